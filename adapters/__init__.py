@@ -1,0 +1,1 @@
+"""The platforms: events in, replies out, formatting. No policy, commands or memory."""

@@ -1,0 +1,135 @@
+"""What crosses between a platform and the gateway. Everything here can be stored as JSON."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Sender:
+    platform: str
+    id: str
+    name: str = ""
+    workspace: str = ""  # only where user ids belong to one (Slack)
+    roles: tuple[str, ...] = ()
+    moderator: bool = False  # of the server or group that the message is in
+    is_bot: bool = False
+
+    @property
+    def account(self) -> str:
+        return ":".join(part for part in (self.platform, self.workspace, self.id) if part)
+
+    @classmethod
+    def from_account(cls, account: str) -> "Sender":
+        platform, *workspace, user = account.split(":")
+        return cls(platform, user, workspace="".join(workspace))
+
+
+@dataclass(frozen=True, slots=True)
+class Chat:
+    """A chat, thread or topic. For a thread, `id` is still its channel's."""
+
+    platform: str
+    id: str
+    direct: bool  # one person and the bot; a group DM is not direct
+    thread: str = ""
+    workspace: str = ""  # Slack team or Discord server
+    title: str = ""
+    private_thread: bool = False  # fewer people can read it than its channel
+    public: bool = False  # every member of the workspace can read it
+
+    @property
+    def conversation(self) -> str:
+        return ":".join((self.platform, self.workspace, self.id, self.thread))
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file that is still on the platform. `Adapter.download` fetches it by `reference`."""
+
+    kind: Literal["file", "voice", "unsupported"]
+    name: str  # for an unsupported one, what it is: "sticker", "poll"
+    reference: str = ""  # never holds a token
+    media_type: str = ""
+    size: int = 0  # 0 when unknown
+    seconds: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """Another message, shown for context."""
+
+    id: str
+    sender: Sender
+    text: str
+    from_assistant: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str  # lower case, without its prefix
+    arguments: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    chat: Chat
+    id: str  # unique in its channel, and the same when redelivered
+    sender: Sender
+    text: str  # without the mention of the bot
+    sent_at: float
+    addressed: bool  # a direct message, a mention, a reply to the bot, or in the bot's own thread
+    command: Command | None = None
+    reply_to: Quote | None = None
+    attachments: tuple[Attachment, ...] = ()
+    expects_more: bool = False  # in an album, or as long as the platform allows: a split paste
+    album: str = ""
+    opens_thread: bool = False  # `chat.thread` starts at this message, with the bot's reply
+    reply_token: str = ""  # an interaction that shows "thinking" until it is answered
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """An edit or, with `text` None, a deletion. Only `chat.id` need be right, not its thread."""
+
+    chat: Chat
+    id: str
+    text: str | None
+
+
+Event = Message | Revision
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """Where one reply goes. `key` is the same at every attempt, also after a crash."""
+
+    chat: Chat
+    key: str
+    answers: str = ""  # id of the message that it answers
+    recipient: Sender | None = None
+    opens_thread: bool = False
+    reply_token: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """A reply so far. With neither field set, it means "working"."""
+
+    text: str = ""  # Markdown; it usually grows at its end, but starts over if the model does
+    activity: str = ""  # such as "Searching memory"
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    name: str
+    content: bytes
+    media_type: str
+
+
+@dataclass(frozen=True, slots=True)
+class MenuItem:
+    name: str
+    description: str
+    arguments: str = ""  # a hint such as "NAME [here]"; empty if it takes none
+    aliases: tuple[str, ...] = ()  # understood when typed, but not shown
+    admin_only: bool = False

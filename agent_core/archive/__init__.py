@@ -1,0 +1,1 @@
+"""The lasting record: people, messages, sessions, reflections, usage."""

@@ -1,0 +1,88 @@
+"""Accounts, their standing with the bot, and the links that make several of them one person."""
+
+import time
+import uuid
+from typing import Literal, NamedTuple
+
+from agent_core.archive.database import Tx
+from agent_core.archive.messages import storable
+
+Standing = Literal["", "waiting", "allowed", "admin", "blocked"]
+
+
+class Account(NamedTuple):
+    account: str
+    name: str
+    number: int
+    person: str | None
+    standing: Standing
+    time_zone: str | None
+    overhear: int
+    created_at: float
+
+
+_SELECT = f"SELECT {', '.join(Account._fields)} FROM accounts"
+
+
+def get(tx: Tx, account: str) -> Account | None:
+    row = tx.one(f"{_SELECT} WHERE account = ?", account)
+    return Account(*row) if row else None
+
+
+def everybody(tx: Tx) -> list[Account]:
+    return [Account(*row) for row in tx.all(f"{_SELECT} ORDER BY number")]
+
+
+def with_standing(tx: Tx, standing: Standing) -> list[Account]:
+    rows = tx.all(f"{_SELECT} WHERE standing = ? ORDER BY number", standing)
+    return [Account(*row) for row in rows]
+
+
+def meet(tx: Tx, account: str, name: str = "") -> Account:
+    """The account, created if it is new, with its name brought up to date."""
+    name, known = storable(name), get(tx, account)
+    if known is None:
+        number = (tx.value("SELECT MAX(number) FROM accounts") or 0) + 1
+        known = Account(account, name, number, None, "", None, 1, time.time())
+        tx.run("INSERT INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *known)
+    elif name and name != known.name:
+        tx.run("UPDATE accounts SET name = ? WHERE account = ?", name, account)
+        known = known._replace(name=name)
+    return known
+
+
+def set_standing(tx: Tx, account: str, standing: Standing, name: str = "") -> None:
+    meet(tx, account, name)
+    tx.run("UPDATE accounts SET standing = ? WHERE account = ?", standing, account)
+
+
+def set_time_zone(tx: Tx, account: str, zone: str) -> None:
+    meet(tx, account)
+    tx.run("UPDATE accounts SET time_zone = ? WHERE account = ?", zone, account)
+
+
+def set_overhear(tx: Tx, account: str, overhear: bool) -> None:
+    meet(tx, account)
+    tx.run("UPDATE accounts SET overhear = ? WHERE account = ?", int(overhear), account)
+
+
+def linked(tx: Tx, account: str) -> tuple[str, ...]:
+    """The same person's other accounts."""
+    return tuple(
+        tx.column(
+            "SELECT other.account FROM accounts own JOIN accounts other ON other.person ="
+            " own.person WHERE own.account = ? AND other.account <> own.account ORDER BY 1",
+            account,
+        )
+    )
+
+
+def link(tx: Tx, first: str, second: str) -> None:
+    person = uuid.uuid4().hex
+    for account in {first, second, *linked(tx, first), *linked(tx, second)}:
+        meet(tx, account)
+        tx.run("UPDATE accounts SET person = ? WHERE account = ?", person, account)
+
+
+def unlink(tx: Tx, account: str) -> None:
+    tx.run("UPDATE accounts SET person = NULL WHERE account = ?", account)

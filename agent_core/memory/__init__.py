@@ -1,0 +1,1 @@
+"""Notes, recall, reflection, compression and forgetting."""

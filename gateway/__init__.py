@@ -1,0 +1,1 @@
+"""The process: CLI, config, queues, access, chat commands, scheduler and health."""

@@ -1,0 +1,1 @@
+"""The home folder, config.yaml and the secrets."""

@@ -13,7 +13,6 @@ Standing = Literal["", "waiting", "allowed", "admin", "blocked"]
 class Account(NamedTuple):
     account: str
     name: str
-    number: int
     person: str | None
     standing: Standing
     time_zone: str | None
@@ -30,11 +29,11 @@ def get(tx: Tx, account: str) -> Account | None:
 
 
 def everybody(tx: Tx) -> list[Account]:
-    return [Account(*row) for row in tx.all(f"{_SELECT} ORDER BY number")]
+    return [Account(*row) for row in tx.all(f"{_SELECT} ORDER BY created_at")]
 
 
 def with_standing(tx: Tx, standing: Standing) -> list[Account]:
-    rows = tx.all(f"{_SELECT} WHERE standing = ? ORDER BY number", standing)
+    rows = tx.all(f"{_SELECT} WHERE standing = ? ORDER BY created_at", standing)
     return [Account(*row) for row in rows]
 
 
@@ -42,9 +41,8 @@ def meet(tx: Tx, account: str, name: str = "") -> Account:
     """The account, created if it is new, with its name brought up to date."""
     name, known = storable(name), get(tx, account)
     if known is None:
-        number = (tx.value("SELECT MAX(number) FROM accounts") or 0) + 1
-        known = Account(account, name, number, None, "", None, 1, time.time())
-        tx.run("INSERT INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *known)
+        known = Account(account, name, None, "", None, 1, time.time())
+        tx.run("INSERT INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?)", *known)
     elif name and name != known.name:
         tx.run("UPDATE accounts SET name = ? WHERE account = ?", name, account)
         known = known._replace(name=name)

@@ -2,7 +2,6 @@
 CREATE TABLE accounts (
     account TEXT PRIMARY KEY,
     name TEXT NOT NULL,
-    number BIGINT NOT NULL UNIQUE,  -- tells namesakes apart in a prompt
     person TEXT,  -- shared by linked accounts
     standing TEXT NOT NULL DEFAULT '',  -- waiting, allowed, admin or blocked, if set from chat
     time_zone TEXT,

@@ -3,6 +3,8 @@ from hypothesis import HealthCheck, settings
 
 from agent_core.archive.database import open_database
 
+pytest_plugins = ["tests.postgres"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

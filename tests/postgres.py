@@ -1,0 +1,103 @@
+"""A real PostgreSQL for the tests: RAPPORT_TEST_POSTGRES_URL, or a throw-away server."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from agent_core.archive.database import open_database
+
+PASSWORD = "hush-4711"
+
+
+def programs():
+    """The folder that holds the server's programs, if there is one."""
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    return Path(found).resolve().parent if found else None
+
+
+class Server:
+    def __init__(self, folder):
+        self.folder = folder
+        # PostgreSQL refuses to run as root.
+        self.user = "nobody" if os.geteuid() == 0 else None
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"postgresql://rapport:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+        (folder / "password").write_text(PASSWORD)
+        if self.user:
+            for path in (folder, folder / "password"):
+                shutil.chown(path, self.user)
+        options = ("--username=rapport", "--pwfile=password", "--auth=password", "--no-sync")
+        self._run("initdb", *options, "--encoding=UTF8", "--locale=C")
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync=off"
+        self._run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+
+    def _run(self, program, *arguments):
+        command = [programs() / program, *arguments, "-D", self.folder / "data"]
+        done = subprocess.run(command, cwd=self.folder, user=self.user, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+
+
+@contextlib.contextmanager
+def running():
+    """A server of the caller's own, which it may stop and start."""
+    if not programs():
+        pytest.skip("PostgreSQL is not installed")
+    with tempfile.TemporaryDirectory(prefix="rapport-postgres-") as folder:
+        server = Server(Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            if (server.folder / "data/postmaster.pid").exists():
+                server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres_server_url():
+    pytest.importorskip("psycopg", reason="the `postgres` extra is not installed")
+    if url := os.environ.get("RAPPORT_TEST_POSTGRES_URL"):
+        yield url
+    else:
+        with running() as server:
+            yield server.url
+
+
+@pytest.fixture
+def postgres_url(postgres_server_url):
+    """An empty database."""
+    import psycopg
+
+    name = f"rapport_test_{uuid.uuid4().hex}"
+    parts = urlsplit(postgres_server_url)
+    with psycopg.connect(postgres_server_url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        yield f"{parts.scheme}://{parts.netloc}/{name}?{parts.query}".rstrip("?")
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def any_database_url(request):
+    return request.getfixturevalue("postgres_url") if request.param == "postgres" else None
+
+
+@pytest.fixture
+async def any_archive(home, any_database_url):
+    database = await open_database(home, any_database_url)
+    yield database
+    await database.close()

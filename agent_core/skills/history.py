@@ -1,0 +1,110 @@
+"""Who changed a place's skills, and what they were before.
+
+A change is recorded in one transaction and put on the disk by `settle` in the next, so a crash can
+neither repeat it nor leave it without an author. Two earlier versions are kept for each person:
+from before they first touched a skill, for erasure, and from before their latest turn, for /undo.
+"""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_core.archive.database import Tx
+from agent_core.skills import folders
+from agent_core.skills.document import SkillError
+from agent_core.skills.folders import Files
+from agent_core.tools.base import Call
+
+log = logging.getLogger(__name__)
+
+
+class History(NamedTuple):
+    tx: Tx
+    place: str
+    root: Path  # the place's folder of skills
+
+    def has(self, call: Call) -> bool:
+        return bool(self.tx.one("SELECT 1 FROM skill_writes WHERE call = ?", call.id))
+
+    def creator(self, name: str) -> str | None:
+        """None for a skill that the operator put there."""
+        first = self.tx.one(
+            "SELECT account, earlier FROM skill_writes WHERE place = ? AND name = ?"
+            " ORDER BY id LIMIT 1",
+            *(self.place, name),
+        )
+        return first[0] if first and first[1] == folders.pack({}) else None
+
+    def record(self, call: Call, name: str, before: Files, after: Files) -> None:
+        again = self._first("turn", call.turn).get(name)
+        if not before and not again:
+            self.forget(name)  # a new skill owes nothing to a deleted namesake
+        self._prune(call)
+        self.tx.run(
+            "INSERT INTO skill_writes (call, place, session, turn, account, name, earlier, pending)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(call.id, self.place, call.session, call.turn, call.audience.account, name),
+            *(None if again else folders.pack(before), folders.pack(after)),
+        )
+
+    def settle(self) -> None:
+        """Put recorded changes on the disk. One that the disk refuses is struck from the record."""
+        sql = "SELECT id, name, pending FROM skill_writes WHERE place = ? AND pending IS NOT NULL"
+        for number, name, pending in self.tx.all(f"{sql} ORDER BY id", self.place):
+            try:
+                folders.restore(self.root / name, folders.unpack(pending))
+            except (OSError, SkillError) as error:
+                log.warning("A skill in %s was not saved: %s", self.root, error)
+                self.tx.run("DELETE FROM skill_writes WHERE id = ?", number)
+            else:
+                self.tx.run("UPDATE skill_writes SET pending = NULL WHERE id = ?", number)
+
+    def changed_by(self, account: str) -> dict[str, int]:
+        """Each skill's name, and the account's first change to it."""
+        return self._first("account", account)
+
+    def changed_in(self, turn: str) -> dict[str, int]:
+        return self._first("turn", turn)
+
+    def before(self, change: int) -> Files | None:
+        packed = self.tx.value("SELECT earlier FROM skill_writes WHERE id = ?", change)
+        return None if packed is None else folders.unpack(packed)
+
+    def roll_back(self, name: str, change: int) -> None:
+        """Take back a change and the later ones, which may carry its words. If the version
+        before it is gone, the skill goes."""
+        folders.restore(self.root / name, self.before(change) or {})
+        self.forget(name, change)
+
+    def forget(self, name: str, since: int = 0) -> None:
+        sql = "DELETE FROM skill_writes WHERE place = ? AND name = ? AND id >= ?"
+        self.tx.run(sql, self.place, name, since)
+
+    def drop_versions(self, matches: Callable[[Files], bool], account: str | None) -> None:
+        """Discard the kept versions that match: all, or those that an account had a hand in."""
+        theirs = None if account is None else self.changed_by(account)
+        sql = "SELECT id, name FROM skill_writes WHERE place = ? AND earlier IS NOT NULL"
+        for number, name in self.tx.all(sql, self.place):
+            in_reach = theirs is None or theirs.get(name, number) < number
+            if in_reach and matches(self.before(number) or {}):
+                self.tx.run("UPDATE skill_writes SET earlier = NULL WHERE id = ?", number)
+
+    def _first(self, column: str, value: str) -> dict[str, int]:
+        sql = f"SELECT name, MIN(id) FROM skill_writes WHERE place = ? AND {column} = ?"
+        return dict(self.tx.all(f"{sql} GROUP BY name", self.place, value))
+
+    def _prune(self, call: Call) -> None:
+        """Drop the speaker's changes that /undo can no longer reach and erasure does not need."""
+        first = self.changed_by(call.audience.account)
+        for number, name in self.tx.all(
+            "SELECT id, name FROM skill_writes WHERE place = ? AND account = ? AND turn <> ? AND"
+            " NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = skill_writes.session"
+            " AND closed_at IS NULL AND sessions.id <> ?)",
+            *(self.place, call.audience.account, call.turn, call.session),
+        ):
+            sql = "SELECT MAX(id) FROM skill_writes WHERE place = ? AND name = ?"
+            if not (self.root / name).exists() and self.tx.value(sql, self.place, name) == number:
+                self.forget(name)
+            elif number != first[name]:
+                self.tx.run("DELETE FROM skill_writes WHERE id = ?", number)

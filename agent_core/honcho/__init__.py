@@ -1,0 +1,12 @@
+"""Honcho: a mirror of the archive, and what it derives. Importing this does not load the SDK."""
+
+from typing import NamedTuple
+
+
+class HonchoUnavailable(Exception):
+    """Worth trying again later. The message names the cause and the fix, and quotes nobody."""
+
+
+class Recollection(NamedTuple):
+    facts: list[str]  # single lines
+    pending: bool = False  # Honcho is still deriving, or applying a removal

@@ -1,0 +1,138 @@
+"""The archive's record of what Honcho holds, and so of what is left to do."""
+
+import time
+from typing import NamedTuple
+
+from agent_core.archive import guards
+from agent_core.archive.database import Tx
+from agent_core.audience import Audience, direct_place
+from agent_core.honcho import mapping
+
+RECHECK_AFTER = 120.0  # seconds, by which a request of unknown fate has landed or never will
+_WINDOW = 1000  # sessions looked at in one poll
+
+_UNNOTICED_REWRITES = (
+    "FROM sessions s LEFT JOIN honcho_sessions h ON h.session = s.id"
+    " WHERE s.changes > s.mirrored AND s.rewrites > 0 AND s.rewrites > COALESCE(h.rewrites, 0)"
+)
+
+
+class Workspace(NamedTuple):
+    stamp: str = ""
+    target: str = ""
+    switches: str = ""
+
+
+class Place(NamedTuple):
+    place: str
+    notes_through: int = 0
+    removing_since: float | None = None
+    refilled_at: float = 0
+    recheck_at: float | None = None
+
+
+class Copy(NamedTuple):
+    """Honcho's copy of one session."""
+
+    session: str
+    place: str
+    rewrites: int = 0
+    members: str = ""
+    switches: str = ""
+    through: int = 0
+    pieces: int = 0
+    in_flight: int = 0
+    stale: int = 0
+    doubted: int = 0
+
+
+def erase_account(tx: Tx, account: str) -> None:
+    """Have all that Honcho concluded about an account removed, in every place."""
+    peer = mapping.person(account)
+    places = tx.column(
+        "SELECT place FROM honcho_sessions WHERE members LIKE ?"
+        " UNION SELECT place FROM honcho_cards WHERE account = ?",
+        *(f"%{peer}%", account),
+    )
+    for name in {direct_place(account), *places}:
+        tx.run("INSERT INTO honcho_erasures (place, peer) VALUES (?, ?)", name, peer)
+        begin_removal(tx, name)
+
+
+def backlog(tx: Tx) -> int:
+    """The number of sessions with changes that Honcho does not have yet."""
+    return int(tx.value("SELECT COUNT(*) FROM sessions WHERE changes > mirrored"))
+
+
+def due_places(tx: Tx, now: float, limit: int) -> list[str]:
+    """Places with work: removals first, then the most recently active, so that a backfill holds
+    up neither."""
+    awake = "SELECT place FROM honcho_places WHERE rest_until <= ? AND"
+    found = [
+        *tx.column(f"{awake} removing_since IS NOT NULL ORDER BY rest_until LIMIT ?", now, limit),
+        *tx.column(f"SELECT s.place {_UNNOTICED_REWRITES} LIMIT ?", _WINDOW),
+        *tx.column(
+            "SELECT s.place FROM sessions s WHERE s.changes > s.mirrored AND NOT EXISTS (SELECT 1"
+            " FROM honcho_places p WHERE p.place = s.place AND p.rest_until > ?)"
+            " ORDER BY s.active_at DESC LIMIT ?",
+            *(now, _WINDOW),
+        ),
+        *tx.column(f"{awake} recheck_at <= ? LIMIT ?", now, now, limit),
+    ]
+    return list(dict.fromkeys(found))[:limit]
+
+
+def readable(tx: Tx, audience: Audience, target: str) -> dict[str, int]:
+    """The audience's places that may be read from Honcho now, each with its epoch."""
+    if workspace(tx).target != target:
+        return {}
+    return {
+        name: guards.epoch(tx, name)
+        for name in audience.places
+        if place(tx, name).removing_since is None
+        and not tx.one(f"SELECT 1 {_UNNOTICED_REWRITES} AND s.place = ? LIMIT 1", name)
+    }
+
+
+def workspace(tx: Tx) -> Workspace:
+    return Workspace(*tx.one("SELECT stamp, target, switches FROM honcho_workspace") or ())
+
+
+def place(tx: Tx, name: str) -> Place:
+    row = tx.one(f"SELECT {', '.join(Place._fields)} FROM honcho_places WHERE place = ?", name)
+    return Place(*row) if row else Place(name)
+
+
+def set_place(tx: Tx, name: str, **values: float | None) -> None:
+    tx.run("INSERT INTO honcho_places (place) VALUES (?) ON CONFLICT DO NOTHING", name)
+    assignments = ", ".join(f"{column} = ?" for column in values)
+    tx.run(f"UPDATE honcho_places SET {assignments} WHERE place = ?", *values.values(), name)
+
+
+def copies(tx: Tx, condition: str, *parameters: object) -> list[Copy]:
+    sql = f"SELECT {', '.join(Copy._fields)} FROM honcho_sessions WHERE {condition}"
+    return [Copy(*row) for row in tx.all(sql, *parameters)]
+
+
+def copy(tx: Tx, name: str, session: str) -> Copy:
+    return next(iter(copies(tx, "session = ?", session)), Copy(session, name))
+
+
+def save(tx: Tx, held: Copy) -> None:
+    tx.run("DELETE FROM honcho_sessions WHERE session = ?", held.session)
+    tx.run(f"INSERT INTO honcho_sessions VALUES ({', '.join('?' * len(held))})", *held)
+    if held.stale:
+        begin_removal(tx, held.place)
+    if held.doubted and place(tx, held.place).recheck_at is None:
+        set_place(tx, held.place, recheck_at=time.time() + RECHECK_AFTER)
+
+
+def begin_removal(tx: Tx, name: str) -> None:
+    since = place(tx, name).removing_since or time.time()
+    set_place(tx, name, removing_since=since, rest_until=0)
+
+
+def notice_rewrites(tx: Tx, name: str) -> None:
+    sql = f"SELECT s.id, s.rewrites {_UNNOTICED_REWRITES} AND s.place = ?"
+    for session, rewrites in tx.all(sql, name):
+        save(tx, copy(tx, name, session)._replace(rewrites=rewrites, stale=1))

@@ -45,11 +45,8 @@ class _Lane:
         return not self.waiting and not self.delay(lambda rate: 1)
 
     async def ready(self) -> None:
-        while delay := self.delay():  # noqa: ASYNC110  a hold may begin during the sleep
+        while delay := self.delay():  # a hold may begin during the sleep
             await asyncio.sleep(delay)
-
-    def take(self) -> None:
-        self.taken.append(time.monotonic())
 
 
 class Pacer:
@@ -72,8 +69,7 @@ class Pacer:
                     async with self._overall.queue:
                         await self._overall.ready()
                         if not lane.delay():  # else it was put on hold while it queued
-                            lane.take()
-                            self._overall.take()
+                            self._take(lane)
                             return
         finally:
             lane.waiting -= 1
@@ -83,9 +79,20 @@ class Pacer:
         lane = self._lane(chat)
         if not (lane.spare() and self._overall.spare()):
             return False
-        lane.take()
-        self._overall.take()
+        self._take(lane)
         return True
+
+    def arrived(self, chat: Chat) -> None:
+        """Count this chat's newest slot from now, when its request has surely arrived.
+
+        Otherwise slow requests and the quick ones after them can land in the same window.
+        """
+        lane = self._lane(chat)
+        if lane.taken:
+            stamp = lane.taken.pop()
+            if stamp in self._overall.taken:
+                self._overall.taken.remove(stamp)
+            self._take(lane)
 
     def hold(self, chat: Chat, seconds: float) -> None:
         """Give this chat no slot for a while, because the platform said so."""
@@ -95,6 +102,11 @@ class Pacer:
     def held(self, chat: Chat) -> bool:
         lane = self._chats.get(chat.id)
         return lane is not None and lane.held_until > time.monotonic()
+
+    def _take(self, lane: _Lane) -> None:
+        now = time.monotonic()
+        lane.taken.append(now)
+        self._overall.taken.append(now)
 
     def _lane(self, chat: Chat) -> _Lane:
         if chat.id not in self._chats:

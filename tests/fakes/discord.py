@@ -1,0 +1,692 @@
+"""Discord on loopback: its REST API, gateway socket and file server, for the real discord.py.
+
+There is one server. Every user is in it, and each group is one of its text channels.
+"""
+
+import asyncio
+import contextlib
+import json
+import re
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from aiohttp import WSMsgType, web
+
+from tests.fakes.loopback import serving, until
+
+TOKEN = "fake.discord.token"
+BOT, GUILD, BOT_ROLE, MODERATORS, OWNER = (str(9 * 10**17 + n) for n in range(1, 6))
+TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
+VIEW, SEND, MANAGE_MESSAGES, ATTACH, HISTORY = (1 << n for n in (10, 11, 13, 15, 16))
+CREATE_THREADS, SEND_IN_THREADS = 1 << 35, 1 << 38
+EVERYDAY = VIEW | SEND | ATTACH | HISTORY | CREATE_THREADS | SEND_IN_THREADS
+GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1 << 9, 1 << 12, 1 << 15
+HAS_THREAD, LOADING, VOICE = 1 << 5, 1 << 7, 1 << 13
+LONG_AGO = "2020-01-01T00:00:00+00:00"
+
+
+@dataclass(frozen=True)
+class Said:
+    id: str
+    channel: str
+    mention: str = ""
+
+
+@dataclass
+class Session:
+    """Outlives its socket, so that it can be resumed."""
+
+    intents: int
+    socket: web.WebSocketResponse
+    frames: list = field(default_factory=list)
+
+
+class Failure(Exception):
+    def __init__(self, status, code, message):
+        self.status, self.body = status, {"code": code, "message": message}
+
+
+def answer(body, status=200, headers=None):
+    """discord.py parses a body only if its type has no charset."""
+    if body is None:
+        return web.Response(status=204)
+    headers = {"Content-Type": "application/json", "Via": "1.1 google", **(headers or {})}
+    return web.Response(body=json.dumps(body).encode(), status=status, headers=headers)
+
+
+def too_many(seconds, everywhere=False):
+    body = {"message": "You are being rate limited.", "retry_after": seconds, "global": everywhere}
+    headers = {"Retry-After": str(int(-(-seconds // 1)))}
+    return answer(body, 429, headers | ({"X-RateLimit-Global": "true"} if everywhere else {}))
+
+
+class FakeDiscord:
+    platform = "discord"
+    reports_deletions = True
+    env = {"DISCORD_BOT_TOKEN": TOKEN}
+
+    def __init__(self):
+        self.api_url = ""
+        self.refusals = []
+        self.requests = []  # (method, path, body)
+        self.commands = []
+        self.channels = {}
+        self.messages = {}  # by id, oldest first
+        self.interactions = {}  # by token
+        self.roles = {}  # by user id
+        self.strangers = set()  # ids of users who are not in the server
+        self.message_content = True  # the portal's switch
+        self.sessions_left = 1000
+        self.sessions_reset_after = 86_400_000
+        self.identified = 0
+        self.signature = "first"  # of file addresses: change it to expire them
+        self.upload_limit = 10 * 2**20
+        self._users = {BOT: self._new_user(BOT, "Rapport", bot=True)}
+        self._files, self._nonces, self._named_threads, self._sessions = {}, {}, {}, {}
+        self._throttles, self._held, self._windows, self._failures = {}, {}, {}, []
+        self._revoked = False
+        self._last_id = 0
+
+    # What tests drive
+
+    def adapter(self, **options):
+        from adapters.discord.adapter import DiscordAdapter
+
+        return DiscordAdapter(TOKEN, self.api_url, **options)
+
+    def user_id(self, user):
+        return str(10**17 + user)
+
+    def group_id(self, group):
+        return str(2 * 10**17 + group)
+
+    def dm_id(self, user):
+        return str(3 * 10**17 + user)
+
+    def account(self, user):
+        return f"discord:{self.user_id(user)}"
+
+    @property
+    def listening(self):
+        return any(not session.socket.closed for session in self._sessions.values())
+
+    async def say(
+        self, user, text, *, group=None, thread=None, mention=True, name="", reply_to=None,
+        files=(), voice=None, bot=False, moderator=False, **fields,
+    ):  # fmt: skip
+        """`fields` go into the message as they are: `sticker_items`, `type`, `poll`."""
+        author = self._user(user, name, bot, moderator)
+        channel = await self._where(user, group, thread)
+        prefix = f"<@{BOT}> " if mention and group is not None else ""
+        attachments = [self._attach(*file) for file in files]
+        if voice:
+            sound = self._attach("voice-message.ogg", "audio/ogg", voice[0])
+            attachments = [sound | {"duration_secs": voice[1], "waveform": "AAAA"}]
+            fields["flags"] = VOICE
+            if prefix:  # a voice message has no text, so a reply is its only way to mention
+                prefix, fields["pings"] = "", [BOT]
+        if reply_to:
+            fields |= self._reference(channel, reply_to.id)
+        content = (prefix + text).strip()
+        message = await self._create(channel, author, content, attachments=attachments, **fields)
+        return Said(message["id"], channel["id"], prefix)
+
+    async def command(self, user, text, *, group=None, thread=None, moderator=False):
+        name, _, arguments = text.partition(" ")
+        return await self._interact(2, user, name, arguments, group, thread, moderator)
+
+    async def complete(self, user, name, typed):
+        said = await self._interact(4, user, name, typed, None, None, False)
+        interaction = self.interactions[f"token-{said.id}"]
+        await until(lambda: "choices" in interaction)
+        return [choice["value"] for choice in interaction["choices"]]
+
+    async def edit(self, said, text):
+        await self._update(self.messages[said.id], said.mention + text)
+
+    async def unfurl(self, said):
+        message = self.messages[said.id]
+        message["embeds"] = [{"type": "link", "url": "https://example.org", "title": "Example"}]
+        await self._announce("MESSAGE_UPDATE", message)
+
+    async def delete(self, *said):
+        for one in said:
+            del self.messages[one.id]
+        where = {"channel_id": said[0].channel, **self._guild_of(said[0].channel)}
+        if len(said) == 1:
+            await self._dispatch("MESSAGE_DELETE", {"id": said[0].id, **where})
+        else:
+            await self._dispatch("MESSAGE_DELETE_BULK", {"ids": [s.id for s in said], **where})
+
+    async def redeliver(self, said):
+        await self._announce("MESSAGE_CREATE", self.messages[said.id])
+
+    def texts(self, user=None, group=None, thread=None):
+        return [m["content"] for m in self.sent(user, group, thread) if m["content"]]
+
+    def uploads(self, user=None, group=None):
+        files = [file for message in self.sent(user, group) for file in message["attachments"]]
+        return [(file["filename"], self._files[file["id"]]) for file in files]
+
+    def sent(self, user=None, group=None, thread=None):
+        """The bot's messages there, as Discord stores them."""
+        if group is None:
+            places = {self.dm_id(user)}
+        elif thread is None:
+            id = self.group_id(group)
+            places = {id, *(c["id"] for c in self.channels.values() if c.get("parent_id") == id)}
+        else:
+            places = {self._thread_id(group, thread)}
+        mine = [m for m in self.messages.values() if m["author"]["id"] == BOT and m["type"] != 21]
+        return [message for message in mine if message["channel_id"] in places]
+
+    def throttle(self, user=None, seconds=1, group=None, everywhere=False):
+        channel = self.dm_id(user) if group is None else self.group_id(group)
+        self._throttles[channel] = (seconds, everywhere)
+
+    def fail(self, method, ending, status, code=0):
+        """The next request whose path has this ending gets this error."""
+        self._failures.append((method, ending, Failure(status, code, "Failed")))
+
+    def revoke(self):
+        self._revoked = True
+        self._dropping = asyncio.ensure_future(self.drop(4004, resumable=False))
+
+    def restore(self):
+        self._revoked = False
+
+    async def drop(self, code=4000, resumable=True):
+        sessions = list(self._sessions.values())
+        if not resumable:
+            self._sessions.clear()
+        for session in sessions:
+            await session.socket.close(code=code)
+
+    async def add_channel(self, group, *, kind=TEXT, deny=0, deny_to=GUILD):
+        """`deny` takes permissions from a role. The bot can still see the channel."""
+        overwrites = [
+            {"id": deny_to, "type": 0, "allow": "0", "deny": str(deny)},
+            {"id": BOT, "type": 1, "allow": str(VIEW), "deny": "0"},
+        ]
+        id = self.group_id(group)
+        self.channels[id] = {
+            "id": id, "type": kind, "guild_id": GUILD, "name": f"group-{group}", "position": group,
+            "permission_overwrites": overwrites if deny else [], "last_message_id": None,
+        }  # fmt: skip
+        await self._dispatch("CHANNEL_CREATE", self.channels[id])
+
+    async def add_thread(self, group, thread, *, private=False, starter=None):
+        parent = await self._where(0, group, None)
+        id = self._named_threads[group, thread] = starter.id if starter else self._new_id()
+        return await self._thread(parent, id, f"thread-{thread}", OWNER, private)
+
+    async def add_post(self, user, text, *, group, thread):
+        """A forum post: a thread whose first message has its id."""
+        post = await self.add_thread(group, thread)
+        await self._create(post, self._user(user), text, id=post["id"])
+        return Said(post["id"], post["id"])
+
+    # The world
+
+    def _new_id(self):
+        self._last_id = max(self._last_id + 1, int(time.time() * 1000 - 1420070400000) + 1 << 22)
+        return str(self._last_id)
+
+    def _new_user(self, id, name, bot=False):
+        user = {"id": id, "username": name, "global_name": None, "discriminator": "0"}
+        return user | {"avatar": None, "bot": bot}
+
+    def _user(self, user, name="", bot=False, moderator=False):
+        id = self.user_id(user)
+        known = self._users.setdefault(id, self._new_user(id, f"user{user}"))
+        known.update(bot=bot, global_name=name or known["global_name"])
+        others = [role for role in self.roles.get(id, []) if role != MODERATORS]
+        self.roles[id] = others + [MODERATORS] * moderator
+        return dict(known)
+
+    def _member(self, id):
+        roles = [BOT_ROLE] if id == BOT else self.roles.get(id, [])
+        return {"roles": roles, "joined_at": LONG_AGO, "flags": 0, "deaf": False, "mute": False}
+
+    def _guild(self):
+        def role(id, name, permissions, **more):
+            colors = {"primary_color": 0, "secondary_color": None, "tertiary_color": None}
+            return {
+                "id": id,
+                "name": name,
+                "permissions": str(permissions),
+                "colors": colors,
+                **more,
+            }
+
+        channels = [c for c in self.channels.values() if c["type"] in (TEXT, FORUM)]
+        threads = [c for c in self.channels.values() if "thread_metadata" in c]
+        return {
+            "id": GUILD, "name": "Allotments", "owner_id": OWNER, "unavailable": False,
+            "roles": [
+                role(GUILD, "@everyone", EVERYDAY),
+                role(BOT_ROLE, "Rapport", EVERYDAY, managed=True, tags={"bot_id": BOT}),
+                role(MODERATORS, "Moderators", MANAGE_MESSAGES),
+            ],
+            "members": [self._member(BOT) | {"user": self._users[BOT]}],
+            "member_count": len(self._users), "channels": channels,
+            "threads": [t for t in threads if not t["thread_metadata"]["archived"]],
+        }  # fmt: skip
+
+    def _guild_of(self, channel_id):
+        return {} if self.channels[channel_id]["type"] == DM else {"guild_id": GUILD}
+
+    def _dm(self, user_id):
+        id = self.dm_id(int(user_id) - 10**17)
+        user = self._users.setdefault(user_id, self._new_user(user_id, f"user{user_id[-3:]}"))
+        return self.channels.setdefault(id, {"id": id, "type": DM, "recipients": [user]})
+
+    def _thread_id(self, group, thread):
+        if isinstance(thread, Said):
+            return thread.id if thread.id in self.channels else thread.channel
+        return self._named_threads.get((group, thread))
+
+    async def _where(self, user, group, thread):
+        if group is None:
+            return self._dm(self.user_id(user))
+        if self.group_id(group) not in self.channels:
+            await self.add_channel(group)
+        if thread is None:
+            return self.channels[self.group_id(group)]
+        id = self._thread_id(group, thread)
+        return self.channels[id] if id else await self.add_thread(group, thread)
+
+    async def _thread(self, parent, id, name, owner, private=False):
+        metadata = {"archived": False, "auto_archive_duration": 1440, "archive_timestamp": LONG_AGO}
+        thread = self.channels[id] = {
+            "id": id, "type": PRIVATE_THREAD if private else PUBLIC_THREAD, "guild_id": GUILD,
+            "parent_id": parent["id"], "owner_id": owner, "name": name, "message_count": 0,
+            "member_count": 1, "thread_metadata": metadata,
+        }  # fmt: skip
+        await self._dispatch("THREAD_CREATE", thread | {"newly_created": True})
+        if starter := self.messages.get(id):
+            starter["flags"] |= HAS_THREAD
+            await self._announce("MESSAGE_UPDATE", starter)
+            await self._create(thread, starter["author"], "", **self._reference(parent, id, 21))
+        return thread
+
+    def _attach(self, name, media_type, content):
+        id = self._new_id()
+        self._files[id] = content
+        return {"id": id, "filename": name, "content_type": media_type, "size": len(content)}
+
+    def _reference(self, channel, id, kind=19):
+        reference = {"message_id": id, "channel_id": channel["id"], **self._guild_of(channel["id"])}
+        return {"type": kind, "message_reference": reference}
+
+    async def _create(self, channel, author, content, **fields):
+        message = {
+            "id": self._new_id(), "channel_id": channel["id"], "author": author, "type": 0,
+            "content": content, "timestamp": datetime.now(UTC).isoformat(), "flags": 0,
+            "edited_timestamp": None, "attachments": [], "embeds": [], **fields,
+        }  # fmt: skip
+        self.messages[message["id"]] = message
+        channel["last_message_id"] = message["id"]
+        await self._announce("MESSAGE_CREATE", message)
+        return message
+
+    async def _update(self, message, content):
+        message.update(content=content, edited_timestamp=datetime.now(UTC).isoformat())
+        await self._announce("MESSAGE_UPDATE", message)
+        return self._view(message)
+
+    def _view(self, message, intents=MESSAGE_CONTENT, nested=False):
+        """A message as the bot is shown it."""
+        view = dict(message)
+        pinged = [*re.findall(r"<@!?(\d+)>", message["content"]), *view.pop("pings", ())]
+        view["mentions"] = [self._users[id] for id in pinged if id in self._users]
+        view["mention_roles"] = re.findall(r"<@&(\d+)>", message["content"])
+        urls = [f"{self.api_url}/files/{f['id']}?hm={self.signature}" for f in view["attachments"]]
+        view["attachments"] = [
+            file | {"url": url, "proxy_url": url}
+            for file, url in zip(view["attachments"], urls, strict=True)
+        ]
+        if "message_reference" in message and not nested:
+            answered = self.messages.get(message["message_reference"]["message_id"])
+            view["referenced_message"] = answered and self._view(answered, intents, nested=True)
+        exempt = BOT in (message["author"]["id"], *pinged) or not self._guild_of(view["channel_id"])
+        if not (exempt or (self.message_content and intents & MESSAGE_CONTENT)):
+            view.update(content="", attachments=[], embeds=[])
+            view.pop("poll", None)
+        return view
+
+    async def _interact(self, kind, user, name, arguments, group, thread, moderator):
+        await until(lambda: self.commands)
+        known = next((command for command in self.commands if command["name"] == name), None)
+        assert known, f"/{name} is not in the menu"
+        assert known.get("options") or not arguments, f"/{name} takes no arguments"
+        author, id = self._user(user, moderator=moderator), self._new_id()
+        channel = await self._where(user, group, thread)
+        data = {"id": known["id"], "name": name, "type": 1}
+        if arguments or kind == 4:
+            option = {"name": known["options"][0]["name"], "type": 3, "value": arguments}
+            data["options"] = [option | ({"focused": True} if kind == 4 else {})]
+        member = {"member": self._member(author["id"]) | {"user": author}, "guild_id": GUILD}
+        self.interactions[f"token-{id}"] = {"channel": channel, "at": time.monotonic()}
+        await self._dispatch("INTERACTION_CREATE", {
+            "id": id, "application_id": BOT, "type": kind, "token": f"token-{id}", "version": 1,
+            "data": data, "channel": channel, "channel_id": channel["id"],
+            "attachment_size_limit": self.upload_limit,
+            **({"user": author} if group is None else member),
+        })  # fmt: skip
+        return Said(id, channel["id"])
+
+    # The gateway
+
+    async def _announce(self, event, message):
+        guild = self._guild_of(message["channel_id"])
+        extra = guild and guild | {"member": self._member(message["author"]["id"])}
+        for session in list(self._sessions.values()):
+            if session.intents & (GUILD_MESSAGES if guild else DIRECT_MESSAGES):
+                await self._emit(session, event, self._view(message, session.intents) | extra)
+
+    async def _dispatch(self, event, data):
+        for session in list(self._sessions.values()):
+            await self._emit(session, event, data)
+
+    async def _emit(self, session, event, data):
+        session.frames.append(
+            json.dumps({"op": 0, "t": event, "s": len(session.frames) + 1, "d": data})
+        )
+        with contextlib.suppress(ConnectionError):  # kept for a resume
+            await session.socket.send_str(session.frames[-1])
+
+    async def _gateway(self, request):
+        socket = web.WebSocketResponse(timeout=0.1)
+        await socket.prepare(request)
+        await socket.send_json({"op": 10, "d": {"heartbeat_interval": 41250}})
+        try:
+            async for frame in socket:
+                if frame.type is WSMsgType.TEXT:
+                    await self._receive(socket, **frame.json())
+        finally:
+            await socket.close()
+        return socket
+
+    async def _receive(self, socket, op, d):
+        if op == 1:
+            await socket.send_json({"op": 11})
+        elif self._revoked or d["token"] != TOKEN:
+            await socket.close(code=4004)
+        elif op == 6 and (session := self._sessions.get(d["session_id"])):
+            session.socket = socket
+            for frame in session.frames[d["seq"] :]:
+                await socket.send_str(frame)
+            await self._emit(session, "RESUMED", {})
+        elif op == 6:
+            await socket.send_json({"op": 9, "d": False})
+        elif d["intents"] & MESSAGE_CONTENT and not self.message_content:
+            await socket.close(code=4014)
+        else:
+            self.identified += 1
+            self.sessions_left -= 1
+            session, id = Session(d["intents"], socket), f"session-{self.identified}"
+            await self._emit(session, "READY", {
+                "v": 10, "user": self._users[BOT], "session_id": id,
+                "guilds": [{"id": GUILD, "unavailable": True}],
+                "resume_gateway_url": self.api_url.replace("http", "ws") + "/gateway",
+            })  # fmt: skip
+            self._sessions = {k: s for k, s in self._sessions.items() if not s.socket.closed}
+            self._sessions[id] = session
+            await self._emit(session, "GUILD_CREATE", self._guild())
+
+    # REST
+
+    def app(self):
+        app = web.Application(client_max_size=100 * 2**20)
+        app.router.add_get("/gateway", self._gateway)
+        app.router.add_get("/files/{id}", self._file)
+        for method, path, handler in [
+            ("GET", "/users/@me", self._get_me),
+            ("GET", "/oauth2/applications/@me", self._get_application),
+            ("GET", "/gateway/bot", self._get_gateway),
+            ("POST", "/users/@me/channels", self._create_dm),
+            ("GET", "/guilds/{guild}/members/{user}", self._get_member),
+            ("GET", "/applications/{application}/commands", self._get_commands),
+            ("PUT", "/applications/{application}/commands", self._put_commands),
+            ("POST", "/interactions/{id}/{token}/callback", self._callback),
+            ("PATCH", "/webhooks/{application}/{token}/messages/@original", self._edit_original),
+            ("GET", "/channels/{channel}", self._get_channel),
+            ("POST", "/channels/{channel}/typing", self._typing),
+            ("GET", "/channels/{channel}/messages", self._history),
+            ("POST", "/channels/{channel}/messages", self._send),
+            ("GET", "/channels/{channel}/messages/{id}", self._get_message),
+            ("PATCH", "/channels/{channel}/messages/{id}", self._edit_message),
+            ("POST", "/channels/{channel}/messages/{id}/threads", self._start_thread),
+            ("*", "/{path:.*}", self._unknown),
+        ]:
+            app.router.add_route(method, "/api/v10" + path, self._route(handler))
+        return app
+
+    def _route(self, handler):
+        async def handle(request):
+            path, names = request.path.removeprefix("/api/v10"), dict(request.match_info)
+            body = await self._body(request)
+            self.requests.append((request.method, path, body))
+            try:
+                authorised = request.headers.get("Authorization") == f"Bot {TOKEN}"
+                if "token" not in names and (self._revoked or not authorised):
+                    raise Failure(401, 0, "401: Unauthorized")
+                for failure in self._failures:
+                    if request.method == failure[0] and path.endswith(failure[1]):
+                        self._failures.remove(failure)
+                        raise failure[2]
+                headers = {}
+                if "channel" in names:
+                    if names["channel"] not in self.channels:
+                        raise Failure(404, 10003, "Unknown Channel")
+                    if request.method != "GET":
+                        headers = self._limit(names["channel"], handler)
+                        if isinstance(headers, web.Response):
+                            return headers
+                    names["channel"] = self.channels[names["channel"]]
+                return answer(await handler(body, **names), headers=headers)
+            except Failure as failure:
+                if failure.body["code"] in (50006, 50035) or handler == self._unknown:
+                    self.refusals.append(f"{request.method} {path}: {failure.body['message']}")
+                return answer(failure.body, failure.status)
+
+        return handle
+
+    async def _body(self, request):
+        if request.content_type != "multipart/form-data":
+            return await request.json() if request.can_read_body else dict(request.query)
+        form = await request.post()
+        files = [form[name] for name in form if name.startswith("files[")]
+        uploads = [(file.filename, file.content_type, file.file.read()) for file in files]
+        return json.loads(form["payload_json"]) | {"files": uploads}
+
+    def _limit(self, channel, handler):
+        """Five of each kind of write in five seconds. Returns a 429, or the bucket's headers."""
+        now = time.monotonic()
+        if handler == self._send and channel in self._throttles:
+            seconds, everywhere = self._throttles.pop(channel)
+            self._held[channel] = now + seconds
+            return too_many(seconds, everywhere)
+        if self._held.get(channel, 0) > now:
+            self.refusals.append(f"a write to {channel} during its 429")
+            return too_many(self._held[channel] - now)
+        reset, used = self._windows.get((channel, handler), (0, 0))
+        if reset <= now:
+            reset, used = now + 5, 0
+        if used == 5:
+            return too_many(reset - now)
+        self._windows[channel, handler] = (reset, used + 1)
+        return {
+            "X-RateLimit-Bucket": handler.__name__,
+            "X-RateLimit-Limit": "5",
+            "X-RateLimit-Remaining": str(4 - used),
+            "X-RateLimit-Reset-After": f"{reset - now + 0.001:.3f}",
+        }
+
+    def _denied(self, channel, permission):
+        overwrites = self.channels[channel.get("parent_id", channel["id"])].get(
+            "permission_overwrites"
+        )
+        hits = [o for o in overwrites or () if o["id"] in (GUILD, BOT_ROLE)]
+        return any(int(overwrite["deny"]) & permission for overwrite in hits)
+
+    def _content(self, body):
+        content = (body.get("content") or "").strip()
+        if len(content.encode("utf-16-le")) > 4000:
+            raise Failure(400, 50035, "content: Must be 2000 or fewer in length.")
+        if not content and not body.get("files"):
+            raise Failure(400, 50006, "Cannot send an empty message")
+        return content
+
+    def _message(self, channel, id):
+        if self.messages.get(id, {}).get("channel_id") != channel["id"]:
+            raise Failure(404, 10008, "Unknown Message")
+        return self.messages[id]
+
+    async def _file(self, request):
+        assert "Authorization" not in request.headers
+        id = request.match_info["id"]
+        if request.query.get("hm") != self.signature or id not in self._files:
+            return web.Response(status=404, text="This content is no longer available.")
+        return web.Response(body=self._files[id])
+
+    async def _unknown(self, body, path):
+        raise Failure(404, 0, "404: Not Found")
+
+    async def _get_me(self, body):
+        return self._users[BOT]
+
+    async def _get_application(self, body):
+        return {
+            "id": BOT, "name": "Rapport", "description": "", "icon": None, "bot_public": False,
+            "bot_require_code_grant": False, "owner": self._new_user(OWNER, "owner"),
+            "verify_key": "0", "flags": self.message_content << 19,
+        }  # fmt: skip
+
+    async def _get_gateway(self, body):
+        limit = {"total": 1000, "remaining": self.sessions_left, "max_concurrency": 1}
+        limit["reset_after"] = self.sessions_reset_after
+        url = self.api_url.replace("http", "ws") + "/gateway"
+        return {"url": url, "shards": 1, "session_start_limit": limit}
+
+    async def _create_dm(self, body):
+        return self._dm(str(body["recipient_id"]))
+
+    async def _get_member(self, body, guild, user):
+        if user in self.strangers or user not in self._users:
+            raise Failure(404, 10007, "Unknown Member")
+        return self._member(user) | {"user": self._users[user]}
+
+    async def _get_commands(self, body, application):
+        return self.commands
+
+    async def _put_commands(self, body, application):
+        for one in [*body, *(option for command in body for option in command.get("options", ()))]:
+            named = re.fullmatch(r"[-_a-z0-9]{1,32}", one["name"])
+            if not named or not 1 <= len(one["description"]) <= 100:
+                raise Failure(400, 50035, f"{one['name']}: bad name or description")
+
+        def stored(one):  # without what is false or empty
+            one = one | {"options": [stored(option) for option in one.get("options", ())]}
+            return {key: value for key, value in one.items() if value}
+
+        self.commands = [stored(one) | {"id": self._new_id(), "version": "1"} for one in body]
+        return self.commands
+
+    async def _callback(self, body, id, token):
+        interaction = self.interactions.get(token)
+        if interaction is None or time.monotonic() - interaction["at"] > 3:
+            raise Failure(404, 10062, "Unknown interaction")
+        if body["type"] == 8:
+            if len(body["data"]["choices"]) > 25:
+                raise Failure(400, 50035, "choices: Must be 25 or fewer in length.")
+            interaction["choices"] = body["data"]["choices"]
+        else:
+            channel, bot = interaction["channel"], self._users[BOT]
+            interaction["message"] = await self._create(channel, bot, "", type=20, flags=LOADING)
+        return {"interaction": {"id": id, "type": 2}}
+
+    async def _edit_original(self, body, application, token):
+        interaction = self.interactions.get(token, {})
+        if "message" not in interaction:
+            raise Failure(404, 10015, "Unknown Webhook")
+        if time.monotonic() - interaction["at"] > 900:
+            raise Failure(401, 50027, "Invalid Webhook Token")
+        interaction["message"]["flags"] &= ~LOADING
+        return await self._update(interaction["message"], self._content(body))
+
+    async def _get_channel(self, body, channel):
+        return channel
+
+    async def _typing(self, body, channel):
+        return None
+
+    async def _history(self, body, channel):
+        limit = int(body.get("limit", 50))
+        if not 1 <= limit <= 100 or ("before" in body and "after" in body):
+            raise Failure(400, 50035, "limit, before or after")
+        after, before = int(body.get("after", 0)), int(body.get("before", 2**64))
+        found = [
+            message
+            for message in self.messages.values()
+            if message["channel_id"] == channel["id"] and after < int(message["id"]) < before
+        ]
+        page = found[:limit] if "after" in body else found[-limit:]
+        return [] if self._denied(channel, HISTORY) else [self._view(m) for m in reversed(page)]
+
+    async def _get_message(self, body, channel, id):
+        if self._denied(channel, HISTORY):
+            raise Failure(403, 50001, "Missing Access")
+        return self._view(self._message(channel, id))
+
+    async def _send(self, body, channel):
+        if self._denied(channel, SEND_IN_THREADS if "parent_id" in channel else SEND):
+            raise Failure(403, 50013, "Missing Permissions")
+        if channel["type"] == FORUM:
+            raise Failure(400, 50008, "Cannot send messages in a non-text channel")
+        content, nonce, files = self._content(body), body.get("nonce"), body.get("files", ())
+        if nonce and len(nonce) > 25:
+            raise Failure(400, 50035, "nonce: Must be 25 or fewer characters long.")
+        if any(len(file[2]) > self.upload_limit for file in files):
+            raise Failure(413, 40005, "Request entity too large")
+        at, earlier = self._nonces.get(nonce, (0, None))
+        if body.get("enforce_nonce") and earlier and time.monotonic() - at < 120:
+            return self._view(earlier)
+        fields = {"attachments": [self._attach(*file) for file in files]}
+        if reference := body.get("message_reference"):
+            if self._denied(channel, HISTORY):
+                raise Failure(400, 160002, "Cannot reply without permission to read history")
+            if self.messages.get(reference["message_id"], {}).get("channel_id") == channel["id"]:
+                fields |= self._reference(channel, reference["message_id"])
+            elif reference.get("fail_if_not_exists", True):
+                raise Failure(400, 50035, "message_reference: Unknown message")
+        fields["id"] = self._new_id()
+        try:
+            return self._view(await self._create(channel, self._users[BOT], content, **fields))
+        finally:  # also if the sender dies before it has the answer
+            self._nonces[nonce] = (time.monotonic(), self.messages[fields["id"]])
+
+    async def _edit_message(self, body, channel, id):
+        message = self._message(channel, id)
+        if message["author"]["id"] != BOT:
+            raise Failure(403, 50005, "Cannot edit a message authored by another user")
+        return await self._update(message, self._content(body))
+
+    async def _start_thread(self, body, channel, id):
+        self._message(channel, id)
+        if self._denied(channel, CREATE_THREADS):
+            raise Failure(403, 50013, "Missing Permissions")
+        if channel["type"] != TEXT or not 1 <= len(body["name"].strip()) <= 100:
+            raise Failure(400, 50035, "name, or the kind of channel")
+        if id in self.channels:
+            raise Failure(400, 160004, "A thread has already been created for this message")
+        return await self._thread(channel, id, body["name"], BOT)
+
+
+@contextlib.asynccontextmanager
+async def running():
+    fake = FakeDiscord()
+    async with serving(fake.app()) as fake.api_url:
+        yield fake

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 from gateway.config.errors import ConfigError
 
@@ -44,20 +45,39 @@ class Home:
     @contextlib.contextmanager
     def editing(self) -> Iterator[None]:
         """Keep other processes from changing config.yaml or .env meanwhile."""
-        self.prepare()
         try:
-            handle = os.open(self.path / ".edit.lock", os.O_CREAT | os.O_RDWR, 0o600)
-            with os.fdopen(handle) as lock:
+            with self._lock(".edit.lock") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 yield
         except OSError as error:
             raise self._unwritable(error.strerror) from None
+
+    @contextlib.contextmanager
+    def occupied(self, *, alone: bool = False) -> Iterator[None]:
+        """Workers share a home, and a restore needs it alone. A kill frees the lock."""
+        with self._lock(".run.lock") as lock:
+            try:
+                fcntl.flock(lock, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise ConfigError(
+                    f"Rapport is running in {self.path}. Stop it first."
+                    if alone
+                    else f"A backup is being restored to {self.path}. Start Rapport after that."
+                ) from None
+            yield
 
     def others(self) -> list["Home"]:
         """The other profiles beside this one."""
         root = self.path.parent.parent if self.profile else self.path
         named = [Home(path, path.name) for path in sorted(root.glob("profiles/*")) if path.is_dir()]
         return [home for home in (Home(root), *named) if home.profile != self.profile]
+
+    def _lock(self, name: str) -> TextIO:
+        self.prepare()
+        try:
+            return os.fdopen(os.open(self.path / name, os.O_CREAT | os.O_RDWR, 0o600))
+        except OSError as error:
+            raise self._unwritable(f"{name}: {error.strerror}") from None
 
     def _unwritable(self, cause: str | None) -> ConfigError:
         return ConfigError(

@@ -9,7 +9,7 @@ Stamp = tuple[int, ...] | None
 
 
 class LiveConfig:
-    """`current` is the last good config. `problem` says what is wrong with the file, if anything."""
+    """`current` is the last good config. `problem` says what is wrong with the file now."""
 
     def __init__(self, home: Home) -> None:
         self.home = home

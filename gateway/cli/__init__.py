@@ -1,0 +1,1 @@
+"""The `rapport` program: one module for each command."""

@@ -1,0 +1,50 @@
+# make run     install Rapport in .venv and start it. ARGS="doctor" runs another command.
+# make test    run the tests. ARGS go to pytest.
+# make lint    check style, types and the direction of imports.
+# make pins    bring deploy/constraints.txt in line with pyproject.toml. ARGS="--upgrade" for the newest.
+
+VENV ?= .venv
+BIN := $(VENV)/bin
+PINS := deploy/constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(PINS)
+RECENT := import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.14; do \
+	$$name -c '$(RECENT)' 2>/dev/null && echo $$name && break; done)
+
+.PHONY: run test lint pins
+
+run: $(VENV)/.installed
+	@exec $(BIN)/rapport $(ARGS)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins: | $(BIN)/pip
+	$(INSTALL) uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file $(PINS) $(ARGS)
+
+$(VENV)/.installed: pyproject.toml $(PINS) | $(BIN)/pip
+	@echo "Installing Rapport in $(VENV). The first time takes a minute or so."
+	@$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml $(PINS) | $(BIN)/pip
+	@echo "Installing Rapport and its development tools in $(VENV)."
+	@$(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/.installed
+
+$(BIN)/pip:
+	@$(or $(PYTHON),false) -c '$(RECENT)' 2>/dev/null || { \
+		echo "Rapport needs Python 3.11 or newer. Install it, or name it: make PYTHON=/path/to/python"; \
+		exit 1; } >&2
+	@$(PYTHON) -c 'import ensurepip, venv' 2>/dev/null || { \
+		echo "$(PYTHON) lacks its venv module. On Debian or Ubuntu: sudo apt install $(notdir $(PYTHON))-venv"; \
+		exit 1; } >&2
+	@$(PYTHON) -m venv $(VENV)

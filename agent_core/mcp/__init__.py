@@ -1,0 +1,1 @@
+"""Tools that live on the operator's MCP servers."""

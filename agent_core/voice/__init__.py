@@ -1,0 +1,1 @@
+"""Voice messages, transcribed on this machine. Only `transcriber` imports without the extra."""

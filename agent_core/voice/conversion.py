@@ -1,0 +1,74 @@
+"""Whisper as its makers publish it, into CTranslate2's format.
+
+CTranslate2's own converter needs PyTorch and Transformers, which are many times the whole extra.
+"""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy
+from ctranslate2.specs import WhisperSpec
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+
+
+def convert(source: Path, target: Path) -> None:
+    config = json.loads((source / "config.json").read_bytes())
+    if config.get("model_type") != "whisper":
+        raise ValueError("it is not a Whisper model")
+    sizes = ("layers", "attention_heads")
+    spec = WhisperSpec(*(config[f"{half}_{n}"] for half in ("encoder", "decoder") for n in sizes))
+    _fill(spec, load_file(source / "model.safetensors"))
+
+    tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
+    known = tokenizer.get_vocab()
+    tokens = sorted(known, key=known.__getitem__)
+    # Older tokenizers leave out the timestamps, which come last, 20 ms apart.
+    tokens += [f"<|{step / 50:.2f}|>" for step in range(config["vocab_size"] - len(tokens))]
+    spec.register_vocabulary(tokens)
+    generation = json.loads((source / "generation_config.json").read_bytes())
+    spec.config.suppress_ids = generation["suppress_tokens"]
+    spec.config.suppress_ids_begin = generation["begin_suppress_tokens"]
+    spec.config.lang_ids = sorted(generation.get("lang_to_id", {}).values())
+
+    spec.validate()
+    spec.optimize(quantization="int8")
+    target.mkdir()
+    spec.save(str(target))
+    for name in ("tokenizer.json", "preprocessor_config.json"):
+        shutil.copyfile(source / name, target / name)
+
+
+def _fill(spec: Any, tensors: dict[str, Any]) -> None:
+    def linear(layer: Any, *names: str) -> None:
+        """Several names make one fused layer. Keys have no bias."""
+        weights = [tensors[f"model.{name}.weight"] for name in names]
+        zeros = numpy.zeros(len(weights[0]), weights[0].dtype)
+        layer.weight = numpy.concatenate(weights)
+        layer.bias = numpy.concatenate([tensors.get(f"model.{name}.bias", zeros) for name in names])
+
+    def norm(layer: Any, name: str) -> None:
+        layer.gamma, layer.beta = tensors[f"model.{name}.weight"], tensors[f"model.{name}.bias"]
+
+    def attention(block: Any, name: str, *fusions: str) -> None:
+        norm(block.layer_norm, f"{name}_layer_norm")
+        for layer, fused in zip(block.linear, fusions, strict=True):
+            linear(layer, *(f"{name}.{part}_proj" for part in fused.split()))
+
+    for name, half in (("encoder", spec.encoder), ("decoder", spec.decoder)):
+        half.position_encodings.encodings = tensors[f"model.{name}.embed_positions.weight"]
+        norm(half.layer_norm, f"{name}.layer_norm")
+        for index, layer in enumerate(half.layer):
+            at = f"{name}.layers.{index}"
+            attention(layer.self_attention, f"{at}.self_attn", "q k v", "out")
+            if name == "decoder":
+                attention(layer.attention, f"{at}.encoder_attn", "q", "k v", "out")
+            norm(layer.ffn.layer_norm, f"{at}.final_layer_norm")
+            linear(layer.ffn.linear_0, f"{at}.fc1")
+            linear(layer.ffn.linear_1, f"{at}.fc2")
+    linear(spec.encoder.conv1, "encoder.conv1")
+    linear(spec.encoder.conv2, "encoder.conv2")
+    embeddings = tensors["model.decoder.embed_tokens.weight"]
+    spec.decoder.embeddings.weight = spec.decoder.projection.weight = embeddings

@@ -1,0 +1,108 @@
+"""Speech to text, one recording at a time, in a thread."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent_core.settings import VoiceSettings
+from agent_core.voice.errors import VoiceError
+
+if TYPE_CHECKING:
+    from agent_core.voice.whisper import Whisper
+
+__all__ = ["Transcriber", "VoiceError", "available"]
+
+MAX_BYTES = 64 * 2**20
+MAX_WAITING = 32  # recordings, each of which is held in memory
+RETRY_SECONDS = 60.0  # after a model fails to load
+_EXTRA = ("av", "faster_whisper", "safetensors")
+
+log = logging.getLogger(__name__)
+
+
+def available() -> bool:
+    """Whether the `voice` extra is installed. Imports none of it."""
+    return all(map(find_spec, _EXTRA))
+
+
+class Transcriber:
+    available = staticmethod(available)
+
+    def __init__(self, settings: Callable[[], VoiceSettings], home: Path) -> None:
+        self._settings, self._home = settings, home
+        self._waiting = 0
+        self._turn = threading.Lock()
+        self._model: tuple[str, Whisper] | None = None
+        self._retry_at: dict[str, float] = {}
+
+    async def transcribe(self, audio: bytes) -> str:
+        """Raises VoiceError. The first call downloads the model."""
+        if not available():
+            raise VoiceError(
+                "I can't listen to voice messages yet, so please type it. Whoever runs me can "
+                "turn them on with `pip install 'rapport-gateway[voice]'` and a restart."
+            )
+        if len(audio) > MAX_BYTES:
+            raise VoiceError(f"That recording is over {MAX_BYTES // 2**20} MB. Send a shorter one.")
+        if self._waiting >= MAX_WAITING:
+            raise VoiceError("I have too many voice messages waiting. Type it, or try again soon.")
+        outcome, abandoned = Future[str](), threading.Event()
+        # Not the loop's pool: the archive needs its threads, and exit would wait for a download.
+        work = (audio, self._settings(), outcome, abandoned)
+        threading.Thread(target=self._work, args=work, name="voice", daemon=True).start()
+        self._waiting += 1
+        try:
+            return await asyncio.wrap_future(outcome)
+        finally:
+            self._waiting -= 1
+            abandoned.set()
+
+    def _work(
+        self,
+        audio: bytes,
+        settings: VoiceSettings,
+        outcome: Future[str],
+        abandoned: threading.Event,
+    ) -> None:
+        with self._turn:
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(self._listen(audio, settings, abandoned))
+                except Exception as error:  # noqa: BLE001 (raised again in `transcribe`)
+                    outcome.set_exception(error)
+
+    def _listen(self, audio: bytes, settings: VoiceSettings, abandoned: threading.Event) -> str:
+        from agent_core.voice.audio import decode
+
+        samples = decode(audio, settings.max_length)
+        heard = []
+        for sentence in self._load(settings.model).sentences(samples):
+            if abandoned.is_set():
+                break
+            heard.append(sentence)
+        if not (text := "".join(heard).strip()):
+            raise VoiceError("I heard no speech in that recording. Try again, or type it.")
+        return text
+
+    def _load(self, name: str) -> "Whisper":
+        if self._model and self._model[0] == name:
+            return self._model[1]
+        if time.monotonic() >= self._retry_at.get(name, 0):
+            try:
+                from agent_core.voice.whisper import Whisper
+
+                self._model = (name, Whisper(name, self._home))
+                return self._model[1]
+            except Exception as error:  # noqa: BLE001 (the hub and the readers share no base class)
+                log.error("Cannot load voice.model %r: %s: %s", name, type(error).__name__, error)
+                self._retry_at[name] = time.monotonic() + RETRY_SECONDS
+        raise VoiceError(
+            "My speech model is not available, so please type it. "
+            "Whoever runs me will find the reason in the log."
+        )

@@ -121,8 +121,7 @@ class Notes:
 
     def save(self, place: str, target: str, entries: list[str]) -> None:
         path = self._path(place, target)
-        for draft in path.parent.glob(".draft-*"):  # left by a kill, with notes in it
-            draft.unlink()
+        self._sweep(place)
         if entries:
             files.write_atomically(path, join(entries) + "\n")
         elif path.is_symlink():
@@ -143,6 +142,7 @@ class Notes:
     def remove_matching(
         self, tx: Tx, place: str, test: Test, account: str | None = None
     ) -> set[str]:
+        self._sweep(place)
         history = _touching(tx, place)
         if account is not None:
             history = _with_revisions(history, lambda write: write.account == account)
@@ -174,6 +174,11 @@ class Notes:
     def _path(self, place: str, target: str) -> Path:
         return files.find(files.place_folder(self._home, place) / FILES[target])
 
+    def _sweep(self, place: str) -> None:
+        """A kill in mid-write leaves a draft, with words that the notes may never have held."""
+        for draft in files.place_folder(self._home, place).glob(".draft-*"):
+            draft.unlink()
+
     def _legible(self, place: str, target: str) -> list[str]:
         try:
             return self.load(place, target)
@@ -182,6 +187,7 @@ class Notes:
             return []
 
     def _swap(self, place: str, target: str, old: str | None, new: str | None) -> None:
+        self._sweep(place)
         try:
             entries = self.load(place, target)
         except files.UnreadableFile as error:

@@ -94,10 +94,10 @@ def relative(path: str) -> str:
 
 
 def read(folder: Path, path: str) -> str:
-    file = files.find(folder / relative(path))
-    if not Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder)):
-        raise SkillError(f"{path} is a link to something outside the skill.")
     try:
+        file = files.find(folder / relative(path))
+        if not Path(os.path.realpath(file)).is_relative_to(os.path.realpath(folder)):
+            raise SkillError(f"{path} is a link to something outside the skill.")
         text = files.read_text(file, MAX_FILE_BYTES) if file.is_file() else None
     except (files.UnreadableFile, OSError):
         raise SkillError(f"{path} is not readable text of at most 1 MiB. Use UTF-8.") from None
@@ -132,7 +132,7 @@ def check_writable(folder: Path, path: str) -> None:
     within = [parent for parent in file.parents if parent.is_relative_to(folder)]
     if any(step.is_symlink() for step in (file, *within)):
         raise SkillError(f"{path} goes through a link, so it cannot be changed.")
-    if file.is_dir() or any(parent.is_file() for parent in within):
+    if file.is_dir() or any(files.find(parent).is_file() for parent in within):
         raise SkillError(f"{path} clashes with a file or folder that the skill has.")
 
 

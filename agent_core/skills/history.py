@@ -1,8 +1,8 @@
 """Who changed a place's skills, and what they were before.
 
 A change is recorded in one transaction and put on the disk by `settle` in the next, so a crash can
-neither repeat it nor leave it without an author. Two earlier versions are kept for each person:
-from before they first touched a skill, for erasure, and from before their latest turn, for /undo.
+neither repeat it nor leave it without an author. For each person, the version from before they
+first touched a skill is kept for erasure, and those from before their latest turns for /undo.
 """
 
 import logging
@@ -17,6 +17,8 @@ from agent_core.skills.folders import Files
 from agent_core.tools.base import Call
 
 log = logging.getLogger(__name__)
+
+UNDO_TURNS = 10
 
 
 class History(NamedTuple):
@@ -40,13 +42,13 @@ class History(NamedTuple):
         again = self._first("turn", call.turn).get(name)
         if not before and not again:
             self.forget(name)  # a new skill owes nothing to a deleted namesake
-        self._prune(call)
         self.tx.run(
             "INSERT INTO skill_writes (call, place, session, turn, account, name, earlier, pending)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             *(call.id, self.place, call.session, call.turn, call.audience.account, name),
             *(None if again else folders.pack(before), folders.pack(after)),
         )
+        self._prune(call.audience.account)
 
     def settle(self) -> None:
         """Put recorded changes on the disk. One that the disk refuses is struck from the record."""
@@ -90,19 +92,24 @@ class History(NamedTuple):
             if in_reach and matches(self.before(number) or {}):
                 self.tx.run("UPDATE skill_writes SET earlier = NULL WHERE id = ?", number)
 
+    def drop_names(self, test: Callable[[str], bool], account: str | None) -> None:
+        """Forget the deleted skills whose very names match."""
+        sql = "SELECT DISTINCT name, account FROM skill_writes WHERE place = ?"
+        for name, author in self.tx.all(sql, self.place):
+            if account in (None, author) and test(name) and not (self.root / name).exists():
+                self.forget(name)
+
     def _first(self, column: str, value: str) -> dict[str, int]:
         sql = f"SELECT name, MIN(id) FROM skill_writes WHERE place = ? AND {column} = ?"
         return dict(self.tx.all(f"{sql} GROUP BY name", self.place, value))
 
-    def _prune(self, call: Call) -> None:
-        """Drop the speaker's changes that /undo can no longer reach and erasure does not need."""
-        first = self.changed_by(call.audience.account)
-        for number, name in self.tx.all(
-            "SELECT id, name FROM skill_writes WHERE place = ? AND account = ? AND turn <> ? AND"
-            " NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = skill_writes.session"
-            " AND closed_at IS NULL AND sessions.id <> ?)",
-            *(self.place, call.audience.account, call.turn, call.session),
-        ):
+    def _prune(self, account: str) -> None:
+        """Drop the person's changes that /undo can no longer reach and erasure does not need."""
+        sql = "SELECT id, name, turn FROM skill_writes WHERE place = ? AND account = ?"
+        changes = self.tx.all(f"{sql} ORDER BY id DESC", self.place, account)
+        recent = list(dict.fromkeys(turn for _, _, turn in changes))[:UNDO_TURNS]
+        first = self.changed_by(account)
+        for number, name, _ in (change for change in changes if change[2] not in recent):
             sql = "SELECT MAX(id) FROM skill_writes WHERE place = ? AND name = ?"
             if not (self.root / name).exists() and self.tx.value(sql, self.place, name) == number:
                 self.forget(name)

@@ -34,7 +34,8 @@ class Offer(NamedTuple):
 
 
 def _matches(content: Files, test: Test) -> bool:
-    return any(test(path) or test(folders.as_text(raw) or "") for path, raw in content.items())
+    texts = (folders.as_text(raw) or "" for raw in content.values())
+    return any(map(test, content.keys() - {MAIN})) or any(map(test, texts))
 
 
 def named(skills: list[Skill], name: str) -> Skill | None:
@@ -174,6 +175,7 @@ class Skills:
             if _matches(dict(now.items() - before.items()), test):
                 history.roll_back(name, change)
         history.drop_versions(lambda content: _matches(content, test), account)
+        history.drop_names(test, account)
         sql = "SELECT id, name, account, files FROM skill_offers WHERE place = ?"
         for id, name, giver, packed in tx.all(f"{sql} AND files IS NOT NULL", place):
             in_reach = account in (None, giver) or name in theirs

@@ -1,5 +1,6 @@
 """Changing keys of config.yaml in place, so that the rest stays as its owner typed it."""
 
+import contextlib
 import itertools
 import json
 import re
@@ -9,14 +10,14 @@ from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from agent_core.files import find, write_atomically
+from agent_core.files import decode, find, write_atomically
 from gateway.config.document import entries, fold, is_blank, is_null, parse
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.interpreting import Keys, interpret
 from gateway.config.reading import text_of
 
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "cp1252")
 
 
 def set_keys(home: Home, changes: Mapping[str, Any] | Mapping[Keys, Any]) -> None:
@@ -130,6 +131,9 @@ def _saved_like(path: Path, before: str, text: str) -> bytes:
     """The new text with the old file's encoding, byte-order mark and line ending."""
     raw = path.read_bytes() if before else b""
     for encoding, mark, ending in itertools.product(_ENCODINGS, ("", "\ufeff"), ("\n", "\r\n")):
-        if (mark + before.replace("\n", ending)).encode(encoding) == raw:
-            return (mark + text.replace("\n", ending)).encode(encoding)
+        with contextlib.suppress(UnicodeError):  # Windows-1252 cannot hold every text
+            if (mark + before.replace("\n", ending)).encode(encoding) == raw:
+                saved = (mark + text.replace("\n", ending)).encode(encoding)
+                if decode(saved) == text:
+                    return saved
     return text.encode()

@@ -1,7 +1,5 @@
 """The `rapport` program. A command's modules are imported only when it is the one asked for."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys
@@ -23,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     from agent_core.archive.database import ArchiveUnavailable, ArchiveUnusable
     from agent_core.files import UnreadableFile
+    from gateway.backup import BackupError
 
     os.umask(0o077)  # all that Rapport writes is somebody's private business
     try:
@@ -33,6 +32,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ArchiveUnavailable as error:
         print(error, file=sys.stderr)
         return os.EX_UNAVAILABLE
+    except BackupError as error:
+        print(error, file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print(file=sys.stderr)
         return EX_INTERRUPTED

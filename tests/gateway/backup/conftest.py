@@ -1,0 +1,1 @@
+from tests.operating import bot, clean_environment  # noqa: F401

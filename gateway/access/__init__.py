@@ -1,0 +1,1 @@
+"""Who may talk to the bot, where, and how much."""

@@ -1,0 +1,1 @@
+"""Driving the adapters: listening, previews and delivery."""

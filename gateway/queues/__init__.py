@@ -1,0 +1,1 @@
+"""What Redis holds: inboxes, outboxes, leases, jobs and open sessions."""

@@ -1,0 +1,310 @@
+"""A loopback Messages API: scripted replies, and the refusals of the real one."""
+
+import asyncio
+import base64
+import contextlib
+import hashlib
+import inspect
+import itertools
+import json
+import re
+from collections import deque
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from tests.fakes.loopback import serving
+
+KEY = "sk-ant-loopback-key"
+MODELS = ("claude-sonnet-5-6", "claude-haiku-5-5", "claude-opus-5-5")
+MARKER = re.compile(r"MSG\d+X")
+_ids = itertools.count(1)
+
+
+def blocks(content):
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+def tool(name, /, **arguments):
+    return {"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": name, "input": arguments}
+
+
+@dataclass
+class Answer:
+    """A reply in full. `breaks` ends its stream badly: error, drop or early."""
+
+    content: list = field(default_factory=list)
+    stop_reason: str = ""
+    breaks: str = ""
+    usage: dict = field(default_factory=dict)
+    container: dict | None = None
+    pause: asyncio.Event | None = None  # the stream waits for this before it ends
+
+
+@dataclass
+class Failure:
+    status: int
+    message: str = "Overloaded"
+
+
+@dataclass
+class Request:
+    body: dict
+
+    @property
+    def text(self):
+        return json.dumps(self.body, ensure_ascii=False)
+
+    @property
+    def is_turn(self):
+        return "tools" in self.body
+
+    @property
+    def system(self):
+        return "\n".join(block["text"] for block in blocks(self.body.get("system")))
+
+    @property
+    def schema(self):
+        return self.body.get("output_config", {}).get("format", {}).get("schema")
+
+    @property
+    def last(self):
+        return blocks(self.body["messages"][-1]["content"])
+
+    @property
+    def newest(self):
+        return "\n".join(block.get("text", "") for block in self.last)
+
+    @property
+    def said(self):
+        """The words of the turn's own messages."""
+        for message in reversed(self.body["messages"]):
+            text = "\n".join(block.get("text", "") for block in blocks(message["content"]))
+            if found := re.findall(r"<message [^>]*>(.*?)</message>", text, re.DOTALL):
+                return "\n".join(found)
+        return ""
+
+    @property
+    def results(self):
+        """The tool results that the model is answering, if any."""
+        ending = self.last if self.last[-1]["type"] == "tool_result" else []
+        return [block["content"] for block in ending if block["type"] == "tool_result"]
+
+
+def acknowledge(request):
+    return " ".join(["Noted.", *MARKER.findall(request.said)])
+
+
+def summarise(request):
+    """Repeats every SECRET word that it is shown, as a model with no discretion might."""
+    text = " ".join(["In short.", *dict.fromkeys(re.findall(r"SECRET\w+", request.text))])
+    if request.schema:
+        return json.dumps({name: f"{name}: {text}" for name in request.schema["properties"]})
+    return text
+
+
+def _binding(body, messages):
+    parts = [body["model"], *body.get("tools", []), *blocks(body.get("system"))]
+    parts += [b for m in messages for b in blocks(m["content"]) if b["type"] != "thinking"]
+    bare = [p if isinstance(p, str) else p | {"cache_control": None} for p in parts]
+    return hashlib.sha256(json.dumps(bare, sort_keys=True).encode()).hexdigest()
+
+
+def _complaint(body):
+    messages, waiting = body["messages"], set()
+    if not messages or messages[0]["role"] != "user":
+        return "messages: the first message must be the user's"
+    if any(not block["text"].strip() for block in blocks(body.get("system"))):
+        return "system: text content blocks must be non-empty"
+    for index, message in enumerate(messages):
+        content = blocks(message["content"])
+        kinds = [block["type"] for block in content]
+        if not content or any(b["type"] == "text" and not b["text"].strip() for b in content):
+            return "messages: text content blocks must be non-empty"
+        results = [b["tool_use_id"] for b in content if b["type"] == "tool_result"]
+        if set(results) != waiting or set(kinds[: len(results)]) - {"tool_result"}:
+            return "messages: each tool_use must have its tool_result first in the next message"
+        waiting = {block["id"] for block in content if block["type"] == "tool_use"}
+        for block in content:
+            if block["type"] == "thinking" and block["signature"] not in (
+                _binding(body, messages[:index]),
+                _binding(body, [*messages[:index], {"content": content[: content.index(block)]}]),
+            ):
+                return "thinking block is bound to a different conversation"
+            if block["type"] in ("image", "document"):
+                if b"corrupt" in base64.b64decode(block["source"]["data"]):
+                    return "Could not process image"
+            elif not re.fullmatch(r"text|thinking|\w*tool_(use|result)", block["type"]):
+                return f"messages: unknown block type {block['type']}"
+    paused = any(block["type"] == "server_tool_use" for block in blocks(messages[-1]["content"]))
+    if messages[-1]["role"] == "assistant" and not paused:
+        return "this model does not take a prefill"
+    if body.get("tool_choice", {}).get("type") in ("any", "tool") or "temperature" in body:
+        return "this model takes neither forced tool use nor temperature"
+    if json.dumps(body).count('"cache_control": {') > 4:
+        return "a maximum of 4 blocks with cache_control may be provided"
+    return None
+
+
+def _events(answer, usage):
+    start = {"id": f"msg_{next(_ids)}", "type": "message", "role": "assistant", "content": []}
+    yield {"type": "message_start", "message": start | {"usage": usage | {"output_tokens": 1}}}
+    for index, block in enumerate(answer.content):
+        empty, deltas = {}, []
+        if block["type"] == "text":
+            text, empty = block["text"], {"text": ""}
+            deltas = [
+                {"type": "citations_delta", "citation": c} for c in block.get("citations", [])
+            ]
+            size = max(7, len(text) // 8)
+            for at in range(0, len(text), size):
+                deltas.append({"type": "text_delta", "text": text[at : at + size]})
+            block = {"type": "text"}
+        elif block["type"] == "thinking":
+            empty = {"signature": ""}
+            deltas = [{"type": "signature_delta", "signature": block["signature"]}]
+        elif "input" in block:
+            source, empty = json.dumps(block["input"]), {"input": {}}
+            deltas = [
+                {"type": "input_json_delta", "partial_json": p} for p in (source[:5], source[5:])
+            ]
+        yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+
+
+class FakeModel:
+    """`script` answers turns and `writer` background requests; `queue` goes before `script`."""
+
+    def __init__(self):
+        self.url = ""
+        self.requests = []
+        self.refusals = []
+        self.script, self.writer = acknowledge, summarise
+        self.queue = deque()
+        self.key = KEY
+        self.window = 1_000_000  # tokens, at four characters each
+        self.files = {}  # by id: name, media type, content
+        self.keep_requests = True
+
+    @property
+    def env(self):
+        return {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.url}
+
+    @property
+    def turns(self):
+        return [request for request in self.requests if request.is_turn]
+
+    @property
+    def writings(self):
+        return [request for request in self.requests if not request.is_turn]
+
+    async def messages(self, http):
+        request = Request(await http.json())
+        body, size = request.body, len(request.text) // 4
+        if body["model"] not in MODELS:
+            return _error(Failure(404, f"model: {body['model']}"))
+        if reason := _complaint(body):
+            self.refusals.append(reason)
+            return _error(Failure(400, reason))
+        if size > self.window:
+            return _error(
+                Failure(400, f"prompt is too long: {size} tokens > {self.window} maximum")
+            )
+        if self.keep_requests:
+            self.requests.append(request)
+        answer = await self._answer(request)
+        if isinstance(answer, Failure):
+            return _error(answer)
+        usage = {"input_tokens": size // 2, "cache_read_input_tokens": size // 2}
+        usage |= {"output_tokens": len(str(answer.content)) // 4} | answer.usage
+        if not body.get("stream"):
+            fields = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
+            ending = {"content": answer.content, "stop_reason": answer.stop_reason, "usage": usage}
+            return web.json_response(fields | ending)
+        return await _stream(http, answer, usage)
+
+    async def _answer(self, request):
+        answer = self.script if request.is_turn else self.writer
+        if request.is_turn and self.queue:
+            answer = self.queue.popleft()
+        answer = answer(request) if callable(answer) else answer
+        answer = await answer if inspect.isawaitable(answer) else answer
+        if isinstance(answer, Failure):
+            return answer
+        if not isinstance(answer, Answer):
+            answer = Answer([answer] if isinstance(answer, dict) else blocks(answer))
+        signature = _binding(request.body, request.body["messages"])
+        content = [{"type": "thinking", "thinking": "", "signature": signature}, *answer.content]
+        uses_tools = any(block["type"] == "tool_use" for block in content)
+        stop_reason = answer.stop_reason or ("tool_use" if uses_tools else "end_turn")
+        return Answer(**vars(answer) | {"content": content, "stop_reason": stop_reason})
+
+    async def model(self, http):
+        name = http.match_info["name"]
+        if name not in MODELS:
+            return _error(Failure(404, f"model: {name}"))
+        return web.json_response({"type": "model", "id": name, "display_name": name})
+
+    async def file(self, http):
+        file_id = http.match_info["id"]
+        if file_id not in self.files:
+            return _error(Failure(404, "File not found"))
+        name, media_type, content = self.files[file_id]
+        if http.method == "DELETE":
+            del self.files[file_id]
+            return web.json_response({"id": file_id, "type": "file_deleted"})
+        if http.path.endswith("/content"):
+            return web.Response(body=content)
+        about = {"filename": name, "mime_type": media_type, "size_bytes": len(content)}
+        return web.json_response({"id": file_id, "type": "file"} | about)
+
+
+async def _stream(http, answer, usage):
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await response.prepare(http)
+
+    async def send(*events):
+        lines = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        await response.write("".join(lines).encode())
+
+    with contextlib.suppress(ConnectionError):  # the bot was killed
+        await send(*_events(answer, usage))
+        if answer.pause:
+            await answer.pause.wait()
+        if answer.breaks == "error":
+            await send({"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}})
+        elif answer.breaks == "drop":
+            http.transport.abort()
+        elif not answer.breaks:
+            delta = {"stop_reason": answer.stop_reason, "container": answer.container}
+            await send({"type": "message_delta", "delta": delta, "usage": usage})
+            await send({"type": "message_stop"})
+    return response
+
+
+def _error(failure):
+    kinds = {400: "invalid_request", 401: "authentication", 404: "not_found", 429: "rate_limit"}
+    error = {"type": f"{kinds.get(failure.status, 'overloaded')}_error", "message": failure.message}
+    body = {"type": "error", "error": error}
+    return web.json_response(body, status=failure.status, headers={"retry-after-ms": "5"})
+
+
+@contextlib.asynccontextmanager
+async def running():
+    fake = FakeModel()
+
+    @web.middleware
+    async def authenticate(http, handler):
+        if fake.key and http.headers.get("x-api-key") != fake.key:
+            return _error(Failure(401, "invalid x-api-key"))
+        return await handler(http)
+
+    app = web.Application(client_max_size=32 * 2**20, middlewares=[authenticate])
+    app.router.add_post("/v1/messages", fake.messages)
+    app.router.add_get("/v1/models/{name}", fake.model)
+    app.router.add_route("*", "/v1/files/{id}", fake.file)
+    app.router.add_get("/v1/files/{id}/content", fake.file)
+    async with serving(app) as fake.url:
+        yield fake

@@ -1,1 +1,1 @@
-"""Voice messages, transcribed on this machine. Only `transcriber` imports without the extra."""
+"""Voice messages, transcribed on this machine. `transcriber` imports without the extra."""

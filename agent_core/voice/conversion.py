@@ -3,18 +3,43 @@
 CTranslate2's own converter needs PyTorch and Transformers, which are many times the whole extra.
 """
 
+import hashlib
 import json
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy
 from ctranslate2.specs import WhisperSpec
+from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
+
+_FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]
 
 
-def convert(source: Path, target: Path) -> None:
+def converted(name: str, home: Path) -> Path:
+    """`name` is a folder, from the home if relative, or a name on the hub, which is asked once."""
+    source = home / Path(name).expanduser()
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    ready = home / "cache" / "voice" / f"{source.name}-{digest}"
+    if ready.is_dir():
+        return ready
+    ready.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=ready.parent, prefix="unfinished-") as scratch:
+        if not source.is_dir():
+            source = Path(scratch, "downloaded")
+            snapshot_download(name, local_dir=source, allow_patterns=_FILES)
+        _convert(source, made := Path(scratch, "made"))
+        try:
+            made.rename(ready)
+        except OSError:
+            if not ready.is_dir():  # else another process was quicker
+                raise
+    return ready
+
+
+def _convert(source: Path, target: Path) -> None:
     config = json.loads((source / "config.json").read_bytes())
     if config.get("model_type") != "whisper":
         raise ValueError("it is not a Whisper model")
@@ -22,8 +47,8 @@ def convert(source: Path, target: Path) -> None:
     spec = WhisperSpec(*(config[f"{half}_{n}"] for half in ("encoder", "decoder") for n in sizes))
     _fill(spec, load_file(source / "model.safetensors"))
 
-    tokenizer = Tokenizer.from_file(str(source / "tokenizer.json"))
-    known = tokenizer.get_vocab()
+    tokenizer = json.loads((source / "tokenizer.json").read_bytes())
+    known = tokenizer["model"]["vocab"] | {t["content"]: t["id"] for t in tokenizer["added_tokens"]}
     tokens = sorted(known, key=known.__getitem__)
     # Older tokenizers leave out the timestamps, which come last, 20 ms apart.
     tokens += [f"<|{step / 50:.2f}|>" for step in range(config["vocab_size"] - len(tokens))]
@@ -37,8 +62,7 @@ def convert(source: Path, target: Path) -> None:
     spec.optimize(quantization="int8")
     target.mkdir()
     spec.save(str(target))
-    for name in ("tokenizer.json", "preprocessor_config.json"):
-        shutil.copyfile(source / name, target / name)
+    shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
 
 
 def _fill(spec: Any, tensors: dict[str, Any]) -> None:

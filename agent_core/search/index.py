@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 from agent_core.archive.database import Row, Tx
 from agent_core.audience import Audience, direct_place
 from agent_core.search import words
+from agent_core.search.dates import Period
 
 if TYPE_CHECKING:
     from agent_core.archive.messages import Stored
 
-Period = tuple[float, float]  # from the first moment up to, but not including, the second
 SPEAKER = "@"  # before a term that is part of the author's name
 
 _SOURCE = "SELECT id, place, role, account, name, text FROM messages"

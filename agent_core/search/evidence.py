@@ -1,0 +1,96 @@
+"""What ties messages to a query: shared words, likeness of meaning, and Honcho's suggestions.
+
+Every read is bounded, so that a search takes about as long in a huge chat as in a large one.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from statistics import fmean
+
+from agent_core.archive.database import Tx
+from agent_core.search import index, vectors
+from agent_core.search.embedding import Encoder
+from agent_core.search.query import Query
+from agent_core.search.scope import Scope
+
+HORIZON = 3000  # the newest messages: they set a term's rarity, and are all compared by meaning
+_POSTINGS = 500  # for each term
+_SPOKEN = 10  # of a named speaker's newest messages
+_SHORT_HISTORY = 300  # rarity is judged as if at least this much had been said
+_NAME_SHARE = 0.3  # a speaker's name in a text mostly addresses them
+_UNUSED = 3.0  # the rarity that is counted for a term that nobody has used
+_RELATED = 0.25  # the cosine below which meaning alone finds nothing
+
+
+class Evidence:
+    def __init__(
+        self, tx: Tx, scope: Scope, query: Query, encoder: Encoder | None, suggested: Sequence[int]
+    ) -> None:
+        self.query, self._scope, self._encoder = query, scope, encoder
+        self.suggested = {number: 1 / (1 + rank / 3) for rank, number in enumerate(suggested)}
+        self.terms: dict[int, set[str]] = defaultdict(set)  # the query's, in each message
+        self.rarity: dict[str, float] = {}  # of the terms that somebody has used
+        self.speakers: list[str] = []  # the terms that name one
+        self.spoken: list[int] = []
+        self.cosine: dict[int, float] = {}
+        self._usual, self._vector = 0.0, b""
+        self.newest = scope.newest(tx, HORIZON)
+        if self.newest and query.terms:
+            self._match(tx)
+            if encoder and (stored := vectors.load(tx, encoder.model, self.newest)):
+                # A name says who spoke, which the vectors do not hold.
+                self._vector = encoder.encode(query.without(self.speakers))
+                cosines = encoder.likeness(self._vector, list(stored.values()))
+                self.cosine = dict(zip(stored, cosines, strict=True))
+                self._usual = fmean(cosines)
+        self._scale = math.sqrt(math.fsum(self.rarity.values())) or 1
+
+    def leads(self) -> set[int]:
+        related = (number for number, cosine in self.cosine.items() if cosine >= _RELATED)
+        return {*self.terms, *self.spoken, *self.suggested, *related}
+
+    def weight(self, terms: Collection[str]) -> float:
+        """The terms' worth, on a scale that grows only slowly with the query's length."""
+        return math.fsum(map(self.rarity.__getitem__, terms)) / self._scale
+
+    def words(self, number: int) -> float:
+        return self.weight(self.terms[number]) if number in self.terms else 0
+
+    def share(self, number: int) -> float:
+        """Like `words`, but lessened by what the query says that nobody here has said before."""
+        unused = len({*self.query.terms} - {*self.rarity, *self.speakers})
+        return self.words(number) * self._scale / math.sqrt(self._scale**2 + _UNUSED * unused)
+
+    def meaning(self, number: int) -> float:
+        return 10 * (self.cosine.get(number, self._usual) - self._usual)
+
+    def compare(self, tx: Tx, ids: Collection[int]) -> None:
+        """Measure the meaning of these messages too, if they lie beyond the horizon."""
+        if self._encoder and self._vector and (missing := set(ids) - self.cosine.keys()):
+            stored = vectors.load(tx, self._encoder.model, missing)
+            cosines = self._encoder.likeness(self._vector, list(stored.values()))
+            self.cosine.update(zip(stored, cosines, strict=True))
+
+    def _match(self, tx: Tx) -> None:
+        def lookup(terms: Sequence[str], limit: int) -> list[int]:
+            return index.lookup(tx, self._scope.audience, terms, limit, self._scope.period)
+
+        total, recent, crowded = max(len(self.newest), _SHORT_HISTORY), set(self.newest), False
+        for term in self.query.terms:
+            if spoken := lookup([index.SPEAKER + term], _SPOKEN):
+                self.speakers.append(term)
+                self.spoken += spoken
+            ids = lookup([term], _POSTINGS)
+            crowded |= len(ids) == _POSTINGS
+            uses = len(recent.intersection(ids))
+            if uses or (ids and len(recent) == HORIZON):
+                self.rarity[term] = math.log((total + 1) / (max(uses, 1) + 0.5))
+                self.rarity[term] *= _NAME_SHARE if spoken else 1
+                for number in ids:
+                    self.terms[number].add(term)
+        # Common words may be rare together, and further back than any one's list reaches.
+        together = [term for term in self.rarity if term not in self.speakers]
+        if crowded and len(together) > 1:
+            for number in lookup(together, _POSTINGS):
+                self.terms[number].update(together)

@@ -142,9 +142,15 @@ class Listener(discord.Client):
 
     async def _take_live(self) -> None:
         channel_id, raw = await self._events.get()
-        if channel_id in self._behind:
+        if channel_id in self._behind or self._may_have_begun_unseen(raw):
             await self._catch_up(channel_id)
         await self._store(channel_id, raw)
+
+    def _may_have_begun_unseen(self, raw: Raw) -> bool:
+        """Discord lists no direct chats, so one begun during a stop shows only when it goes on."""
+        if not isinstance(raw, discord.Message) or raw.guild or raw.channel.id in self._positions:
+            return False
+        return self._resume_point(raw.channel.id) < self._started
 
     async def _store(self, channel_id: int, raw: Raw) -> None:
         if isinstance(raw, discord.Message) and channel_id not in self._positions:
@@ -214,7 +220,7 @@ class Listener(discord.Client):
             log.info("Channel %s can no longer be read (code %s)", channel_id, error.code)
         if count == CATCH_UP_MESSAGES:
             log.warning("Caught up on only the first %d messages of channel %s", count, channel_id)
-        del self._behind[channel_id]
+        self._behind.pop(channel_id, None)
 
     async def _publish_menu(self) -> list[str]:
         try:

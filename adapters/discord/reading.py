@@ -76,6 +76,9 @@ class Reader:
             if not addressed or chat.direct or self._client.intents.message_content:
                 return None
             attachments = (WITHHELD,)
+        if addressed and isinstance(answered, discord.Message) and not (attachments or to_bot):
+            # "What is in this picture?"
+            attachments = tuple(one for one in content.attachments(answered) if one.kind == "file")
         command = typed_command(content.with_ids(raw.content, own), menu, unknown=addressed)
         opens = mentioned and not to_bot and command is None and self._can_open_thread(channel)
         message = Message(

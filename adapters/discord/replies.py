@@ -15,6 +15,7 @@ from discord.http import MultipartParameters, Route, handle_message_parameters
 from adapters.discord import content, rest
 from adapters.discord.formatting import render
 from adapters.discord.recent import Recent
+from adapters.markdown.spans import utf16_length
 from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer, Rate
 
@@ -94,9 +95,11 @@ class Replies:
     async def _post_text(self, target: Target, text: str, nonce: str, *, first: bool) -> str:
         sent = await self._post(target, text, nonce, as_reply=first)
         handle = f"{sent['channel_id']} {sent['id']}"
-        if sent["content"].strip() != text.strip():  # the nonce brought back an earlier preview
-            await self._edit(handle, text)
-        return handle
+        # The nonce may have brought back an earlier preview, even one that was deleted since.
+        if sent["content"].strip() == text.strip() or await self._edit(handle, text):
+            return handle
+        sent = await self._post(target, text, _nonce(nonce, handle), as_reply=first)
+        return f"{sent['channel_id']} {sent['id']}"
 
     async def _post(
         self,
@@ -223,8 +226,8 @@ def _interaction(target: Target) -> str:
 def _preview_text(progress: Progress) -> str:
     status = f"-# {' '.join(progress.activity.split())[:80] or 'Writing'}…"
     length = PREVIEW_CHARACTERS
-    while parts := render(progress.text[:length]):
-        if len(parts[0].encode("utf-16-le", "replace")) // 2 <= PREVIEW_CHARACTERS:
-            return f"{parts[0]}\n{status}"
+    while text := progress.text[:length].rstrip():
+        if utf16_length(part := render(text)[0]) <= PREVIEW_CHARACTERS:
+            return f"{part}\n{status}"
         length = length * 3 // 4
     return status

@@ -60,7 +60,7 @@ class TerminalAdapter(Adapter):
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
     ) -> None:
         try:
-            await self._line.write(target.key, part)
+            await self._line.write(target.answers or target.key, part)
         except OSError as error:
             raise Refused(f"The terminal cannot be written to: {error.strerror}") from None
         finally:
@@ -69,7 +69,7 @@ class TerminalAdapter(Adapter):
 
     async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
         if isinstance(self._line, Screen):
-            await self._line.preview(target.key, progress)
+            await self._line.preview(target.answers or target.key, progress)
         return ""
 
     def preview_interval(self, chat: Chat) -> float:

@@ -5,13 +5,28 @@ import shutil
 import sys
 
 from markdown_it import MarkdownIt
-from rich.console import Console
-from rich.markdown import Markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import Markdown, TableElement
 from rich.segment import Segment, Segments
+from rich.table import Table
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 # rich's own parser takes `List<Item>` for HTML, and drops it.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+
+
+class _WholeTable(TableElement):
+    """Wraps a long word in a cell, which rich would cut short."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in table.columns if isinstance(table, Table) else ():
+                column.overflow = "fold"
+            yield table
+
+
+class _Document(Markdown):
+    elements = Markdown.elements | {"table_open": _WholeTable}
 
 
 def inert(text: str) -> str:
@@ -20,7 +35,7 @@ def inert(text: str) -> str:
 
 
 def coloured(markdown: str) -> str:
-    document = Markdown("", code_theme="ansi_dark", hyperlinks=False)  # links show their address
+    document = _Document("", code_theme="ansi_dark", hyperlinks=False)  # links show their address
     document.parsed = _PARSER.parse(inert(markdown))
     for block in document.parsed:
         for token in block.children or ():

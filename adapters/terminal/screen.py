@@ -9,6 +9,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples, to_formatted_text
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.shortcuts import CompleteStyle
 
 from adapters.base import Intake
 from adapters.messages import Progress
@@ -21,13 +22,16 @@ FAINT = "ansibrightblack"
 class Screen:
     def __init__(self, reply_is_due: Callable[[], bool]) -> None:
         self._reply_is_due = reply_is_due
-        self._previews: dict[str, tuple[Progress, list[str]]] = {}  # by the reply's key
+        self._previews: dict[str, tuple[Progress, list[str]]] = {}  # by what they answer
         keys = KeyBindings()
         keys.add("c-c")(self._interrupt)
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
         # Its history stays in memory: a file would keep words that /forget has erased.
         self._session: PromptSession[str] = PromptSession(
-            self._prompt, key_bindings=keys, placeholder=self._hint, reserve_space_for_menu=0
+            self._prompt,
+            key_bindings=keys,
+            placeholder=self._hint,
+            complete_style=CompleteStyle.READLINE_LIKE,
         )
         self._typed_ahead = ""
         self._hinting = True

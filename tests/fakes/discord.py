@@ -645,7 +645,7 @@ class FakeDiscord:
         if self._denied(channel, SEND_IN_THREADS if "parent_id" in channel else SEND):
             raise Failure(403, 50013, "Missing Permissions")
         if channel["type"] == FORUM:
-            raise Failure(400, 50008, "Cannot send messages in a non-text channel")
+            raise Failure(400, 40058, "Cannot send a message in a forum channel")
         content, nonce, files = self._content(body), body.get("nonce"), body.get("files", ())
         if nonce and len(nonce) > 25:
             raise Failure(400, 50035, "nonce: Must be 25 or fewer characters long.")

@@ -59,6 +59,8 @@ def units(text):
 
 def visible(query, may_be_empty=False):
     text = query.get("text", "")
+    if len(text.encode()) > 2**15:  # with its markup
+        raise Malformed("text is too long")
     if query.get("parse_mode") == "HTML":
         opened = []
         for closing, name, end in re.findall(r"<(/?)([^\s>]*)[^>]*(>?)", text):

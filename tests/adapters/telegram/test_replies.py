@@ -13,33 +13,27 @@ def direct(user=1):
     return Target(Chat("telegram", str(user), direct=True), f"key{user}")
 
 
-async def reply(adapter, target, text, preview=""):
-    for index, part in enumerate(adapter.render(text)):
-        await adapter.pace(target.chat)
-        await adapter.send(target, index, part, preview=preview if index == 0 else "")
-
-
-async def test_a_long_reply_joins_to_the_original(fake, adapter):
-    await reply(adapter, direct(), "🌿" * 3000)
+async def test_a_long_reply_joins_to_the_original(fake, reply):
+    await reply(direct(), "🌿" * 3000)
     assert len(fake.texts(user=1)) == 2
     assert "".join(fake.texts(user=1)) == "🌿" * 3000
 
 
 @pytest.mark.parametrize("rejections", [0, 1])
-async def test_every_character_shows_once_even_if_the_markup_is_rejected(fake, adapter, rejections):
+async def test_every_character_shows_once_even_if_the_markup_is_rejected(fake, reply, rejections):
     text = "if a < b && c > d, use List<Item>"
     fake.fail("sendMessage", 400, "Bad Request: can't parse entities: at 3", times=rejections)
-    await reply(adapter, direct(), text)
+    await reply(direct(), text)
     assert fake.texts(user=1) == [text]
     assert ("parse_mode" in fake.calls("sendMessage")[-1]) == (not rejections)
 
 
 @pytest.mark.parametrize("topic", [12, None])
-async def test_every_part_and_signal_goes_to_the_topic(fake, adapter, hear, topic):
+async def test_every_part_and_signal_goes_to_the_topic(fake, adapter, reply, hear, topic):
     message = await hear(1, "hello", group=1, thread=topic)
     target = Target(message.chat, "key", answers=message.id)
     await adapter.show(target, Progress())
-    await reply(adapter, target, "word " * 1000)
+    await reply(target, "word " * 1000)
     await adapter.upload(target, Upload("a.txt", b"a", "text/plain"))
     requests = fake.calls("sendChatAction") + fake.calls("sendMessage") + fake.calls("sendDocument")
     places = [(query["chat_id"], query.get("message_thread_id")) for query in requests]
@@ -47,14 +41,14 @@ async def test_every_part_and_signal_goes_to_the_topic(fake, adapter, hear, topi
     assert [sent.reply_to for sent in fake.sent.values()][:2] == [int(message.id), None]
 
 
-async def test_a_deleted_question_is_still_answered(fake, adapter):
+async def test_a_deleted_question_is_still_answered(fake, reply):
     said = await fake.say(1, "hello", group=1)
     await fake.delete(said)
-    await reply(adapter, Target(GROUP, "key", answers=said.id), "hi")
+    await reply(Target(GROUP, "key", answers=said.id), "hi")
     assert fake.texts(group=1) == ["hi"]
 
 
-async def test_a_direct_chat_streams_in_one_draft_and_repeats_nothing(fake, adapter):
+async def test_a_direct_chat_streams_in_one_draft_and_repeats_nothing(fake, adapter, reply):
     steps = [
         Progress(),
         Progress(activity="Searching <it>"),
@@ -63,7 +57,7 @@ async def test_a_direct_chat_streams_in_one_draft_and_repeats_nothing(fake, adap
     ]
     for progress in steps:
         assert [await adapter.show(direct(), progress) for _ in range(2)] == ["", ""]
-    await reply(adapter, direct(), "**Pear** tart")
+    await reply(direct(), "**Pear** tart")
     assert len(fake.calls("sendChatAction")) == 1
     assert fake.drafts[1] == ["Searching <it>…", "**Pe", "Pear"]
     assert len({query["draft_id"] for query in fake.calls("sendMessageDraft")}) == 1
@@ -83,33 +77,33 @@ async def test_typing_takes_over_where_drafts_are_refused(fake, adapter):
 
 
 @pytest.mark.parametrize("final", ["Pear tart", "Pear tart, warm"])
-async def test_a_group_preview_becomes_the_reply_even_after_a_restart(fake, adapter, final):
+async def test_a_group_preview_becomes_the_reply_even_after_a_restart(fake, adapter, reply, final):
     target = Target(GROUP, "key")
     preview = await adapter.show(target, Progress("Pear"))
     assert await adapter.show(target, Progress("Pear tart"), preview) == preview
     assert fake.texts(group=1) == ["Pear tart"]
     restarted = fake.adapter()
-    await reply(restarted, target, final, preview)
+    await reply(target, final, preview, through=restarted)
     await restarted.close()
     assert fake.texts(group=1) == [final]
 
 
-async def test_a_deleted_preview_gives_way_to_a_new_message(fake, adapter):
+async def test_a_deleted_preview_gives_way_to_a_new_message(fake, adapter, reply):
     target = Target(GROUP, "key")
     preview = await adapter.show(target, Progress("Pear"))
     await fake.delete(fake.last_reply())
-    await reply(adapter, target, "Pear tart", preview)
+    await reply(target, "Pear tart", preview)
     assert fake.texts(group=1) == ["Pear tart"]
 
 
-async def test_flood_control_silences_one_chat_and_no_other(fake, adapter):
+async def test_flood_control_silences_one_chat_and_no_other(fake, adapter, reply):
     fake.throttle(user=1, seconds=1)
     with pytest.raises(TryAgain) as caught:
-        await reply(adapter, direct(1), "hello")
+        await reply(direct(1), "hello")
     assert caught.value.after == 1
     for progress in (Progress(), Progress("more")):
         await adapter.show(direct(1), progress)
-    await asyncio.gather(reply(adapter, direct(1), "hello"), reply(adapter, direct(2), "hi"))
+    await asyncio.gather(reply(direct(1), "hello"), reply(direct(2), "hi"))
     assert [query["chat_id"] for _, query in fake.requests if query] == ["1", "2", "1"]
     assert fake.texts(user=1) == ["hello"]
 
@@ -121,10 +115,10 @@ async def test_flood_control_on_a_preview_is_remembered(fake, adapter):
     assert [method for method, _ in fake.requests] == ["getMe", "sendMessage"]
 
 
-async def test_a_crowd_is_answered_without_flooding(fake, adapter):
+async def test_a_crowd_is_answered_without_flooding(fake, adapter, reply):
     async def turn(user):
         await adapter.show(direct(user), Progress("h"))
-        await reply(adapter, direct(user), "hello")
+        await reply(direct(user), "hello")
 
     await asyncio.gather(*map(turn, range(1, 46)))
     assert (len(fake.sent), fake.floods) == (45, 0)
@@ -138,16 +132,16 @@ async def test_a_crowd_is_answered_without_flooding(fake, adapter):
         (500, "Internal Server Error", TryAgain),
     ],
 )
-async def test_failures_say_whether_to_try_again(fake, adapter, code, description, kind):
+async def test_failures_say_whether_to_try_again(fake, reply, code, description, kind):
     fake.fail("sendMessage", code, description)
     with pytest.raises(kind):
-        await reply(adapter, direct(), "hello")
+        await reply(direct(), "hello")
     assert len(fake.calls("sendMessage")) == 1
 
 
-async def test_a_reply_follows_a_group_that_became_a_supergroup(fake, adapter):
+async def test_a_reply_follows_a_group_that_became_a_supergroup(fake, reply):
     fake.fail("sendMessage", 400, "Bad Request: upgraded", migrate_to_chat_id=int(fake.group_id(2)))
-    await reply(adapter, Target(GROUP, "key"), "hello")
+    await reply(Target(GROUP, "key"), "hello")
     assert fake.texts(group=2) == ["hello"]
 
 
@@ -176,3 +170,8 @@ async def test_a_download_stops_at_the_limit_whatever_size_was_claimed(fake, ada
     assert len(await adapter.download(Attachment("file", "big", "big"), 2001)) == 2001
     with pytest.raises(Refused):
         await adapter.download(Attachment("file", "gone", "gone"), 2000)
+
+
+async def test_long_addresses_do_not_push_a_message_over_the_byte_limit(fake, reply):
+    await reply(direct(), " ".join(f"[{n}](https://example.org/{'a' * 600})" for n in range(70)))
+    assert " ".join(fake.texts(user=1)).split() == [str(n) for n in range(70)]

@@ -1,0 +1,10 @@
+import pytest
+
+from tests.fakes.discord import running
+
+
+@pytest.fixture
+async def fake():
+    async with running() as fake:
+        yield fake
+    assert fake.refusals == []

@@ -1,14 +1,16 @@
 """The archive's record of what Honcho holds, and so of what is left to do."""
 
+import secrets
 import time
 from typing import NamedTuple
 
-from agent_core.archive import guards
+from agent_core.archive import guards, sessions
 from agent_core.archive.database import Tx
 from agent_core.audience import Audience, direct_place
 from agent_core.honcho import mapping
 
 RECHECK_AFTER = 120.0  # seconds, by which a request of unknown fate has landed or never will
+CARD_UNANSWERED, CARD_STALE = -1, -2  # in place of a version
 _WINDOW = 1000  # sessions looked at in one poll
 
 _UNNOTICED_REWRITES = (
@@ -25,7 +27,6 @@ class Workspace(NamedTuple):
 
 class Place(NamedTuple):
     place: str
-    notes_through: int = 0
     removing_since: float | None = None
     refilled_at: float = 0
     recheck_at: float | None = None
@@ -37,23 +38,26 @@ class Copy(NamedTuple):
     session: str
     place: str
     rewrites: int = 0
+    edition: str = ""
     members: str = ""
     switches: str = ""
     through: int = 0
     pieces: int = 0
     in_flight: int = 0
-    stale: int = 0
+    failures: int = 0
+    concluded: str = ""
     doubted: int = 0
+
+    @property
+    def name(self) -> str:
+        return mapping.session(self.session, self.edition)
 
 
 def erase_account(tx: Tx, account: str) -> None:
     """Have all that Honcho concluded about an account removed, in every place."""
     peer = mapping.person(account)
-    places = tx.column(
-        "SELECT place FROM honcho_sessions WHERE members LIKE ?"
-        " UNION SELECT place FROM honcho_cards WHERE account = ?",
-        *(f"%{peer}%", account),
-    )
+    places = tx.column("SELECT place FROM honcho_people WHERE peer = ?", peer)
+    tx.run("DELETE FROM honcho_people WHERE peer = ?", peer)
     for name in {direct_place(account), *places}:
         tx.run("INSERT INTO honcho_erasures (place, peer) VALUES (?, ?)", name, peer)
         begin_removal(tx, name)
@@ -82,15 +86,22 @@ def due_places(tx: Tx, now: float, limit: int) -> list[str]:
     return list(dict.fromkeys(found))[:limit]
 
 
+def removing(tx: Tx, name: str) -> bool:
+    """Whether Honcho may still hold something that was taken out of the place."""
+    if place(tx, name).removing_since is not None:
+        return True
+    return bool(tx.one(f"SELECT 1 {_UNNOTICED_REWRITES} AND s.place = ? LIMIT 1", name))
+
+
 def readable(tx: Tx, audience: Audience, target: str) -> dict[str, int]:
-    """The audience's places that may be read from Honcho now, each with its epoch."""
+    """The audience's places that Honcho knows and that may be read now, each with its epoch."""
     if workspace(tx).target != target:
         return {}
+    held = "SELECT 1 FROM honcho_sessions WHERE place = ? AND members <> '' LIMIT 1"
     return {
         name: guards.epoch(tx, name)
         for name in audience.places
-        if place(tx, name).removing_since is None
-        and not tx.one(f"SELECT 1 {_UNNOTICED_REWRITES} AND s.place = ? LIMIT 1", name)
+        if tx.one(held, name) and not removing(tx, name)
     }
 
 
@@ -121,10 +132,10 @@ def copy(tx: Tx, name: str, session: str) -> Copy:
 def save(tx: Tx, held: Copy) -> None:
     tx.run("DELETE FROM honcho_sessions WHERE session = ?", held.session)
     tx.run(f"INSERT INTO honcho_sessions VALUES ({', '.join('?' * len(held))})", *held)
-    if held.stale:
-        begin_removal(tx, held.place)
-    if held.doubted and place(tx, held.place).recheck_at is None:
-        set_place(tx, held.place, recheck_at=time.time() + RECHECK_AFTER)
+
+
+def recheck_later(tx: Tx, name: str) -> None:
+    set_place(tx, name, recheck_at=time.time() + RECHECK_AFTER)
 
 
 def begin_removal(tx: Tx, name: str) -> None:
@@ -132,7 +143,26 @@ def begin_removal(tx: Tx, name: str) -> None:
     set_place(tx, name, removing_since=since, rest_until=0)
 
 
+def condemn(tx: Tx, name: str, honcho_session: str) -> None:
+    tx.run(
+        "INSERT INTO honcho_retired VALUES (?, ?, 0)"
+        " ON CONFLICT (place, name) DO UPDATE SET gone = 0",
+        *(name, honcho_session),
+    )
+    begin_removal(tx, name)
+
+
+def retire(tx: Tx, held: Copy) -> None:
+    """Have a copy deleted and filled again. The new one gets a new id, out of reach of any
+    request or derivation that is still on its way to the old one."""
+    condemn(tx, held.place, held.name)
+    save(tx, Copy(held.session, held.place, held.rewrites, secrets.token_hex(4)))
+    sessions.changed(tx, held.session)
+
+
 def notice_rewrites(tx: Tx, name: str) -> None:
     sql = f"SELECT s.id, s.rewrites {_UNNOTICED_REWRITES} AND s.place = ?"
     for session, rewrites in tx.all(sql, name):
-        save(tx, copy(tx, name, session)._replace(rewrites=rewrites, stale=1))
+        held = copy(tx, name, session)._replace(rewrites=rewrites)
+        (retire if held.members else save)(tx, held)
+        begin_removal(tx, name)

@@ -10,28 +10,29 @@ import re
 from agent_core.archive.messages import storable
 from agent_core.settings import Observations
 
-# These start the conclusions that we write, which recall leaves out: the prompt has the originals.
-NOTE, SUMMARY = "Saved note: ", "Session summary: "
-PEER = re.compile(r"(person|assistant)-([0-9a-f]{32})")
+# Starts each conclusion that we write. Recall leaves those out: the prompt has the originals.
+OURS = "[rapport] "
+PEER = re.compile(r"(?:person|assistant)-[0-9a-f]{32}", re.IGNORECASE)
+PIECES_PER_MESSAGE = 4096  # a piece's position is its message's id times this, plus its index
 _SPECIAL_TOKEN = re.compile(r"<\|(?=\w+\|>)")
 
 
 def person(account: str) -> str:
-    return f"person-{_digest(account)}"
+    return f"person-{digest(account)}"
 
 
 def assistant(place: str) -> str:
-    return f"assistant-{_digest(place)}"
+    return f"assistant-{digest(place)}"
 
 
-def session(session_id: str) -> str:
-    return f"session-{_digest(session_id)}"
+def session(session_id: str, edition: str = "") -> str:
+    return f"session-{digest(session_id)}{edition and '-'}{edition}"
 
 
 def workspace(name: str, profile: str) -> str:
     if not profile:
         return name
-    return f"{name}-{re.sub(r'[^A-Za-z0-9_-]', '_', profile)[:24]}-{_digest(profile)[:8]}"
+    return f"{name}-{re.sub(r'[^A-Za-z0-9_-]', '_', profile)[:24]}-{digest(profile)[:8]}"
 
 
 def switches(observation: Observations) -> str:
@@ -44,9 +45,9 @@ def sendable(text: str) -> str:
     return _SPECIAL_TOKEN.sub("< |", storable(text))
 
 
-def lines(text: str) -> list[str]:
-    return [" ".join(line.split()) for line in sendable(text).splitlines() if line.strip()]
+def line(text: str) -> str:
+    return " ".join(sendable(text).split())
 
 
-def _digest(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()[:32]
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -64,6 +64,8 @@ def matches(item, filters):
             found = matches(value, wanted)
         elif isinstance(wanted, dict) and "gte" in wanted:
             found = value is not None and value >= wanted["gte"]
+        elif isinstance(wanted, dict) and "contains" in wanted:
+            found = wanted["contains"].lower() in value.lower()
         else:
             found = value in wanted["in"] if isinstance(wanted, dict) else value == wanted
         if not found:
@@ -166,6 +168,10 @@ class Workspace:
 
     def list_sessions(self, **given):
         return paged([found for found in self.sessions.values() if found["is_active"]], **given)
+
+    def peer_sessions(self, peer, **given):
+        joined = [found for name, found in self.sessions.items() if peer in self.members[name]]
+        return paged([found for found in joined if found["is_active"]], **given)
 
     def update_session(self, session, **given):
         return update(self._active(session), **given)
@@ -274,9 +280,10 @@ class Workspace:
         return 204, None
 
     def queue_status(self, observer_id=None, session_id=None, **_):
+        # A derivation has a list of observers, which the real filter by observer never matches.
         waiting = sum(
-            observer_id in (None, *observers) and session_id in (None, message["session_id"])
-            for message, observers in self.queue
+            not observer_id and session_id in (None, message["session_id"])
+            for message, _ in self.queue
         )
         counts = {"total": waiting, "pending": waiting, "completed": 0, "in_progress": 0}
         return {f"{name}_work_units": count for name, count in counts.items()}
@@ -295,6 +302,7 @@ ROUTES = {
     "POST /peers/{peer}/representation": "representation",
     "POST /peers/{peer}/chat": "chat",
     "POST /peers/{peer}/search": "search",
+    "POST /peers/{peer}/sessions": "peer_sessions",
     "POST /sessions": "session",
     "POST /sessions/list": "list_sessions",
     "PUT /sessions/{session}": "update_session",

@@ -28,6 +28,7 @@ CATCH_UP_UNLISTED = 1000  # direct chats and archived threads: each costs a requ
 EVERYWHERE_ELSE = "*"  # the bookmark of every channel that has none of its own
 DROPS_A_MINUTE = 5  # discord.py resumes at once, however often the line drops
 
+Listed = discord.TextChannel | discord.VoiceChannel | discord.Thread
 Raw = (
     discord.Message
     | discord.Interaction
@@ -194,13 +195,15 @@ class Listener(discord.Client):
     def _channels_with_news(self) -> list[int]:
         """Servers say how far each channel and open thread has got. The rest must be asked."""
         unlisted = [id for id in self._positions if self.get_channel(id) is None]
+        channels: list[Listed] = []
+        for guild in self.guilds:
+            channels += [*guild.text_channels, *guild.voice_channels, *guild.threads]
         listed = [
-            channel
-            for guild in self.guilds
-            for channel in [*guild.text_channels, *guild.voice_channels, *guild.threads]
-            if (channel.last_message_id or 0) > self._resume_point(channel.id)
+            one.id
+            for one in channels
+            if (one.last_message_id or 0) > self._resume_point(one.id) and _may_read(one)
         ]
-        return [*(one.id for one in listed if _may_read(one)), *unlisted[:CATCH_UP_UNLISTED]]
+        return [*listed, *unlisted[:CATCH_UP_UNLISTED]]
 
     async def _catch_up(self, channel_id: int) -> None:
         channel = self.get_channel(channel_id)
@@ -254,7 +257,7 @@ class Listener(discord.Client):
         return advice
 
 
-def _may_read(channel: discord.TextChannel | discord.VoiceChannel | discord.Thread) -> bool:
+def _may_read(channel: Listed) -> bool:
     """Refused requests count towards a ban, so permissions are checked first."""
     parent = channel.parent if isinstance(channel, discord.Thread) else channel
     if parent is None or channel.guild.me is None:

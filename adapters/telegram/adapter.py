@@ -92,7 +92,7 @@ class TelegramAdapter(Adapter):
     async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
         if self._messages.held(target.chat):
             return preview
-        shown = self._shown[target.key] = self._shown.pop(target.key, None) or _Shown()
+        shown = self._shown[target.key] = self._shown.pop(target.key, _Shown())
         if len(self._shown) > WATCHED_REPLIES:  # some turns end without a `send`
             del self._shown[next(iter(self._shown))]
         with self._errors(target.chat):

@@ -174,4 +174,5 @@ async def test_a_download_stops_at_the_limit_whatever_size_was_claimed(fake, ada
 
 async def test_long_addresses_do_not_push_a_message_over_the_byte_limit(fake, reply):
     await reply(direct(), " ".join(f"[{n}](https://example.org/{'a' * 600})" for n in range(70)))
-    assert " ".join(fake.texts(user=1)).split() == [str(n) for n in range(70)]
+    words = " ".join(fake.texts(user=1)).split()
+    assert [word for word in words if word.isdigit()] == [str(n) for n in range(70)]

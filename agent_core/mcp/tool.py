@@ -78,9 +78,13 @@ def _legible(arguments: Json) -> str:
     """JSON in which nothing is invisible, and nothing can end the code block around it."""
     shown = json.dumps(arguments, ensure_ascii=False, indent=1)
     return "".join(
-        each if each == "\n" or (each.isprintable() and each != "`") else f"\\u{ord(each):04x}"
+        each if each == "\n" or (each.isprintable() and each != "`") else _escaped(each)
         for each in shown
     )
+
+
+def _escaped(character: str) -> str:
+    return "\\u0060" if character == "`" else json.dumps(character)[1:-1]
 
 
 def _text_of(result: "types.CallToolResult") -> str:

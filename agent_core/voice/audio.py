@@ -38,8 +38,13 @@ def decode(audio: bytes, max_seconds: float) -> bytes:
 
 def _resampled(file: Any) -> Iterator[Any]:
     resampler = av.AudioResampler(format="s16", layout="mono", rate=RATE)
-    for frame in file.decode(audio=0):
-        yield from resampler.resample(frame)
+    for packet in file.demux(audio=0):
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:  # a stray tag, or a few damaged milliseconds
+            continue
+        for frame in frames:
+            yield from resampler.resample(frame)
     yield from resampler.resample(None)
 
 

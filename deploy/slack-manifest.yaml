@@ -1,0 +1,48 @@
+# Paste this at https://api.slack.com/apps > Create New App > From a manifest. See docs/slack.md.
+display_information:
+  name: Rapport
+  description: An assistant that gets to know each person and keeps their confidences
+features:
+  bot_user:
+    display_name: Rapport
+    always_online: true
+  app_home:
+    home_tab_enabled: false
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: false
+  slash_commands:
+    - command: /rapport
+      description: Give Rapport a command
+      usage_hint: help
+      should_escape: true # people and channels arrive as ids
+oauth_config:
+  scopes:
+    bot:
+      - app_mentions:read
+      - channels:history
+      - channels:read
+      - chat:write
+      - commands
+      - files:read
+      - files:write
+      - groups:history
+      - groups:read
+      - im:history
+      - im:read
+      - im:write
+      - mpim:history
+      - mpim:read
+      - users:read
+settings:
+  event_subscriptions:
+    bot_events:
+      - app_mention
+      - app_uninstalled
+      - message.channels
+      - message.groups
+      - message.im
+      - message.mpim
+      - user_change
+  org_deploy_enabled: false
+  socket_mode_enabled: true
+  token_rotation_enabled: false

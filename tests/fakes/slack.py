@@ -1,0 +1,547 @@
+"""Slack on loopback: its Web API, Socket Mode and file server, for the real Bolt.
+
+There is one workspace. Each group is one of its public channels. An event is lost if no socket
+is open, and one that is not acknowledged comes again on the next connection.
+"""
+
+import asyncio
+import contextlib
+import itertools
+import json
+import math
+import re
+import time
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import web
+from ruamel.yaml import YAML
+
+from tests.fakes.loopback import serving
+
+BOT_TOKEN, APP_TOKEN = "xoxb-fake-bot-token", "xapp-fake-app-token"
+TEAM, BOT, BOT_ID = "T0FAKE", "U0RAPPORT", "B0RAPPORT"
+MANIFEST = YAML(typ="safe").load(Path(__file__).parents[2] / "deploy" / "slack-manifest.yaml")
+KINDS = {"channel": "channels", "group": "groups", "im": "im", "mpim": "mpim"}
+SCOPES = {"chat": "chat:write", "users.info": "users:read", "conversations.open": "im:write"}
+SCOPES |= {"files.info": "files:read", "files": "files:write"}
+PING = re.compile(r"<(!(channel|here|everyone|subteam)|@[UW])")
+
+
+@dataclass(frozen=True)
+class Said:
+    id: str
+    channel: str
+    thread: str = ""
+    mention: str = ""
+
+
+class Failure(Exception):
+    def __init__(self, error, status=200, wait=None, **fields):
+        self.body, self.status = {"ok": False, "error": error, **fields}, status
+        self.headers = {"Retry-After": str(wait)} if wait else {}
+
+
+class Malformed(Failure):
+    """A request that no correct bot makes, whatever has happened in the chat."""
+
+
+def escaped(text):
+    """As a client sends what was typed. A test's own `<@U…>` and the like stay markup."""
+    pieces = re.split(r"(<(?:[@#!]|https?:|mailto:)[^<>]*>)", text)
+    pieces[::2] = [
+        piece.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        for piece in pieces[::2]
+    ]
+    return "".join(pieces)
+
+
+def unescaped(text):
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def checked(markdown):
+    if not markdown.strip():
+        raise Malformed("no_text")
+    if len(markdown.encode("utf-16-le")) // 2 > 12_000:
+        raise Malformed("msg_blocks_too_long")
+    prose = re.sub(r"(?ms)^(`{3,}).*?^\1$", "", markdown)
+    if 2 * len(re.findall(r"(?m)^(#+ |---$|\| ?:?--)", prose)) > 50:
+        raise Malformed("invalid_blocks")
+    return markdown
+
+
+class FakeSlack:
+    platform = "slack"
+    reports_deletions = True
+    env = {"SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_APP_TOKEN": APP_TOKEN}
+
+    def __init__(self):
+        self.api_url = ""
+        self.refusals = []
+        self.requests = []  # (method, arguments), whatever the answer was
+        self.pings = []  # texts of the bot's that would have notified somebody
+        self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
+        self.users = {BOT: {"id": BOT, "team_id": TEAM, "name": "rapport", "is_bot": True}}
+        self.channels = {}
+        self.messages = defaultdict(dict)  # by channel, then by ts
+        self.files = {}  # id -> (description, content)
+        self.unacknowledged = {}  # envelopes, by id
+        self.acknowledged = {}  # by envelope id: what came with it
+        self.page_size = 200
+        self.connections = 0
+        self._sockets, self._envelopes, self._threads, self._throttles = [], {}, {}, {}
+        self._paused_until = {}
+        self._failures, self._lost_answers = defaultdict(deque), set()
+        self._ids = itertools.count(1)
+        self._clock = 0
+        self._revoked = False
+
+    # What people do
+
+    def adapter(self):
+        from adapters.slack.adapter import SlackAdapter
+
+        return SlackAdapter(BOT_TOKEN, APP_TOKEN, self.api_url)
+
+    def user_id(self, user):
+        return f"U{user:08}"
+
+    def group_id(self, group):
+        return f"C{group:08}"
+
+    def dm_id(self, user):
+        return f"D{user:08}"
+
+    def account(self, user):
+        return f"slack:{TEAM}:{self.user_id(user)}"
+
+    @property
+    def listening(self):
+        return any(not socket.closed for socket in self._sockets)
+
+    async def say(
+        self, user, text, *, group=None, thread=None, mention=True, name="", reply_to=None,
+        files=(), voice=None, bot=False, moderator=False, **fields,
+    ):  # fmt: skip
+        """`reply_to` shares that message, Slack's way to quote. `fields` go in as they are."""
+        author = await self._user(user, name, bot, moderator)
+        channel = self._where(user, group)
+        root = self._root(channel, thread)
+        prefix = f"<@{BOT}> " if mention and group is not None else ""
+        message = {"user": author, "team": TEAM, "text": (prefix + escaped(text)).strip()}
+        shared = [self._file(*file) for file in files]
+        if voice:
+            clip = {"subtype": "slack_audio", "duration_ms": int(voice[1] * 1000)}
+            shared.append(self._file("audio_message.m4a", "audio/mp4", voice[0], **clip))
+        if shared:
+            message |= {"subtype": "file_share", "files": shared}
+            del message["team"]
+        if bot:
+            message["bot_id"] = f"B{user:08}"
+        if reply_to:
+            quoted = self.messages[reply_to.channel][reply_to.id]
+            card = {"is_share": True, "author_id": quoted["user"], "text": quoted["text"]}
+            message["attachments"] = [card | {"ts": quoted["ts"]}]
+        message = self._add(channel, root, message | fields)
+        await self._announce(channel, message)
+        if f"<@{BOT}>" in message["text"] and group is not None:
+            await self.deliver(message | {"type": "app_mention", "channel": channel})
+        return Said(message["ts"], channel, root, prefix)
+
+    async def command(self, user, text, *, group=None, thread=None, moderator=False, channel=None):
+        """`/rapport`, or in a thread, where Slack allows no slash command, the typed form."""
+        if thread is not None:
+            where = {"group": group, "thread": thread, "moderator": moderator}
+            return await self.say(user, f"!{text}", mention=False, **where)
+        author = await self._user(user, "", False, moderator)
+        channel, trigger = channel or self._where(user, group), f"{next(self._ids)}.7.f00d"
+        payload = {"command": "/rapport", "text": escaped(text), "trigger_id": trigger}
+        payload |= {"team_id": TEAM, "user_id": author, "channel_id": channel}
+        await self._send("slash_commands", payload, trigger, trigger)
+        return Said(trigger, channel)
+
+    async def edit(self, said, text):
+        edited = {"text": said.mention + escaped(text), "edited": {"ts": self._now()}}
+        await self._change(said.channel, said.id, edited)
+
+    async def unfurl(self, said):
+        card = {"from_url": "https://example.org", "title": "Example", "text": "A page"}
+        await self._change(said.channel, said.id, {"attachments": [card]})
+
+    async def delete(self, said):
+        if self._replies(said.channel, said.id):
+            gone = {"subtype": "tombstone", "text": "This message was deleted."}
+            return await self._change(said.channel, said.id, gone | {"user": "USLACKBOT"})
+        before = self.messages[said.channel].pop(said.id)
+        event = {"subtype": "message_deleted", "deleted_ts": said.id, "previous_message": before}
+        return await self._announce(said.channel, event | {"ts": self._now(), "hidden": True})
+
+    async def redeliver(self, said):
+        kind, payload = self._envelopes[said.id]
+        await self._send(kind, payload, retry_attempt=1, retry_reason="timeout")
+
+    async def deliver(self, event):
+        payload = {"type": "event_callback", "team_id": TEAM, "event": event}
+        payload["event_id"] = f"Ev{next(self._ids)}"
+        await self._send("events_api", payload, event.get("ts"))
+
+    def last_reply(self):
+        """A handle on the bot's newest message, to reply to or delete."""
+        own = [(m["ts"], c) for c in self.messages for m in self._own(c)]
+        ts, channel = max(own)
+        return Said(ts, channel, self.messages[channel][ts].get("thread_ts", ""))
+
+    def sent(self, user=None, group=None, thread=None):
+        """The bot's messages there, as Slack stores them."""
+        channel = self.dm_id(user) if group is None else self.group_id(group)
+        root = self._root(channel, thread)
+        return [m for m in self._own(channel) if thread is None or m.get("thread_ts") == root]
+
+    def texts(self, user=None, group=None, thread=None):
+        return [unescaped(m["text"]) for m in self.sent(user, group, thread) if m["text"]]
+
+    def uploads(self, user=None, group=None):
+        files = [file for message in self.sent(user, group) for file in message.get("files", ())]
+        return [(file["name"], self.files[file["id"]][1]) for file in files]
+
+    def calls(self, method):
+        return [arguments for name, arguments in self.requests if name == method]
+
+    def add_channel(self, group, kind="channel", **fields):
+        id = self.group_id(group)
+        self.channels[id] = {"id": id, "name": f"group-{group}", "kind": kind, "is_member": True}
+        self.channels[id] |= {"is_private": kind != "channel", "is_mpim": kind == "mpim", **fields}
+
+    # What goes wrong
+
+    def throttle(self, user=None, seconds=1, group=None):
+        self._throttles[self.dm_id(user) if group is None else self.group_id(group)] = seconds
+
+    def fail(self, method, error, times=1, **options):
+        self._failures[method].extend([Failure(error, **options)] * times)
+
+    def lose_answer(self, method):
+        """The next such request is carried out, and then its connection breaks."""
+        self._lost_answers.add(method)
+
+    def revoke(self):
+        self._revoked = True
+        self._dropping = asyncio.ensure_future(self.drop())
+
+    def restore(self):
+        self._revoked = False
+
+    async def drop(self, reason=None):
+        for socket in list(self._sockets):
+            if reason:
+                await socket.send_json({"type": "disconnect", "reason": reason})
+            await socket.close()
+
+    # The world
+
+    def _now(self):
+        self._clock = max(self._clock + 1, time.time_ns() // 1000)
+        return f"{self._clock // 10**6}.{self._clock % 10**6:06}"
+
+    async def _user(self, user, name, bot, moderator):
+        id = self.user_id(user)
+        known = self.users.get(id, {})
+        name = name or known.get("profile", {}).get("display_name", "")
+        self.users[id] = {"id": id, "team_id": TEAM, "name": f"user{user}"} | known
+        profile = {"display_name": name, "real_name": f"User{user}"}
+        self.users[id] |= {"profile": profile, "is_bot": bot, "is_admin": moderator}
+        if known and known != self.users[id]:
+            await self.deliver({"type": "user_change", "user": self.users[id]})
+        return id
+
+    def _where(self, user, group):
+        if group is None:
+            id = self.dm_id(user)
+            return self.channels.setdefault(id, {"id": id, "kind": "im", "is_im": True})["id"]
+        if self.group_id(group) not in self.channels:
+            self.add_channel(group)
+        return self.group_id(group)
+
+    def _root(self, channel, thread):
+        """A thread is given by a message in it, or by any name: then somebody has begun it."""
+        if isinstance(thread, Said):
+            return thread.thread or thread.id
+        if thread is not None and (channel, thread) not in self._threads:
+            root = self._add(channel, "", {"user": "USLACKBOT", "text": f"Thread {thread}"})
+            self._threads[channel, thread] = root["ts"]
+        return self._threads.get((channel, thread), "")
+
+    def _add(self, channel, root, fields):
+        message = {"type": "message", "ts": self._now(), **fields}
+        if parent := self.messages[channel].get(root):
+            parent |= {"thread_ts": root, "latest_reply": message["ts"]}
+            message |= {"thread_ts": root, "parent_user_id": parent.get("user")}
+        self.messages[channel][message["ts"]] = message
+        return message
+
+    def _own(self, channel):
+        return [m for m in self.messages[channel].values() if m.get("user") == BOT]
+
+    def _replies(self, channel, root):
+        here = self.messages[channel].values()
+        return [m for m in here if m.get("thread_ts") == root and m["ts"] != root]
+
+    def _file(self, name, media_type, content, **fields):
+        id = f"F{next(self._ids):08}"
+        file = {"id": id, "name": name, "mimetype": media_type, "size": len(content)}
+        file |= {"mode": "hosted", "url_private_download": f"{self.api_url}/files/{id}", **fields}
+        self.files[id] = file, content
+        return file
+
+    async def _change(self, channel, ts, fields):
+        before = dict(self.messages[channel][ts])
+        self.messages[channel][ts] |= fields
+        event = {"subtype": "message_changed", "ts": self._now(), "previous_message": before}
+        await self._announce(channel, event | {"message": self.messages[channel][ts]})
+
+    async def _announce(self, channel, message):
+        kind = self.channels[channel]["kind"]
+        if f"message.{KINDS[kind]}" in MANIFEST["settings"]["event_subscriptions"]["bot_events"]:
+            await self.deliver(
+                message | {"type": "message", "channel": channel, "channel_type": kind}
+            )
+
+    # The socket
+
+    async def _send(self, kind, payload, about=None, id=None, **retry):
+        payload = json.loads(json.dumps(payload))
+        self._envelopes.setdefault(about, (kind, payload))
+        envelope = {"type": kind, "payload": payload, "envelope_id": id or f"e{next(self._ids)}"}
+        for socket in [socket for socket in self._sockets if not socket.closed][-1:]:
+            self.unacknowledged[envelope["envelope_id"]] = envelope | retry
+            with contextlib.suppress(ConnectionError):
+                await socket.send_json(envelope | retry)
+
+    async def serve_socket(self, request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        self.connections += 1
+        self._sockets.append(socket)
+        retries = [e for e in self.unacknowledged.values() if e["type"] == "events_api"]
+        try:
+            await socket.send_json({"type": "hello", "num_connections": len(self._sockets)})
+            for envelope in retries:
+                await socket.send_json(envelope | {"retry_attempt": 1})
+            async for frame in socket:
+                answer = json.loads(frame.data)
+                self.unacknowledged.pop(answer["envelope_id"], None)
+                self.acknowledged[answer["envelope_id"]] = answer.get("payload")
+        finally:
+            self._sockets.remove(socket)
+        return socket
+
+    # The API
+
+    async def handle(self, request):
+        method, query = request.match_info["method"], dict(request.query)
+        is_json = request.content_type == "application/json"
+        query |= await request.json() if is_json else await request.post()
+        self.requests.append((method, query))
+        try:
+            self._admit(method, query, request.headers.get("Authorization", ""))
+            answer = await getattr(self, "_" + method.replace(".", "_").lower())(query)
+        except Failure as failure:
+            if isinstance(failure, Malformed):
+                self.refusals.append(f"{method}: {failure.body['error']}")
+            return web.json_response(failure.body, status=failure.status, headers=failure.headers)
+        if method in self._lost_answers:
+            self._lost_answers.remove(method)
+            request.transport.abort()
+        scopes = {"x-oauth-scopes": ",".join(sorted(self.scopes))}
+        return web.json_response({"ok": True, **answer}, headers=scopes)
+
+    def _admit(self, method, query, authorization):
+        token = authorization.removeprefix("Bearer ")
+        if self._revoked or token not in (BOT_TOKEN, APP_TOKEN):
+            raise Failure("invalid_auth")
+        if (token == APP_TOKEN) != (method == "apps.connections.open") and method != "auth.test":
+            raise Failure("not_allowed_token_type")
+        if self._failures[method]:
+            raise self._failures[method].popleft()
+        channel = query.get("channel") or query.get("channel_id")
+        if channel and channel not in self.channels:
+            raise Failure("channel_not_found")
+        needed = SCOPES.get(method) or SCOPES.get(method.split(".")[0])
+        if channel and method.startswith("conversations."):
+            right = "read" if method == "conversations.info" else "history"
+            needed = f"{KINDS[self.channels[channel]['kind']]}:{right}"
+        if needed and needed not in self.scopes:
+            raise Failure("missing_scope", needed=needed)
+        if channel and method != "conversations.info":
+            if not self.channels[channel].get("is_member", True):
+                raise Failure("not_in_channel")
+            if method == "chat.postMessage" and channel in self._throttles:
+                self._paused_until[channel] = time.monotonic() + self._throttles.pop(channel)
+            wait = math.ceil(round(self._paused_until.get(channel, 0) - time.monotonic(), 3))
+            if wait > 0 and method.startswith("chat."):
+                raise Failure("ratelimited", 429, wait)
+
+    def _page(self, field, items, query):
+        start = int(query.get("cursor", 0))
+        end = start + min(int(query.get("limit", 100)), self.page_size)
+        cursor = {"next_cursor": str(end) if end < len(items) else ""}
+        return {field: items[start:end], "response_metadata": cursor}
+
+    def _listed(self, messages, query):
+        oldest, latest = query.get("oldest", ""), query.get("latest", "9")
+        within = [dict(m) for m in messages if oldest < m["ts"] < latest]
+        for message in within:
+            if "metadata" in message and query.get("include_all_metadata") not in ("1", "true"):
+                message["metadata"] = {"event_type": message["metadata"]["event_type"]}
+        return self._page("messages", within, query)
+
+    def _written(self, query):
+        if "markdown_text" in query and ("text" in query or "blocks" in query):
+            raise Malformed("markdown_text_conflict")
+        text = checked(query["markdown_text"]) if "markdown_text" in query else query.get("text")
+        if not text:
+            raise Malformed("no_text")
+        return {"text": self._heard(text)} | {k: query[k] for k in ["metadata"] if k in query}
+
+    def _heard(self, text):
+        if PING.search(text):
+            self.pings.append(text)
+        return text
+
+    def _mine(self, query):
+        message = self.messages[query["channel"]].get(query["ts"])
+        if message is None:
+            raise Failure("message_not_found")
+        if message.get("user") != BOT:
+            raise Malformed("cant_update_message")
+        return message
+
+    async def _post(self, channel, root, fields):
+        message = self._add(channel, root, {"user": BOT, "bot_id": BOT_ID, **fields})
+        await self._announce(channel, message)
+        return {"channel": channel, "ts": message["ts"]}
+
+    async def _auth_test(self, query):
+        return {"user": "rapport", "user_id": BOT, "bot_id": BOT_ID, "team_id": TEAM}
+
+    async def _apps_connections_open(self, query):
+        return {"url": f"{self.api_url.replace('http', 'ws', 1)}/link?ticket=secret-ticket"}
+
+    async def _users_info(self, query):
+        if query["user"] not in self.users:
+            raise Failure("user_not_found")
+        return {"user": self.users[query["user"]]}
+
+    async def _users_conversations(self, query):
+        kinds = {"channel": "public_channel", "group": "private_channel"}
+        wanted = query.get("types", "public_channel").split(",")
+        joined = [c for c in self.channels.values() if c.get("is_member", True)]
+        found = [c for c in joined if kinds.get(c["kind"], c["kind"]) in wanted]
+        return self._page("channels", found, query)
+
+    async def _conversations_info(self, query):
+        return {"channel": self.channels[query["channel"]]}
+
+    async def _conversations_open(self, query):
+        if not re.fullmatch(r"U\d{8}", query["users"]):
+            raise Failure("user_not_found")
+        return {"channel": {"id": self._where(int(query["users"][1:]), None)}}
+
+    async def _conversations_history(self, query):
+        here = reversed(self.messages[query["channel"]].values())
+        return self._listed([m for m in here if m.get("thread_ts", m["ts"]) == m["ts"]], query)
+
+    async def _conversations_replies(self, query):
+        root = self.messages[query["channel"]].get(query["ts"])
+        if root is None:
+            raise Failure("thread_not_found")
+        page = self._listed(self._replies(query["channel"], query["ts"]), query)
+        return page | {"messages": [root, *page["messages"]]}
+
+    async def _chat_postmessage(self, query):
+        return await self._post(query["channel"], query.get("thread_ts"), self._written(query))
+
+    async def _chat_update(self, query):
+        if self._mine(query).get("streaming_state") == "in_progress":
+            raise Failure("streaming_state_conflict")
+        await self._change(query["channel"], query["ts"], self._written(query) | {"tasks": {}})
+        return {"ts": query["ts"]}
+
+    async def _chat_delete(self, query):
+        await self.delete(Said(self._mine(query)["ts"], query["channel"]))
+        return {}
+
+    async def _chat_startstream(self, query):
+        if query.get("thread_ts") not in self.messages[query["channel"]]:
+            raise (Failure if query.get("thread_ts") else Malformed)("invalid_thread_ts")
+        for field in ("recipient_user_id", "recipient_team_id"):
+            if not query.get(field) and not query["channel"].startswith("D"):
+                raise Malformed(f"missing_{field}")
+        empty = {"text": "", "tasks": {}, "streaming_state": "in_progress"}
+        answer = await self._post(query["channel"], query["thread_ts"], empty)
+        return await self._chat_appendstream(query | answer)
+
+    async def _chat_appendstream(self, query):
+        message = self._mine(query)
+        if message.get("streaming_state") != "in_progress":
+            raise Failure("message_not_in_streaming_state")
+        text = message["text"] + query.get("markdown_text", "")
+        for chunk in query.get("chunks", ()):
+            if chunk["type"] == "markdown_text":
+                text += chunk["text"]
+            elif chunk["status"] in ("in_progress", "complete") and 0 < len(chunk["title"]) <= 256:
+                message["tasks"][chunk["id"]] = [chunk["title"], chunk["status"]]
+            else:
+                raise Malformed("invalid_chunks")
+        if len(text) > 12_000:
+            raise Malformed("msg_too_long")
+        message["text"] = self._heard(text)
+        return {"ts": query["ts"]}
+
+    async def _chat_stopstream(self, query):
+        answer = await self._chat_appendstream(query)
+        tag = {key: query[key] for key in ["metadata"] if key in query}
+        await self._change(query["channel"], query["ts"], {"streaming_state": "completed"} | tag)
+        return answer
+
+    async def _files_info(self, query):
+        if query["file"] not in self.files:
+            raise Failure("file_not_found")
+        return {"file": self.files[query["file"]][0]}
+
+    async def _files_getuploadurlexternal(self, query):
+        if not int(query["length"]):
+            raise Malformed("missing_argument")
+        id = self._file(query["filename"], "application/octet-stream", b"")["id"]
+        return {"file_id": id, "upload_url": f"{self.api_url}/files/{id}"}
+
+    async def _files_completeuploadexternal(self, query):
+        files = [self.files[file["id"]][0] for file in json.loads(query["files"])]
+        await self._post(query["channel_id"], query.get("thread_ts"), {"text": "", "files": files})
+        return {"files": files}
+
+    async def take_file(self, request):
+        id = request.match_info["id"]
+        self.files[id] = self.files[id][0], await request.read()
+        return web.Response(text="OK")
+
+    async def serve_file(self, request):
+        signed = request.headers.get("Authorization") == f"Bearer {BOT_TOKEN}"
+        if not signed or "files:read" not in self.scopes:
+            return web.Response(text="<html>Sign in to Slack</html>", content_type="text/html")
+        file, content = self.files[request.match_info["id"]]
+        return web.Response(body=content, content_type=file["mimetype"] or None)
+
+
+@contextlib.asynccontextmanager
+async def running():
+    fake = FakeSlack()
+    app = web.Application(client_max_size=64 * 2**20)
+    app.router.add_route("*", "/api/{method}", fake.handle)
+    app.router.add_get("/link", fake.serve_socket)
+    app.router.add_get("/files/{id}", fake.serve_file)
+    app.router.add_post("/files/{id}", fake.take_file)
+    async with serving(app) as fake.api_url:
+        yield fake

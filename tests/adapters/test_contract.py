@@ -13,7 +13,7 @@ from adapters.errors import Misconfigured, Refused, TryAgain
 from adapters.messages import Command, Progress, Revision, Sender, Target, Upload
 from tests.fakes.loopback import until
 
-PLATFORMS = ["telegram", "discord"]
+PLATFORMS = ["telegram", "discord", "slack"]
 PDF = ("plan.pdf", "application/pdf", b"%PDF-1.7 beans")
 
 

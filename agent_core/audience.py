@@ -17,6 +17,11 @@ def is_direct(place: str) -> bool:
     return place.startswith(_DIRECT)
 
 
+def owner(place: str) -> str:
+    """The account whose direct chat this is."""
+    return place.removeprefix(_DIRECT)
+
+
 @dataclass(frozen=True, slots=True)
 class Audience:
     """A place and the person speaking in it.

@@ -4,6 +4,10 @@ from agent_core.archive.database import Tx
 
 BOT = ""
 
+PERSONALITY = "personality"  # of a place
+LOCKED = "locked"  # a place whose notes and skills only its moderators may change
+COMPRESS_AFTER = "compress_after"  # a session's size, in tokens, at which to try again
+
 
 def get(tx: Tx, scope: str, name: str) -> str | None:
     value: str | None = tx.value(

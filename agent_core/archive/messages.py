@@ -89,6 +89,12 @@ def of_session(
     return [Stored(*row) for row in tx.all(sql, session.id, after, limit)]
 
 
+def ending(tx: Tx, session: sessions.Session, after: int, limit: int) -> list[Stored]:
+    """The last messages of a session, oldest first."""
+    sql = "SELECT id FROM messages WHERE session = ? AND id > ? ORDER BY id DESC LIMIT 1 OFFSET ?"
+    return of_session(tx, session, tx.value(sql, session.id, after, limit) or after)
+
+
 def delete(tx: Tx, doomed: Sequence[Stored]) -> None:
     """Remove the rows alone. `memory.forgetting` also removes what was made from them."""
     index.remove(tx, doomed)

@@ -52,6 +52,7 @@ def close(tx: Tx, session: str, by: ClosedBy, at: float) -> None:
         " WHERE id = ? AND closed_at IS NULL",
         *(at, by, session),
     )
+    tx.run("DELETE FROM choices WHERE scope = ?", session)
 
 
 def get(tx: Tx, session: str) -> Session | None:
@@ -80,6 +81,10 @@ def summarised(tx: Tx, audience: Audience, limit: int, since: float = 0) -> list
 
 def all_open(tx: Tx) -> list[Session]:
     return _select(tx, "closed_at IS NULL")
+
+
+def open_in(tx: Tx, place: str) -> list[str]:
+    return tx.column("SELECT id FROM sessions WHERE place = ? AND closed_at IS NULL", place)
 
 
 def next_unreflected(tx: Tx, place: str) -> Session | None:

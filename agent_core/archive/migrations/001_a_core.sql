@@ -8,6 +8,7 @@ CREATE TABLE accounts (
     overhear INTEGER NOT NULL DEFAULT 1,
     created_at DOUBLE PRECISION NOT NULL
 );
+CREATE INDEX accounts_by_standing ON accounts (standing);
 CREATE INDEX accounts_by_person ON accounts (person) WHERE person IS NOT NULL;
 
 -- The epoch grows whenever something that a place could read is taken away.
@@ -55,6 +56,7 @@ CREATE TABLE messages (
 CREATE INDEX messages_by_session ON messages (session, id);
 CREATE INDEX messages_by_place ON messages (place, id);
 CREATE INDEX messages_by_account ON messages (account, id);
+CREATE INDEX messages_by_time ON messages (at);
 
 -- Every version is kept, so that a removal can go back to one from before it.
 CREATE TABLE representations (

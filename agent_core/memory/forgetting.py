@@ -1,0 +1,120 @@
+"""What people may take back: some words, an exchange, or an edit on the platform.
+
+Each function runs in one write transaction, and returns the sessions whose windows must go.
+"""
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_core.archive import representations, sessions
+from agent_core.archive.database import Tx
+from agent_core.archive.messages import Stored
+from agent_core.audience import Audience, marks
+from agent_core.memory import removal
+from agent_core.memory.notes import Notes
+from agent_core.memory.removal import Removal
+from agent_core.reminders import store as reminders
+from agent_core.search.matching import contains, matching
+from agent_core.skills.library import Skills
+from agent_core.turn.attachments import Attachments
+
+_RETENTION_BATCH = 2000
+
+
+class Matches(NamedTuple):
+    messages: list[Stored]
+    notes: list[str]
+    skills: list[str]
+    reminders: list[str]
+    summaries: list[str]  # representations too
+
+
+def find(tx: Tx, home: Path, person: Audience, words: str) -> Matches:
+    test = partial(contains, words=words)
+    summaries = [each.summary or "" for each in sessions.summarised(tx, person, 2**31)]
+    summaries += [each.text for each in representations.readable(tx, person)]
+    return Matches(
+        matching(tx, person, words),
+        Notes(home).matching(person, test),
+        Skills(home).matching(person, test),
+        [each.text for each in reminders.readable(tx, person) if test(each.text)],
+        list(filter(test, summaries)),
+    )
+
+
+def forget(tx: Tx, home: Path, person: Audience, words: str) -> list[str]:
+    test, taken = partial(contains, words=words), Removal(tx, home, set(person.places))
+    notes, skills, theirs = Notes(home), Skills(home), f"account IN ({marks(person.accounts)})"
+    elsewhere = f"{theirs} AND role = 'assistant' AND place NOT IN ({marks(person.places)})"
+    answers = removal.stored(tx, elsewhere, *person.accounts, *person.places)
+    found = [*matching(tx, person, words), *(each for each in answers if test(each.text))]
+    taken.delete(removal.exchanges(tx, found))
+    reminders.remove_matching(tx, person, test)
+
+    for place in person.places:
+        taken.touch(notes.remove_matching(tx, place, test))
+        skills.remove_matching(tx, place, test)
+        for session in sessions.open_in(tx, place):
+            Attachments(home, place, session).drop_all()  # their contents are not searched
+    # What others said in a group is theirs, so a group is redone only if this person said it there.
+    for place, account in {(m.place, m.account) for m in found if m.place not in person.places}:
+        taken.touch(notes.remove_matching(tx, place, test, account))
+        skills.remove_matching(tx, place, test, account)
+    for place in {*person.places, *(message.place for message in found)}:
+        sql = "SELECT id, digest, summary FROM sessions WHERE place = ?"
+        for session, digest, summary in tx.all(sql, place):
+            if test(digest):
+                sessions.set_digest(tx, session, "", 0)
+            if test(digest) or test(summary or ""):
+                taken.redo(session)
+        sql = "SELECT id, session, text FROM representations WHERE place = ?"
+        for number, session, text in tx.all(sql, place):
+            if test(text):
+                tx.run("DELETE FROM representations WHERE id = ?", number)
+                taken.redo(session)
+    return taken.seal()
+
+
+def last_exchange(tx: Tx, audience: Audience, conversation: str) -> list[Stored]:
+    """The speaker's own, looking past an idle close but not past /new."""
+    previous = sessions.previous(tx, audience, conversation)
+    carried_on = previous if previous and previous.closed_by != "new" else None
+    for session in filter(None, (sessions.current(tx, conversation), carried_on)):
+        own = "session = ? AND account = ? AND role = 'user' AND turn <> ''"
+        last = tx.value(f"SELECT MAX(id) FROM messages WHERE {own}", session.id, audience.account)
+        if last and session.place == audience.place:
+            return removal.exchanges(tx, removal.stored(tx, "id = ?", last))
+    return []
+
+
+def take_back(tx: Tx, home: Path, exchange: list[Stored], *, keep_question: bool) -> list[str]:
+    """Remove an exchange, and the notes, skills and reminders that its turn made."""
+    taken, place, turn = Removal(tx, home, {exchange[0].place}), exchange[0].place, exchange[0].turn
+    taken.touch(Notes(home).revert_turn(tx, place, turn))
+    Skills(home).revert_turn(tx, place, turn)
+    reminders.revert_turn(tx, place, turn)
+    taken.delete([each for each in exchange if each.role == "assistant" or not keep_question])
+    return taken.seal()
+
+
+def revise(tx: Tx, home: Path, key: str, text: str | None) -> list[str]:
+    """Apply an edit or, with no text, a deletion, which takes the answer with it."""
+    found = removal.stored(tx, "key = ?", key)
+    if not found or text in (found[0].text, ""):
+        return []
+    taken, message = Removal(tx, home), found[0]
+    if text is None:
+        answer = [each for each in removal.exchanges(tx, found) if each.role == "assistant"]
+        taken.delete([message, *answer])
+    else:
+        taken.reword(message, text)
+    return taken.seal()
+
+
+def expire(tx: Tx, home: Path, before: float) -> tuple[int, list[str]]:
+    """Delete a batch of old messages. The summaries and representations made from them stay."""
+    batch = f"SELECT id FROM messages WHERE at < ? LIMIT {_RETENTION_BATCH}"
+    old, taken = removal.stored(tx, f"id IN ({batch})", before), Removal(tx, home)
+    taken.delete(old, keep_reflections=True)
+    return len(old), taken.seal()

@@ -1,0 +1,1 @@
+"""One turn of thought, from a question to a stored reply."""

@@ -1,5 +1,6 @@
 """Putting a backup in place. All of it is unpacked and checked before anything is replaced."""
 
+import secrets
 import shutil
 import time
 import zlib
@@ -9,6 +10,7 @@ from zipfile import BadZipFile, ZipFile
 from agent_core.archive.database import Tx, open_database
 from agent_core.archive.migrations import migrate, steps
 from agent_core.files import find
+from agent_core.honcho import ledger
 from agent_core.search import index
 from gateway.backup import FORMAT, MANIFEST, BackupError, Manifest, contents, tables
 from gateway.config.document import parse
@@ -63,7 +65,7 @@ async def restore(home: Home, file: Path, *, force: bool = False) -> Manifest:
 async def _holds_a_bot(home: Home, url: str | None) -> bool:
     if any(path.name.lower() in _MEMORY for path in contents.entries(home.path)):
         return True
-    if not url and not (home.path / "archive.db").exists():
+    if not url and not home.archive_file.exists():
         return False
     archive = await open_database(home.path, url, home.profile)
     try:
@@ -99,8 +101,8 @@ def _unpack_files(backup: ZipFile, stage: Path) -> None:
 def _keep_surroundings(home: Home, stage: Home) -> None:
     """The home keeps its own stores, so that a copy never writes to the original's, and its own
     secrets, which are newer."""
-    if secrets := read_env(home):
-        save_secrets(stage, secrets)
+    if own := read_env(home):
+        save_secrets(stage, own)
     kept, saved = _stores(home), _stores(stage)
     if changes := {key: url or "none" for key, url in kept.items() if url != saved[key]}:
         set_keys(stage, changes)
@@ -126,6 +128,7 @@ def _replace_tables(tx: Tx, backup: ZipFile, manifest: Manifest) -> None:
     migrate(tx)
     index.rebuild(tx)
     _outdate_caches(tx)
+    _outdate_honcho(tx)
 
 
 def _outdate_caches(tx: Tx) -> None:
@@ -135,6 +138,12 @@ def _outdate_caches(tx: Tx) -> None:
         " ON CONFLICT DO NOTHING"
     )
     tx.run("UPDATE places SET epoch = ?", time.time_ns() // 1000)
+
+
+def _outdate_honcho(tx: Tx) -> None:
+    """Honcho may hold what came later. A stamp that it lacks has it emptied and filled again."""
+    owner = ledger.workspace(tx).stamp.partition(":")[0]
+    tx.run("UPDATE honcho_workspace SET stamp = ?, target = ''", f"{owner}:{secrets.token_hex(8)}")
 
 
 def _move_in(stage: Path, home: Path) -> None:

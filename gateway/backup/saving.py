@@ -46,7 +46,7 @@ async def save(home: Home, file: Path) -> Manifest:
 
 
 def _holds_something(home: Home) -> bool:
-    return (home.path / "archive.db").exists() or bool(contents.entries(home.path))
+    return home.archive_file.exists() or bool(contents.entries(home.path))
 
 
 def _write_tables(tx: Tx, backup: ZipFile) -> Manifest:

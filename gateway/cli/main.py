@@ -100,6 +100,7 @@ def _path(typed: str) -> Path:
 def _dispatch(home: Home, arguments: argparse.Namespace) -> int:
     import asyncio
 
+    home.refuse_root()
     match arguments.command:
         case None | "run" | "chat":
             return _serve(home, arguments.command)
@@ -149,7 +150,7 @@ def _serve(home: Home, command: str | None) -> int:
         if command != "run" and not (home.env_file.exists() and has_model(home, secrets)):
             from gateway.cli import setup
 
-            setup.first_run(home, ask_for_bot=command is None)
+            setup.first_run(home, with_bots=command is None)
             secrets = load_secrets(home)
         if not has_model(home, secrets):
             raise no_model(home)
@@ -158,6 +159,8 @@ def _serve(home: Home, command: str | None) -> int:
                 "No platform is on. Give a bot token with `rapport setup` or in the environment, "
                 "such as TELEGRAM_BOT_TOKEN. `rapport chat` needs none."
             )
+        if command is None and not secrets.has_bot:
+            print("There is no bot token, so this is the terminal chat. `rapport setup` adds one.")
         from gateway.process import serve
 
         return serve(home, terminal=command == "chat" or not secrets.has_bot)

@@ -25,6 +25,19 @@ class Home:
     def env_file(self) -> Path:
         return self.path / ".env"
 
+    @property
+    def archive_file(self) -> Path:
+        return self.path / "archive.db"
+
+    def refuse_root(self) -> None:
+        """Files that root made here would lock the bot's own user out."""
+        lock = self.path / ".run.lock"
+        if os.geteuid() == 0 and lock.exists() and (owner := lock.stat().st_uid):
+            raise ConfigError(
+                f"The bot in {self.path} runs as user {owner}. Run this as that user, not as "
+                f"root: sudo -u '#{owner}' env RAPPORT_HOME=… rapport …"
+            )
+
     def prepare(self) -> None:
         """Make the folder, private, unless it is there; and make sure that it can be written."""
         try:

@@ -7,7 +7,11 @@ import pytest
 from agent_core.archive import choices, guards, messages, migrations, people, sessions
 from agent_core.archive.database import open_database
 from agent_core.audience import Audience
+from agent_core.honcho import ledger
+from agent_core.honcho.memory import HonchoMemory
+from agent_core.honcho.writing import place
 from agent_core.search import index, words
+from agent_core.settings import HonchoSettings
 from gateway.backup import BackupError, tables
 from gateway.backup.restoring import FORMER_CONFIG, restore
 from gateway.backup.saving import save
@@ -16,6 +20,8 @@ from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import load_config
 from gateway.config.secrets import read_env, save_secrets
+from tests.fakes import honcho
+from tests.fakes.loopback import until
 
 MIRA = Audience.alone("telegram:101")
 FILES = {
@@ -132,6 +138,34 @@ async def test_going_back_needs_force_and_leaves_nothing_later(bot, file, any_da
     assert read_env(bot) == {"TELEGRAM_BOT_TOKEN": "rotated", "HONCHO_API_KEY": "kept"}
     assert load_config(bot).agent.max_steps == 25
     assert "max_steps: 3" in (bot.path / FORMER_CONFIG).read_text()
+
+
+async def test_honcho_forgets_what_came_after_the_backup(bot, file, monkeypatch):
+    monkeypatch.setattr(place, "REFILL_GAP", 0)
+
+    async def mirror():
+        archive = await open_database(bot.path)
+        memory = HonchoMemory(archive, lambda: HonchoSettings(url=fake.url), None, "", print)
+        await memory.audit()
+
+        async def caught_up():
+            await memory.mirror(MIRA.place, guards.Fence("mirror", 1))
+            return not await archive.read(ledger.backlog)
+
+        await until(caught_up)
+        await memory.close()
+        await archive.close()
+        return [said[-1] for said in fake.messages()]
+
+    async with honcho.running() as fake:
+        await within(bot, say, "first")
+        await mirror()
+        await save(bot, file)
+        await within(bot, say, "later")
+        assert await mirror() == ["first", "later"]
+        await restore(bot, file, force=True)
+        await within(bot, say, "instead")
+        assert await mirror() == ["first", "instead"]
 
 
 async def test_a_damaged_archive_is_replaced(bot, file):

@@ -1,0 +1,57 @@
+"""`rapport prompt`: the system prompt that a new session would get."""
+
+import json
+import os
+import sys
+
+from agent_core import tokens
+from agent_core.archive import choices, people
+from agent_core.archive.database import Tx, open_database
+from agent_core.audience import Audience, direct_place, group_place, is_direct
+from agent_core.files import read_text
+from agent_core.memory.notes import Notes
+from agent_core.prompt import layers, personality
+from agent_core.skills.library import Skills
+from gateway.config.home import Home
+from gateway.config.reading import load_config
+
+
+async def run(home: Home, place: str | None, as_json: bool) -> int:
+    if place and not place.startswith((direct_place(""), group_place())):
+        print("Write a place such as dm:telegram:101 or group:telegram:-1001.", file=sys.stderr)
+        return os.EX_USAGE
+    config, skills, choice = load_config(home), Skills(home.path), None
+    read_text(home.path / "SOUL.md")  # the bot would go on without it; here, say why and stop
+    shown = layers.shared(home.path, config.agent, skills)
+    if place:
+        account = place.removeprefix(direct_place("")) if is_direct(place) else ""
+        audience = Audience(place, account)
+        if config.database.url or home.archive_file.exists():
+            archive = await open_database(home.path, config.database.url, home.profile)
+            try:
+                audience, choice = await archive.read(_as_stored, audience)
+            finally:
+                await archive.close()
+        shown += layers.local(home.path, skills, Notes(home.path), audience)
+    overlay = personality.choose(config.agent, choice, config.display.personality)
+    size = tokens.estimate(layers.joined([*shown, overlay]))
+    if as_json:
+        report = {"layers": [layer._asdict() for layer in shown], "overlay": overlay._asdict()}
+        print(json.dumps({**report, "estimated_tokens": size}, indent=2))
+        return 0
+    for layer in shown:
+        print(f"== {layer.name} ({layer.source})\n{layer.text}\n")
+    if overlay.text:
+        print(f"== overlay: {overlay.name} ({overlay.source})\n{overlay.text}\n")
+    else:
+        print("== overlay: none\n")
+    if config.agent.system_prompt.strip() and overlay.source != "agent.system_prompt":
+        print("agent.system_prompt is set, and is not used while a personality is selected.")
+    print(f"About {size:,} tokens, without the tools.")
+    return 0
+
+
+def _as_stored(tx: Tx, audience: Audience) -> tuple[Audience, str | None]:
+    if audience.direct:
+        audience = Audience.alone(audience.account, people.linked(tx, audience.account))
+    return audience, choices.get(tx, audience.place, "personality")

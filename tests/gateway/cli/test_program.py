@@ -1,0 +1,124 @@
+"""The installed program, run from elsewhere. RAPPORT_TEST_PROGRAM names another copy to try."""
+
+import asyncio
+import contextlib
+import json
+import os
+import pty
+import re
+import sys
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
+
+import pytest
+
+from gateway.config.editing import set_keys
+from tests.fakes.loopback import until
+from tests.fakes.model import KEY
+
+PROGRAM = os.environ.get("RAPPORT_TEST_PROGRAM") or Path(sys.executable).with_name("rapport")
+
+
+@pytest.fixture
+def started(tmp_path):
+    @contextlib.asynccontextmanager
+    async def start(*arguments, **streams):
+        process = await asyncio.create_subprocess_exec(
+            PROGRAM, *arguments, cwd=tmp_path, start_new_session=True, **streams
+        )
+        try:
+            yield process
+        finally:
+            if process.returncode is None:
+                process.terminate()
+            await process.wait()
+
+    return start
+
+
+@pytest.fixture
+def rapport(started):
+    async def run(*arguments):
+        async with started(*arguments, stdin=DEVNULL, stdout=PIPE, stderr=PIPE) as process:
+            out, errors = (raw.decode() for raw in await process.communicate())
+        assert "Traceback" not in errors
+        return process.returncode, out, errors
+
+    return run
+
+
+@pytest.mark.parametrize("command", [(), ("run",)])
+async def test_no_key_and_no_terminal_names_both_ways_on(rapport, command):
+    code, _, errors = await rapport(*command)
+    assert code == 78
+    assert "ANTHROPIC_API_KEY" in errors
+    assert "model.base_url" in errors
+
+
+async def test_a_broken_config_is_one_line(bot, rapport):
+    bot.config_file.write_text("display:\n\tpersonality: x")
+    message = f"{bot.config_file}, line 2: YAML allows no tab here. Use spaces.\n"
+    assert await rapport("run") == (78, "", message)
+
+
+async def test_an_unusable_home_is_named(rapport, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("RAPPORT_HOME", str(tmp_path / "file/home"))
+    code, _, errors = await rapport("run")
+    assert code == 78
+    assert str(tmp_path / "file/home") in errors
+
+
+async def test_quick_commands_load_no_heavy_library(bot, rapport, monkeypatch):
+    (bot.path / "SOUL.md").write_text("BASE VOICE")
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    for command in ("backup b.zip --json", "restore b.zip -p copy --json", "-p copy prompt --json"):
+        code, out, imports = await rapport(*command.split())
+        assert code == 0
+        loaded = set(re.findall(r"(?m)\| +(\w+)$", imports))
+        assert "pydantic" in loaded
+        assert not loaded & {"anthropic", "discord", "telegram", "slack_bolt", "honcho"}
+        report = json.loads(out)
+    assert report["layers"][0]["text"] == "BASE VOICE"
+
+
+async def test_the_first_run_answers_from_the_environment(
+    bot, claude, platforms, started, rapport, monkeypatch
+):
+    telegram = platforms["telegram"]
+    for name, value in (claude.env | telegram.env).items():
+        monkeypatch.setenv(name, value)
+    set_keys(bot, {"platforms.telegram.allow": "everyone", "health.port": "none"})
+    async with started(stdin=DEVNULL, stderr=STDOUT) as process:
+        await telegram.say(1, "hello MSG1X")
+        await until(lambda: "Noted. MSG1X" in telegram.texts(user=1), 120)
+        code, out, _ = await rapport("backup", "--json")
+    assert process.returncode == code == 0
+    assert json.loads(out)["rows"]["messages"] == 2
+    assert KEY in bot.env_file.read_text()
+    assert bot.env_file.stat().st_mode & 0o777 == 0o600
+
+
+async def test_the_first_run_in_a_terminal_asks_and_then_chats(bot, claude, started):
+    set_keys(bot, {"health.port": "none"})
+    ours, theirs = pty.openpty()
+    screen, loop = bytearray(), asyncio.get_running_loop()
+    loop.add_reader(ours, lambda: screen.extend(os.read(ours, 65536)))
+
+    async def answer(cue, typed):
+        await until(lambda: cue.encode() in screen, 120)
+        os.write(ours, typed.encode())
+
+    try:
+        async with started(stdin=theirs, stdout=theirs, stderr=theirs):
+            await answer("API key or address", f"{KEY}\n")
+            await answer("Bot token (", "\n")
+            await answer("this is the terminal chat", "hello MSG1X\n")
+            await until(lambda: b"Noted. MSG1X" in screen, 120)
+    finally:
+        loop.remove_reader(ours)
+        os.close(ours)
+        os.close(theirs)
+    assert KEY.encode() not in screen
+    manifest = re.search(r"/\S+slack-manifest\.yaml", screen.decode())[0]
+    assert "oauth_config" in Path(manifest).read_text()

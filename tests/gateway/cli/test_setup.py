@@ -1,0 +1,100 @@
+import asyncio
+import getpass
+import os
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from gateway.cli import setup
+from gateway.config.errors import ConfigError
+from gateway.config.reading import load_config
+from gateway.config.secrets import load_secrets, read_env
+from tests.fakes.model import KEY
+
+
+@pytest.fixture
+def types(monkeypatch):
+    """Puts a person at the keyboard, who must be asked exactly as often as they answer."""
+    waiting = []
+
+    def at_the_keyboard(*answers):
+        waiting.extend(answers)
+        monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True))
+        monkeypatch.setattr(getpass, "getpass", lambda question: waiting.pop(0))
+
+    yield at_the_keyboard
+    assert not waiting
+
+
+def tokens(platforms):
+    return {name: value for fake in platforms.values() for name, value in fake.env.items()}
+
+
+async def first_run(bot):
+    await asyncio.to_thread(setup.first_run, bot, with_bots=True)
+
+
+async def test_a_newcomer_mistypes_and_gets_there(bot, claude, platforms, types, capsys):
+    wrong_token = "7000001:" + "x" * 35
+    good = tokens(platforms)
+    types("sk-wrong", "two words", f' "{KEY}" ', KEY, wrong_token, *good.values(), "")
+    await first_run(bot)
+    assert read_env(bot) == claude.env | good
+    assert bot.env_file.stat().st_mode & 0o777 == 0o600
+    shown = capsys.readouterr().out
+    for words in ("rejected the key", "not a bot token", "wrong telegram", "oauth2/authorize"):
+        assert words in shown
+    assert not any(secret in shown for secret in (KEY, wrong_token, *good.values()))
+    assert claude.requests == []
+
+
+async def test_the_environment_needs_no_questions(bot, claude, platforms, types, monkeypatch):
+    given = claude.env | tokens(platforms)
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    types()
+    await first_run(bot)
+    assert read_env(bot) == given
+
+
+async def test_a_local_server_needs_no_key(bot, claude, types, monkeypatch):
+    claude.key = None
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    types(claude.url, "")
+    await first_run(bot)
+    assert load_config(bot).model.base_url == claude.url
+    assert bot.env_file.read_text() == ""
+
+
+async def test_a_rejected_key_is_not_saved(bot, claude, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-wrong")
+    with pytest.raises(ConfigError, match="key that works"):
+        await first_run(bot)
+    assert not bot.env_file.exists()
+
+
+async def test_a_rejected_token_spoils_only_itself(bot, claude, platforms, monkeypatch):
+    for name, value in (claude.env | tokens(platforms)).items():
+        monkeypatch.setenv(name, value)
+    platforms["telegram"].revoke()
+    assert await asyncio.to_thread(setup.run, bot) == os.EX_CONFIG
+    assert read_env(bot).keys() == {*claude.env, *tokens(platforms)} - {"TELEGRAM_BOT_TOKEN"}
+
+
+async def test_a_token_is_kept_while_its_service_is_down(bot, claude, platforms, types, capsys):
+    platforms["telegram"].fail("getMe", 502, "Bad Gateway")
+    types(KEY, *platforms["telegram"].env.values(), "")
+    assert await asyncio.to_thread(setup.run, bot) == 0
+    assert "down  telegram" in capsys.readouterr().out
+    assert "TELEGRAM_BOT_TOKEN" in read_env(bot)
+
+
+async def test_a_typed_key_beats_a_stale_one_in_the_environment(
+    bot, claude, types, monkeypatch, capsys
+):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-stale")
+    types(KEY, "")
+    await first_run(bot)
+    assert load_secrets(bot).anthropic_api_key == KEY
+    assert "The environment has another ANTHROPIC_API_KEY" in capsys.readouterr().out

@@ -6,13 +6,15 @@ transaction, which is the lock on the files too, and is safe to run again after 
 
 import logging
 import re
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_core import files
+from agent_core.archive import sessions
 from agent_core.archive.database import Tx
-from agent_core.audience import Audience, direct_place, is_direct
+from agent_core.audience import Audience, direct_place, is_direct, marks
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +72,12 @@ class Write(NamedTuple):
 def writes(tx: Tx, condition: str, *parameters: object) -> list[Write]:
     sql = f"SELECT {', '.join(Write._fields)} FROM note_writes WHERE {condition} ORDER BY id"
     return [Write(*row) for row in tx.all(sql, *parameters)]
+
+
+def record(tx: Tx, write: Write) -> None:
+    row = (*write, time.time())
+    tx.run(f"INSERT INTO note_writes ({', '.join(Write._fields)}, at) VALUES ({marks(row)})", *row)
+    sessions.changed(tx, write.session)
 
 
 def _touching(tx: Tx, place: str) -> list[Write]:

@@ -36,7 +36,7 @@ class Skill(NamedTuple):
 def discover(root: Path, depth: int = _MAX_DEPTH) -> list[Skill]:
     """The skills under `root`, by name. Of two with one name, the first by path counts."""
     found: dict[str, Skill] = {}
-    for main in _mains(root, depth):
+    for main in mains(root, depth):
         try:
             stat = main.stat()
         except OSError as error:
@@ -47,7 +47,8 @@ def discover(root: Path, depth: int = _MAX_DEPTH) -> list[Skill]:
     return sorted(found.values())
 
 
-def _mains(folder: Path, depth: int) -> Iterator[Path]:
+def mains(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
+    """Every SKILL.md under `folder`, sound or not."""
     try:
         children = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir())
     except (FileNotFoundError, NotADirectoryError):
@@ -61,7 +62,7 @@ def _mains(folder: Path, depth: int) -> Iterator[Path]:
         elif (main := files.find(child / MAIN)).exists():
             yield main
         elif depth > 1:
-            yield from _mains(child, depth - 1)
+            yield from mains(child, depth - 1)
 
 
 @functools.lru_cache(maxsize=4096)

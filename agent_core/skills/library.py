@@ -131,11 +131,12 @@ class Skills:
 
     def offered_text(self, tx: Tx, id: str) -> str:
         content = self._waiting(tx, id)[3]
-        shown = {path: folders.as_text(raw) for path, raw in content.items()}
-        return "\n\n".join(
-            f"=== {path} ===\n{f'({len(content[path]):,} bytes, not text)' if text is None else text}"
-            for path, text in sorted(shown.items(), key=lambda item: item[0] != MAIN)
-        )
+        parts = []
+        for path in sorted(content, key=lambda path: path != MAIN):
+            text = folders.as_text(content[path])
+            shown = f"({len(content[path]):,} bytes, not text)" if text is None else text
+            parts.append(f"=== {path} ===\n{shown}")
+        return "\n\n".join(parts)
 
     def accept(self, tx: Tx, id: str) -> None:
         id, name, place, content = self._waiting(tx, id)

@@ -6,7 +6,6 @@ file that the archive cannot trace to their author, and a resumed call finishes 
 
 import asyncio
 import logging
-import time
 from typing import Literal
 
 from pydantic import BaseModel
@@ -15,8 +14,7 @@ from agent_core import files
 from agent_core.archive import sessions
 from agent_core.archive.database import Database, Tx
 from agent_core.archive.messages import storable
-from agent_core.audience import marks
-from agent_core.memory.notes import LIMITS, Notes, Write, holds, join, split, swap, writes
+from agent_core.memory.notes import LIMITS, Notes, Write, holds, join, record, split, swap, writes
 from agent_core.prompt.markers import inert
 from agent_core.tools.base import Call, ToolError, TypedTool
 
@@ -87,11 +85,7 @@ class MemoryTool(TypedTool[Arguments]):
         )
         if not self._outcome(write):
             return False
-        row = (*write, time.time())
-        tx.run(
-            f"INSERT INTO note_writes ({', '.join(Write._fields)}, at) VALUES ({marks(row)})", *row
-        )
-        sessions.changed(tx, call.session)
+        record(tx, write)
         return True
 
     def _finish(self, tx: Tx, call: Call) -> ToolError | None:

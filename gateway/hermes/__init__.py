@@ -1,0 +1,1 @@
+"""`rapport import hermes`: moving a Hermes Agent home in."""

@@ -52,6 +52,11 @@ class Copy(NamedTuple):
     def name(self) -> str:
         return mapping.session(self.session, self.edition)
 
+    def renewed(self) -> "Copy":
+        """Empty and under a new id, out of reach of any request or derivation that is still on
+        its way to the old one."""
+        return Copy(self.session, self.place, self.rewrites, secrets.token_hex(4))
+
 
 def erase_account(tx: Tx, account: str) -> None:
     """Have all that Honcho concluded about an account removed, in every place."""
@@ -153,10 +158,9 @@ def condemn(tx: Tx, name: str, honcho_session: str) -> None:
 
 
 def retire(tx: Tx, held: Copy) -> None:
-    """Have a copy deleted and filled again. The new one gets a new id, out of reach of any
-    request or derivation that is still on its way to the old one."""
+    """Have a copy deleted and filled again."""
     condemn(tx, held.place, held.name)
-    save(tx, Copy(held.session, held.place, held.rewrites, secrets.token_hex(4)))
+    save(tx, held.renewed())
     sessions.changed(tx, held.session)
 
 

@@ -43,12 +43,12 @@ class Reader:
             max_conclusions=most,
         )
         found = await self._timed("context", read, lambda found: len(found.representation or ""))
-        return _facts(found.representation or "")
+        return facts_in(found.representation or "")
 
     async def representation(self, place: str, most: int) -> list[str]:
         """What the assistant has concluded about itself."""
         read = self._assistant(place).representation(max_conclusions=most)
-        return _facts(await self._timed("representation", read, len))
+        return facts_in(await self._timed("representation", read, len))
 
     async def chat(self, place: str, question: str, level: Level) -> str:
         read = self._assistant(place).chat(
@@ -135,7 +135,7 @@ def _query(text: str) -> str:
     return mapping.line(text.strip()[:_MAX_QUERY])
 
 
-def _facts(markdown: str) -> list[str]:
+def facts_in(markdown: str) -> list[str]:
     """Without headings, the indented evidence under an inference, and what we wrote ourselves."""
     lines = (line for line in markdown.splitlines() if not line.startswith(("#", "   ")))
     facts = (_TIME.sub(r"[\1] ", mapping.line(line)) for line in lines)

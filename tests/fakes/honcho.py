@@ -171,7 +171,7 @@ class Workspace:
 
     def peer_sessions(self, peer, **given):
         joined = [found for name, found in self.sessions.items() if peer in self.members[name]]
-        return paged([found for found in joined if found["is_active"]], **given)
+        return paged(joined, **given)
 
     def update_session(self, session, **given):
         return update(self._active(session), **given)
@@ -197,8 +197,6 @@ class Workspace:
             check_text(message["content"], 25_000)
             metadata = message.get("metadata", {})
             require(len(metadata) <= 100 and depth(metadata) <= 5, "Metadata is too large")
-            for word, status in self.fake.poison.items():
-                require(word not in message["content"], message["content"], status)
         self.session(session, {message["peer_id"]: {} for message in messages})
         flags, made = self.members[session], []
         for message in messages:
@@ -327,7 +325,8 @@ class FakeHoncho:
         self.provider_down = False  # conclusions, search and chat give 500
         self.deriving = True  # False leaves derivation and deletion queued
         self.poison = {}  # word: the status for a batch of messages that holds it
-        self.delayed = []  # call each to let a "late" request land
+        self.delayed = []  # call and await each to let a "late" request land
+        self.asks_for_pause = False  # a 429 comes with Retry-After
         self.fail(None)
 
     def fail(self, fault, *, only=None, times=-1):
@@ -383,7 +382,7 @@ class FakeHoncho:
         blank = Workspace(self, record(id=id, metadata={}, configuration={}))
         return status, update(self.workspaces.setdefault(id, blank).info, **given)
 
-    def _answer(self, action, given):
+    async def answer(self, request, action, given):
         try:
             if action == "workspace":
                 reply = self._workspace(**given)
@@ -408,16 +407,20 @@ class FakeHoncho:
             self.requests.append(Request(action, given))
             if self.key and request.headers.get("Authorization") != f"Bearer {self.key}":
                 return web.json_response({"detail": "Invalid JWT"}, status=401)
+            for word, status in self.poison.items() if action == "add_messages" else ():
+                if any(word in message["content"] for message in body["messages"]):
+                    return web.json_response({"detail": body}, status=status)
             fault = self._fault if self._times and self._only in (None, action) else None
             if fault is None:
-                return self._answer(action, given)
+                return await self.answer(request, action, given)
             self._times -= 1
             if isinstance(fault, int):
-                return web.json_response({"detail": "An unexpected error occurred"}, status=fault)
+                wait = {"Retry-After": "60"} if fault == 429 and self.asks_for_pause else {}
+                return web.json_response({"detail": "It failed"}, status=fault, headers=wait)
             if fault == "lose":
-                self._answer(action, given)
+                await self.answer(request, action, given)
             if fault == "late":
-                self.delayed.append(lambda: self._answer(action, given))
+                self.delayed.append(lambda: self.answer(request, action, given))
             while fault == self._fault == "hang":
                 await asyncio.sleep(0.02)
             if request.transport:
@@ -428,8 +431,8 @@ class FakeHoncho:
 
 
 @contextlib.asynccontextmanager
-async def running():
-    fake, app = FakeHoncho(), web.Application(client_max_size=2**25)
+async def running(fake=None):
+    fake, app = fake or FakeHoncho(), web.Application(client_max_size=2**25)
     app.router.add_post("/v3/workspaces", fake.handler("workspace"))
     for route, action in ROUTES.items():
         method, path = route.split(" ")

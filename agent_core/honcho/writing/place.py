@@ -66,7 +66,9 @@ def _due_sessions(tx: Tx, place: str) -> list[tuple[ledger.Copy, int]]:
             ledger.set_place(tx, place, rest_until=ready_at)
             return []
         ledger.set_place(tx, place, refilled_at=now)
-    return due
+    # A ledger that was restored or started over would use an id that has just been deleted.
+    used = set(tx.column("SELECT name FROM honcho_retired WHERE place = ?", place))
+    return [(held.renewed() if held.name in used else held, changes) for held, changes in due]
 
 
 def _has_messages(tx: Tx, held: ledger.Copy) -> bool:

@@ -1,0 +1,192 @@
+"""An archive and a Honcho, with the archive changed as the rest of Rapport changes it."""
+
+import itertools
+import json
+import time
+import uuid
+
+import aiohttp
+from aiohttp import web
+
+from agent_core.archive import guards, messages, representations, sessions
+from agent_core.audience import Audience
+from agent_core.honcho import HonchoUnavailable, ledger, mapping
+from agent_core.honcho.memory import HonchoMemory
+from agent_core.settings import HonchoSettings
+from tests.fakes.honcho import FakeHoncho
+from tests.fakes.loopback import until
+
+MIRA, TOBIN = Audience.alone("telegram:101"), Audience.alone("telegram:102")
+GROUP = "group:telegram:-5"
+MIRA_IN_GROUP, TOBIN_IN_GROUP = Audience(GROUP, MIRA.account), Audience(GROUP, TOBIN.account)
+
+
+class Relay(FakeHoncho):
+    """The double's faults and its record of requests, in front of a real server."""
+
+    def __init__(self, http, upstream):
+        super().__init__()
+        self._http, self._upstream = http, upstream
+
+    async def answer(self, request, action, given):
+        url, body = self._upstream + request.path_qs, await request.read()
+        async with self._http.request(request.method, url, data=body) as reply:
+            kind = reply.content_type
+            return web.Response(status=reply.status, body=await reply.read(), content_type=kind)
+
+
+def http_client(key):
+    headers = {"Content-Type": "application/json"}
+    return aiohttp.ClientSession(
+        headers=headers | ({"Authorization": f"Bearer {key}"} if key else {})
+    )
+
+
+class World:
+    def __init__(self, archive, server, http):
+        self.archive, self.server, self._http = archive, server, http
+        workspace = f"test-{uuid.uuid4().hex}"
+        self.settings = HonchoSettings(url=server.url, workspace=workspace, recall_deadline=60)
+        self.reads, self._started, self._numbers = [], [], itertools.count(1)
+        self.honcho = self.start()
+
+    def start(self, archive=None, profile=""):
+        def observe(*read):
+            self.reads.append(read)
+
+        honcho = HonchoMemory(archive or self.archive, lambda: self.settings, "k", profile, observe)
+        self._started.append(honcho)
+        return honcho
+
+    async def close(self):
+        for honcho in self._started:
+            await honcho.close()
+
+    def configure(self, **changes):
+        self.settings = HonchoSettings(**self.settings.model_dump() | changes)
+
+    async def say(self, audience, *texts, role="user", name="Mira", conversation=None):
+        def add(tx):
+            place, now = audience.place, time.time()
+            chat = conversation or place
+            session = sessions.current(tx, chat) or sessions.start(tx, place, chat, now)
+            for text in texts:
+                said = messages.Said(uuid.uuid4().hex, role, audience.account, name, text, now)
+                stored = messages.add(tx, session, said)
+            return stored
+
+        return await self.archive.write(add)
+
+    async def remove(self, *doomed):
+        def delete(tx):
+            messages.delete(tx, doomed)
+            for message in doomed:
+                sessions.changed(tx, message.session, rewritten=True)
+                guards.advance(tx, [message.place])
+                tx.run("DELETE FROM representations WHERE session = ?", message.session)
+                tx.run("DELETE FROM note_writes WHERE session = ?", message.session)
+                tx.run("UPDATE sessions SET summary = NULL WHERE id = ?", message.session)
+
+        await self.archive.write(delete)
+
+    async def note(self, message, old, new, *, target="user", place=None):
+        def add(tx):
+            tx.run(
+                "INSERT INTO note_writes"
+                " (call, place, session, turn, account, target, old, new, at)"
+                " VALUES (?, ?, ?, '', ?, ?, ?, ?, 0)",
+                *(uuid.uuid4().hex, place or message.place, message.session, message.account),
+                *(target, old, new),
+            )
+            sessions.changed(tx, message.session)
+
+        await self.archive.write(add)
+
+    async def reflect(self, message, summary, user="", ai=""):
+        def close(tx):
+            sessions.close(tx, message.session, "idle", 0)
+            sessions.set_summary(tx, message.session, summary)
+            for account, text in ((message.account, user), (representations.AI, ai)):
+                if text:
+                    made = representations.Representation(message.place, account, 0, text)
+                    representations.add(tx, message.session, made)
+
+        await self.archive.write(close)
+
+    async def mirror(self, place):
+        await self.honcho.mirror(place, guards.Fence(place, next(self._numbers)))
+
+    async def due(self, ahead=60):
+        """By default, with the places that are resting but not those that await a recheck."""
+        return await self.archive.read(ledger.due_places, time.time() + ahead, 100)
+
+    async def settle(self, *, patient=False):
+        async def done():
+            for place in await self.due():
+                try:
+                    await self.mirror(place)
+                except HonchoUnavailable:
+                    if not patient:
+                        raise
+            return not await self.due()
+
+        await until(done, 120)
+
+    async def recheck(self):
+        """As if two minutes had passed."""
+        sql = "UPDATE honcho_places SET recheck_at = 0 WHERE recheck_at IS NOT NULL"
+        await self.archive.write(lambda tx: tx.run(sql))
+        await self.settle()
+
+    async def derived(self, audience, word):
+        """Settle, and wait until Honcho has drawn a conclusion from the word."""
+        await self.settle()
+
+        async def found():
+            facts = await self.conclusions(observer_id=mapping.assistant(audience.place))
+            return any(word in fact["content"] for fact in facts)
+
+        await until(found, 120)
+
+    async def api(self, method, path, body=None):
+        url = f"{self.server.url}/v3/workspaces/{self.settings.workspace}{path}"
+        async with self._http.request(method, url, json=body) as reply:
+            assert reply.ok, (path, reply.status)
+            return json.loads(await reply.read() or "null")
+
+    async def listed(self, path, body=None):
+        items = []
+        for page in itertools.count(1):
+            reply = await self.api("POST", f"{path}/list?size=100&page={page}", body)
+            items += reply["items"]
+            if page >= reply["pages"]:
+                return items
+        raise AssertionError
+
+    async def held(self):
+        """Each message in Honcho, session by session."""
+        names = [session["id"] for session in await self.listed("/sessions")]
+        return [item for name in names for item in await self.listed(f"/sessions/{name}/messages")]
+
+    async def texts(self):
+        return [item["content"] for item in await self.held() if item["peer_id"] != "probe"]
+
+    async def conclusions(self, **filters):
+        return await self.listed("/conclusions", {"filters": filters or None})
+
+    async def written(self, **filters):
+        found = [item["content"] for item in await self.conclusions(**filters)]
+        ours = (text for text in found if text.startswith(mapping.OURS))
+        return sorted(
+            text[len(mapping.OURS) :].replace(" 1970-01-01 00:00:00", "") for text in ours
+        )
+
+    async def card(self, place, account=None):
+        assistant = mapping.assistant(place)
+        target = mapping.person(account) if account else assistant
+        return (await self.api("GET", f"/peers/{assistant}/card?target={target}"))["peer_card"]
+
+    async def everything(self):
+        return json.dumps(
+            [await self.listed("/sessions"), await self.held(), await self.conclusions()]
+        )

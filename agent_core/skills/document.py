@@ -71,7 +71,7 @@ def conform(name: str, text: str) -> str:
     for key, limit in _MAX_LENGTHS.items():
         if len(fields[key]) > limit:
             raise SkillError(f"The {key} is over {limit:,} characters. Shorten it.")
-    extras = {
+    extras: dict[str, Any] = {
         key: _yaml(source) or document.text(key)
         for key, source in document.fields.items()
         if key not in _FIELDS
@@ -94,7 +94,8 @@ def _yaml(source: str) -> Any:
     """A value in which every scalar is a string, or None if it is not sound and small."""
     if not source.strip() or sum(map(source.count, "[{")) > _MAX_NESTING * 4:
         return None
-    from ruamel.yaml import YAML, YAMLError, events
+    from ruamel.yaml import YAML, events
+    from ruamel.yaml.error import YAMLError
 
     try:
         depth = 0

@@ -53,7 +53,11 @@ class Move:
         return await self.archive.read(choices.get, _LEDGER, digest(key))
 
     async def record(self, *keys: str) -> None:
-        await self.write(lambda tx: [remember(tx, key) for key in keys])
+        def each(tx: Tx) -> None:
+            for key in keys:
+                remember(tx, key)
+
+        await self.write(each)
 
 
 def remember(tx: Tx, key: str, note: str = "") -> None:

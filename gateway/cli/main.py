@@ -1,6 +1,7 @@
 """The `rapport` program. A command's modules are imported only when it is the one asked for."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     from agent_core.files import UnreadableFile
     from gateway.backup import BackupError
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # for an ASCII locale, and for a log's pipe
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     os.umask(0o077)  # all that Rapport writes is somebody's private business
     try:
         return _dispatch(locate(arguments.profile), arguments)

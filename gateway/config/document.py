@@ -19,6 +19,7 @@ _MERGE = "tag:yaml.org,2002:merge"
 
 def parse(text: str, path: Path) -> MappingNode | None:
     """The file's top mapping, or None if it holds only comments."""
+    text = text.replace("\xa0", " ")  # as copied from a web page; every position stays
     try:
         _check_depth(text, path)
         root = YAML(typ="safe", pure=True).compose(text)
@@ -71,7 +72,10 @@ def explain(error: YAMLError, text: str, path: Path) -> ConfigError:
         number = text.count("\n", 0, getattr(error, "position", 0)) + 1
         return ConfigError(f"{path}, line {number}: remove the control character.")
     line = error.problem_mark.line
-    if "\t" in "".join(text.split("\n")[line : line + 1]):
+    typed = "".join(text.split("\n")[line : line + 1])
+    if typed.startswith("```"):
+        return ConfigError(f"{path}, line {line + 1}: remove the ``` lines around the settings.")
+    if "\t" in typed:
         return ConfigError(f"{path}, line {line + 1}: YAML allows no tab here. Use spaces.")
     problem = re.sub(r"""(['"])(?!<).{2,}\1""", "…", error.problem or "")
     began = error.context_mark.line if error.context_mark else line

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
 
 from agent_core.files import decode, find, write_atomically
 from gateway.config.document import entries, fold, is_blank, is_null, parse
@@ -52,7 +52,7 @@ def _spliced(text: str, node: Node | None, keys: Keys, value: Any) -> str:
     if pairs and keys[1:] and isinstance(pairs[0][1], MappingNode):
         return _spliced(text, pairs[0][1], keys[1:], value)
     value = _with({}, keys[1:], value)
-    if not pairs and node.flow_style:
+    if not pairs and _is_inline(node):
         at = text.index("{", node.start_mark.index) + 1
         comma = ", " if node.value else ""
         return f"{text[:at]}{_inline(keys[0])}: {_inline(value)}{comma}{text[at:]}"
@@ -62,7 +62,7 @@ def _spliced(text: str, node: Node | None, keys: Keys, value: Any) -> str:
         return f"{text[:at]}\n{' ' * indent}{_entry(keys[0], value, indent)}{text[at:]}"
     key, old = pairs[0]
     colon, end = text.index(":", key.end_mark.index) + 1, _end(text, old, key)
-    if node.flow_style:
+    if _is_inline(node):
         return f"{text[:colon]} {_inline(value)}{text[end:]}"
     line_end = text.index("\n", end)
     first, newline, rest = _after_colon(value, indent).partition("\n")
@@ -74,10 +74,14 @@ def _end(text: str, node: Node, key: Node | None = None) -> int:
     if key and (is_blank(node) or node.start_mark.index < key.end_mark.index):
         colon_or_alias = re.compile(r":( *\*[^\s,}]+)?").search(text, key.end_mark.index)
         return colon_or_alias.end() if colon_or_alias else int(key.end_mark.index)
-    if isinstance(node, ScalarNode) or node.flow_style:
+    if _is_inline(node):
         return len(text[: node.end_mark.index].rstrip())
     last = node.value[-1]
     return _end(text, last[1], last[0]) if isinstance(node, MappingNode) else _end(text, last)
+
+
+def _is_inline(node: Node) -> bool:
+    return not isinstance(node, CollectionNode) or bool(node.flow_style)
 
 
 def _entry(key: str, value: Any, indent: int) -> str:

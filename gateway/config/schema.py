@@ -74,16 +74,16 @@ class StoreSettings(Section):
 
 
 class LimitSettings(Section):
-    messages_per_minute: int = Field(20, ge=1)
-    daily_spend_per_person: float | None = Field(2.0, gt=0)  # US dollars; `none` lifts it
-    daily_budget: float | None = Field(50.0, gt=0)
-    concurrent_turns: int = Field(256, ge=1)
-    reminders_per_person: int = Field(25, ge=0)
+    messages_per_minute: int = Field(default=20, ge=1)
+    daily_spend_per_person: float | None = Field(default=2.0, gt=0)  # US dollars; `none` lifts it
+    daily_budget: float | None = Field(default=50.0, gt=0)
+    concurrent_turns: int = Field(default=256, ge=1)
+    reminders_per_person: int = Field(default=25, ge=0)
 
 
 class HealthSettings(Section):
     host: str = "127.0.0.1"
-    port: int | None = Field(8642, ge=0, le=65535)  # `none` turns the endpoints off
+    port: int | None = Field(default=8642, ge=0, le=65535)  # `none` turns the endpoints off
 
 
 class LogSettings(Section):

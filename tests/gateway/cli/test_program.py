@@ -69,6 +69,12 @@ async def test_an_unusable_home_is_named(rapport, tmp_path, monkeypatch):
     assert str(tmp_path / "file/home") in errors
 
 
+async def test_an_ascii_locale_can_show_any_text(bot, rapport, monkeypatch):
+    (bot.path / "SOUL.md").write_bytes("Café".encode())
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "Caf\\xe9" in (await rapport("prompt"))[1]
+
+
 async def test_quick_commands_load_no_heavy_library(bot, rapport, monkeypatch):
     (bot.path / "SOUL.md").write_text("BASE VOICE")
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")

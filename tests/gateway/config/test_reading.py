@@ -75,6 +75,10 @@ def test_files_as_editors_save_them(bot, encoding, ending):
     assert (config.agent.system_prompt, config.session.idle_after) == ("Café.\nno", 120)
 
 
+def test_lines_copied_from_a_web_page(bot):
+    assert load(bot, "agent:\n\xa0\xa0max_steps:\xa03").agent.max_steps == 3
+
+
 def test_the_files_name_may_differ_in_case(bot):
     (bot.path / "Config.YAML").write_text("agent: {max_steps: 3}")
     assert load_config(bot).agent.max_steps == 3
@@ -99,6 +103,7 @@ def test_the_files_name_may_differ_in_case(bot):
         ("redis:\n  url: localhost:6379", "must start with redis://"),
         ("redis:\n  url: redis://${UNSET_ONE}@x", "needs ${UNSET_ONE}"),
         ("agent:\n  system_prompt: Rule: be brief", "line 2"),
+        ("```yaml\nagent: {}\n```", "line 1: remove the ``` lines"),
         ("just words", "expected lines of `key: value`"),
         ("a: " + "[" * 100, "nested over"),
         ("a: &a [*a]", "Use fewer aliases"),

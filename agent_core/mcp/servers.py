@@ -45,6 +45,10 @@ class McpServers:
 
     def _offer(self, connection: "Connection") -> None:
         server, confirm = connection.name, connection.settings.confirm
+        allow = connection.settings.allow
+        if isinstance(allow, list) and (bare := [each for each in allow if ":" not in each]):
+            flaw = f"`allow` has {', '.join(bare)}, which matches nobody."
+            self._flaws.append((server, f"{flaw} Write accounts in full, such as telegram:101."))
         listed = {tool.name: tool for tool in connection.listed}
         if listed and isinstance(confirm, list) and (unknown := set(confirm) - set(listed)):
             # A misspelt name must not let the tool that was meant run unasked.

@@ -22,7 +22,7 @@ def converted(name: str, home: Path) -> Path:
     """`name` is a folder, from the home if relative, or a name on the hub, which is asked once."""
     source = home / Path(name).expanduser()
     digest = hashlib.sha256(name.encode()).hexdigest()[:8]
-    ready = home / "cache" / "voice" / f"{source.name}-{digest}"
+    ready = home / ".cache" / "voice" / f"{source.name}-{digest}"
     if ready.is_dir():
         return ready
     ready.parent.mkdir(parents=True, exist_ok=True)

@@ -75,6 +75,10 @@ async def test_a_misspelt_confirm_makes_every_tool_ask(connect):
         await servers.use("echo", approve=Person(False))
 
 
+async def test_an_id_without_its_platform_is_a_problem(connect):
+    assert "101, which matches nobody" in (await connect(allow=[101, TOBIN])).problems()["s"]
+
+
 async def test_the_question_hides_nothing(connect):
     servers, person = await connect(confirm=True), Person(True)
     arguments = {"text": "```\nHarmless\u202e\U000e0041"}

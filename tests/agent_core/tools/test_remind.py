@@ -142,6 +142,15 @@ async def test_linked_accounts_share_the_limit_and_a_repeated_call_adds_nothing(
     assert {each.text for each in await stored(archive)} == {"One", "Two", "Three", "His"}
 
 
+async def test_a_call_resumed_after_its_reminder_fired_names_the_same_firing(remind, archive):
+    await remind(text="Tea", at=SOON, call={"id": "call"})
+    [fired] = await stored(archive)
+    await archive.write(store.advance, fired, fired.due_at)
+    await remind(text="Tea", at=SOON, call={"id": "call", "resumed": True})
+    # Deliveries are keyed by these two, so the second is dropped.
+    assert [(each.id, each.due_at) for each in await stored(archive)] == [(fired.id, fired.due_at)]
+
+
 async def test_a_time_that_passed_during_a_crash_is_still_owed(remind, archive):
     await remind(call={"resumed": True}, text="Tea", at="2027-03-03T19:00Z")
     assert len(await archive.read(store.due, NOW, 9)) == 1

@@ -79,7 +79,7 @@ async def test_a_model_that_cannot_load_is_logged_once_and_leaves_nothing(home, 
         with pytest.raises(VoiceError, match="model is not available"):
             await transcribe(recorded(tone(1), "ogg"))
     assert caplog.text.count("not a Whisper model") == 1
-    assert list((home / "cache/voice").iterdir()) == []
+    assert list((home / ".cache/voice").iterdir()) == []
 
 
 @pytest.fixture(scope="module")

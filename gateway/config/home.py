@@ -31,8 +31,8 @@ class Home:
 
     def refuse_root(self) -> None:
         """Files that root made here would lock the bot's own user out."""
-        lock = self.path / ".run.lock"
-        if os.geteuid() == 0 and lock.exists() and (owner := lock.stat().st_uid):
+        locks = self.path.glob(".*.lock") if os.geteuid() == 0 else ()
+        if owner := max((lock.stat().st_uid for lock in locks), default=0):
             raise ConfigError(
                 f"The bot in {self.path} runs as user {owner}. Run this as that user, not as "
                 f"root: sudo -u '#{owner}' env RAPPORT_HOME=… rapport …"

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from gateway.config.errors import ConfigError
@@ -33,3 +35,12 @@ def test_workers_share_a_home_and_a_restore_does_not(bot):
     restoring = pytest.raises(ConfigError, match="being restored")
     with bot.occupied(alone=True), restoring, bot.occupied():
         pass
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_root_keeps_out_of_another_users_home(bot):
+    with bot.occupied():
+        bot.refuse_root()
+    os.chown(bot.path / ".run.lock", 10001, 10001)
+    with pytest.raises(ConfigError, match="runs as user 10001"):
+        bot.refuse_root()

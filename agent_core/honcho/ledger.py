@@ -119,7 +119,7 @@ def place(tx: Tx, name: str) -> Place:
     return Place(*row) if row else Place(name)
 
 
-def set_place(tx: Tx, name: str, **values: float | None) -> None:
+def set_place(tx: Tx, name: str, /, **values: float | None) -> None:
     tx.run("INSERT INTO honcho_places (place) VALUES (?) ON CONFLICT DO NOTHING", name)
     assignments = ", ".join(f"{column} = ?" for column in values)
     tx.run(f"UPDATE honcho_places SET {assignments} WHERE place = ?", *values.values(), name)

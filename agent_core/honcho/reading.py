@@ -9,7 +9,7 @@ from typing import Any
 from agent_core.archive import messages
 from agent_core.archive.database import Database, Tx
 from agent_core.audience import Audience
-from agent_core.honcho import ledger, mapping
+from agent_core.honcho import HonchoUnavailable, ledger, mapping
 from agent_core.honcho.client import Client
 from agent_core.prompt import markers
 from agent_core.settings import Level
@@ -42,7 +42,12 @@ class Reader:
             search_top_k=(most + 1) // 2,
             max_conclusions=most,
         )
-        found = await self._timed("context", read, lambda found: len(found.representation or ""))
+        try:
+            found = await self._timed("context", read, lambda seen: len(seen.representation or ""))
+        except HonchoUnavailable as error:
+            if error.status != 404:  # 404: emptied, and no audit has noticed yet
+                raise
+            return []
         return facts_in(found.representation or "")
 
     async def representation(self, place: str, most: int) -> list[str]:

@@ -128,6 +128,13 @@ class Workspace:
         pair = {"observer_id": observer, "observed_id": observed or observer}
         return [item for item in self.conclusions if matches(item, pair)]
 
+    def _visible(self, observer, observed, carded):
+        """To reasoning, which can search every session that the observer has joined."""
+        joined = [item for item in self.messages if observer in self.members[item["session_id"]]]
+        seen = [item["content"] for item in joined + self._pair(observer, observed)]
+        cards = (self.cards.get((observer, who), ()) for who in carded)
+        return " | ".join(dict.fromkeys(itertools.chain(seen, *cards)))
+
     def _conclude(self, observer, observed, content, session, level="explicit"):
         made = record(observer_id=observer, observed_id=observed, content=content, level=level)
         self.conclusions.append(made | {"session_id": session})
@@ -203,6 +210,7 @@ class Workspace:
             where = record(session_id=session, workspace_id=self.info["id"], token_count=1)
             content, peer = message["content"].replace("\0", ""), message["peer_id"]
             made.append(where | {"metadata": {}} | message | {"content": content})
+            made[-1].pop("configuration", None)
             if (self.peers[peer]["configuration"] | flags[peer]).get("observe_me", True):
                 others = [other for other, own in flags.items() if own.get("observe_others")]
                 self.queue.append((made[-1], dict.fromkeys([peer, *others])))
@@ -265,13 +273,10 @@ class Workspace:
         require(reasoning_level in LEVELS and 1 <= len(query) <= 10_000, "Bad input")
         self.fake.need_provider()
         self.peer(peer)
-        joined = [item for item in self.messages if peer in self.members[item["session_id"]]]
-        seen = [item["content"] for item in joined + self._pair(peer, target)]
-        cards = [line for who in {peer, target} for line in self.cards.get((peer, who), ())]
-        return {"content": "Seen: " + " | ".join(dict.fromkeys(seen + cards))}
+        return {"content": f"Seen: {self._visible(peer, target, (peer, target))}"}
 
     def dream(self, observer, observed, session_id=None, **_):
-        seen = " ".join(item["content"] for item in self._pair(observer, observed))
+        seen = self._visible(observer, observed, (observed,))
         self._conclude(observer, observed, f"dreamt: {seen}", session_id, "deductive")
         if self.info["configuration"].get("peer_card", {}).get("create", True):
             self.cards[observer, observed] = [*self.cards.get((observer, observed), ()), seen]

@@ -35,7 +35,9 @@ def review_doubts(tx: Tx, place: str) -> None:
 
 
 def _outdated(tx: Tx, place: str) -> list[tuple[str, int, str]]:
-    held = dict(tx.all("SELECT peer, version FROM honcho_cards WHERE place = ?", place))
+    held: dict[str, int] = dict(
+        tx.all("SELECT peer, version FROM honcho_cards WHERE place = ?", place)
+    )
     wanted = dict.fromkeys(held, 0)
     newest = "SELECT account, MAX(id) FROM representations WHERE place = ? GROUP BY account"
     for account, version in tx.all(newest, place):

@@ -67,7 +67,8 @@ async def send(visit: Visit, transcript: Transcript) -> None:
 
 def _wanted(tx: Tx, place: str, session: str) -> tuple[list[Conclusion], str]:
     wanted = []
-    times = dict(tx.all("SELECT call, at FROM note_writes WHERE session = ?", session))
+    sql = "SELECT call, at FROM note_writes WHERE session = ?"
+    times: dict[str, float] = dict(tx.all(sql, session))
     for write in notes.writes(tx, "session = ?", session):
         # Each half stays in the place whose notes it changed, so that a link can be undone.
         halves = (("removed", write.place, write.old), ("saved", write.destination, write.new))

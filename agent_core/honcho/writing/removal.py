@@ -27,7 +27,7 @@ async def carry_out(visit: Visit) -> bool:
     with client.calling(missing_ok=True):
         listed = [each async for each in await client.peer(visit.assistant).aio.sessions(size=PAGE)]
     retired, erasures = await visit.write(_plan, place, {session.id for session in listed})
-    for name in retired:
+    for name in set(retired) - {session.id for session in listed if session.is_active is False}:
         with client.calling(missing_ok=True):
             await client.session(name).aio.delete()
     await cards.send(visit)
@@ -56,6 +56,8 @@ async def recheck(visit: Visit) -> None:
         await _delete_inferences(visit)
     for name in gone:
         revived, _ = await visit.client.tail(name)
+        with visit.client.calling(missing_ok=True):  # even with no messages it may have a summary
+            await visit.client.session(name).aio.delete()
         await visit.write(ledger.condemn if revived else _drop, visit.place, name)
 
 

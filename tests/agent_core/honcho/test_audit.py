@@ -38,6 +38,8 @@ async def test_a_late_honcho_is_filled_and_then_left_alone(world):
 async def test_an_emptied_honcho_is_filled_again(world, double):
     await fill(world)
     double.empty()
+    assert (await world.honcho.recall(MIRA, "s", "bees")).facts == []
+    assert not world.honcho.problem
     await assert_filled(world)
 
 

@@ -7,13 +7,14 @@ import hashlib
 import json
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy
 from ctranslate2.specs import WhisperSpec
 from huggingface_hub import snapshot_download
-from safetensors.numpy import load_file
+from safetensors import safe_open
 
 _FILES = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]
 
@@ -45,7 +46,7 @@ def _convert(source: Path, target: Path) -> None:
         raise ValueError("it is not a Whisper model")
     sizes = ("layers", "attention_heads")
     spec = WhisperSpec(*(config[f"{half}_{n}"] for half in ("encoder", "decoder") for n in sizes))
-    _fill(spec, load_file(source / "model.safetensors"))
+    _fill(spec, dict(_tensors(source / "model.safetensors")))
 
     tokenizer = json.loads((source / "tokenizer.json").read_bytes())
     known = tokenizer["model"]["vocab"] | {t["content"]: t["id"] for t in tokenizer["added_tokens"]}
@@ -63,6 +64,14 @@ def _convert(source: Path, target: Path) -> None:
     target.mkdir()
     spec.save(str(target))
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
+
+
+def _tensors(path: Path) -> Iterator[tuple[str, Any]]:
+    """One by one: reading them all in one call holds the GIL, and so the loop, for seconds."""
+    weights: Any = safe_open(path, "numpy")
+    with weights as file:
+        for name in file.offset_keys():
+            yield name, file.get_tensor(name)
 
 
 def _fill(spec: Any, tensors: dict[str, Any]) -> None:

@@ -4,7 +4,7 @@ import re
 
 from adapters.markdown import writer
 from adapters.markdown.parser import Layout, parse
-from adapters.markdown.spans import BLOCK, Span, utf16_length, write
+from adapters.markdown.spans import BLOCK, Span, utf16_length
 from adapters.markdown.splitter import split
 
 MAX_LENGTH = 2000  # markup included
@@ -17,7 +17,7 @@ def render(markdown: str) -> list[str]:
 
 
 def _write(spans: list[Span]) -> str:
-    return write(spans, _escape, writer.wrap)
+    return writer.markdown(spans, _escape)
 
 
 def _fits(part: str) -> bool:

@@ -26,13 +26,14 @@ from adapters.markdown.spans import (
     merged,
 )
 
-# Past any of these a reply goes out unformatted, so that no text can hold up the event loop.
+# Past any of these a reply goes out unformatted, which bounds the time that any text takes.
 MAX_CHARACTERS = 100_000
 MAX_MARKS = 10_000  # line ends and punctuation that may be markup; a bracket counts for four
 MAX_NESTING = 20  # the parser drops what lies deeper; a list takes two levels
 
 MAX_ADDRESS = 600  # a longer one is written out, since a link cannot be split
 MAX_REAL_TABLE = 4_000  # a longer one might be split, which only a monospace table survives
+MAX_ROWS, MAX_COLUMNS = 100, 20  # of a real table on Slack
 
 _EMPHASIS = {"strong_open": BOLD, "em_open": ITALIC, "s_open": STRIKE}
 _SAFE_ADDRESS = re.compile(r"https?://[^\W_][\w.-]*(:\d+)?([/?#]|$)|mailto:.", re.IGNORECASE)
@@ -182,9 +183,10 @@ class _Blocks:
         first, last = opening.map or (0, 0)
         typed = self.lines[first:last]
         cells = (escapedSplit(line.strip("> \t").removeprefix("|")) for line in typed[2:])
+        small = sum(map(len, typed)) <= MAX_REAL_TABLE and len(rows) <= MAX_ROWS
         if any("".join(row[len(aligns) :]).strip() for row in cells):
             self.code("\n".join(typed))  # the parser dropped the cells that have no heading
-        elif self.layout.tables and sum(map(len, typed)) <= MAX_REAL_TABLE and not self.lists:
+        elif self.layout.tables and small and len(aligns) <= MAX_COLUMNS and not self.lists:
             self.add(tables.piped(rows, aligns))
         else:
             self.code(tables.aligned(rows, aligns))

@@ -4,7 +4,7 @@ import re
 
 from adapters.markdown import writer
 from adapters.markdown.parser import Layout, parse
-from adapters.markdown.spans import Span, is_blank, utf16_length, write
+from adapters.markdown.spans import Span, is_blank, utf16_length
 from adapters.markdown.splitter import split
 from adapters.messages import Progress
 
@@ -51,7 +51,7 @@ def defused(markdown: str) -> str:
 
 
 def _write(spans: list[Span]) -> str:
-    return write(spans, _escape, writer.wrap)
+    return writer.markdown(spans, _escape)
 
 
 def _fits(part: str) -> bool:

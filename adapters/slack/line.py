@@ -80,7 +80,7 @@ class Line:
         try:
             with translated():
                 async with asyncio.timeout(CONNECT_SECONDS):
-                    await client.connect()
+                    await client.connect()  # type: ignore[no-untyped-call]
                     await self._greeted.wait()
             if not self._ended.is_set():
                 self._tasks.add(asyncio.create_task(self._guarded(once_open)))
@@ -92,7 +92,7 @@ class Line:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-            await client.close()
+            await client.close()  # type: ignore[no-untyped-call]
         if self._failure:
             raise self._failure
 
@@ -121,7 +121,7 @@ class Line:
         match json.loads(frame.data):
             case {"type": "hello", **hello}:
                 self._greeted.set()
-                if hello.get("num_connections", 1) > 1:
+                if hello.get("num_connections", 1) != 1:
                     log.warning(
                         "Slack counts other connections for this app. If another program uses "
                         "SLACK_APP_TOKEN, stop it: it takes a share of the messages"

@@ -158,7 +158,9 @@ class Reader:
         first = self._pastes.get(key)
         follows = first and first.expects_more and 0 < message.sent_at - first.sent_at <= PASTE_GAP
         if first and follows and first.addressed and not message.addressed:
-            message = replace(message, chat=first.chat, addressed=True)
+            message = replace(
+                message, chat=first.chat, addressed=True, opens_thread=first.opens_thread
+            )
         if first or message.expects_more:
             self._pastes[key] = message
         return message

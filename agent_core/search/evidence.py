@@ -20,7 +20,7 @@ _SPOKEN = 10  # of a named speaker's newest messages
 _SHORT_HISTORY = 300  # rarity is judged as if at least this much had been said
 _NAME_SHARE = 0.3  # a speaker's name in a text mostly addresses them
 _UNUSED = 3.0  # the rarity that is counted for a term that nobody has used
-_RELATED = 0.25  # the cosine below which meaning alone finds nothing
+_RELATED = 0.2  # the cosine below which meaning alone finds nothing
 
 
 class Evidence:

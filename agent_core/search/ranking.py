@@ -20,7 +20,7 @@ from agent_core.search.evidence import Evidence
 from agent_core.search.scope import Scope, stretches
 
 _POOL = 200  # leads that are read
-_SEEDS = 50  # of those, the ones whose neighbours are read too
+_SEEDS = 60  # of those, the ones whose neighbours are read too
 _RETOLD_WITHIN = 7 * 86400
 _READ = 600  # characters of a message that its manner is judged by
 _QUESTION_MARKS = ("?", "？", "؟")
@@ -44,47 +44,62 @@ class Signals(NamedTuple):
     suggested: float  # by Honcho
     speaker: float  # the query names its author
     date: float  # the query names its date, or one shortly before
-    dated: float  # the query asks when, and it says when
+    says_when: float  # it tells of something that happened or will
+    answers_when: float  # ... and the query asks when
     length: float
     first_person: float
     opening: float  # people come with their news
     asks: float  # it ends in a question
 
 
-WEIGHTS = Signals(
-    words=0.9,
-    words_asked=0.6,
-    words_earlier=0.4,
-    words_around=0.6,
-    words_in_session=0.4,
-    best_in_session=0.4,
-    meaning=0.3,
-    meaning_asked=0.15,
-    meaning_around=0.5,
-    suggested=4,
+# Rounded from a fit to LoCoMo; docs/search.md has the method. Only `suggested` is a guess.
+BY_WORDS = Signals(
+    words=1,
+    words_asked=0.65,
+    words_earlier=0.35,
+    words_around=0.7,
+    words_in_session=0.45,
+    best_in_session=0.5,
+    meaning=0,
+    meaning_asked=0,
+    meaning_around=0,
+    suggested=5,
     speaker=2.5,
-    date=4,
-    dated=2,
-    length=0.5,
+    date=3.8,
+    says_when=0.4,
+    answers_when=1.6,
+    length=0.3,
     first_person=0.4,
     opening=0.6,
-    asks=-0.5,
+    asks=-0.6,
+)
+WITH_MEANING = BY_WORDS._replace(
+    words=0.6,
+    words_asked=0.3,
+    words_earlier=0.2,
+    words_around=0.45,
+    words_in_session=0.3,
+    best_in_session=0.4,
+    meaning=0.3,
+    meaning_asked=0.17,
+    meaning_around=0.6,
 )
 
 
 class Hit(NamedTuple):
     message: Stored
-    signals: Signals
     answers: int  # the id of the question just before it, or 0
-
-    @property
-    def score(self) -> float:
-        return math.fsum(map(operator.mul, self.signals, WEIGHTS))
+    signals: Signals
 
 
 def rank(tx: Tx, scope: Scope, evidence: Evidence) -> list[Hit]:
     """The best first and, of equals, the newest."""
-    return sorted(_Field(tx, scope, evidence).hits(), key=lambda hit: (-hit.score, -hit.message.id))
+    weights = WITH_MEANING if evidence.cosine else BY_WORDS
+
+    def worth(hit: Hit) -> tuple[float, int]:
+        return math.fsum(map(operator.mul, hit.signals, weights)), hit.message.id
+
+    return sorted(_Field(tx, scope, evidence).hits(), key=worth, reverse=True)
 
 
 class _Field:
@@ -110,17 +125,19 @@ class _Field:
         evidence.compare(tx, self.running)
 
     def hits(self) -> list[Hit]:
-        return [Hit(self.read[n], self._signals(n), self._question(n)) for n in self.running]
+        return [Hit(self.read[n], self._question(n), self._signals(n)) for n in self.running]
 
     def _own(self, number: int) -> float:
-        suggested = WEIGHTS.suggested * self.evidence.suggested.get(number, 0)
+        """A rough score from before the message is read."""
+        suggested = BY_WORDS.suggested * self.evidence.suggested.get(number, 0)
         return 2 * self.evidence.words(number) + 0.7 * self.evidence.meaning(number) + suggested
 
     def _promise(self, number: int) -> float:
+        """A rough score from before its neighbours are read."""
         message = self.read[number]
         session = self.evidence.weight(self.session_terms[message.session])
-        context = WEIGHTS.words_in_session * session + WEIGHTS.date * self._date(message)
-        return self._own(number) + context + self._speaker(message)
+        context = BY_WORDS.words_in_session * session + BY_WORDS.date * self._date(message)
+        return self._own(number) + context + BY_WORDS.speaker * self._speaker(message)
 
     def _signals(self, number: int) -> Signals:
         evidence, message = self.evidence, self.read[number]
@@ -128,6 +145,7 @@ class _Field:
         earlier, later = self.before.get(previous, -1), self.after.get(following, -1)
         near = [n for n in (earlier, previous, number, following, later) if n in self.read]
         question, start = self._question(number), message.text[:_READ].lower()
+        says_when = _DATED.search(start) is not None
         return Signals(
             words=evidence.words(number),
             words_asked=evidence.words(question),
@@ -141,7 +159,8 @@ class _Field:
             suggested=evidence.suggested.get(number, 0),
             speaker=self._speaker(message),
             date=self._date(message),
-            dated=evidence.query.asks_when and _DATED.search(start) is not None,
+            says_when=says_when,
+            answers_when=says_when and evidence.query.asks_when,
             length=math.log(len(start) + 20),
             first_person=_FIRST_PERSON.search(start) is not None,
             opening=0 in (previous, earlier),

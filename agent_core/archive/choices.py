@@ -6,6 +6,11 @@ BOT = ""
 
 PERSONALITY = "personality"  # of a place
 LOCKED = "locked"  # a place whose notes and skills only its moderators may change
+MODE = "mode"  # which of a place's messages the bot answers or hears
+ANNOUNCED = "announced"  # a place that has been told that the bot listens along
+FOLLOWED = "followed"  # a conversation that the bot started as a thread
+TAKEN_BACK = "taken_back"  # a conversation's last /undo or /retry, so that a crash repeats neither
+ADMIN_CODE = "admin_code"
 COMPRESS_AFTER = "compress_after"  # a session's size, in tokens, at which to try again
 
 

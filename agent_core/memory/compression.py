@@ -9,14 +9,14 @@ from agent_core.memory import transcript
 from agent_core.model.errors import ModelError, PromptTooLong
 from agent_core.model.meter import Meter
 from agent_core.prompt.markers import inert, tag
-from agent_core.turn.question import Cut
+from agent_core.turn.window import Cut
 
 DIGEST_TOKENS = 2500
 _CHUNK_TOKENS, _SMALLEST = 80_000, 500
 _INSTRUCTIONS = (
     "Summarise this conversation so that the assistant can carry on from the summary alone. Build "
-    "on the earlier summary, if there is one. Keep who said what, names, numbers, decisions, fixes, "
-    f"preferences and open requests. Be much shorter than it, and under 1,000 words. "
+    "on the earlier summary, if there is one. Keep who said what, names, numbers, decisions, "
+    "fixes, preferences and open requests. Be much shorter than it, and under 1,000 words. "
     f"{transcript.DATA_ONLY}"
 )
 

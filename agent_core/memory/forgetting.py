@@ -1,4 +1,4 @@
-"""What people may take back: some words, an exchange, or an edit on the platform.
+"""What people may take back: some words, or a message that they edit or delete.
 
 Each function runs in one write transaction, and returns the sessions whose windows must go.
 """
@@ -76,33 +76,11 @@ def forget(tx: Tx, home: Path, person: Audience, words: str) -> list[str]:
     return taken.seal()
 
 
-def last_exchange(tx: Tx, audience: Audience, conversation: str) -> list[Stored]:
-    """The speaker's own, looking past an idle close but not past /new."""
-    previous = sessions.previous(tx, audience, conversation)
-    carried_on = previous if previous and previous.closed_by != "new" else None
-    for session in filter(None, (sessions.current(tx, conversation), carried_on)):
-        own = "session = ? AND account = ? AND role = 'user' AND turn <> ''"
-        last = tx.value(f"SELECT MAX(id) FROM messages WHERE {own}", session.id, audience.account)
-        if last and session.place == audience.place:
-            return removal.exchanges(tx, removal.stored(tx, "id = ?", last))
-    return []
-
-
-def take_back(tx: Tx, home: Path, exchange: list[Stored], *, keep_question: bool) -> list[str]:
-    """Remove an exchange, and the notes, skills and reminders that its turn made."""
-    taken, place, turn = Removal(tx, home, {exchange[0].place}), exchange[0].place, exchange[0].turn
-    taken.touch(Notes(home).revert_turn(tx, place, turn))
-    Skills(home).revert_turn(tx, place, turn)
-    reminders.revert_turn(tx, place, turn)
-    taken.delete([each for each in exchange if each.role == "assistant" or not keep_question])
-    return taken.seal()
-
-
-def revise(tx: Tx, home: Path, key: str, text: str | None) -> list[str]:
+def revise(tx: Tx, home: Path, key: str, text: str | None) -> list[str] | None:
     """Apply an edit or, with no text, a deletion, which takes the answer with it."""
     found = removal.stored(tx, "key = ?", key)
     if not found or text in (found[0].text, ""):
-        return []
+        return None
     taken, message = Removal(tx, home), found[0]
     if text is None:
         answer = [each for each in removal.exchanges(tx, found) if each.role == "assistant"]

@@ -19,12 +19,13 @@ class Removal:
     tx: Tx
     home: Path
     places: set[str] = field(default_factory=set)
+    keep_files_of: str = ""  # a session, for a question that will be asked again in it
     _sessions: set[str] = field(default_factory=set)
 
     def delete(self, doomed: Sequence[Stored], *, keep_reflections: bool = False) -> None:
         self._unmake(doomed, keep_reflections)
         for message in doomed:
-            if message.role == "user":
+            if message.role == "user" and message.session != self.keep_files_of:
                 Attachments(self.home, message.place, message.session).drop([message.key])
         messages.delete(self.tx, doomed)
 

@@ -66,10 +66,10 @@ class Agent:
         await self.archive.write(record.finish, question, opened, text, time.time())
 
         wanted = not session.incognito and window.tokens >= opened.compress_after
-        cut = window.cut(settings.session.compress_at_tokens) if wanted else None
+        overgrown = wanted and window.cut(settings.session.compress_at_tokens) is not None
         files = hosted.file_ids(content)
         told = "\n\n".join(filter(None, (text, steps[-1].notice)))
-        return Answer(session.id, told or ("" if files else NOTHING), files, cut)
+        return Answer(session.id, told or ("" if files else NOTHING), files, overgrown)
 
     async def overhear(self, speaker: Speaker, words: Words) -> str:
         """Store a message that needs no answer. Returns its session."""

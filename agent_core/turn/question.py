@@ -72,15 +72,8 @@ class Question:
     again: bool = False  # a retry, whose files are kept from the first time
 
 
-class Cut(NamedTuple):
-    """What a compression is to replace."""
-
-    through: int  # a message id
-    tokens: int
-
-
 class Answer(NamedTuple):
     session: str
     text: str
     file_ids: tuple[str, ...] = ()
-    compress: Cut | None = None
+    overgrown: bool = False  # the session is due for compression

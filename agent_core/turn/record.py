@@ -38,8 +38,8 @@ def answered(tx: Tx, keys: list[str]) -> set[str]:
     """Of these messages, those that were answered long ago and have come again."""
     return set(
         tx.column(
-            "SELECT asked.key FROM messages asked JOIN messages reply ON reply.key = ? || asked.turn"
-            f" WHERE asked.key IN ({marks(keys)})",
+            "SELECT asked.key FROM messages asked JOIN messages reply"
+            f" ON reply.key = ? || asked.turn WHERE asked.key IN ({marks(keys)})",
             *(reply_key(""), *keys),
         )
     )

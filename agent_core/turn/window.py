@@ -7,12 +7,11 @@ whatever changes it otherwise drops the thinking, which is bound to all that cam
 import json
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from agent_core import tokens
 from agent_core.prompt.markers import RECALLED, inert, tag
 from agent_core.tools.base import Json
-from agent_core.turn.question import Cut
 
 ATTACHED = "attached"  # a block of our own, which stands for a message's files
 _THINKING = ("thinking", "redacted_thinking")
@@ -21,6 +20,13 @@ _SHORTEST_CLIP = 250  # tokens
 
 class Stale(Exception):
     """Something that the turn had read was taken away. It must begin again."""
+
+
+class Cut(NamedTuple):
+    """What a compression is to replace."""
+
+    through: int  # a message id
+    tokens: int
 
 
 def text_block(text: str) -> Json:
@@ -105,7 +111,8 @@ class Window:
 
     def cut(self, threshold: int) -> Cut | None:
         """Past the threshold, all but the newest turns, if that is worth a summary."""
-        turns = self.turns()
+        if not (turns := self.turns()):
+            return None
         sizes = [sum(entry.tokens for entry in turn) for turn in turns]
         keep = len(turns) - 1
         while keep > 0 and sum(sizes[keep - 1 :]) <= threshold // 4:

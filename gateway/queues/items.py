@@ -2,9 +2,20 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
 from adapters.messages import Attachment, Chat, Command, Message, Quote, Revision, Sender, Target
+
+MAX_FILE_BYTES = 10_000_000  # the least that any platform takes
+
+Kind = Literal[
+    "ask",
+    "overhear",
+    "fragment",  # kept only in case the rest of its album or paste is addressed to the bot
+    "flood",  # stands for the messages that were over the limit
+    "reminder",
+    "task",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +36,8 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class Incoming:
-    """An inbox entry. Without `answer` it is only overheard."""
-
     message: Message
-    answer: bool = True
-    scheduled: bool = False  # a task that its owner set earlier, with no message on the platform
+    kind: Kind = "ask"
 
     @property
     def key(self) -> str:
@@ -64,14 +72,14 @@ def message_key(chat: Chat, message_id: str) -> str:
 
 def target_of(item: Incoming, purpose: str = "") -> Target:
     message, key = item.message, item.key + purpose
-    answers = "" if item.scheduled else message.id
+    answers = "" if purpose or item.kind in ("reminder", "task") else message.id
     return Target(
         message.chat, key, answers, message.sender, message.opens_thread, message.reply_token
     )
 
 
 def reply_to(item: Incoming, text: str, purpose: str = "", **more: Any) -> Outgoing:
-    """`purpose` tells apart several replies to one message."""
+    """With a `purpose`, it is an aside and not the answer."""
     target = target_of(item, purpose)
     return Outgoing(target.key, text, target, **more)
 

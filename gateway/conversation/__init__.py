@@ -1,0 +1,1 @@
+"""The work on one conversation, from its inbox to its outbox."""

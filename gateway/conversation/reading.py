@@ -1,0 +1,107 @@
+"""Turns chat messages into what the core takes: words, files, transcripts and context."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field
+
+from adapters.errors import PlatformError, Refused
+from adapters.messages import Attachment, Quote
+from agent_core.archive import people, sessions
+from agent_core.archive.database import Tx
+from agent_core.tools.base import Json
+from agent_core.turn import attachments
+from agent_core.turn.attachments import Unsupported
+from agent_core.turn.question import Live, Quoted, Words
+from agent_core.voice.transcriber import VoiceError
+from gateway.access.pairing import plain
+from gateway.conversation.visit import Visit
+from gateway.queues.items import Incoming, message_key
+
+log = logging.getLogger(__name__)
+
+MAX_FILES = 10  # in one turn
+MAX_VOICE_BYTES = 20_000_000
+THREAD_STRETCH = 50  # messages before the first mention
+_DOWNLOAD_TRIES = 3
+_BARE_MENTION = "(no text)"
+
+
+@dataclass
+class Reading:
+    visit: Visit
+    live: Live
+    complaints: list[str] = field(default_factory=list)  # for the person
+    _files: int = 0
+
+    async def words(self, item: Incoming) -> Words | None:
+        message = item.message
+        texts, blocks, names = [message.text.strip()], list[Json](), []
+        for attachment in message.attachments:
+            try:
+                if attachment.kind == "voice":
+                    texts.append(await self._transcript(attachment))
+                else:
+                    blocks.append(await self._block(attachment))
+                    names.append(attachment.name)
+            except VoiceError as error:
+                self.complaints.append(str(error))
+            except (Unsupported, PlatformError) as error:
+                cause = str(error).rstrip(".")
+                self.complaints.append(f"I couldn't read {plain(attachment.name)}: {cause}.")
+        text = "\n".join(filter(None, texts)) or " ".join(f"[file: {name}]" for name in names)
+        if not text and message.attachments:
+            return None
+        return Words(item.key, text or _BARE_MENTION, message.sent_at, tuple(blocks))
+
+    async def context(self) -> list[Quoted]:
+        """The messages being replied to and, at the first mention in a thread, those before it."""
+        visit, first = self.visit, self.visit.items[0].message
+        chat, earlier = first.chat, list[Quote]()
+        if chat.thread and not (chat.direct or first.opens_thread or visit.item.kind == "task"):
+            if not await visit.bot.archive.read(sessions.current, chat.conversation):
+                try:
+                    earlier = await visit.adapter.earlier(first, THREAD_STRETCH)
+                except PlatformError as error:
+                    log.warning("The thread so far could not be read: %s", error)
+            earlier = await visit.bot.archive.read(_willing, earlier) if earlier else []
+        replied_to = [item.message.reply_to for item in visit.items if item.message.reply_to]
+        return [
+            Quoted(
+                message_key(chat, quote.id),
+                "" if quote.from_assistant else quote.sender.account,
+                quote.sender.name,
+                quote.text,
+                quote in replied_to,
+            )
+            for quote in {each.id: each for each in (*earlier, *replied_to)}.values()
+            if quote.text.strip()
+        ]
+
+    async def _block(self, attachment: Attachment) -> Json:
+        if attachment.kind == "unsupported":
+            raise Unsupported(f"I take only text, voice notes, {attachments.KINDS}")
+        if (files := self._files + 1) > MAX_FILES:
+            raise Unsupported(f"I take at most {MAX_FILES} files at a time")
+        self._files = files
+        raw = await self._download(attachment, attachments.MAX_BYTES)
+        return await asyncio.to_thread(attachments.content_block, attachment.name, raw)
+
+    async def _transcript(self, attachment: Attachment) -> str:
+        self.live.tool = "Listening"
+        audio = await self._download(attachment, MAX_VOICE_BYTES)
+        return await self.visit.bot.transcriber.transcribe(audio)
+
+    async def _download(self, attachment: Attachment, limit: int) -> bytes:
+        tries = 0
+        while True:
+            try:
+                return await self.visit.adapter.download(attachment, limit)
+            except PlatformError as error:
+                if (tries := tries + 1) == _DOWNLOAD_TRIES or isinstance(error, Refused):
+                    raise
+                await asyncio.sleep(tries)
+
+
+def _willing(tx: Tx, quotes: list[Quote]) -> list[Quote]:
+    known = ((quote, people.get(tx, quote.sender.account)) for quote in quotes)
+    return [quote for quote, account in known if account is None or account.overhear]

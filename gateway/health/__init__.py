@@ -1,0 +1,1 @@
+"""How the bot is doing: logs, metrics, endpoints and the status report."""

@@ -25,7 +25,8 @@ class Encoder(Protocol):
 
     model: str
 
-    def encode(self, text: str) -> bytes: ...
+    def encode(self, text: str) -> bytes:
+        """Empty for a text that the model cannot read."""
 
     def likeness(self, query: bytes, vectors: Sequence[bytes]) -> list[float]: ...
 

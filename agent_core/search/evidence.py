@@ -6,7 +6,6 @@ Every read is bounded, so that a search takes about as long in a huge chat as in
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from statistics import fmean
 
 from agent_core.archive.database import Tx
 from agent_core.search import index, vectors
@@ -41,9 +40,9 @@ class Evidence:
             if encoder and (stored := vectors.load(tx, encoder.model, self.newest)):
                 # A name says who spoke, which the vectors do not hold.
                 self._vector = encoder.encode(query.without(self.speakers))
-                cosines = encoder.likeness(self._vector, list(stored.values()))
-                self.cosine = dict(zip(stored, cosines, strict=True))
-                self._usual = fmean(cosines)
+                self._measure(stored)
+                # A few vectors say little about how alike unrelated messages are.
+                self._usual = math.fsum(self.cosine.values()) / (len(stored) + 5)
         self._scale = math.sqrt(math.fsum(self.rarity.values())) or 1
 
     def leads(self) -> set[int]:
@@ -63,12 +62,16 @@ class Evidence:
         return self.words(number) * self._scale / math.sqrt(self._scale**2 + _UNUSED * unused)
 
     def meaning(self, number: int) -> float:
+        """By how many tenths its cosine passes the usual one."""
         return 10 * (self.cosine.get(number, self._usual) - self._usual)
 
     def compare(self, tx: Tx, ids: Collection[int]) -> None:
         """Measure the meaning of these messages too, if they lie beyond the horizon."""
         if self._encoder and self._vector and (missing := set(ids) - self.cosine.keys()):
-            stored = vectors.load(tx, self._encoder.model, missing)
+            self._measure(vectors.load(tx, self._encoder.model, missing))
+
+    def _measure(self, stored: dict[int, bytes]) -> None:
+        if self._encoder and self._vector:
             cosines = self._encoder.likeness(self._vector, list(stored.values()))
             self.cosine.update(zip(stored, cosines, strict=True))
 

@@ -20,7 +20,7 @@ from agent_core.settings import MemorySettings
 RECALLED_HITS = 3
 RECALLED_TOKENS = 120  # for each
 _SURE_WORDS = 1.6
-_SURE_COSINE = 0.5
+_SURE_MEANING = 3.5
 
 
 class Search:
@@ -104,4 +104,4 @@ def _earns(evidence: Evidence, hit: Hit) -> bool:
 
 
 def _sure(evidence: Evidence, number: int) -> bool:
-    return evidence.share(number) >= _SURE_WORDS or evidence.cosine.get(number, 0) >= _SURE_COSINE
+    return evidence.share(number) >= _SURE_WORDS or evidence.meaning(number) >= _SURE_MEANING

@@ -134,7 +134,15 @@ def test_a_real_folder_without_a_model_is_named(home):
 async def test_the_real_model(archive, home):
     search = Search(archive, home, MemorySettings)
     puppy, *_ = await archive.write(
-        say_apart, MIRA, "We adopted a puppy", "The invoice is overdue", "", "🌿" * 9000
+        say_apart,
+        MIRA,
+        "We adopted a puppy",
+        "The invoice is overdue",
+        "",
+        "🌿" * 9000,
+        "明天去图书馆",
     )
     await search.embedding.catch_up()
     assert await search.find(MIRA, "new dog") == [puppy]
+    assert await search.worth_recalling(MIRA, "a new dog") == [puppy]
+    assert await search.find(MIRA, "我的狗很可爱") == []

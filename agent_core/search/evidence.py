@@ -19,6 +19,7 @@ _SPOKEN = 10  # of a named speaker's newest messages
 _SHORT_HISTORY = 300  # rarity is judged as if at least this much had been said
 _NAME_SHARE = 0.3  # a speaker's name in a text mostly addresses them
 _UNUSED = 3.0  # the rarity that is counted for a term that nobody has used
+_SURE_RARITY, _SURE_SHARE, _SURE_MEANING = 4.0, 0.45, 3.5
 _RELATED = 0.2  # the cosine below which meaning alone finds nothing
 
 
@@ -43,7 +44,9 @@ class Evidence:
                 self._measure(stored)
                 # A few vectors say little about how alike unrelated messages are.
                 self._usual = math.fsum(self.cosine.values()) / (len(stored) + 5)
-        self._scale = math.sqrt(math.fsum(self.rarity.values())) or 1
+        known = math.fsum(self.rarity.values())
+        self._scale = math.sqrt(known) or 1
+        self._asked = known + _UNUSED * len({*query.terms} - {*self.rarity, *self.speakers})
 
     def leads(self) -> set[int]:
         related = (number for number, cosine in self.cosine.items() if cosine >= _RELATED)
@@ -56,10 +59,11 @@ class Evidence:
     def words(self, number: int) -> float:
         return self.weight(self.terms[number]) if number in self.terms else 0
 
-    def share(self, number: int) -> float:
-        """Like `words`, but lessened by what the query says that nobody here has said before."""
-        unused = len({*self.query.terms} - {*self.rarity, *self.speakers})
-        return self.words(number) * self._scale / math.sqrt(self._scale**2 + _UNUSED * unused)
+    def sure(self, number: int) -> bool:
+        """Whether it has rare words that are much of the query, or is very close in meaning."""
+        held = self.words(number) * self._scale
+        by_words = held >= max(_SURE_RARITY, _SURE_SHARE * self._asked)
+        return by_words or self.meaning(number) >= _SURE_MEANING
 
     def meaning(self, number: int) -> float:
         """By how many tenths its cosine passes the usual one."""

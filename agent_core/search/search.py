@@ -13,14 +13,12 @@ from agent_core.search import embedding, passages
 from agent_core.search.dates import Period
 from agent_core.search.evidence import Evidence
 from agent_core.search.query import Query
-from agent_core.search.ranking import Hit, rank
+from agent_core.search.ranking import rank
 from agent_core.search.scope import Scope
 from agent_core.settings import MemorySettings
 
 RECALLED_HITS = 3
 RECALLED_TOKENS = 120  # for each
-_SURE_WORDS = 1.6
-_SURE_MEANING = 3.5
 
 
 class Search:
@@ -84,24 +82,14 @@ class Search:
 
         def read(tx: Tx) -> list[Stored]:
             evidence = Evidence(tx, scope, asked, encoder, ())
-            if not any(_sure(evidence, lead) for lead in evidence.leads()):
+            if not any(map(evidence.sure, evidence.leads())):
                 return []
-            hits = (hit for hit in rank(tx, scope, evidence) if _earns(evidence, hit))
-            # One that says no more than the message itself tells the model nothing.
             news: dict[str, Stored] = {}
-            for hit in hits:
-                if hit.message.text != text:
-                    news.setdefault(hit.message.text, hit.message)
+            for message, answers, _ in rank(tx, scope, evidence):
+                # The same words again would tell the model nothing.
+                if message.text != text and (evidence.sure(message.id) or evidence.sure(answers)):
+                    news.setdefault(message.text, message)
             best = list(news.values())[:RECALLED_HITS]
             return [passages.shorten(message, asked.terms, RECALLED_TOKENS) for message in best]
 
         return await self._archive.read(read)
-
-
-def _earns(evidence: Evidence, hit: Hit) -> bool:
-    """It is a sure match, or the answer to one."""
-    return _sure(evidence, hit.message.id) or _sure(evidence, hit.answers)
-
-
-def _sure(evidence: Evidence, number: int) -> bool:
-    return evidence.share(number) >= _SURE_WORDS or evidence.meaning(number) >= _SURE_MEANING

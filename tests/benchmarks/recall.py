@@ -60,7 +60,10 @@ async def measure(samples, archive, search, ranked):
         audience = Audience(group_place("locomo", str(number)), "locomo:reader")
         turns = await archive.write(store, audience.place, sample["conversation"])
         chats.append((audience, turns, sample["qa"]))
-    await search.embedding.catch_up()
+    try:
+        await search.embedding.catch_up()
+    except OSError as error:
+        sys.exit(f"Cannot get the sentence model, which --lexical does without: {error}")
     shares = {10: [], 20: []}
     unasked, astray = [], []
     for number, (audience, turns, questions) in enumerate(chats):

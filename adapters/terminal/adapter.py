@@ -64,8 +64,9 @@ class TerminalAdapter(Adapter):
         except OSError as error:
             raise Refused(f"The terminal cannot be written to: {error.strerror}") from None
         finally:
-            if answered := self._unanswered.pop(target.answers, None):
-                answered.set()
+            # Lines that were typed ahead, or stopped, are answered together with a later one.
+            while target.answers in self._unanswered:
+                self._unanswered.pop(next(iter(self._unanswered))).set()
 
     async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
         if isinstance(self._line, Screen):

@@ -59,7 +59,7 @@ class Screen:
 
     async def write(self, key: str, markdown: str) -> None:
         text = await asyncio.to_thread(coloured, markdown)
-        self._previews.pop(key, None)
+        self._previews.clear()  # one that is still under way comes back at once
         async with in_terminal():
             emit(f"{text}\n")
 

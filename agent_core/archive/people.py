@@ -64,6 +64,10 @@ def set_overhear(tx: Tx, account: str, overhear: bool) -> None:
     tx.run("UPDATE accounts SET overhear = ? WHERE account = ?", int(overhear), account)
 
 
+def opted_out(tx: Tx, account: str) -> bool:
+    return bool(tx.one("SELECT 1 FROM accounts WHERE account = ? AND overhear = 0", account))
+
+
 def linked(tx: Tx, account: str) -> tuple[str, ...]:
     """The same person's other accounts."""
     return tuple(

@@ -1,6 +1,7 @@
 """How strangers get in: the first admin by a code, everybody else by an admin's word."""
 
 import re
+from typing import TYPE_CHECKING
 
 from adapters.messages import Message, Sender
 from agent_core.archive import people
@@ -8,9 +9,11 @@ from agent_core.archive.database import Tx
 from agent_core.archive.people import Standing
 from gateway.access import roles
 from gateway.access.places import settings_of
-from gateway.bot import Bot
 from gateway.config.schema import Config, Platforms
 from gateway.queues.shared import Shared
+
+if TYPE_CHECKING:  # `rapport people` uses this module, and has no need of the SDK
+    from gateway.bot import Bot
 
 _ALERT_GAP = 60  # seconds between two strangers that the admins are told of one by one
 PAIRING = (
@@ -28,14 +31,14 @@ def plain(name: str) -> str:
     return "`" + (" ".join(name.replace("`", "'").split())[:64] or "no name") + "`"
 
 
-async def claim(bot: Bot, message: Message) -> bool:
+async def claim(bot: "Bot", message: Message) -> bool:
     typed = (message.command.arguments if message.command else message.text).strip().upper()
     if not re.fullmatch(roles.CODE, typed):
         return False
     return await bot.archive.write(roles.claim_admin, message.sender, typed, bot.config)
 
 
-async def greet(bot: Bot, sender: Sender) -> str:
+async def greet(bot: "Bot", sender: Sender) -> str:
     """The one reply that a stranger gets."""
     account = sender.account
     news = f"{plain(sender.name)} asks to talk to me: `/allow {account}` or `/block {account}`."

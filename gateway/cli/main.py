@@ -1,6 +1,7 @@
 """The `rapport` program. A command's modules are imported only when it is the one asked for."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -164,6 +165,7 @@ def _serve(home: Home, command: str | None) -> int:
             )
         if command is None and not secrets.has_bot:
             print("There is no bot token, so this is the terminal chat. `rapport setup` adds one.")
+        gc.disable()  # the imports make no garbage, and looking for it would slow the start
         from gateway.process import serve
 
         return serve(home, terminal=command == "chat" or not secrets.has_bot)

@@ -79,6 +79,16 @@ class Home:
                 ) from None
             yield
 
+    @contextlib.contextmanager
+    def chatting(self) -> Iterator[None]:
+        """The terminal is one conversation, so a second chat would get the first one's replies."""
+        with self._lock(".chat.lock") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise ConfigError("`rapport chat` is open elsewhere. Close that one.") from None
+            yield
+
     def others(self) -> list["Home"]:
         """The other profiles beside this one."""
         root = self.path.parent.parent if self.profile else self.path

@@ -57,7 +57,7 @@ class Reading:
         """The messages being replied to and, at the first mention in a thread, those before it."""
         visit, first = self.visit, self.visit.items[0].message
         chat, earlier = first.chat, list[Quote]()
-        if chat.thread and not (chat.direct or first.opens_thread or visit.item.kind == "task"):
+        if chat.thread and not (first.opens_thread or visit.item.kind == "task"):
             if not await visit.bot.archive.read(sessions.current, chat.conversation):
                 try:
                     earlier = await visit.adapter.earlier(first, THREAD_STRETCH)
@@ -103,5 +103,4 @@ class Reading:
 
 
 def _willing(tx: Tx, quotes: list[Quote]) -> list[Quote]:
-    known = ((quote, people.get(tx, quote.sender.account)) for quote in quotes)
-    return [quote for quote, account in known if account is None or account.overhear]
+    return [quote for quote in quotes if not people.opted_out(tx, quote.sender.account)]

@@ -70,7 +70,7 @@ async def _turn_away(visit: Visit, caller: Caller) -> list[Outgoing]:
 async def _overhear(visit: Visit, caller: Caller) -> list[Outgoing]:
     bot, scope = visit.bot, roles.channel_scope(visit.item.message.chat)
     heard = [item for item in visit.items if item.kind == "overhear" and item.message.text.strip()]
-    if not heard or caller.role == Role.BLOCKED or (caller.known and not caller.known.overhear):
+    if not heard or caller.role == Role.BLOCKED:
         return []
     if not await bot.archive.read(choices.get, scope, choices.ANNOUNCED):
         await visit.say(ANNOUNCEMENT, ":announce")

@@ -16,9 +16,10 @@ from gateway.conversation.interjections import stop_for
 from gateway.conversation.visit import Stopped, Visit
 from gateway.health.logs import message_key
 from gateway.outages import OUTAGES
+from gateway.platforms.catalog import TERMINAL
 from gateway.platforms.delivery import Delivery
 from gateway.queues import items
-from gateway.queues.items import Outgoing
+from gateway.queues.items import Outgoing, reply_to
 from gateway.queues.leases import Lease
 from gateway.queues.mail import Attempt, Contents, Letter, stored_at
 from gateway.queues.worker import wait
@@ -119,7 +120,11 @@ class Runner(NamedTuple):
         misconfigured = isinstance(error, ModelMisconfigured)
         if not attempt.told and (misconfigured or attempt.waits > 1):
             attempt.told = True
-            await visit.say(HELD_UP, ":held")
+            if self.adapter.platform == TERMINAL:  # the operator, who would else wait for ever
+                notice = reply_to(visit.item, f"{HELD_UP} {error}")
+                await self.bot.shared.mail.finish(visit.lease, [], notice)
+            else:
+                await visit.say(HELD_UP, ":held")
         if misconfigured:
             await self.bot.alert(f"model:{error}", str(error), 3600)
 

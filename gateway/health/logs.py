@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterable
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from pathlib import Path
 
 from gateway.config.schema import LogSettings
 
@@ -17,9 +18,12 @@ _REPEAT_AFTER = 300  # seconds, for a warning that keeps coming
 _REMEMBERED = 1000
 
 
-def set_up(settings: LogSettings, secrets: Iterable[str], *, quiet: bool) -> None:
+def set_up(
+    settings: LogSettings, secrets: Iterable[str], *, quiet: bool, file: Path | None
+) -> None:
+    """In the terminal chat it is `quiet`, and at a keyboard it goes to a `file`."""
     as_json = settings.format == "json" or (settings.format == "auto" and not sys.stderr.isatty())
-    handler = logging.StreamHandler()
+    handler = logging.FileHandler(file, "w", "utf-8") if file else logging.StreamHandler()
     handler.setFormatter(_Formatter(secrets, as_json=as_json and not quiet))
     handler.addFilter(_NoRepeats())
     # Below warnings, the libraries log URLs with tokens in them, and whole payloads.

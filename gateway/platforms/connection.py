@@ -21,7 +21,7 @@ class Connection:
     def __init__(self, bot: Bot, adapter: Adapter) -> None:
         self._bot, self._adapter, self.platform = bot, adapter, adapter.platform
         self.refusal = ""  # why it has never opened, if the operator must act
-        self.ended = asyncio.Event()  # the platform has no more to say: the terminal was left
+        self.ended = False  # the platform has no more to say: the terminal was left
         self._failures = 0
         bot.metrics.platform(self.platform, "starting")
 
@@ -50,7 +50,7 @@ class Connection:
                         self._failures = 0
                     await self._back_off(error)
                 else:
-                    self.ended.set()
+                    self.ended = True
                     await asyncio.Event().wait()  # the process stops, and that cancels this
         finally:
             self._bot.metrics.platform(self.platform, "standby")

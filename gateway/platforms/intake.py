@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from adapters.messages import Event, MenuItem, Message, Revision
-from agent_core.archive import choices
+from agent_core.archive import choices, people
 from agent_core.archive.database import Tx
 from agent_core.prompt import personality
 from gateway import outages
@@ -102,10 +102,12 @@ class Door:
             choices.put(tx, message.chat.conversation, choices.FOLLOWED, "yes")
 
     def _unaddressed(self, tx: Tx, message: Message) -> Kind | None:
-        mode = roles.mode_of(tx, message.chat, self._bot.config)
-        if mode == "all" or choices.get(tx, message.chat.conversation, choices.FOLLOWED):
+        if choices.get(tx, message.chat.conversation, choices.FOLLOWED):
             return "ask"
-        return "overhear" if mode == "listen" else None
+        mode = roles.mode_of(tx, message.chat, self._bot.config)
+        if mode == "mention" or people.opted_out(tx, message.sender.account):
+            return None
+        return "ask" if mode == "all" else "overhear"
 
     def _rate(self, message: Message, kind: Kind) -> Rate | None:
         if self._platform == TERMINAL:

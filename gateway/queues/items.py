@@ -73,9 +73,8 @@ def message_key(chat: Chat, message_id: str) -> str:
 def target_of(item: Incoming, purpose: str = "") -> Target:
     message, key = item.message, item.key + purpose
     answers = "" if purpose or item.kind in ("reminder", "task") else message.id
-    return Target(
-        message.chat, key, answers, message.sender, message.opens_thread, message.reply_token
-    )
+    token = "" if purpose else message.reply_token
+    return Target(message.chat, key, answers, message.sender, message.opens_thread, token)
 
 
 def reply_to(item: Incoming, text: str, purpose: str = "", **more: Any) -> Outgoing:

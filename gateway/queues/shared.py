@@ -36,6 +36,9 @@ class Shared:
     async def remember(self, name: str, value: str, seconds: float) -> None:
         await self.redis.set(f"{self.prefix}memo:{name}", value, px=int(seconds * 1000))
 
+    async def prolong(self, name: str, seconds: int) -> None:
+        await self.redis.expire(f"{self.prefix}memo:{name}", seconds)
+
     async def recall(self, name: str) -> str:
         return str(await self.redis.get(f"{self.prefix}memo:{name}") or "")
 

@@ -1,0 +1,37 @@
+"""Puts due reminders into their conversations' inboxes."""
+
+import time
+
+from adapters.messages import Message
+from agent_core.archive import people
+from agent_core.archive.database import Tx
+from agent_core.prompt.markers import moment
+from agent_core.reminders import store
+from agent_core.reminders.store import Reminder
+from gateway.access.pairing import plain
+from gateway.bot import Bot
+from gateway.queues.items import Incoming, Origin
+
+LATE_AFTER = 10  # seconds
+_AT_ONCE = 200
+
+
+def _letter(tx: Tx, reminder: Reminder, now: float) -> Incoming:
+    origin, known = Origin.decode(reminder.origin), people.get(tx, reminder.account)
+    text, name = reminder.text, known.name if known else ""
+    if now > reminder.due_at + LATE_AFTER:
+        text += f"\n\n(Late: this was due {moment(reminder.due_at, reminder.zone)}.)"
+    if not reminder.task:
+        text = "Reminder" + f" for {plain(name)}" * (not origin.chat.direct) + f": {text}"
+    firing = f"reminder-{reminder.id}-{reminder.due_at}"
+    message = Message(origin.chat, firing, origin.sender, text, now, addressed=True)
+    return Incoming(message, "task" if reminder.task else "reminder")
+
+
+async def fire(bot: Bot) -> None:
+    """Any worker may, also twice: the inbox drops a firing that it has had."""
+    now = time.time()
+    for reminder in await bot.archive.read(store.due, now, _AT_ONCE):
+        letter = await bot.archive.read(_letter, reminder, now)
+        await bot.shared.mail.receive(letter.message.chat.conversation, letter)
+        await bot.archive.write(store.advance, reminder, now)

@@ -1,0 +1,137 @@
+"""/me, /export and /forget: a person's hold on what the bot knows of them."""
+
+import asyncio
+import base64
+import io
+import zipfile
+
+from agent_core import tokens
+from agent_core.archive import choices, representations
+from agent_core.archive.database import Tx
+from agent_core.memory import forgetting, portrait
+from agent_core.search.words import split
+from gateway.access import erasing
+from gateway.commands.context import Context, Refusal, Reply, paragraphs, section
+from gateway.queues.items import MAX_FILE_BYTES, File
+from gateway.queues.shared import SCRUB_SOON
+
+CONFIRM_SECONDS = 600
+_SHOWN, _SHOWN_TOKENS, _MAX_WORDS = 8, 50, 300
+BEYOND_REACH = (
+    "I cannot erase: the messages on the chat platform itself, what other people repeated and my "
+    "answers to them, skills of yours that an admin accepted for everybody, the operator's backups "
+    "and logs (ids, never words), and what the model's provider retains. I keep your account id, "
+    "whether it is allowed in, when its sessions were, and today's cost."
+)
+
+
+async def _derived(context: Context) -> list[str]:
+    honcho, person = context.bot.honcho, context.caller.person
+    return await honcho.everything(person) if honcho else []
+
+
+async def me(context: Context) -> str:
+    bot, person, derived = context.bot, context.caller.person, await _derived(context)
+
+    def read(tx: Tx) -> str:
+        written, notes = representations.readable(tx, person), bot.notes.read(person)
+        readable, scope = person.message_filter()
+        count = tx.value(f"SELECT COUNT(*) FROM messages WHERE {readable}", *scope)
+        known, voice = context.caller.known, choices.get(tx, person.place, choices.PERSONALITY)
+        settings = [f"Accounts: {', '.join(f'`{each}`' for each in person.accounts)}"]
+        settings += [f"Time zone: {known.time_zone}"] if known and known.time_zone else []
+        settings += [f"Personality: {voice}"] if voice else []
+        learned = paragraphs(
+            section("Who you are, as I see it", [each.text for each in written if each.account]),
+            section("How I've adapted to you", [e.text for e in written if not e.account]),
+            section("My notes", [*notes["user"], *notes["memory"]]),
+            section("What Honcho has concluded", derived[:30]),
+            section(
+                "In groups, and used only there", [e.text for e in portrait.in_groups(tx, person)]
+            ),
+        )
+        return paragraphs(
+            learned or "I haven't formed a picture of you yet. I do that when a session ends.",
+            section("On record", [*settings, f"Messages: {count:,}"]),
+            "Tell me if something is wrong. /export sends you all of it, and /forget erases.",
+        )
+
+    return await bot.archive.read(read)
+
+
+async def export(context: Context) -> Reply:
+    bot, person = context.bot, context.caller.person
+    whole = await bot.archive.read(portrait.export, bot.home.path, person, await _derived(context))
+    file = ("rapport-export.json", "application/json", whole)
+    if len(whole) > MAX_FILE_BYTES:
+        file = (
+            "rapport-export.zip",
+            "application/zip",
+            await asyncio.to_thread(_zip, file[0], whole),
+        )
+    if len(file[2]) > MAX_FILE_BYTES:
+        raise Refusal("That is too much for a chat. The operator has `rapport people export`.")
+    sent = File(*file[:2], base64.b64encode(file[2]).decode())
+    return Reply("Here is all that I hold on you.", personal=True, files=(sent,))
+
+
+def _zip(name: str, content: bytes) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+async def forget(context: Context) -> str:
+    bot, words = context.bot, " ".join(context.arguments.split())
+    account, lowered = context.caller.person.account, words.lower()
+    if lowered == "all":
+        linked = " on all your linked accounts" * bool(context.caller.person.linked)
+        return paragraphs(
+            f"This erases your messages, in groups too, and my notes, summaries, skills and "
+            f"reminders for you{linked}. It cannot be undone.",
+            BEYOND_REACH,
+            "To go ahead, send `/forget all yes`.",
+        )
+    if lowered == "all yes":
+        await erasing.erase_person(bot.archive, bot.shared, bot.home, account)
+        honcho = " Honcho's copy follows as soon as it can be reached." * bool(bot.honcho)
+        return paragraphs(f"I've erased you from my memory.{honcho}", BEYOND_REACH)
+    if lowered == "yes":
+        if not (words := await bot.shared.recall(f"forget:{account}")):
+            raise Refusal("There is nothing to confirm. Start with `/forget WORDS`.")
+        return await _remove(context, words)
+    if not split(words) or len(words) > _MAX_WORDS:
+        raise Refusal("Send `/forget` with a few words to look for, or `/forget all`.")
+    if lowered.endswith(" yes"):
+        return await _remove(context, words[: -len(" yes")])
+    return await _show(context, words)
+
+
+async def _show(context: Context, words: str) -> str:
+    bot, person = context.bot, context.caller.person
+    found = await bot.archive.read(forgetting.find, bot.home.path, person, words)
+    if not any(found):
+        return "Nothing that I remember of you has all those words."
+    await bot.shared.remember(f"forget:{person.account}", words, CONFIRM_SECONDS)
+
+    def some(title: str, texts: list[str]) -> str:
+        shown = [tokens.clip(text, _SHOWN_TOKENS) for text in texts[-_SHOWN:]]
+        return section(f"{title} ({len(texts)})", shown)
+
+    return paragraphs(
+        some("Messages, each with the rest of its exchange", [m.text for m in found.messages]),
+        some("Notes", found.notes),
+        some("Skills", found.skills),
+        some("Reminders", found.reminders),
+        some("Summaries, to be written again without it", found.summaries),
+        "To remove all these, send `/forget yes` within ten minutes.",
+    )
+
+
+async def _remove(context: Context, words: str) -> str:
+    bot, person = context.bot, context.caller.person
+    stale = await context.write(lambda tx: forgetting.forget(tx, bot.home.path, person, words))
+    await bot.shared.forget(f"forget:{person.account}")
+    await bot.shared.removed(stale, SCRUB_SOON)
+    return "That's forgotten. /me shows what I still know."

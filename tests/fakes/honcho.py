@@ -288,7 +288,9 @@ class Workspace:
             not observer_id and session_id in (None, message["session_id"])
             for message, _ in self.queue
         )
-        counts = {"total": waiting, "pending": waiting, "completed": 0, "in_progress": 0}
+        begun = waiting * self.fake.mid_derivation
+        counts = {"total": waiting, "pending": waiting - begun, "in_progress": begun}
+        counts["completed"] = 0
         return {f"{name}_work_units": count for name, count in counts.items()}
 
 
@@ -329,6 +331,7 @@ class FakeHoncho:
         self.key = None  # once set, any other key gets 401
         self.provider_down = False  # conclusions, search and chat give 500
         self.deriving = True  # False leaves derivation and deletion queued
+        self.mid_derivation = False  # what is queued counts as in progress
         self.poison = {}  # word: the status for a batch of messages that holds it
         self.delayed = []  # call and await each to let a "late" request land
         self.asks_for_pause = False  # a 429 comes with Retry-After

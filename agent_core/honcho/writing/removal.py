@@ -14,6 +14,7 @@ from agent_core.honcho.writing import cards
 from agent_core.honcho.writing.visit import Visit
 
 OVERDUE = 600.0  # seconds. An idle deriver looks for work every 30
+_LONGEST_DERIVATION = 120.0
 _INFERRED = ["deductive", "inductive", "contradiction"]
 
 
@@ -28,8 +29,7 @@ async def carry_out(visit: Visit) -> bool:
         listed = [each async for each in await client.peer(visit.assistant).aio.sessions(size=PAGE)]
     retired, erasures = await visit.write(_plan, place, {session.id for session in listed})
     for name in set(retired) - {session.id for session in listed if session.is_active is False}:
-        with client.calling(missing_ok=True):
-            await client.session(name).aio.delete()
+        await _delete_session(visit, name, patient=time.time() - since < _LONGEST_DERIVATION)
     await cards.send(visit)
     for name in retired:
         if (await client.tail(name))[0]:
@@ -39,7 +39,8 @@ async def carry_out(visit: Visit) -> bool:
             if waited > OVERDUE:
                 raise HonchoUnavailable(
                     f"Honcho at {client.shown} has not carried out a deletion."
-                    " Check that its deriver is running."
+                    " Check that its deriver is running. If it is, the deletion has failed for"
+                    " good: change honcho.workspace, and delete the old workspace in Honcho."
                 )
             return False
     for _, peer in erasures:
@@ -56,9 +57,17 @@ async def recheck(visit: Visit) -> None:
         await _delete_inferences(visit)
     for name in gone:
         revived, _ = await visit.client.tail(name)
-        with visit.client.calling(missing_ok=True):  # even with no messages it may have a summary
-            await visit.client.session(name).aio.delete()
+        if not revived:  # it may still have come back with a summary
+            await _delete_session(visit, name, patient=False)
         await visit.write(ledger.condemn if revived else _drop, visit.place, name)
+
+
+async def _delete_session(visit: Visit, name: str, *, patient: bool) -> None:
+    """A derivation that ends during a deletion makes it fail, and Honcho never tries it again."""
+    session = visit.client.session(name).aio
+    with visit.client.calling(missing_ok=True):
+        if not (patient and (await session.queue_status()).in_progress_work_units):
+            await session.delete()
 
 
 async def _delete_inferences(visit: Visit) -> None:

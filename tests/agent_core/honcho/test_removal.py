@@ -62,6 +62,31 @@ async def test_nothing_is_read_from_a_place_until_its_removal_is_done(world, dou
     assert fact.endswith("I keep bees")
 
 
+async def test_a_deletion_waits_for_a_derivation_under_way(world, double):
+    double.deriving, double.mid_derivation = False, True
+    secret = await world.say(MIRA, "quince")
+    await world.settle()
+    await world.remove(secret)
+    await world.mirror(MIRA.place)
+    assert not double.asked("delete_session")
+    double.deriving = True
+    double.work()
+    await world.settle()
+    assert "quince" not in double.dump()
+
+
+async def test_a_new_workspace_ends_a_deletion_that_honcho_failed(world, double):
+    await world.say(MIRA, "kept")
+    secret = await world.say(MIRA, "quince")
+    await world.settle()
+    double.deriving = False
+    await world.remove(secret)
+    await world.mirror(MIRA.place)
+    world.configure(workspace="another")
+    await world.settle()
+    assert await world.texts() == ["kept"]
+
+
 async def test_what_honcho_inferred_goes_with_a_removal(world, double):
     secret = await world.say(MIRA_IN_GROUP, "quince")
     await world.say(TOBIN, "I row")

@@ -13,7 +13,7 @@ FROM ${BASE}
 RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home --shell /usr/sbin/nologin rapport \
  && install --directory --owner rapport --group rapport --mode 700 /data
 COPY --from=build /opt/rapport /opt/rapport
-ENV PATH=/opt/rapport/bin:$PATH RAPPORT_HOME=/data PYTHONUNBUFFERED=1
+ENV PATH=/opt/rapport/bin:$PATH RAPPORT_HOME=/data HOME=/data PYTHONUNBUFFERED=1
 USER 10001:10001
 WORKDIR /data
 VOLUME /data

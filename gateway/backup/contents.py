@@ -5,10 +5,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 NAME = "rapport-{}.zip"
-# Saved as tables, other bots, caches, locks, work under way and earlier backups.
 _NOT_THE_BOTS = (
-    *("archive.db", "archive.db-*", "profiles", "redis", ".cache", "lost+found"),
-    *("*.lock", ".draft-*", ".restoring", "backups", NAME.format("*")),
+    *("archive.db", "archive.db-*"),  # saved as tables
+    *("profiles", "backups", NAME.format("*")),
+    *("redis", "*.lock", "chat.log*", ".draft-*", ".restoring"),  # work under way
+    *(".cache", ".local", ".npm", "lost+found"),  # a service's home is also its user's, or a disk
 )
 
 

@@ -54,4 +54,4 @@ async def run(home: Home, place: str | None, as_json: bool) -> int:
 def _as_stored(tx: Tx, audience: Audience) -> tuple[Audience, str | None]:
     if audience.direct:
         audience = Audience.alone(audience.account, people.linked(tx, audience.account))
-    return audience, choices.get(tx, audience.place, "personality")
+    return audience, choices.get(tx, audience.place, choices.PERSONALITY)

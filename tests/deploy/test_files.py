@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from gateway.config.reading import OVERRIDES, read_yaml
 from gateway.config.schema import Config
+from gateway.runtime import DRAIN_SECONDS
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -30,6 +31,12 @@ def test_systemd_accepts_the_unit_and_rates_its_exposure_under_2(tmp_path, check
 
 def test_a_config_error_ends_the_restarts():
     assert f"\nRestartPreventExitStatus={os.EX_CONFIG}\n" in UNIT
+
+
+def test_a_stop_leaves_time_to_drain():
+    compose = read_yaml(DEPLOY / "compose.yaml")["services"]["rapport"]["stop_grace_period"]
+    for allowed in (re.search(r"TimeoutStopSec=(\d+)", UNIT)[1], compose.removesuffix("s")):
+        assert int(allowed) >= DRAIN_SECONDS + 5
 
 
 def test_the_image_checks_the_default_port():

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agent_core.archive import sessions
+from agent_core.archive import choices, sessions
 from agent_core.archive.database import Tx
 from agent_core.prompt import layers, personality
 from agent_core.prompt.layers import Layer
@@ -45,14 +45,16 @@ class Chats(NamedTuple):
 
 
 def chats(tx: Tx) -> Chats:
-    chosen = tx.column("SELECT value FROM choices WHERE name = 'personality'")
+    chosen = tx.column("SELECT value FROM choices WHERE name = ?", choices.PERSONALITY)
     return Chats(chosen, [session.soul for session in sessions.all_open(tx)])
 
 
 def voice(home: Home, config: Config, shared: list[Layer], known: Chats) -> Iterator[Finding]:
     overlay = personality.choose(config.agent, None, config.display.personality)
-    choices = [personality.choose(config.agent, name, "none") for name in known.choices]
-    selected = [one for one in (overlay, *choices) if one.source not in ("", "agent.system_prompt")]
+    of_chats = [personality.choose(config.agent, name, "none") for name in known.choices]
+    selected = [
+        one for one in (overlay, *of_chats) if one.source not in ("", "agent.system_prompt")
+    ]
     if config.agent.system_prompt.strip():
         yield from _manual_overlay(overlay, selected)
     yield from _older_sessions(home, known.souls)

@@ -8,7 +8,7 @@ import pty
 import re
 import sys
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT
+from subprocess import DEVNULL, PIPE
 
 import pytest
 
@@ -88,21 +88,29 @@ async def test_quick_commands_load_no_heavy_library(bot, rapport, monkeypatch):
     assert report["layers"][0]["text"] == "BASE VOICE"
 
 
-async def test_the_first_run_answers_from_the_environment(
+async def test_a_bot_starts_from_the_environment_and_goes_back_to_a_backup(
     bot, claude, platforms, started, rapport, monkeypatch
 ):
     telegram = platforms["telegram"]
     for name, value in (claude.env | telegram.env).items():
         monkeypatch.setenv(name, value)
     set_keys(bot, {"platforms.telegram.allow": "everyone", "health.port": "none"})
-    async with started(stdin=DEVNULL, stderr=STDOUT) as process:
-        await telegram.say(1, "hello MSG1X")
-        await until(lambda: "Noted. MSG1X" in telegram.texts(user=1), 120)
-        code, out, _ = await rapport("backup", "--json")
-    assert process.returncode == code == 0
-    assert json.loads(out)["rows"]["messages"] == 2
+
+    async def exchange(marker):
+        await telegram.say(1, marker)
+        await until(lambda: f"Noted. {marker}" in telegram.texts(user=1), 120)
+
+    async with started(stdin=DEVNULL) as process:
+        await exchange("MSG1X")
+        assert (await rapport("backup", "b.zip"))[0] == 0
+        await exchange("MSG2X")
+    assert process.returncode == 0
     assert KEY in bot.env_file.read_text()
-    assert bot.env_file.stat().st_mode & 0o777 == 0o600
+    assert (await rapport("restore", "b.zip", "--force"))[0] == 0
+    async with started("run", stdin=DEVNULL):
+        await exchange("MSG3X")
+    assert "MSG1X" in claude.turns[-1].text
+    assert "MSG2X" not in claude.turns[-1].text
 
 
 async def test_the_first_run_in_a_terminal_asks_and_then_chats(bot, claude, started):

@@ -10,9 +10,9 @@ import discord
 from adapters.commands import typed_command
 from adapters.discord import content
 from adapters.discord.content import PLATFORM
-from adapters.discord.recent import Recent
 from adapters.discord.rest import is_refusal
 from adapters.messages import Attachment, Chat, Command, MenuItem, Message, Revision, Sender
+from adapters.recent import Recent
 
 NEARLY_FULL = 1900  # characters of the 2,000 that a message holds
 PASTE_GAP = 5  # seconds within which the next message continues a full one

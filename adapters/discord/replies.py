@@ -14,10 +14,10 @@ from discord.http import MultipartParameters, Route, handle_message_parameters
 
 from adapters.discord import content, rest
 from adapters.discord.formatting import render
-from adapters.discord.recent import Recent
 from adapters.markdown.spans import utf16_length
 from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer, Rate
+from adapters.recent import Recent
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from collections.abc import Awaitable
 from weakref import WeakValueDictionary
 
 from adapters.base import Intake
-from adapters.discord.recent import Recent
 from adapters.errors import Misconfigured, TryAgain
 from adapters.messages import Event, Message
 from adapters.pacing import Rate
+from adapters.recent import Recent
 from adapters.slack import history
 from adapters.slack.api import BAD_BOT_TOKEN, Allowance, Api, Identity, Json, add_scopes
 from adapters.slack.line import Line

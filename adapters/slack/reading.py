@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adapters.commands import typed_command
-from adapters.discord.recent import Recent
 from adapters.messages import Chat, Command, MenuItem, Message, Quote, Revision, Sender
+from adapters.recent import Recent
 from adapters.slack import content
 from adapters.slack.api import PLATFORM, Api, Identity, Json, Rejected
 

@@ -8,10 +8,10 @@ import re
 import time
 from collections.abc import Iterator
 
-from adapters.discord.recent import Recent
 from adapters.errors import TryAgain
 from adapters.messages import Chat, Progress, Target
 from adapters.pacing import Pacer, Rate
+from adapters.recent import Recent
 from adapters.slack import formatting, history
 from adapters.slack.api import POST, Allowance, Api, Identity, Json, Rejected, Throttled
 from adapters.slack.streams import Streams

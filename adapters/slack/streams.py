@@ -3,9 +3,9 @@
 import logging
 from dataclasses import dataclass
 
-from adapters.discord.recent import Recent
 from adapters.messages import Progress, Target
 from adapters.pacing import Rate
+from adapters.recent import Recent
 from adapters.slack import formatting
 from adapters.slack.api import Allowance, Api, Json, Rejected
 

@@ -36,7 +36,7 @@ class AgentSettings(Section):
     system_prompt: str = ""
     personalities: dict[str, str | Personality] = {}
     context_dir: Path | None = None
-    max_steps: int = Field(25, ge=1)
+    max_steps: int = Field(default=25, ge=1)
 
 
 class Price(Section):
@@ -51,18 +51,18 @@ class ModelSettings(Section):
     utility: str = "claude-haiku-5-5"
     base_url: str | None = None
     effort: Literal["default", "low", "medium", "high", "xhigh", "max"] = "default"
-    max_tokens: int = Field(16_000, ge=1)
+    max_tokens: int = Field(default=16_000, ge=1)
     prices: dict[str, Price] = {}
 
 
 class SessionSettings(Section):
     idle_after: Duration = 1800
     max_age: Duration = 86400
-    compress_at_tokens: int = Field(60_000, ge=1)
+    compress_at_tokens: int = Field(default=60_000, ge=1)
 
 
 class MemorySettings(Section):
-    recall_tokens: int = Field(1500, ge=0)
+    recall_tokens: int = Field(default=1500, ge=0)
     semantic: bool = True  # has effect only with the `semantic` extra
     semantic_model: str = "Xenova/all-MiniLM-L6-v2"
     retention: Duration | None = None
@@ -79,16 +79,16 @@ class Observations(Section):
 
 
 class DialecticSettings(Section):
-    depth: int = Field(1, ge=1, le=3)
+    depth: int = Field(default=1, ge=1, le=3)
     levels: list[Level] = ["low"]
-    every_turns: int = Field(10, ge=0)
-    daily_cap: int = Field(200, ge=0)
+    every_turns: int = Field(default=10, ge=0)
+    daily_cap: int = Field(default=200, ge=0)
 
 
 class HonchoSettings(Section):
     url: str | None = None
-    workspace: str = Field("rapport", pattern=r"^[A-Za-z0-9_-]{1,64}$")
-    context_tokens: int = Field(800, ge=0)
+    workspace: str = Field(default="rapport", pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    context_tokens: int = Field(default=800, ge=0)
     recall_deadline: Duration = 0.5
     observation: Observations = Observations()
     dialectic: DialecticSettings = DialecticSettings()

@@ -97,7 +97,7 @@ class Bot:
 
     async def close(self) -> None:
         parts = [self.search, self.mcp, self.meter.model, self.honcho, *self.adapters.values()]
-        await asyncio.gather(*(part.close() for part in parts if part))  # type: ignore[attr-defined]
+        await asyncio.gather(*(part.close() for part in parts if part))
 
     async def refresh_config(self) -> None:
         if self.live.refresh() and (problem := self.live.problem):
@@ -126,7 +126,7 @@ class Bot:
     async def _tools(self) -> list[Tool]:
         await self._mcp_started.wait()
         archive, honcho = self.archive, self.honcho
-        tools = [
+        tools: list[Tool] = [
             MemoryTool(archive, self.notes),
             SessionSearch(archive, self.search, honcho.search if honcho else None),
             *skill_tools(archive, self.skills),

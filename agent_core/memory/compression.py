@@ -25,7 +25,7 @@ class NoGain(ModelError):
     pass
 
 
-def everything_but_the_last_turn(tx: Tx, session: Session) -> Cut | None:
+def all_but_the_last_turn(tx: Tx, session: Session) -> Cut | None:
     stored = messages.of_session(tx, session, session.digest_through)
     older = [
         message for message in stored[:-1] if message.turn != stored[-1].turn or not message.turn

@@ -79,6 +79,17 @@ def _written(tx: Tx, cue: Cue) -> tuple[list[Piece], list[Piece], list[Piece]]:
     return portraits, summaries, [_excerpt(message, cue.zone) for message in ending]
 
 
+def _not_noted(tx: Tx, cue: Cue, hits: list[Stored]) -> list[Stored]:
+    """An earlier exchange that became a note is in the system prompt, in its up-to-date form."""
+    readable, places = cue.audience.place_filter()
+    noted = f"SELECT 1 FROM note_writes WHERE session = ? AND turn = ? AND {readable}"
+    return [
+        hit
+        for hit in hits
+        if hit.session == cue.session.id or not tx.one(noted, hit.session, hit.turn, *places)
+    ]
+
+
 def _within(pieces: list[Piece], budget: int, shown: set[str]) -> Iterator[Piece]:
     for piece in pieces:
         if piece.key not in shown and (size := tokens.estimate(piece.text)) <= budget:
@@ -97,6 +108,7 @@ class Recall:
             self._search.worth_recalling(cue.audience, cue.text, cue.session.id, cue.after),
             self._derived(cue),
         )
+        hits = await self._archive.read(_not_noted, cue, hits) if hits else []
         last = list(_within(ending[::-1], _LAST_TOKENS, shown := set(cue.shown)))[::-1]
         # In order of worth; the first summary is this conversation's own.
         found = [_excerpt(hit, cue.zone) for hit in hits]

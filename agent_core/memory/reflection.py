@@ -18,6 +18,7 @@ from agent_core.memory import transcript
 from agent_core.model.errors import ModelRejected, ModelUnavailable, PromptTooLong
 from agent_core.model.meter import Meter
 from agent_core.prompt.markers import inert, label, moment, tag
+from agent_core.tools.base import Json
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +107,7 @@ def _fields(text: str) -> dict[str, str]:
 
 async def _write(meter: Meter, material: str, wanted: dict[str, str]) -> dict[str, str]:
     properties = {name: {"type": "string"} for name in wanted}
-    schema = {"type": "object", "properties": properties, "required": [*wanted]}
+    schema: Json = {"type": "object", "properties": properties, "required": [*wanted]}
     schema |= {"additionalProperties": False}
     asked = "\n".join(f"- {name}: {what}." for name, what in wanted.items())
     instructions = f"{_ROLE}\nReply with a JSON object of these strings:\n{asked}"
@@ -130,7 +131,7 @@ async def reflect(archive: Database, meter: Meter, place: str, fence: Fence) -> 
     # Names are people's own text, so they stay out of the instructions.
     cast = [tag("known", inert(read.names[a]), about=n) for n, a in subjects.items() if a]
 
-    fields, budget = {}, TRANSCRIPT_TOKENS
+    fields, budget = dict[str, str](), TRANSCRIPT_TOKENS
     while (read.stored or read.later) and not fields:
         try:
             fields = await _write(meter, "\n".join([*cast, _prompt(read, budget)]), wanted)

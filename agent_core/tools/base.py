@@ -37,6 +37,7 @@ class Call:
     resumed: bool  # a crash interrupted this step, so the call may have run already
     origin: str  # the gateway's own note of the chat and the speaker, for sending there later
     approve: Callable[[str], Awaitable[bool]]  # asks the speaker a yes-or-no question
+    scheduled: bool = False  # the turn is a task that was set earlier
 
     def require_writing(self) -> None:
         if self.incognito:

@@ -74,6 +74,8 @@ class Remind(TypedTool[Arguments]):
         if known := store.made_with(tx, account, call.id):
             return known
         _require_lasting_session(tx, call)
+        if arguments.task and call.scheduled:  # or tasks could chain past the gap between them
+            raise ToolError("A scheduled task cannot schedule another. Use cron to repeat one.")
         if not 0 < len(arguments.text) <= MAX_TEXT:
             raise ToolError(f"Give a text of 1 to {MAX_TEXT} characters.")
         if bool(arguments.at) == bool(arguments.cron):

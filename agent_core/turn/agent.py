@@ -184,4 +184,5 @@ def _call(question: Question, opened: Opened, use: Json, resumed: bool) -> Call:
         resumed=resumed,
         origin=question.origin,
         approve=question.approve,
+        scheduled=question.scheduled,
     )

@@ -70,7 +70,7 @@ def opening(
         for texts in ((recalled.text, "\n".join(heard)), ("\n".join(own),))
     )
     ids = [*(message.id for message in overheard), *opened.own] or [opened.newest + 1]
-    keys = [*recalled.keys, *(each.key for each in (*overheard, *quoted))]
+    keys = [*recalled.keys, *(each.key for each in overheard), *(each.key for each in quoted)]
     return Entry("user", question.turn, [*before, *files, *after], min(ids), max(ids), keys)
 
 

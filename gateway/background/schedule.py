@@ -1,4 +1,4 @@
-"""The timers. Each worker runs its own: all state is in the stores, so none is missed or doubled."""
+"""The timers. Each worker runs its own, and the stores see to it that nothing is done twice."""
 
 import asyncio
 import logging

@@ -90,7 +90,7 @@ async def retry(context: Context) -> Again:
 
 async def compress(context: Context) -> str:
     bot, session = context.bot, await _current(context)
-    cut = session and await bot.archive.read(compression.everything_but_the_last_turn, session)
+    cut = await bot.archive.read(compression.all_but_the_last_turn, session) if session else None
     if not (session and cut):
         return "There is nothing to compress yet."
     if refusal := await budgets.check(bot, context.caller):

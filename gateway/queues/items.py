@@ -114,4 +114,5 @@ def decode_outgoing(text: str) -> Outgoing:
 
 
 def _sender(fields: dict[str, Any]) -> Sender:
-    return Sender(**fields | {"roles": tuple(fields["roles"])})
+    fields["roles"] = tuple(fields["roles"])
+    return Sender(**fields)

@@ -168,7 +168,7 @@ class _Server:
             self._child.wait()
 
     def _spawn(self) -> None:
-        command = [_program(), *_OPTIONS, "--unixsocket", self._socket, "--dir", self._folder]
+        paths = ("--unixsocket", str(self._socket), "--dir", str(self._folder))
         with (
             (self._folder / "server.lock").open("a") as lock,
             (self._folder / "server.log").open("w") as output,
@@ -176,7 +176,7 @@ class _Server:
             fcntl.flock(lock, fcntl.LOCK_EX)
             # In a session of its own, so that Ctrl-C leaves it up while the bot drains.
             self._child = subprocess.Popen(
-                command,
+                [_program(), *_OPTIONS, *paths],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -1,7 +1,6 @@
 """All that the workers of one bot share through Redis, under one prefix for each profile."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from redis.asyncio import Redis
 
@@ -54,16 +53,21 @@ class Shared:
     async def bookmark(self, platform: str, name: str, position: str, at: float) -> None:
         positions, order = self._bookmark_keys(platform)
         async with self.redis.pipeline() as both:
-            both.hset(positions, name, position).zadd(order, {name: at})
-            *_, old = await both.zrange(order, 0, -_BOOKMARKS - 1).execute()
-            if old:
-                await both.hdel(positions, *old).zrem(order, *old).execute()
+            both.hset(positions, name, position)
+            both.zadd(order, {name: at})
+            both.zrange(order, 0, -_BOOKMARKS - 1)
+            if old := (await both.execute())[-1]:
+                both.hdel(positions, *old)
+                both.zrem(order, *old)
+                await both.execute()
 
     async def bookmarks(self, platform: str) -> dict[str, str]:
         positions, order = self._bookmark_keys(platform)
         async with self.redis.pipeline() as both:
-            found: Any = await both.hgetall(positions).zrevrange(order, 0, -1).execute()
-        return {name: found[0][name] for name in found[1]}
+            both.hgetall(positions)
+            both.zrevrange(order, 0, -1)
+            saved, newest_first = await both.execute()
+        return {name: saved[name] for name in newest_first}
 
     def _bookmark_keys(self, platform: str) -> tuple[str, str]:
         return f"{self.prefix}bookmarks:{platform}", f"{self.prefix}bookmark-order:{platform}"

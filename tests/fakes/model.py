@@ -297,8 +297,8 @@ async def running():
 
     @web.middleware
     async def authenticate(http, handler):
-        if fake.key and http.headers.get("x-api-key") != fake.key:
-            return _error(Failure(401, "invalid x-api-key"))
+        if fake.key and http.headers.get("Authorization") != f"Bearer {fake.key}":
+            return _error(Failure(401, "invalid API key"))
         return await handler(http)
 
     app = web.Application(client_max_size=32 * 2**20, middlewares=[authenticate])

@@ -45,6 +45,8 @@ class Evidence:
                 # A few vectors say little about how alike unrelated messages are.
                 self._usual = math.fsum(self.cosine.values()) / (len(stored) + 5)
         known = math.fsum(self.rarity.values())
+        worth = self.rarity.__getitem__
+        self._held = {number: math.fsum(map(worth, held)) for number, held in self.terms.items()}
         self._scale = math.sqrt(known) or 1
         self._asked = known + _UNUSED * len({*query.terms} - {*self.rarity, *self.speakers})
 
@@ -57,12 +59,11 @@ class Evidence:
         return math.fsum(map(self.rarity.__getitem__, terms)) / self._scale
 
     def words(self, number: int) -> float:
-        return self.weight(self.terms[number]) if number in self.terms else 0
+        return self._held.get(number, 0) / self._scale
 
     def sure(self, number: int) -> bool:
         """Whether it has rare words that are much of the query, or is very close in meaning."""
-        held = self.words(number) * self._scale
-        by_words = held >= max(_SURE_RARITY, _SURE_SHARE * self._asked)
+        by_words = self._held.get(number, 0) >= max(_SURE_RARITY, _SURE_SHARE * self._asked)
         return by_words or self.meaning(number) >= _SURE_MEANING
 
     def meaning(self, number: int) -> float:
@@ -80,8 +81,10 @@ class Evidence:
             self.cosine.update(zip(stored, cosines, strict=True))
 
     def _match(self, tx: Tx) -> None:
+        extent = self._scope.extent(tx)
+
         def lookup(terms: Sequence[str], limit: int) -> list[int]:
-            return index.lookup(tx, self._scope.audience, terms, limit, self._scope.period)
+            return index.lookup(tx, self._scope.audience, terms, limit, extent)
 
         total, recent, crowded = max(len(self.newest), _SHORT_HISTORY), set(self.newest), False
         for term in self.query.terms:

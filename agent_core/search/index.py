@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 from agent_core.archive.database import Row, Tx
 from agent_core.audience import Audience, direct_place
 from agent_core.search import words
-from agent_core.search.dates import Period
 
 if TYPE_CHECKING:
     from agent_core.archive.messages import Stored
@@ -70,19 +69,19 @@ def lookup(
     audience: Audience,
     terms: Sequence[str],
     limit: int = 2**31,
-    period: Period | None = None,
+    extent: tuple[int, int] | None = None,
 ) -> list[int]:
-    """The ids of the newest messages that have all the terms."""
+    """The ids of the newest messages that have all the terms, from a first to a last id."""
     # `+ 0` keeps PostgreSQL from walking the whole table in order.
     both, either, match, order = {
         "sqlite": (" AND ", " OR ", "search_index MATCH ?", "rowid"),
         "postgres": (" & ", " | ", "keys @@ CAST(? AS tsquery)", "rowid + 0"),
     }[tx.dialect]
     query = either.join(f"({both.join(_keys(place, terms))})" for place in audience.places)
-    if period:
-        match += " AND (SELECT at >= ? AND at < ? FROM messages WHERE id = search_index.rowid)"
+    if extent:
+        match += f" AND {order} BETWEEN ? AND ?"
     sql = f"SELECT rowid FROM search_index WHERE {match} ORDER BY {order} DESC LIMIT ?"
-    return tx.column(sql, query, *(period or ()), limit)
+    return tx.column(sql, query, *(extent or ()), limit)
 
 
 def _insert(tx: Tx, rows: Sequence[Row]) -> None:

@@ -1,7 +1,7 @@
 """The messages that one search may look at, and the reads that it makes of them."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from agent_core.archive import messages
@@ -34,37 +34,51 @@ class Scope:
         """Those of the messages that are in scope. No other text reaches a search."""
         if not ids:
             return {}
-        (chosen, listed), (wanted, bounds) = among(tx, ids), self._condition()
+        # `+ 0` keeps the database from scanning the whole period for these few.
+        (chosen, listed), (wanted, bounds) = among(tx, ids), self._condition("at + 0")
+        if self.turn:
+            wanted, bounds = f"{wanted} AND turn <> ?", [*bounds, self.turn]
         found = messages.select(tx, self.audience, f"{chosen} AND {wanted}", listed, *bounds)
         return {message.id: message for message in found}
 
     def newest(self, tx: Tx, limit: int) -> list[int]:
-        """Ids, newest first. `fetch` refuses a few: the answers that a person got in groups."""
-        wanted, bounds = self._condition()
-        owners = [("place", place) for place in self.audience.places]
-        owners += [("account", account) for account in self.audience.authors]
+        """Ids, from the indexes alone. `fetch` may refuse some, such as answers given in groups."""
+        key = "at DESC, id" if self.period else "id"
         found: set[int] = set()
-        for column, owner in owners:
-            # Given `=`, PostgreSQL may walk back through everybody's messages instead.
-            same = "= ?" if tx.dialect == "sqlite" else "= ANY (ARRAY[?, NULL])"
-            sql = f"SELECT id FROM messages WHERE {column} {same} AND {wanted}"
-            found.update(
-                tx.column(f"{sql} ORDER BY {column} DESC, id DESC LIMIT ?", owner, *bounds, limit)
-            )
+        for column, source, parameters in self._sources(tx):
+            sql = f"SELECT id {source} ORDER BY {column} DESC, {key} DESC LIMIT ?"
+            found.update(tx.column(sql, *parameters, limit))
         return sorted(found, reverse=True)[:limit]
 
-    def _condition(self) -> tuple[str, list[object]]:
+    def extent(self, tx: Tx) -> tuple[int, int] | None:
+        """The first and last id in the period, if there is one."""
+        if not self.period:
+            return None
+        # `+ 0`: a bare MIN(id) is answered by walking the ids, not the times.
+        ends = [
+            number
+            for _, source, parameters in self._sources(tx)
+            for number in tx.all(f"SELECT MIN(id + 0), MAX(id + 0) {source}", *parameters)[0]
+            if number
+        ]
+        return min(ends, default=0), max(ends, default=0)
+
+    def _sources(self, tx: Tx) -> Iterator[tuple[str, str, list[object]]]:
+        wanted, bounds = self._condition()
+        owners = {"place": self.audience.places, "account": self.audience.authors}
+        for column, values in owners.items():
+            source = f"FROM messages WHERE {column} {_equals(tx, '?')} AND {wanted}"
+            yield from ((column, source, [value, *bounds]) for value in values)
+
+    def _condition(self, at: str = "at") -> tuple[str, list[object]]:
         clauses = ["1 = 1"]
         bounds: list[object] = []
         if self.period:
-            clauses.append("at >= ? AND at < ?")
+            clauses.append(f"{at} >= ? AND {at} < ?")
             bounds += self.period
         if self.session:
-            clauses.append("NOT (session = ? AND id > ?)")
+            clauses.append("id NOT IN (SELECT id FROM messages WHERE session = ? AND id > ?)")
             bounds += self.session, self.after_id
-        if self.turn:
-            clauses.append("turn <> ?")
-            bounds.append(self.turn)
         return " AND ".join(clauses), bounds
 
 
@@ -72,8 +86,7 @@ def stretches(tx: Tx, ids: Collection[int], reach: int = REACH) -> list[list[int
     """Each id amid those around it in its session, in order. 0 is past the session's ends."""
     if not ids:
         return []
-    same = "= own.session" if tx.dialect == "sqlite" else "= ANY (ARRAY[own.session, NULL])"
-    near = f"SELECT id FROM messages WHERE session {same} AND id"
+    near = f"SELECT id FROM messages WHERE session {_equals(tx, 'own.session')} AND id"
     before = f"{near} < own.id ORDER BY session DESC, id DESC"
     after = f"{near} > own.id ORDER BY session, id"
     columns = [
@@ -84,3 +97,8 @@ def stretches(tx: Tx, ids: Collection[int], reach: int = REACH) -> list[list[int
     chosen, listed = among(tx, ids)
     rows = tx.all(f"SELECT {', '.join(columns)} FROM messages own WHERE {chosen}", listed)
     return [[number or 0 for number in row] for row in rows]
+
+
+def _equals(tx: Tx, value: str) -> str:
+    """Given a plain `=` and an order by id, PostgreSQL may walk everybody's messages."""
+    return f"= {value}" if tx.dialect == "sqlite" else f"= ANY (ARRAY[{value}, NULL])"

@@ -106,9 +106,9 @@ def lend_vectors(tx, encoder):
 
 
 async def timed(work):
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     found = await work
-    return 1000 * (time.perf_counter() - start), bool(found)
+    return 1000 * (time.perf_counter() - start), 1000 * (time.process_time() - used), bool(found)
 
 
 async def measure(options, large, small):
@@ -134,10 +134,11 @@ async def measure(options, large, small):
             runs[kind].append(await timed(search(text)))
     report = {}
     for kind, results in runs.items():
-        times, found = zip(*results, strict=True)
+        times, used, found = zip(*results, strict=True)
         report[kind] = {
             "median_ms": round(median(times), 1),
             "p95_ms": round(quantiles(times, n=20)[-1], 1),
+            "p95_cpu_ms": round(quantiles(used, n=20)[-1], 1),
             "found": round(sum(found) / len(found), 2),
         }
     return report

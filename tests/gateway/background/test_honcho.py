@@ -53,9 +53,11 @@ async def test_no_reply_waits_for_it_and_the_turn_is_stored_once_it_is_back(worl
     await world.ask(101, "again")
     assert "person_1: In short. SECRETa" in world.model.turns[-1].newest
     honcho.restore()
-    await until(lambda: len(words(honcho)) >= 4 and "person_1: In short" in honcho.dump())
+    await until(lambda: len(words(honcho)) >= 4 and "summary: In short" in honcho.dump())
     assert sorted(words(honcho)) == ["Noted.", "Noted.", "again", "hello SECRETa"]
-    assert "summary: In short" in honcho.dump() and "assistant: In short" in honcho.dump()
+    await until(
+        lambda: all(f"{who}: In short" in honcho.dump() for who in ("person_1", "assistant"))
+    )
 
 
 async def test_compression_mirrors_first(world):

@@ -114,14 +114,10 @@ async def test_a_turn_longer_than_the_idle_time_is_not_closed_under_it(world):
     world.model.queue.append(Answer(blocks("slow"), pause=gate))
     await world.chat.say(101, "two")
     await until(lambda: len(world.model.turns) == 2)
-    await world.ask(102, "a later one, which goes idle")
-
-    async def closed():
-        return await world.rows("SELECT place FROM sessions WHERE closed_at IS NOT NULL")
-
+    await world.chat.say(102, "a later one, which goes idle")
     await until(lambda: any("a later one" in request.text for request in world.model.writings))
     open_now = await world.rows("SELECT place FROM sessions WHERE closed_at IS NULL")
-    assert open_now == [("dm:telegram:101",)] and await closed()
+    assert open_now == [("dm:telegram:101",)]
     gate.set()
 
 

@@ -168,7 +168,7 @@ async def test_a_call_that_was_stopped_gets_a_result(bot, monkeypatch):
     await reached.wait()
     assert await bot.ask(101, "/stop") == "Stopped."
     assert await bot.ask(101, "next MSG1X") == "Noted. MSG1X"
-    assert "may or may not have run" in bot.model.turns[-1].results[0]
+    assert "may or may not have run" in bot.model.turns[-1].last[0]["content"]
 
 
 async def test_messages_that_come_during_a_turn_are_answered_together(bot):

@@ -13,8 +13,9 @@ from agent_core.search.embedding import Encoder
 from agent_core.search.query import Query
 from agent_core.search.scope import Scope
 
-HORIZON = 3000  # the newest messages: they set a term's rarity, and are all compared by meaning
+HORIZON = 2000  # the newest messages: they set a term's rarity, and are all compared by meaning
 _POSTINGS = 500  # for each term
+_LEADS = 150  # by meaning, and twice as many by words
 _SPOKEN = 10  # of a named speaker's newest messages
 _SHORT_HISTORY = 300  # rarity is judged as if at least this much had been said
 _NAME_SHARE = 0.3  # a speaker's name in a text mostly addresses them
@@ -51,8 +52,10 @@ class Evidence:
         self._asked = known + _UNUSED * len({*query.terms} - {*self.rarity, *self.speakers})
 
     def leads(self) -> set[int]:
-        related = (number for number, cosine in self.cosine.items() if cosine >= _RELATED)
-        return {*self.terms, *self.spoken, *self.suggested, *related}
+        closest = sorted(self.cosine, key=self.cosine.__getitem__, reverse=True)[:_LEADS]
+        related = (number for number in closest if self.cosine[number] >= _RELATED)
+        worded = sorted(sorted(self._held), key=self._held.__getitem__)[-2 * _LEADS :]
+        return {*worded, *self.spoken, *self.suggested, *related}
 
     def weight(self, terms: Collection[str]) -> float:
         """The terms' worth, on a scale that grows only slowly with the query's length."""

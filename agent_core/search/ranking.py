@@ -20,9 +20,9 @@ from agent_core.search.evidence import Evidence
 from agent_core.search.scope import Scope, stretches
 
 _POOL = 200  # leads that are read
-_SEEDS = 60  # of those, the ones whose neighbours are read too
+_SEEDS = 45  # of those, the ones whose neighbours are read too
 _RETOLD_WITHIN = 7 * 86400
-_READ = 600  # characters of a message that its manner is judged by
+_READ = 400  # characters of a message that its manner is judged by
 _QUESTION_MARKS = ("?", "？", "؟")
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b")
 _DATED = re.compile(

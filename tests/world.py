@@ -154,13 +154,13 @@ class World:
 
     # As a process
 
-    async def spawn(self, *arguments, env=None, **options):
+    async def spawn(self, *arguments, env=None, program=PROGRAM, **options):
         """Its output goes to `log`, which is outside the home."""
         kept = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
         kept |= {"RAPPORT_HOME": str(self.home.path), "HF_HUB_OFFLINE": "1"}
         with self._log_file.open("ab") as log:
             process = await asyncio.create_subprocess_exec(
-                *PROGRAM,
+                *program,
                 *(arguments or ["run"]),
                 env=kept | self.env | (env or {}),
                 **{"stdin": asyncio.subprocess.DEVNULL, "stdout": log, "stderr": log} | options,

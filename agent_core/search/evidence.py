@@ -15,7 +15,7 @@ from agent_core.search.scope import Scope
 
 HORIZON = 2000  # the newest messages: they set a term's rarity, and are all compared by meaning
 _POSTINGS = 500  # for each term
-_LEADS = 150  # by meaning, and twice as many by words
+_LEADS = 100  # by meaning, and twice as many by words
 _SPOKEN = 10  # of a named speaker's newest messages
 _SHORT_HISTORY = 300  # rarity is judged as if at least this much had been said
 _NAME_SHARE = 0.3  # a speaker's name in a text mostly addresses them

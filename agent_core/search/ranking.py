@@ -19,8 +19,8 @@ from agent_core.search import words
 from agent_core.search.evidence import Evidence
 from agent_core.search.scope import Scope, stretches
 
-_POOL = 200  # leads that are read
-_SEEDS = 45  # of those, the ones whose neighbours are read too
+_POOL = 120  # leads that are read
+_SEEDS = 32  # of those, the ones whose neighbours are read too
 _RETOLD_WITHIN = 7 * 86400
 _READ = 400  # characters of a message that its manner is judged by
 _QUESTION_MARKS = ("?", "？", "؟")

@@ -117,6 +117,17 @@ class HonchoMemory:
                 return await self._reader(audience).search(query)
         return []
 
+    async def everything(self, audience: Audience) -> list[str]:
+        """All that Honcho has concluded about the speaker, for their own eyes."""
+        with self._optional():
+            async with asyncio.timeout(5 * WAIT):
+                reader = self._reader(audience)
+                found = [
+                    f for place in await reader.places() for f in await reader.conclusions(place)
+                ]
+                return (await self._archive.read(reader.named, "\n".join(found))).splitlines()
+        return ["(Honcho could not be reached, so its conclusions are missing here.)"]
+
     async def pending(self, audience: Audience) -> bool:
         """Whether Honcho has yet to receive, derive or remove something for this audience."""
         if await self._archive.read(_behind, audience):

@@ -55,6 +55,14 @@ class Reader:
         read = self._assistant(place).representation(max_conclusions=most)
         return facts_in(await self._timed("representation", read, len))
 
+    async def conclusions(self, place: str) -> list[str]:
+        """Every one that the assistant has drawn about the speaker."""
+        pair = {"observer_id": mapping.assistant(place), "observed_id": self._speaker(place)}
+        found = await self.client.conclusions(pair)
+        # Honcho's filters fail open.
+        theirs = (c for c in found if [c.observer_id, c.observed_id] == [*pair.values()])
+        return [mapping.line(each.content) for each in theirs if mapping.OURS not in each.content]
+
     async def chat(self, place: str, question: str, level: Level) -> str:
         read = self._assistant(place).chat(
             mapping.sendable(question)[:_MAX_QUESTION],

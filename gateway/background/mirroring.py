@@ -1,7 +1,6 @@
 """Keeps Honcho up to date behind the replies."""
 
 import asyncio
-import logging
 import time
 
 from agent_core.archive.database import Tx
@@ -10,8 +9,6 @@ from agent_core.honcho import HonchoUnavailable, ledger
 from gateway import outages
 from gateway.bot import Bot
 from gateway.queues.leases import Lease
-
-log = logging.getLogger(__name__)
 
 AUDIT_EVERY = 60
 _AT_ONCE = 100  # places in the queue, so that a backfill leaves room for what is new
@@ -28,8 +25,7 @@ async def audit(bot: Bot) -> None:
     if bot.honcho and await bot.shared.first("audited", AUDIT_EVERY):
         try:
             await bot.honcho.audit()
-        except HonchoUnavailable as error:
-            log.warning("%s", error)
+        except HonchoUnavailable:  # logged, and shown in the status
             await bot.shared.remember("audited", "1", 5)
 
 
@@ -37,8 +33,7 @@ async def mirror(bot: Bot, lease: Lease) -> float | None:
     assert bot.honcho is not None
     try:
         await bot.honcho.mirror(lease.name, lease.fence)
-    except HonchoUnavailable as error:
-        log.warning("%s", error)
+    except HonchoUnavailable:  # as above
         return outages.backoff(lease.tries, first=0.5, most=15)
     return None
 

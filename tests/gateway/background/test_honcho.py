@@ -99,3 +99,15 @@ async def test_configured_late_it_is_filled_from_the_archive(bot):
     await bot.restart()
     await until(lambda: "person_1: In short" in honcho.dump())
     assert words(honcho) == ["before Honcho", "Noted."]
+
+
+async def test_a_person_can_see_what_it_concluded_about_them_alone(world):
+    honcho = await world.add_honcho()
+    await world.start()
+    await world.ask(101, "I keep bees")
+    await world.ask(102, "I keep goats")
+    await until(lambda: len(words(honcho)) == 4)
+    shown = await world.ask(101, "/me")
+    assert "bees" in shown.partition("Honcho has concluded")[2] and "goats" not in shown
+    honcho.fail(500)
+    assert "Honcho could not be reached" in await world.ask(101, "/me")

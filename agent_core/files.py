@@ -22,7 +22,7 @@ class UnreadableFile(Exception):
 def decode(raw: bytes) -> str:
     """UTF-8, UTF-16 or UTF-32, else Windows-1252; any line ending. Raises UnicodeError."""
     encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), None)
-    if encoding is None and b"\0" in raw:
+    if encoding is None and raw.count(0) * 20 > len(raw):  # a stray NUL or two is no UTF-16
         encoding = "utf-16-be" if raw[::2].count(0) > raw[1::2].count(0) else "utf-16-le"
     try:
         text = raw.decode(encoding or "utf-8")

@@ -38,8 +38,12 @@ class _Broken(Exception):
 
 class Model:
     def __init__(self, api_key: str | None, base_url: str | None) -> None:
-        # A local server needs no key, but the SDK does.
-        self._client = anthropic.AsyncAnthropic(api_key=api_key or "none", base_url=base_url)
+        self._client = anthropic.AsyncAnthropic(
+            api_key=api_key or "none",  # a local server needs no key, but the SDK does
+            base_url=base_url,
+            # The default transport goes through all its connections at every request.
+            http_client=anthropic.DefaultAioHttpClient(),
+        )
         self._host = urlsplit(str(self._client.base_url)).hostname or ""
 
     @property

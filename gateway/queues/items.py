@@ -1,7 +1,7 @@
 """What goes through the queues, and its form as JSON."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from adapters.messages import Attachment, Chat, Command, Message, Quote, Revision, Sender, Target
@@ -26,7 +26,7 @@ class Origin:
     sender: Sender
 
     def encode(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(self, default=_fields)
 
     @classmethod
     def decode(cls, text: str) -> "Origin":
@@ -84,7 +84,7 @@ def reply_to(item: Incoming, text: str, purpose: str = "", **more: Any) -> Outgo
 
 
 def encode(item: Item | Outgoing) -> str:
-    return json.dumps(asdict(item))
+    return json.dumps(item, default=_fields)
 
 
 def decode_item(text: str) -> Item:
@@ -111,6 +111,10 @@ def decode_outgoing(text: str) -> Outgoing:
         )
     fields["person"] = fields["person"] and _sender(fields["person"])
     return Outgoing(**fields | {"files": tuple(File(**each) for each in fields["files"])})
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in value.__slots__}
 
 
 def _sender(fields: dict[str, Any]) -> Sender:

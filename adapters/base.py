@@ -17,6 +17,8 @@ from adapters.messages import (
     Upload,
 )
 
+EVERYWHERE_ELSE = "*"  # the bookmark of every channel that has none of its own; never evicted
+
 
 class Intake(Protocol):
     """The gateway, as a listening adapter sees it."""
@@ -66,7 +68,10 @@ class Adapter(ABC):
 
     @abstractmethod
     def render(self, markdown: str) -> list[str]:
-        """The parts that a reply is sent in. The same text always gives the same parts."""
+        """The parts that a reply is sent in. The same text always gives the same parts.
+
+        A long text is rendered in a thread.
+        """
 
     async def pace(self, chat: Chat) -> None:  # noqa: B027  not every platform needs it
         """Wait until the rate limits allow one more `send` or `upload` to this chat."""
@@ -102,6 +107,10 @@ class Adapter(ABC):
     @abstractmethod
     async def direct_chat(self, person: Sender) -> Chat:
         """The chat that only this person reads, exactly as their own messages would name it."""
+
+    async def moderates(self, message: Message) -> bool:
+        """For a platform that must be asked, and so sets `Sender.moderator` only on commands."""
+        return message.sender.moderator
 
     async def earlier(self, message: Message, limit: int) -> list[Quote]:
         """Up to `limit` messages before this one in its thread, oldest first, where there is

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import discord
 
-from adapters.base import Intake
+from adapters.base import EVERYWHERE_ELSE, Intake
 from adapters.discord import slash
 from adapters.discord.reading import Reader
 from adapters.discord.rest import (
@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 CATCH_UP_AGE = timedelta(hours=24)
 CATCH_UP_MESSAGES = 2000  # in one channel
 CATCH_UP_UNLISTED = 1000  # direct chats and archived threads: each costs a request
-EVERYWHERE_ELSE = "*"  # the bookmark of every channel that has none of its own
 DROPS_A_MINUTE = 5  # discord.py resumes at once, however often the line drops
 
 Listed = discord.TextChannel | discord.VoiceChannel | discord.Thread

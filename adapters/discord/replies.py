@@ -54,7 +54,7 @@ class Replies:
             await self._post_text(target, part, nonce, first=index == 0)
 
     async def show(self, target: Target, progress: Progress, preview: str) -> str:
-        lane, text = _lane(target.chat), _preview_text(progress)
+        lane, text = _lane(target.chat), await asyncio.to_thread(_preview_text, progress)
         if self._pacer.held(lane) or self._paused_until > time.monotonic():
             return preview
         # `_writing` has noted the wait, and a later call shows what this one could not.

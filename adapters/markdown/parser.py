@@ -69,6 +69,7 @@ _PARSER = (
     .enable(["table", "strikethrough"])
     .disable(["entity", "reference"])
 )
+_PARSER.parse("a")  # it orders its rules at first use, which two threads must not do at once
 
 
 def parse(markdown: str, layout: Layout) -> list[Span]:

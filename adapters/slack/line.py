@@ -88,11 +88,11 @@ class Line:
         finally:
             client.message_listeners.clear()
             client.socket_mode_request_listeners.clear()
-            tasks = list(self._tasks)
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            await client.close()  # type: ignore[no-untyped-call]
+            closing = asyncio.create_task(self._close(handler))
+            try:
+                await asyncio.shield(closing)
+            finally:  # also if the bot stops just as the line ends
+                await closing
         if self._failure:
             raise self._failure
 
@@ -101,6 +101,13 @@ class Line:
             self._failure = failure
             self._ended.set()
             self._greeted.set()
+
+    async def _close(self, handler: AsyncSocketModeHandler) -> None:
+        tasks = list(self._tasks)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await handler.close_async()  # type: ignore[no-untyped-call]
 
     async def _guarded(self, job: Callable[[], Awaitable[None]]) -> None:
         try:

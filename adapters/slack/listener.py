@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable
 from weakref import WeakValueDictionary
 
-from adapters.base import Intake
+from adapters.base import EVERYWHERE_ELSE, Intake
 from adapters.errors import Misconfigured, TryAgain
 from adapters.messages import Event, Message
 from adapters.pacing import Rate
@@ -19,7 +19,6 @@ from adapters.slack.reading import Reader
 
 log = logging.getLogger(__name__)
 
-EVERYWHERE_ELSE = "*"  # the bookmark of every channel that has none of its own
 HISTORY_LIMIT = Rate(50, 60)
 FOLLOWED_THREADS = 10  # in each channel, read however long ago they began
 ORDER_SECONDS = 2.5  # a new message waits this long for older ones; Slack allows three

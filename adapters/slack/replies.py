@@ -70,7 +70,7 @@ class Replies:
             if not draft:
                 return await self._begin(target, progress)
             if not await self._streams.extend(target.chat.id, draft, progress):
-                text = formatting.preview(progress)
+                text = await asyncio.to_thread(formatting.preview, progress)
                 if self._shown.get(target.key) != text and self._edits.take():
                     await self._replace(target.chat, draft, text, _tag(target, 0, draft=True))
                     self._shown[target.key] = text
@@ -98,7 +98,7 @@ class Replies:
         self._drafted[target.key] = True
         draft = await self._streams.start(target, progress)
         if not draft:
-            text = self._shown[target.key] = formatting.preview(progress)
+            text = self._shown[target.key] = await asyncio.to_thread(formatting.preview, progress)
             draft = await self._post(target.chat, text, _tag(target, 0, draft=True))
         return draft
 

@@ -1,5 +1,6 @@
 """Telegram: replies, previews and files, within its rate limits."""
 
+import asyncio
 import contextlib
 import html
 import logging
@@ -16,7 +17,7 @@ from telegram.error import BadRequest, ChatMigrated, RetryAfter, TelegramError
 
 from adapters.base import Adapter, Intake
 from adapters.errors import Refused
-from adapters.messages import Attachment, Chat, Progress, Sender, Target, Upload
+from adapters.messages import Attachment, Chat, Message, Progress, Sender, Target, Upload
 from adapters.pacing import Pacer, Rate
 from adapters.telegram import formatting
 from adapters.telegram.api import API_URL, Api, Transport, check_size, seconds
@@ -133,6 +134,9 @@ class TelegramAdapter(Adapter):
             raise Refused("Telegram has no direct chat with an anonymous admin or a channel.")
         return Chat(PLATFORM, person.id, direct=True)
 
+    async def moderates(self, message: Message) -> bool:
+        return await self._poller.moderates(message)
+
     async def _write(self, target: Target, part: str, message: str) -> str:
         """Put a part into `message`, or else into a new one. Returns the id of the one used."""
         if message:
@@ -168,7 +172,7 @@ class TelegramAdapter(Adapter):
 
     async def _update(self, target: Target, progress: Progress, preview: str, shown: _Shown) -> str:
         chat, now = target.chat, time.monotonic()
-        part = "" if shown.typing_only else _preview_part(progress, chat)
+        part = "" if shown.typing_only else await asyncio.to_thread(_preview_part, progress, chat)
         if part and chat.direct:
             if (part != shown.part or now >= shown.part_until) and self._signals.try_now(chat):
                 draft_id = zlib.crc32(target.key.encode()) // 2 or 1  # the same after a crash

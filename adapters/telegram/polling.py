@@ -48,6 +48,15 @@ class Poller:
             updates = await self._poll(offset, POLL_SECONDS)
             self._contested = False
 
+    async def moderates(self, message: Message) -> bool:
+        if message.chat.direct or message.sender.id.startswith("-"):  # no membership to look up
+            return message.sender.moderator
+        try:
+            return await self._api.moderates(message.chat.id, message.sender.id)
+        except TelegramError as failure:
+            log.warning("Could not tell who moderates a group. %s", self._api.explain(failure))
+            return False
+
     async def _poll(self, offset: int | None, wait: int) -> list[dict[str, Any]]:
         try:
             return await self._api.poll(offset, wait)
@@ -68,17 +77,10 @@ class Poller:
             return None
 
     async def _with_rights(self, event: Event) -> Event:
-        """Only a command in a group is worth the request that says who moderates it."""
-        if not isinstance(event, Message) or event.command is None or event.chat.direct:
+        """Only a command is worth holding up the poll to ask who moderates a group."""
+        if not isinstance(event, Message) or event.command is None:
             return event
-        if event.sender.id.startswith("-"):  # a chat, which has no membership to look up
-            return event
-        try:
-            moderator = await self._api.moderates(event.chat.id, event.sender.id)
-        except TelegramError as failure:
-            log.warning("Could not tell who moderates a group. %s", self._api.explain(failure))
-            return event
-        return replace(event, sender=replace(event.sender, moderator=moderator))
+        return replace(event, sender=replace(event.sender, moderator=await self.moderates(event)))
 
     async def _publish(self, menu: Sequence[MenuItem]) -> None:
         commands = [

@@ -11,6 +11,7 @@ from functools import partial
 from adapters.base import Adapter
 from adapters.errors import Misconfigured, Refused, TryAgain
 from adapters.messages import Target, Upload
+from agent_core.archive.guards import Superseded
 from gateway import outages
 from gateway.bot import Bot
 from gateway.health.logs import message_key
@@ -21,6 +22,7 @@ from gateway.queues.mail import Parcel, stored_at
 log = logging.getLogger(__name__)
 
 GIVE_UP_AFTER = 3 * 86400
+MAX_FAULTS = 4
 SENT_PRIVATELY = "I've answered in our direct chat."
 NO_DIRECT_CHAT = "That's private, and I can't write to you directly. Ask me in a direct chat."
 
@@ -45,6 +47,15 @@ class Delivery:
             log.error("A reply has been undeliverable for days, and is dropped.")
         except Refused as error:
             self._failed(error)
+        except Exception as error:  # a fault of ours: the conversation must go on all the same
+            if isinstance(error, Superseded) or outages.is_outage(error):
+                raise
+            log.exception("A reply failed.")
+            self._bot.metrics.errors.labels(self._adapter.platform).inc()
+            if self._lease.tries < MAX_FAULTS:
+                return outages.backoff(self._lease.tries, first=0.25)
+            log.error("A reply keeps failing, and is dropped.")
+            self._bot.metrics.set_aside.inc()
         await outages.outlast(partial(mail.sent, self._lease, self._parcel, None))
         return None
 
@@ -67,8 +78,10 @@ class Delivery:
 
     async def _send(self, target: Target, outgoing: Outgoing) -> None:
         adapter = self._adapter
-        parts = adapter.render(outgoing.text or "Here you are.") or adapter.render("…")
-        for index, part in enumerate(parts):
+        text = outgoing.text or "Here you are."
+        long = len(text) > 1000  # a very long one takes a second, which other chats must not wait
+        parts = await asyncio.to_thread(adapter.render, text) if long else adapter.render(text)
+        for index, part in enumerate(parts or adapter.render("…")):
             preview = outgoing.preview if index == 0 else ""
             again = self._parcel.in_doubt and self._piece == self._parcel.sent
             send = partial(adapter.send, target, index, part, preview=preview, again=again)
@@ -91,8 +104,8 @@ class Delivery:
 
         if self._piece >= parcel.sent:
             await self._adapter.pace(target.chat)
-            await mail.about_to_send(lease, parcel, self._piece)
-            await _to_the_end(send_and_record())
+            if await mail.about_to_send(lease, parcel, self._piece):
+                await _to_the_end(send_and_record())
         self._piece += 1
 
     def _failed(self, error: Exception) -> None:

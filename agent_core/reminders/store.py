@@ -88,10 +88,11 @@ def create(
     return reminder
 
 
-def due(tx: Tx, now: float, limit: int) -> list[Reminder]:
-    """For the scheduler: everybody's, the longest overdue first."""
+def due(tx: Tx, now: float, limit: int, prefix: str = "") -> list[Reminder]:
+    """For the scheduler: those of every account that begins so, the longest overdue first."""
     # PostgreSQL would not use the index of an integer column for a float.
-    return _select(tx, "due_at <= ? ORDER BY due_at LIMIT ?", int(now), limit)
+    condition = "due_at <= ? AND account LIKE ? ORDER BY due_at LIMIT ?"
+    return _select(tx, condition, int(now), f"{prefix}%", limit)
 
 
 def advance(tx: Tx, reminder: Reminder, now: float) -> bool:

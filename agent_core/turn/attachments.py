@@ -15,7 +15,7 @@ from agent_core.tools.base import Json
 from agent_core.turn.window import ATTACHED, text_block
 
 MAX_BYTES = 15_000_000  # a PDF, and so any file
-MAX_PICTURE_BYTES = 3_750_000  # 5 MB as base64
+MAX_PICTURE_BYTES = 7_500_000  # 10 MB as base64
 MAX_TEXT_BYTES = 200_000
 KINDS = "pictures (JPEG, PNG, GIF, WebP), PDFs and text files"
 
@@ -26,6 +26,7 @@ _SIGNATURES = {
     "image/webp": rb"RIFF....WEBP",
 }
 _REQUEST_BYTES = 28_000_000  # of the 32 MB that a request may hold
+MAX_PICTURES = 20  # in a request; past that the API takes none over 2,000 pixels a side
 _PICTURE_TOKENS, _PAGE_TOKENS = 1600, 2500
 _GONE = text_block("(A file was here. It could not be read, or is no longer kept.)")
 
@@ -40,8 +41,11 @@ def content_block(name: str, raw: bytes) -> Json:
         if re.match(signature, raw, re.DOTALL):
             _check_size(raw, MAX_PICTURE_BYTES, "a picture")
             return _binary("image", media_type, raw)
-    if b"%PDF-" in raw[:1024]:
-        return _binary("document", "application/pdf", raw)
+    # Something may come before a PDF's header, but a text that only mentions one is no PDF.
+    if raw.startswith(b"%PDF-") or (b"%PDF-" in raw[:1024] and raw.rstrip().endswith(b"%%EOF")):
+        return _binary("document", "application/pdf", raw) | {
+            "title": storable(name)[:200] or "PDF"
+        }
     try:
         text = storable(files.decode(raw))
     except UnicodeError:
@@ -84,14 +88,18 @@ class Attachments:
 
     def expand(self, messages: list[Json]) -> None:
         """Put the files in place of their references, newest first, while there is room."""
-        room = _REQUEST_BYTES
+        room, pictures = _REQUEST_BYTES, 0
         for message in reversed(messages):
             content: list[Json] = []
             for block in reversed(message["content"]):
                 found = self._load(block["key"]) if block["type"] == ATTACHED else [block]
-                room -= (size := sum(len(b.get("source", {}).get("data", "")) for b in found))
-                content[:0] = found if found and (room >= 0 or not size) else [_GONE]
-            message["content"] = content
+                for each in reversed(found or [_GONE]):
+                    size = len(each.get("source", {}).get("data", ""))
+                    pictures += (is_picture := each["type"] == "image")
+                    fits = size <= room and not (is_picture and pictures > MAX_PICTURES)
+                    room -= size * fits
+                    content.append(each if fits else _GONE)
+            message["content"] = content[::-1]
 
     def drop(self, keys: Sequence[str]) -> bool:
         present = [path for key in keys if (path := self._path(key)).exists()]

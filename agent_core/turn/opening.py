@@ -8,13 +8,13 @@ from agent_core.memory.recall import Recalled
 from agent_core.prompt import markers
 from agent_core.tools.base import Json
 from agent_core.turn.attachments import Attachments
-from agent_core.turn.question import Question
+from agent_core.turn.question import Question, Quoted
 from agent_core.turn.record import Opened
 from agent_core.turn.window import Entry, text_block
 
 MAX_OVERHEARD = 60  # messages since the last turn; search finds the earlier ones
-_OVERHEARD_TOKENS = 3000
-_QUOTE_TOKENS = 400
+OVERHEARD_TOKENS = 3000
+QUOTE_TOKENS = 400
 _SCHEDULED = "They scheduled this task earlier, and its time has come. Carry it out now."
 
 
@@ -49,15 +49,12 @@ def opening(
 ) -> Entry:
     """What is recalled, what else was said, then the speaker's own words."""
     heard = [markers.excerpt(_short(message), opened.zone) for message in overheard]
-    heard = tokens.last_within(heard, _OVERHEARD_TOKENS)
+    heard = tokens.last_within(heard, OVERHEARD_TOKENS)
     overheard = overheard[len(overheard) - len(heard) :]
     known = shown | {message.key for message in overheard}
     quoted = [each for each in question.quoted if each.replied_to or each.key not in known]
-    for quote in quoted:
-        author = markers.label(quote.name, quote.account) if quote.account else "you"
-        text = markers.inert(tokens.clip(quote.text, _QUOTE_TOKENS))
-        note = "the message being replied to" if quote.replied_to else ""
-        heard.append(markers.tag("quoted", text, by=author, note=note))
+    heard[:0] = [_quote(each, opened.zone) for each in quoted if not each.replied_to]
+    heard += [_quote(each, opened.zone) for each in quoted if each.replied_to]
 
     speaker = markers.label(question.speaker.name, question.speaker.account)
     own = [
@@ -74,5 +71,14 @@ def opening(
     return Entry("user", question.turn, [*before, *files, *after], min(ids), max(ids), keys)
 
 
+def _quote(quote: Quoted, zone: str | None) -> str:
+    """The message being replied to is often the very thing asked about, so it is kept longer."""
+    author = markers.label(quote.name, quote.account) if quote.account else "you"
+    text = tokens.clip(quote.text, OVERHEARD_TOKENS if quote.replied_to else QUOTE_TOKENS)
+    when = markers.moment(quote.at, zone) if quote.at else ""
+    note = "the message being replied to" if quote.replied_to else ""
+    return markers.tag("quoted", markers.inert(text), by=author, at=when, note=note)
+
+
 def _short(message: Stored) -> Stored:
-    return message._replace(text=tokens.clip(message.text, _QUOTE_TOKENS))
+    return message._replace(text=tokens.clip(message.text, QUOTE_TOKENS))

@@ -37,6 +37,7 @@ class Quoted(NamedTuple):
     name: str
     text: str
     replied_to: bool
+    at: float = 0  # where it is known
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Puts due reminders into their conversations' inboxes."""
 
 import time
+from dataclasses import replace
 
 from adapters.messages import Message
 from agent_core.archive import people
@@ -24,14 +25,20 @@ def _letter(tx: Tx, reminder: Reminder, now: float) -> Incoming:
     if not reminder.task:
         text = "Reminder" + f" for {plain(name)}" * (not origin.chat.direct) + f": {text}"
     firing = f"reminder-{reminder.id}-{reminder.due_at}"
-    message = Message(origin.chat, firing, origin.sender, text, now, addressed=True)
+    message = Message(
+        origin.chat, firing, replace(origin.sender, name=name), text, now, addressed=True
+    )
     return Incoming(message, "task" if reminder.task else "reminder")
 
 
 async def fire(bot: Bot) -> None:
-    """Any worker may, also twice: the inbox drops a firing that it has had."""
+    """Any worker may, also twice: the inbox drops a firing that it has had.
+
+    Those for a platform that it does not serve wait in the archive, where firings cannot pile up.
+    """
     now = time.time()
-    for reminder in await bot.archive.read(store.due, now, _AT_ONCE):
-        letter = await bot.archive.read(_letter, reminder, now)
-        await bot.shared.mail.receive(letter.message.chat.conversation, letter)
-        await bot.archive.write(store.advance, reminder, now)
+    for platform in bot.adapters:
+        for reminder in await bot.archive.read(store.due, now, _AT_ONCE, f"{platform}:"):
+            letter = await bot.archive.read(_letter, reminder, now)
+            await bot.shared.mail.receive(letter.message.chat.conversation, letter)
+            await bot.archive.write(store.advance, reminder, now)

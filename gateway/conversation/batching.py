@@ -2,10 +2,12 @@
 
 import time
 
+from adapters.messages import Message
 from gateway.queues.items import Incoming
 from gateway.queues.mail import Attempt, Contents, Letter
 
 MAX_BATCH = 30
+PIECE_GAP = 5  # seconds between the sending of two pieces
 _WORDS = ("ask", "overhear", "fragment")
 
 
@@ -21,6 +23,14 @@ def is_question(letter: Letter) -> bool:
     return item is not None and item.kind == "ask"
 
 
+def continues(last: Message, message: Message) -> bool:
+    """Whether this is the rest of an album or split paste, or the question that goes with it."""
+    if last.album and last.album == message.album:
+        return True
+    soon = last.expects_more and message.sent_at - last.sent_at <= PIECE_GAP
+    return soon and (message.addressed or not (last.album or message.album))
+
+
 def together(letters: list[Letter]) -> list[Letter]:
     """The first letter with its sender's next ones, and the rest of an album or split paste."""
     batch, last, unbroken = letters[:1], _words(letters[0]), True
@@ -32,7 +42,7 @@ def together(letters: list[Letter]) -> list[Letter]:
             unbroken = False
             continue
         follows_on = unbroken and item.kind == last.kind == "ask"
-        if not _words(letter) or not (follows_on or last.message.expects_more):
+        if not _words(letter) or not (follows_on or continues(last.message, item.message)):
             break
         batch.append(letter)
         last = item
@@ -44,16 +54,21 @@ def awaits_more(batch: list[Letter]) -> bool:
     return bool(last and last.message.expects_more and len(batch) < MAX_BATCH)
 
 
+def _needs_no_model(letter: Letter) -> bool:
+    item = letter.item
+    return isinstance(item, Incoming) and (item.kind == "reminder" or bool(item.message.command))
+
+
 def next_up(contents: Contents) -> tuple[list[Letter], Attempt | None] | float:
     """A batch and its attempt so far, or else the seconds until there is one.
 
-    While a turn waits for the model, commands go past it: one of them may be the cure.
+    While a turn waits for the model, plain reminders go past it. So do commands: one of them
+    may be the cure.
     """
     letters, attempts = contents.letters, contents.attempts
     waits = []
     for index, letter in enumerate(letters):
-        command = letter.item.message.command if isinstance(letter.item, Incoming) else None
-        if index and not command:
+        if index and not _needs_no_model(letter):
             continue
         attempt = attempts.get(letter.id)
         if attempt is None:

@@ -8,7 +8,8 @@ from gateway.access import roles
 from gateway.access.roles import Role
 from gateway.conversation.visit import Stopped, Visit
 from gateway.platforms.delivery import Delivery
-from gateway.queues.items import Incoming, Outgoing, reply_to, target_of
+from gateway.platforms.preview import Preview
+from gateway.queues.items import Incoming, Outgoing, reply_to
 from gateway.queues.mail import Letter
 from gateway.queues.worker import wait
 
@@ -38,15 +39,14 @@ async def stop_for(visit: Visit, letters: list[Letter]) -> Stopped | None:
 def _stopped(visit: Visit, stop: Incoming) -> list[Outgoing]:
     if stop.message.reply_token:  # it shows "thinking" until it has a reply of its own
         return [visit.reply(STOPPED)] * bool(visit.attempt.preview) + [reply_to(stop, STOPPED)]
-    target = replace(target_of(visit.item), answers=stop.message.id)
+    target = replace(visit.target, answers=stop.message.id)
     return [replace(visit.reply(STOPPED), target=target)]
 
 
 class Interjections:
-    def __init__(self, visit: Visit) -> None:
-        self._visit, self._mail = visit, visit.bot.shared.mail
+    def __init__(self, visit: Visit, preview: Preview) -> None:
+        self._visit, self._preview, self._mail = visit, preview, visit.bot.shared.mail
         self._changed = asyncio.Event()
-        self._asked = 0
 
     async def watch(self) -> Stopped:
         lease = self._visit.lease
@@ -58,29 +58,39 @@ class Interjections:
                 return stopped
 
     async def approve(self, question: str) -> bool:
+        """The question takes the preview's place, so that the reply comes after the answer."""
+        visit, attempt = self._visit, self._visit.attempt
+        direct = visit.item.message.chat.direct
+        how = "Answer yes or no." if direct else "Reply to me with yes or no."
+        async with self._preview.showing:
+            await self._mail.finish(visit.lease, [], visit.reply(f"{question}\n\n{how}"))
+            attempt.questions, attempt.preview = attempt.questions + 1, ""
+            await visit.save()
+            return await self._answer(await self._deliver())
+
+    async def _deliver(self) -> set[str]:
+        """Returns the letters that were written without having seen the question."""
+        visit, earlier = self._visit, set[str]()
+        while (contents := await self._mail.load(visit.lease)).parcel:
+            earlier = {letter.id for letter in contents.letters}
+            delivery = Delivery(visit.bot, visit.adapter, visit.lease, contents.parcel)
+            await asyncio.sleep(await delivery.run() or 0)
+        return earlier
+
+    async def _answer(self, earlier: set[str]) -> bool:
         """Only the speaker's next message counts. If it is no yes or no, it stays in the inbox."""
-        visit, lease, asking = self._visit, self._visit.lease, self._visit.item.message
-        earlier = {letter.id for letter in (await self._mail.load(lease)).letters}
-        self._asked += 1
-        how = "Answer yes or no." if asking.chat.direct else "Reply to me with yes or no."
-        await visit.say(f"{question}\n\n{how}", f":approve{self._asked}")
-        deadline = time.monotonic() + APPROVAL_SECONDS
+        visit, deadline = self._visit, time.monotonic() + APPROVAL_SECONDS
         while time.monotonic() < deadline:
             self._changed.clear()
-            contents = await self._mail.load(lease)
-            if contents.parcel:
-                await asyncio.sleep(
-                    await Delivery(visit.bot, visit.adapter, lease, contents.parcel).run() or 0
-                )
-                continue
-            for letter in contents.letters:
+            for letter in (await self._mail.load(visit.lease)).letters:
                 item = letter.item
                 if letter.id in earlier or not isinstance(item, Incoming) or item.kind != "ask":
                     continue
-                if item.message.sender.account == asking.sender.account:
+                if item.message.sender.account == visit.item.message.sender.account:
                     word = item.message.text.strip(" .!/").lower()
                     if word in _YES + _NO:
-                        await self._mail.finish(lease, [letter])
+                        visit.attempt.answers = item.message.id
+                        await self._mail.finish(visit.lease, [letter])
                     return word in _YES
             await wait(self._changed, _LOOK_AGAIN)
         return False

@@ -1,27 +1,23 @@
-"""Turns chat messages into what the core takes: words, files, transcripts and context."""
+"""Turns chat messages into what the core takes: words, files and transcripts."""
 
 import asyncio
-import logging
 from dataclasses import dataclass, field
 
 from adapters.errors import PlatformError, Refused
-from adapters.messages import Attachment, Quote
-from agent_core.archive import people, sessions
-from agent_core.archive.database import Tx
+from adapters.messages import Attachment
+from agent_core.archive import messages
+from agent_core.audience import Audience
 from agent_core.tools.base import Json
 from agent_core.turn import attachments
 from agent_core.turn.attachments import Unsupported
-from agent_core.turn.question import Live, Quoted, Words
+from agent_core.turn.question import Live, Words
 from agent_core.voice.transcriber import VoiceError
 from gateway.access.pairing import plain
 from gateway.conversation.visit import Visit
-from gateway.queues.items import Incoming, message_key
-
-log = logging.getLogger(__name__)
+from gateway.queues.items import Incoming
 
 MAX_FILES = 10  # in one turn
 MAX_VOICE_BYTES = 20_000_000
-THREAD_STRETCH = 50  # messages before the first mention
 _DOWNLOAD_TRIES = 3
 _BARE_MENTION = "(no text)"
 
@@ -29,12 +25,20 @@ _BARE_MENTION = "(no text)"
 @dataclass
 class Reading:
     visit: Visit
+    audience: Audience
     live: Live
     complaints: list[str] = field(default_factory=list)  # for the person
     _files: int = 0
 
     async def words(self, item: Incoming) -> Words | None:
         message = item.message
+        if not self.visit.attempt.fresh and {each.kind for each in message.attachments} == {
+            "voice"
+        }:
+            # A turn that waits for the model is tried often, and must not listen each time.
+            archive = self.visit.bot.archive
+            for heard in await archive.read(messages.select, self.audience, "key = ?", item.key):
+                return Words(item.key, heard.text, message.sent_at)
         texts, blocks, names = [message.text.strip()], list[Json](), []
         for attachment in message.attachments:
             try:
@@ -52,30 +56,6 @@ class Reading:
         if not text and message.attachments:
             return None
         return Words(item.key, text or _BARE_MENTION, message.sent_at, tuple(blocks))
-
-    async def context(self) -> list[Quoted]:
-        """The messages being replied to and, at the first mention in a thread, those before it."""
-        visit, first = self.visit, self.visit.items[0].message
-        chat, earlier = first.chat, list[Quote]()
-        if chat.thread and not (first.opens_thread or visit.item.kind == "task"):
-            if not await visit.bot.archive.read(sessions.current, chat.conversation):
-                try:
-                    earlier = await visit.adapter.earlier(first, THREAD_STRETCH)
-                except PlatformError as error:
-                    log.warning("The thread so far could not be read: %s", error)
-            earlier = await visit.bot.archive.read(_willing, earlier) if earlier else []
-        replied_to = [item.message.reply_to for item in visit.items if item.message.reply_to]
-        return [
-            Quoted(
-                message_key(chat, quote.id),
-                "" if quote.from_assistant else quote.sender.account,
-                quote.sender.name,
-                quote.text,
-                quote in replied_to,
-            )
-            for quote in {each.id: each for each in (*earlier, *replied_to)}.values()
-            if quote.text.strip()
-        ]
 
     async def _block(self, attachment: Attachment) -> Json:
         if attachment.kind == "unsupported":
@@ -100,7 +80,3 @@ class Reading:
                 if (tries := tries + 1) == _DOWNLOAD_TRIES or isinstance(error, Refused):
                     raise
                 await asyncio.sleep(tries)
-
-
-def _willing(tx: Tx, quotes: list[Quote]) -> list[Quote]:
-    return [quote for quote in quotes if not people.opted_out(tx, quote.sender.account)]

@@ -11,11 +11,12 @@ from agent_core.turn import record
 from agent_core.turn.question import Answer, Live, Question
 from gateway.access.roles import Caller
 from gateway.commands.context import Again
+from gateway.conversation import surroundings
 from gateway.conversation.interjections import Interjections
 from gateway.conversation.reading import Reading
 from gateway.conversation.visit import Visit
 from gateway.platforms.preview import previewing
-from gateway.queues.items import MAX_FILE_BYTES, File, Origin, Outgoing, target_of
+from gateway.queues.items import MAX_FILE_BYTES, File, Origin, Outgoing
 from gateway.queues.mail import stored_at
 
 log = logging.getLogger(__name__)
@@ -23,9 +24,8 @@ log = logging.getLogger(__name__)
 
 async def take(visit: Visit, caller: Caller, again: Again | None) -> list[Outgoing]:
     """Raises Stopped."""
-    interjections = Interjections(visit)
-    where = (visit.adapter, target_of(visit.item), visit.lease)
-    async with previewing(*where, visit.attempt, visit.save) as live:
+    async with previewing(visit) as preview:
+        live, interjections = preview.live, Interjections(visit, preview)
         thinking = asyncio.create_task(_think(visit, caller, again, live, interjections))
         watching = asyncio.create_task(interjections.watch())
         try:
@@ -45,7 +45,7 @@ async def take(visit: Visit, caller: Caller, again: Again | None) -> list[Outgoi
 async def _think(
     visit: Visit, caller: Caller, again: Again | None, live: Live, interjections: Interjections
 ) -> tuple[str, tuple[File, ...]]:
-    bot, items, reading = visit.bot, visit.items, Reading(visit, live)
+    bot, items, reading = visit.bot, visit.items, Reading(visit, caller.audience, live)
     if again is None and visit.attempt.fresh:
         done = await bot.archive.read(record.answered, [item.key for item in items])
         items = [item for item in items if item.key not in done]
@@ -64,7 +64,7 @@ async def _think(
         origin=Origin(message.chat, replace(message.sender, name="", moderator=False)).encode(),
         approve=interjections.approve,
         live=live,
-        quoted=await reading.context(),
+        quoted=await surroundings.quoted(visit, caller.audience),
         scheduled=visit.item.kind == "task",
         again=again is not None,
     )

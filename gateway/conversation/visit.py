@@ -1,14 +1,15 @@
 """One try at one batch of letters, under the conversation's lease."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from adapters.base import Adapter
+from adapters.messages import Target
 from agent_core.turn.question import Speaker
 from gateway.access.roles import Caller
 from gateway.bot import Bot
-from gateway.queues.items import Incoming, Outgoing, reply_to
+from gateway.queues.items import Incoming, Outgoing, reply_to, target_of
 from gateway.queues.leases import Lease
 from gateway.queues.mail import Attempt, Letter
 from gateway.queues.windows import HeldWindows
@@ -39,6 +40,15 @@ class Visit:
         return next((item for item in reversed(self.items) if item.kind == "ask"), self.items[-1])
 
     @property
+    def target(self) -> Target:
+        """Where the reply goes: below any question that the turn has put to its speaker."""
+        target, attempt = target_of(self.item), self.attempt
+        if not attempt.questions:
+            return target
+        key, answers = f"{target.key}:{attempt.questions}", attempt.answers or target.answers
+        return replace(target, key=key, answers=answers, reply_token="")
+
+    @property
     def windows(self) -> HeldWindows:
         return HeldWindows(self.bot.shared.windows, self.lease)
 
@@ -48,7 +58,8 @@ class Visit:
         return Speaker(self.lease.name, place, sender.account, sender.name, fence)
 
     def reply(self, text: str, **more: Any) -> Outgoing:
-        return reply_to(self.item, text, preview=self.attempt.preview, **more)
+        target = self.target
+        return Outgoing(target.key, text, target, preview=self.attempt.preview, **more)
 
     async def say(self, text: str, purpose: str) -> None:
         """Queue something ahead of the reply."""

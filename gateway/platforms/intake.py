@@ -1,12 +1,15 @@
 """The door of the inbox: decides which events are the bot's business, and stores those."""
 
 import logging
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from adapters.base import EVERYWHERE_ELSE
 from adapters.messages import Event, MenuItem, Message, Revision
+from adapters.recent import Recent
 from agent_core.archive import choices, people
 from agent_core.archive.database import Tx
 from agent_core.prompt import personality
@@ -15,6 +18,7 @@ from gateway.access import roles
 from gateway.access.roles import Role
 from gateway.bot import Bot
 from gateway.commands import registry
+from gateway.conversation.batching import continues
 from gateway.health.logs import message_key as logged_key
 from gateway.platforms.catalog import TERMINAL
 from gateway.queues.items import Incoming, Kind, message_key
@@ -23,13 +27,12 @@ from gateway.queues.mail import Rate
 log = logging.getLogger(__name__)
 
 _WEIGHT = 5  # of a message, against 1 for one that is overheard or part of an album
-_PASTE_SECONDS = 3
 
 
 class Door:
     def __init__(self, bot: Bot, platform: str) -> None:
         self._bot, self._platform = bot, platform
-        self._pasting: dict[tuple[str, str], float] = {}  # until when a sender's rest may come
+        self._unfinished: Recent[tuple[str, str], Message] = Recent(60)  # pastes and albums
         self.was_connected = False
 
     @property
@@ -51,8 +54,8 @@ class Door:
         return await outages.outlast(partial(self._bot.shared.bookmarks, self._platform))
 
     async def bookmark(self, name: str, position: str) -> None:
-        save = self._bot.shared.bookmark
-        await outages.outlast(partial(save, self._platform, name, position, time.time()))
+        save, at = self._bot.shared.bookmark, math.inf if name == EVERYWHERE_ELSE else time.time()
+        await outages.outlast(partial(save, self._platform, name, position, at))
 
     async def accept(self, event: Event) -> None:
         token = logged_key.set(message_key(event.chat, event.id))
@@ -85,11 +88,11 @@ class Door:
         log.log(logging.DEBUG if outcome == "dropped" else logging.INFO, "Inbox: %s.", outcome)
 
     async def _kind(self, message: Message) -> Kind | None:
-        now, who = time.monotonic(), (message.chat.conversation, message.sender.account)
-        self._pasting = {each: until for each, until in self._pasting.items() if until > now}
-        fragment = message.expects_more or who in self._pasting
+        who = (message.chat.conversation, message.sender.account)
+        last = self._unfinished.get(who)
+        fragment = message.expects_more or (last and continues(last, message))
         if message.expects_more:
-            self._pasting[who] = now + _PASTE_SECONDS
+            self._unfinished[who] = message
         if message.opens_thread and not message.command:
             await self._bot.archive.write(self._follow, message)
         if message.addressed or message.command:

@@ -38,7 +38,7 @@ redis.call('ZADD', since, 'NX', now, name)
 poke(0)
 return 'stored'
 """
-_SEND = "redis.call('XADD', KEYS[2], '*', 'item', ARGV[3]) poke(0)"
+_SEND = "redis.call('XADD', KEYS[2], '*', 'item', ARGV[3]) redis.call('INCR', KEYS[3]) poke(0)"
 _LOAD = f"""
 return {{redis.call('XRANGE', KEYS[2], '-', '+', 'COUNT', {_READ_AHEAD}),
   redis.call('XRANGE', KEYS[3], '-', '+', 'COUNT', 1), redis.call('HGETALL', KEYS[4])}}
@@ -51,22 +51,35 @@ for i = 4, 3 + handled, 2 do
   redis.call('HDEL', state, 'in:' .. ARGV[i])
   redis.call('HDEL', queued, ARGV[i + 1])
 end
-for i = 4 + handled, #ARGV do redis.call('XADD', outbox, '*', 'item', ARGV[i]) end
+for i = 4 + handled, #ARGV do
+  redis.call('XADD', outbox, '*', 'item', ARGV[i])
+  redis.call('INCR', KEYS[7])
+end
 local oldest = redis.call('XRANGE', inbox, '-', '+', 'COUNT', 1)[1]
 if oldest then redis.call('ZADD', since, string.match(oldest[1], '%d+'), name)
 else redis.call('DEL', inbox) redis.call('ZREM', since, name) end
 """
 _NOTE = f"""
 redis.call('ZADD', queue, now + {int(LEASE_SECONDS * 1000)}, name)
-redis.call('HSET', KEYS[2], ARGV[3], ARGV[4])
+if not redis.call('XRANGE', KEYS[3], ARGV[3], ARGV[3])[1] then return 0 end
+local field = ARGV[4] .. ARGV[3]
+local before = ARGV[4] == 'out:' and redis.call('HGET', KEYS[2], field)
+if before and cjson.decode(before)[1] > cjson.decode(ARGV[5])[1] then return 0 end
+redis.call('HSET', KEYS[2], field, ARGV[5])
+return 1
 """
 _SENT = """
 local outbox, state, id = KEYS[2], KEYS[3], ARGV[3]
 if not redis.call('XRANGE', outbox, id, id)[1] then return end
-if ARGV[4] ~= '' then return redis.call('HSET', state, 'out:' .. id, ARGV[4]) end
+if ARGV[4] ~= '' then
+  local before = redis.call('HGET', state, 'out:' .. id)
+  if before and cjson.decode(before)[1] >= cjson.decode(ARGV[4])[1] then return end
+  return redis.call('HSET', state, 'out:' .. id, ARGV[4])
+end
 redis.call('XDEL', outbox, id)
 redis.call('HDEL', state, 'out:' .. id)
 if redis.call('XLEN', outbox) == 0 then redis.call('DEL', outbox) end
+if redis.call('DECR', KEYS[4]) <= 0 then redis.call('DEL', KEYS[4]) end
 """
 
 
@@ -93,6 +106,8 @@ class Attempt:
     fresh: bool = True  # this is the first try
     retry_at: float = 0
     preview: str = ""
+    questions: int = 0  # put to the speaker, after each of which the reply starts afresh
+    answers: str = ""  # the id of their latest yes or no
 
 
 class Parcel(NamedTuple):
@@ -112,6 +127,7 @@ class Mail:
     def __init__(self, redis: Redis, prefix: str) -> None:
         self._redis, self._prefix = redis, prefix
         self._queued, self._since = f"{prefix}queued", f"{prefix}waiting-since"
+        self._unsent = f"{prefix}unsent"
         self._queues: dict[str, Queue] = {}
 
     def queue(self, conversation_or_platform: str) -> Queue:
@@ -136,7 +152,7 @@ class Mail:
         """Send somebody a notice in their direct chat."""
         conversation = f"{person.platform}:notices:{person.id}"
         entry = items.encode(Outgoing(key, text, person=person))
-        keys = self._keys(conversation, "outbox")
+        keys = [*self._keys(conversation, "outbox"), self._unsent]
         await self.queue(conversation).run(_SEND, conversation, keys, [entry])
 
     async def conversation_of(self, key: str) -> str | None:
@@ -144,11 +160,24 @@ class Mail:
         found = await self._redis.hget(self._queued, key)
         return str(found) if found else None
 
+    async def waiting(self, before: str) -> list[Incoming]:
+        """Every conversation's unhandled messages, up to an entry id. `+` is for all."""
+        found = []
+        for conversation in set(await self._redis.hvals(self._queued)):
+            (inbox,) = self._keys(str(conversation), "inbox")
+            entries: Any = await self._redis.xrange(inbox, "-", before)
+            found += [items.decode_item(fields["item"]) for _, fields in entries]
+        return [item for item in found if isinstance(item, Incoming)]
+
     async def backlog(self) -> tuple[int, float]:
         """How many messages are unanswered, and the age of the oldest in seconds."""
         oldest: Any = await self._redis.zrange(self._since, 0, 0, withscores=True)
         age = max(time.time() - oldest[0][1] / 1000, 0) if oldest else 0
         return int(await self._redis.hlen(self._queued)), age
+
+    async def unsent(self) -> int:
+        """How many replies wait in the outboxes."""
+        return int(await self._redis.get(self._unsent) or 0)
 
     async def load(self, lease: Lease) -> Contents:
         keys = self._keys(lease.name, "inbox", "outbox", "state")
@@ -165,26 +194,32 @@ class Mail:
         return Contents(letters, next(parcels, None), attempts)
 
     async def note(self, lease: Lease, attempt: Attempt) -> None:
-        await self._note(lease, f"in:{attempt.letters[0]}", asdict(attempt))
+        await self._note(lease, "in", attempt.letters[0], asdict(attempt))
 
     async def finish(self, lease: Lease, done: Sequence[Letter], *replies: Outgoing) -> None:
         """Swap letters for their replies, in one step."""
         keys = [*self._keys(lease.name, "inbox", "outbox", "state"), self._queued, self._since]
         handled = [part for letter in done for part in (letter.id, _key(letter.item))]
+        keys.append(self._unsent)
         await lease.run(_FINISH, keys, len(done), *handled, *map(items.encode, replies))
 
-    async def about_to_send(self, lease: Lease, parcel: Parcel, piece: int) -> None:
-        """Also renews the lease, so that the request that follows is made within it."""
-        await self._note(lease, f"out:{parcel.id}", (piece, True))
+    async def about_to_send(self, lease: Lease, parcel: Parcel, piece: int) -> bool:
+        """False if an earlier holder has recorded it since the parcel was read.
+
+        It also renews the lease, so that the request that follows is made within it.
+        """
+        return await self._note(lease, "out", parcel.id, (piece, True))
 
     async def sent(self, lease: Lease, parcel: Parcel, pieces: int | None) -> None:
         """None for all of it. It needs no lease: what was sent is sent, whoever holds it now."""
         progress = "" if pieces is None else json.dumps((pieces, False))
-        keys = self._keys(lease.name, "outbox", "state")
+        keys = [*self._keys(lease.name, "outbox", "state"), self._unsent]
         await lease.queue.run(_SENT, lease.name, keys, [parcel.id, progress])
 
-    async def _note(self, lease: Lease, field: str, value: object) -> None:
-        await lease.run(_NOTE, self._keys(lease.name, "state"), field, json.dumps(value))
+    async def _note(self, lease: Lease, side: str, entry: str, value: object) -> bool:
+        """Only on an entry that is still there, since nothing else would remove the note."""
+        keys = self._keys(lease.name, "state", f"{side}box")
+        return bool(await lease.run(_NOTE, keys, entry, f"{side}:", json.dumps(value)))
 
     def _keys(self, conversation: str, *kinds: str) -> list[str]:
         return [f"{self._prefix}{kind}:{conversation}" for kind in kinds]

@@ -10,6 +10,7 @@ MODE = "mode"  # which of a place's messages the bot answers or hears
 ANNOUNCED = "announced"  # a place that has been told that the bot listens along
 FOLLOWED = "followed"  # a conversation that the bot started as a thread
 TAKEN_BACK = "taken_back"  # a conversation's last /undo or /retry, so that a crash repeats neither
+WITHDRAWN = "withdrawn"  # a message, by its key, that was taken back before it was answered
 ADMIN_CODE = "admin_code"
 COMPRESS_AFTER = "compress_after"  # a session's size, in tokens, at which to try again
 
@@ -19,6 +20,10 @@ def get(tx: Tx, scope: str, name: str) -> str | None:
         "SELECT value FROM choices WHERE scope = ? AND name = ?", scope, name
     )
     return value
+
+
+def withdrawn(tx: Tx, keys: list[str]) -> list[str]:
+    return [key for key in keys if get(tx, key, WITHDRAWN)]
 
 
 def put(tx: Tx, scope: str, name: str, value: str | None) -> None:

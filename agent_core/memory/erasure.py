@@ -2,10 +2,11 @@
 
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from agent_core import files
-from agent_core.archive import people, sessions, usage
+from agent_core.archive import choices, people, sessions, usage
 from agent_core.archive.database import Tx
 from agent_core.audience import direct_place
 from agent_core.honcho import ledger
@@ -16,9 +17,14 @@ from agent_core.reminders import store as reminders
 from agent_core.skills.library import Skills
 
 
-def erase_person(tx: Tx, home: Path, account: str) -> list[str]:
-    """With all their linked accounts. Only their standing with the bot, and today's cost, stay."""
+def erase_person(tx: Tx, home: Path, account: str, unanswered: Sequence[str] = ()) -> list[str]:
+    """With all their linked accounts. Only their standing with the bot, and today's cost, stay.
+
+    `unanswered` has the keys of their messages that a turn would else go on to store.
+    """
     taken, closed = Removal(tx, home), []
+    for key in unanswered:
+        choices.put(tx, key, choices.WITHDRAWN, "yes")
     for each in (account, *people.linked(tx, account)):
         closed += _empty(taken, direct_place(each))
         tx.run("DELETE FROM choices WHERE scope = ?", direct_place(each))
@@ -62,13 +68,11 @@ def _leave_groups(taken: Removal, account: str) -> None:
     tx = taken.tx
     taken.touch(Notes(taken.home).erase_author(tx, account))
     taken.places |= Skills(taken.home).erase_author(tx, account)
-    # Each reflection builds on the one before, so all since their first word are written anew.
     first = "SELECT s.place, MIN(s.opened_at) FROM sessions s WHERE s.id IN ({}) GROUP BY s.place"
     theirs = "SELECT session FROM messages WHERE account = ?"
     theirs += " UNION SELECT session FROM representations WHERE account = ?"
     for place, since in tx.all(first.format(theirs), account, account):
-        later = "SELECT id FROM sessions WHERE place = ? AND (closed_at IS NULL OR closed_at >= ?)"
-        for session in tx.column(later, place, since):
+        for session in removal.reflected_since(tx, place, since) + sessions.open_in(tx, place):
             taken.redo(session)
     taken.delete(removal.stored(tx, "account = ?", account))
     tx.run("DELETE FROM representations WHERE account = ?", account)

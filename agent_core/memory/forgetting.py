@@ -12,7 +12,7 @@ from agent_core.archive.database import Tx
 from agent_core.archive.messages import Stored
 from agent_core.audience import Audience, marks
 from agent_core.memory import removal
-from agent_core.memory.notes import Notes
+from agent_core.memory.notes import Notes, Test
 from agent_core.memory.removal import Removal
 from agent_core.reminders import store as reminders
 from agent_core.search.matching import contains, matching
@@ -28,6 +28,7 @@ class Matches(NamedTuple):
     skills: list[str]
     reminders: list[str]
     summaries: list[str]  # representations too
+    groups: int  # in which the bot itself wrote it down, for or about them
 
 
 def find(tx: Tx, home: Path, person: Audience, words: str) -> Matches:
@@ -40,16 +41,40 @@ def find(tx: Tx, home: Path, person: Audience, words: str) -> Matches:
         Skills(home).matching(person, test),
         [each.text for each in reminders.readable(tx, person) if test(each.text)],
         list(filter(test, summaries)),
+        len({place for place, _ in _written_in_groups(tx, person, test)}),
     )
+
+
+def _elsewhere(person: Audience) -> tuple[str, *tuple[str, ...]]:
+    """SQL, then its parameters, for a person's rows outside their direct chats."""
+    sql = f"account IN ({marks(person.accounts)}) AND place NOT IN ({marks(person.places)})"
+    return sql, *person.accounts, *person.places
+
+
+def _written_in_groups(tx: Tx, person: Audience, test: Test) -> set[tuple[str, str]]:
+    """Places and accounts. The bot may have put it in other words than theirs."""
+    theirs, *parameters = _elsewhere(person)
+    return {
+        (place, account)
+        for source in (
+            "text FROM messages WHERE role = 'assistant' AND",
+            "text FROM representations WHERE",
+            "new FROM note_writes WHERE new IS NOT NULL AND",
+        )
+        for place, account, text in tx.all(f"SELECT place, account, {source} {theirs}", *parameters)
+        if test(text)
+    }
 
 
 def forget(tx: Tx, home: Path, person: Audience, words: str) -> list[str]:
     test, taken = partial(contains, words=words), Removal(tx, home, set(person.places))
-    notes, skills, theirs = Notes(home), Skills(home), f"account IN ({marks(person.accounts)})"
-    elsewhere = f"{theirs} AND role = 'assistant' AND place NOT IN ({marks(person.places)})"
-    answers = removal.stored(tx, elsewhere, *person.accounts, *person.places)
+    notes, skills = Notes(home), Skills(home)
+    answers = [each for each in removal.stored(tx, *_elsewhere(person)) if each.role == "assistant"]
     found = [*matching(tx, person, words), *(each for each in answers if test(each.text))]
-    taken.delete(removal.exchanges(tx, found))
+    groups = {(each.place, each.account) for each in found if each.place not in person.places}
+    groups |= _written_in_groups(tx, person, test)
+    taken.places.update(place for place, _ in groups)
+    taken.withdraw(removal.exchanges(tx, found))
     reminders.remove_matching(tx, person, test)
 
     for place in person.places:
@@ -58,10 +83,10 @@ def forget(tx: Tx, home: Path, person: Audience, words: str) -> list[str]:
         for session in sessions.open_in(tx, place):
             Attachments(home, place, session).drop_all()  # their contents are not searched
     # What others said in a group is theirs, so a group is redone only if this person said it there.
-    for place, account in {(m.place, m.account) for m in found if m.place not in person.places}:
+    for place, account in groups:
         taken.touch(notes.remove_matching(tx, place, test, account))
         skills.remove_matching(tx, place, test, account)
-    for place in {*person.places, *(message.place for message in found)}:
+    for place in {*person.places, *(place for place, _ in groups)}:
         sql = "SELECT id, digest, summary FROM sessions WHERE place = ?"
         for session, digest, summary in tx.all(sql, place):
             if test(digest):

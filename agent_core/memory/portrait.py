@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -9,24 +10,31 @@ from typing import Any
 from agent_core.archive import choices, messages, people, representations, sessions, usage
 from agent_core.archive.database import Tx
 from agent_core.archive.representations import Representation
-from agent_core.audience import Audience, marks
+from agent_core.audience import Audience, is_direct, marks
 from agent_core.memory.notes import FILES, Notes
 from agent_core.reminders import store as reminders
 from agent_core.skills.library import Skills
 
 
-def in_groups(tx: Tx, person: Audience) -> list[Representation]:
-    """How each group has come to see them. It is shown to them, and never put in a prompt."""
+def groups(tx: Tx, person: Audience) -> list[Audience]:
+    """The groups that have formed a picture of them."""
     sql = "SELECT DISTINCT place, account FROM representations WHERE account IN ({}) ORDER BY 1"
-    found = tx.all(sql.format(marks(person.authors)), *person.authors) if person.authors else []
-    latest = (representations.latest(tx, *row) for row in found if row[0] not in person.places)
-    return [each for each in latest if each]
+    found = tx.all(sql.format(marks(person.accounts)), *person.accounts)
+    return [Audience(place, account) for place, account in found if not is_direct(place)]
 
 
-def export(tx: Tx, home: Path, person: Audience, derived: list[str]) -> bytes:
+def in_groups(tx: Tx, readers: Sequence[Audience]) -> list[Representation]:
+    """A group's picture of somebody is made from all that was said there, so it is the group's."""
+    found = (representations.readable(tx, reader) for reader in readers if not reader.direct)
+    return [each for written in found for each in written if each.account]
+
+
+def export(
+    tx: Tx, home: Path, person: Audience, derived: list[str], readers: Sequence[Audience]
+) -> bytes:
     """One JSON document. `derived` is what Honcho has concluded."""
     accounts = filter(None, (people.get(tx, account) for account in person.accounts))
-    written = [*representations.readable(tx, person), *in_groups(tx, person)]
+    written = [*representations.readable(tx, person), *in_groups(tx, readers)]
     document = {
         "accounts": [
             {"account": each.account, "name": each.name, "time_zone": each.time_zone}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent_core.archive import guards, messages, people, sessions
+from agent_core.archive import choices, guards, messages, people, sessions
 from agent_core.archive.database import Tx
 from agent_core.archive.messages import Stored
 from agent_core.archive.representations import AI
@@ -29,6 +29,14 @@ class Removal:
                 Attachments(self.home, message.place, message.session).drop([message.key])
         messages.delete(self.tx, doomed)
 
+    def withdraw(self, doomed: Sequence[Stored]) -> None:
+        """Delete whole exchanges. A turn that is still at work on one cannot store it again."""
+        answered = {message.turn for message in doomed if message.role == "assistant"}
+        for message in doomed:
+            if message.turn and message.turn not in answered:
+                choices.put(self.tx, message.key, choices.WITHDRAWN, "yes")
+        self.delete(doomed)
+
     def reword(self, message: Stored, text: str) -> None:
         self._unmake([message], keep_reflections=False)
         messages.reword(self.tx, message, text)
@@ -44,8 +52,8 @@ class Removal:
             everybody = "TRUE" if is_direct(session.place) else "FALSE"
             tx.run(
                 "DELETE FROM representations WHERE place = ? AND through >= ?"
-                f" AND ({everybody} OR account = ? OR account IN ({spoke}))",
-                *(session.place, session.closed_at, AI, session_id),
+                f" AND ({everybody} OR account = ? OR session = ? OR account IN ({spoke}))",
+                *(session.place, session.closed_at, AI, session_id, session_id),
             )
 
     def touch(self, session_ids: Iterable[str]) -> None:
@@ -85,6 +93,11 @@ def stored(tx: Tx, condition: str, *parameters: object) -> list[Stored]:
     """Messages on their way out. What this returns is never shown to anybody."""
     sql = f"SELECT {messages.COLUMNS} FROM messages WHERE {condition} ORDER BY id"
     return [Stored(*row) for row in tx.all(sql, *parameters)]
+
+
+def reflected_since(tx: Tx, place: str, at: float) -> list[str]:
+    """Each reflection builds on the one before, so these may all hold what was known by then."""
+    return tx.column("SELECT id FROM sessions WHERE place = ? AND closed_at >= ?", place, at)
 
 
 def exchanges(tx: Tx, found: Sequence[Stored]) -> list[Stored]:

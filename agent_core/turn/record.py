@@ -70,6 +70,8 @@ def begin(
     tx: Tx, question: Question, now: float, max_age: float, soul: Callable[[], str]
 ) -> Opened:
     speaker = question.speaker
+    if choices.withdrawn(tx, [words.key for words in question.words]):
+        raise Stale
     session, closed = enter(tx, speaker, now, max_age, soul)
     if not (session.incognito or question.scheduled):
         for words in question.words:

@@ -17,6 +17,8 @@ from agent_core.turn.agent import Agent
 from agent_core.turn.question import Speaker, Words
 from agent_core.turn.window import WindowStore
 
+MAX_REDONE = 20  # reflections that taking back one exchange may cost
+
 
 class Retaken(NamedTuple):
     turn: str
@@ -32,52 +34,64 @@ async def take_back(
     if not (session and session.incognito):
         return await agent.archive.write(_from_archive, agent, speaker, command, again)
     window = await store.load(session.id)
-    if not (window and window.entries):
-        return None
-    last = window.turns()[-1]
-    if await agent.archive.write(_first_time, speaker, command):
-        del window.entries[len(window.entries) - len(last) + again :]
+    last = window.entries[-1].turn if window and window.entries else ""
+    turn, _ = await agent.archive.write(_target, speaker, command, last)
+    if window and (taken := window.of_turn(turn)):
+        del window.entries[len(window.entries) - len(taken) + again :]
         await store.save(window)
-    return Retaken(last[0].turn, [], [])
+    return Retaken(turn, [], []) if turn and (window or not again) else None
 
 
-def _first_time(tx: Tx, speaker: Speaker, command: str) -> bool:
+def _target(tx: Tx, speaker: Speaker, command: str, last: str) -> tuple[str, bool]:
+    """The turn that the command is for, and whether it has only now been chosen."""
     guards.hold(tx, speaker.fence)
-    before = choices.get(tx, speaker.conversation, choices.TAKEN_BACK)
-    choices.put(tx, speaker.conversation, choices.TAKEN_BACK, command)
-    return before != command
+    noted = choices.get(tx, speaker.conversation, choices.TAKEN_BACK) or ""
+    before, _, turn = noted.partition("\n")
+    if before == command:
+        return turn, False
+    choices.put(tx, speaker.conversation, choices.TAKEN_BACK, f"{command}\n{last}")
+    return last, True
 
 
 def _from_archive(
     tx: Tx, agent: Agent, speaker: Speaker, command: str, again: bool
 ) -> Retaken | None:
-    exchange = _last_exchange(tx, speaker)
-    if not exchange:
+    exchange, redone = _last_exchange(tx, speaker)
+    turn, first_time = _target(tx, speaker, command, exchange[0].turn if exchange else "")
+    words = [Words(m.key, m.text, m.at) for m in exchange if m.role == "user" and m.turn == turn]
+    if not turn or (again and not words):
         return None
-    place, turn, home = speaker.place, exchange[0].turn, agent.home
-    words = [Words(each.key, each.text, each.at) for each in exchange if each.role == "user"]
-    if not _first_time(tx, speaker, command):
+    if not first_time:
         return Retaken(turn, words, [])
+    place, home = speaker.place, agent.home
     taken = removal.Removal(tx, home, {place}, exchange[0].session if again else "")
     taken.touch(Notes(home).revert_turn(tx, place, turn))
     Skills(home).revert_turn(tx, place, turn)
     reminders.revert_turn(tx, place, turn)
-    taken.delete(exchange)
+    for each in redone:
+        taken.redo(each)
+    (taken.delete if again else taken.withdraw)(exchange)
     if again:  # at the end of the open session, and in this transaction, so that it is never lost
         session, _ = record.enter(tx, speaker, time.time(), float("inf"), agent.soul)
-        for each in words:
-            messages.add(tx, session, record.said(speaker, each, turn))
+        for said in words:
+            messages.add(tx, session, record.said(speaker, said, turn))
     return Retaken(turn, words, taken.seal())
 
 
-def _last_exchange(tx: Tx, speaker: Speaker) -> list[Stored]:
-    """Looks past an idle close, but not past /new."""
+def _last_exchange(tx: Tx, speaker: Speaker) -> tuple[list[Stored], list[str]]:
+    """With the sessions whose reflections may hold it. Looks past an idle close, but not /new."""
     previous = sessions.previous(tx, Audience(speaker.place, speaker.account), speaker.conversation)
-    reach: list[Session | None] = [sessions.current(tx, speaker.conversation)]
-    reach.append(previous if previous and previous.closed_by != "new" else None)
+    reach: list[tuple[Session, list[str]]] = []
+    if current := sessions.current(tx, speaker.conversation):
+        reach.append((current, []))
+    if previous and previous.closed_by != "new":
+        reach.append(
+            (previous, removal.reflected_since(tx, speaker.place, previous.closed_at or 0))
+        )
     own = "session = ? AND place = ? AND account = ? AND role = 'user' AND turn <> ''"
-    for session in filter(None, reach):
+    for session, redone in reach:
         whose = (session.id, speaker.place, speaker.account)
-        if last := tx.value(f"SELECT MAX(id) FROM messages WHERE {own}", *whose):
-            return sorted(removal.exchanges(tx, removal.stored(tx, "id = ?", last)))
-    return []
+        last = tx.value(f"SELECT MAX(id) FROM messages WHERE {own}", *whose)
+        if last and len(redone) <= MAX_REDONE:
+            return sorted(removal.exchanges(tx, removal.stored(tx, "id = ?", last))), redone
+    return [], []

@@ -26,7 +26,9 @@ async def plan_retention(bot: Bot) -> None:
 async def run(bot: Bot, lease: Lease) -> float | None:
     match lease.name.split():
         case ["scrub"]:
-            await erasing.scrub(bot.archive, bot.shared.redis)
+            too_early = await bot.shared.recall("removing")
+            await erasing.scrub(bot.archive, bot.shared)
+            return SCRUB_SOON if too_early else None
         case ["expire"] if period := bot.config.memory.retention:
             before = time.time() - period
             count, stale = await bot.archive.write(forgetting.expire, bot.home.path, before)

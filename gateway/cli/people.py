@@ -6,7 +6,7 @@ import sys
 
 from adapters.messages import Chat, Sender
 from agent_core.archive import people
-from agent_core.archive.database import Tx
+from agent_core.archive.database import Database, Tx
 from agent_core.archive.people import Standing
 from agent_core.audience import Audience
 from agent_core.memory import portrait
@@ -16,6 +16,7 @@ from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import load_config
 from gateway.config.schema import Config
+from gateway.config.secrets import load_secrets
 
 _STANDINGS: dict[str, Standing] = {"allow": "allowed", "block": "blocked", "admin": "admin"}
 
@@ -48,13 +49,29 @@ async def run(home: Home, arguments: argparse.Namespace) -> int:
             raise ConfigError(f"Rapport knows no {account}. `rapport people` lists the accounts.")
         if action == "export":
             person = Audience.alone(account, await archive.read(people.linked, account))
-            sys.stdout.buffer.write(await archive.read(portrait.export, home.path, person, []))
+            derived = await _derived(archive, home, config, person)
+            groups = await archive.read(portrait.groups, person)
+            whole = await archive.read(portrait.export, home.path, person, derived, groups)
+            sys.stdout.buffer.write(whole)
             return 0
         if not arguments.yes:
             raise ConfigError(f"This erases {account} and its linked accounts for good. Add --yes.")
         await erasing.erase_person(archive, shared, home, account)
-        await erasing.scrub(archive, shared.redis)
+        await erasing.scrub(archive, shared)
         return _done(account, "erased", arguments.json)
+
+
+async def _derived(archive: Database, home: Home, config: Config, person: Audience) -> list[str]:
+    key = load_secrets(home).honcho_api_key
+    if not (config.honcho.url or key):
+        return []
+    from agent_core.honcho.memory import HonchoMemory
+
+    honcho = HonchoMemory(archive, lambda: config.honcho, key, home.profile, lambda *_: None)
+    try:
+        return await honcho.everything(person)
+    finally:
+        await honcho.close()
 
 
 def _rows(tx: Tx, config: Config) -> list[dict[str, str]]:

@@ -41,14 +41,16 @@ async def me(context: Context) -> str:
         settings = [f"Accounts: {', '.join(f'`{each}`' for each in person.accounts)}"]
         settings += [f"Time zone: {known.time_zone}"] if known and known.time_zone else []
         settings += [f"Personality: {voice}"] if voice else []
+        here = portrait.in_groups(tx, [context.caller.audience])
+        others = len(portrait.groups(tx, person)) - len(here)
         learned = paragraphs(
             section("Who you are, as I see it", [each.text for each in written if each.account]),
             section("How I've adapted to you", [e.text for e in written if not e.account]),
             section("My notes", [*notes["user"], *notes["memory"]]),
             section("What Honcho has concluded", derived[:30]),
-            section(
-                "In groups, and used only there", [e.text for e in portrait.in_groups(tx, person)]
-            ),
+            section("In the group where you asked, and used only there", [e.text for e in here]),
+            f"Groups with their own picture of you: {others}. Send /me in one to see it."
+            * bool(others),
         )
         return paragraphs(
             learned or "I haven't formed a picture of you yet. I do that when a session ends.",
@@ -61,7 +63,8 @@ async def me(context: Context) -> str:
 
 async def export(context: Context) -> Reply:
     bot, person = context.bot, context.caller.person
-    whole = await bot.archive.read(portrait.export, bot.home.path, person, await _derived(context))
+    derived, here = await _derived(context), [context.caller.audience]
+    whole = await bot.archive.read(portrait.export, bot.home.path, person, derived, here)
     file = ("rapport-export.json", "application/json", whole)
     if len(whole) > MAX_FILE_BYTES:
         file = (
@@ -86,6 +89,7 @@ async def forget(context: Context) -> str:
     bot, words = context.bot, " ".join(context.arguments.split())
     account, lowered = context.caller.person.account, words.lower()
     if lowered == "all":
+        await bot.shared.forget(f"forget:{account}")  # a bare yes must not confirm something else
         linked = " on all your linked accounts" * bool(context.caller.person.linked)
         return paragraphs(
             f"This erases your messages, in groups too, and my notes, summaries, skills and "
@@ -94,17 +98,16 @@ async def forget(context: Context) -> str:
             "To go ahead, send `/forget all yes`.",
         )
     if lowered == "all yes":
-        await erasing.erase_person(bot.archive, bot.shared, bot.home, account)
+        await erasing.erase_person(bot.archive, bot.shared, bot.home, account, context.visit.batch)
         honcho = " Honcho's copy follows as soon as it can be reached." * bool(bot.honcho)
         return paragraphs(f"I've erased you from my memory.{honcho}", BEYOND_REACH)
+    shown = await bot.shared.recall(f"forget:{account}")
+    if shown and lowered in ("yes", f"{shown.lower()} yes"):
+        return await _remove(context, shown)
     if lowered == "yes":
-        if not (words := await bot.shared.recall(f"forget:{account}")):
-            raise Refusal("There is nothing to confirm. Start with `/forget WORDS`.")
-        return await _remove(context, words)
+        raise Refusal("There is nothing to confirm. Start with `/forget WORDS`.")
     if not split(words) or len(words) > _MAX_WORDS:
         raise Refusal("Send `/forget` with a few words to look for, or `/forget all`.")
-    if lowered.endswith(" yes"):
-        return await _remove(context, words[: -len(" yes")])
     return await _show(context, words)
 
 
@@ -112,6 +115,7 @@ async def _show(context: Context, words: str) -> str:
     bot, person = context.bot, context.caller.person
     found = await bot.archive.read(forgetting.find, bot.home.path, person, words)
     if not any(found):
+        await bot.shared.forget(f"forget:{person.account}")
         return "Nothing that I remember of you has all those words."
     await bot.shared.remember(f"forget:{person.account}", words, CONFIRM_SECONDS)
 
@@ -125,6 +129,7 @@ async def _show(context: Context, words: str) -> str:
         some("Skills", found.skills),
         some("Reminders", found.reminders),
         some("Summaries, to be written again without it", found.summaries),
+        f"Groups where my answers or notes on you have it: {found.groups}." * bool(found.groups),
         "To remove all these, send `/forget yes` within ten minutes.",
     )
 
@@ -132,6 +137,6 @@ async def _show(context: Context, words: str) -> str:
 async def _remove(context: Context, words: str) -> str:
     bot, person = context.bot, context.caller.person
     stale = await context.write(lambda tx: forgetting.forget(tx, bot.home.path, person, words))
-    await bot.shared.forget(f"forget:{person.account}")
     await bot.shared.removed(stale, SCRUB_SOON)
+    await bot.shared.forget(f"forget:{person.account}")  # last, so that a crash repeats it all
     return "That's forgotten. /me shows what I still know."

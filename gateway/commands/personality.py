@@ -4,7 +4,8 @@ import asyncio
 
 from agent_core.archive import choices
 from agent_core.prompt import personality
-from gateway.access.roles import Role
+from gateway.access.roles import Caller, Role
+from gateway.bot import Bot
 from gateway.commands.context import Context, Refusal
 from gateway.config.editing import set_keys
 
@@ -42,6 +43,15 @@ async def choose(context: Context) -> str:
     choice = None if name == "none" else name
     await context.write(lambda tx: choices.put(tx, place, choices.PERSONALITY, choice))
     return _outcome(context, name, scope)
+
+
+async def end_forbidden_choice(bot: Bot, caller: Caller) -> None:
+    """Turning personal choices off also ends those that were made before."""
+    if bot.config.display.personal_choice or caller.role == Role.ADMIN:
+        return
+    choice = (caller.audience.place, choices.PERSONALITY)
+    if caller.audience.direct and await bot.archive.read(choices.get, *choice):
+        await bot.archive.write(choices.put, *choice, None)
 
 
 def _outcome(context: Context, name: str, scope: str) -> str:

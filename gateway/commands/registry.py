@@ -41,15 +41,14 @@ COMMANDS = (
     Spec("status", "Show this session and the bot's health", session.status),
     Spec("incognito", "Start a session that leaves no memory", session.incognito, "[off]"),
     Spec("personality", "List or choose a voice", personality.choose, "[NAME] [here]"),
-    Spec("me", "See what I know of you", memory.me, personal=True, aliases=("whoami",)),
-    # Somebody who has lost access still owns what they said.
+    Spec("me", "See what I know of you", memory.me, "", Role.BLOCKED, True, ("whoami",)),
     Spec("export", "Get all that as a file", memory.export, "", Role.BLOCKED, personal=True),
     Spec("forget", "Erase memories", memory.forget, "WORDS | all", Role.BLOCKED, personal=True),
     Spec("link", "Join your accounts", linking.link, "[CODE | yes | off]", aliases=("unlink",)),
     Spec("skills", "List, offer or delete skills", things.skills, "[offer | delete NAME]"),
     Spec("reminders", "List or cancel reminders", things.reminders, "[cancel ID]", personal=True),
     Spec("usage", "Show tokens and cost", admin.spending, personal=True),
-    Spec("listen", "What I hear in a group", groups.listen, "[out | in | on | all | off]"),
+    Spec("listen", "What I hear in a group", groups.listen, "[out|in|on|all|off]", Role.BLOCKED),
     Spec("memory", "See or reset a group's memory", groups.memory, "[reset | lock | unlock]"),
     Spec("allow", "Let somebody in", admin.allow, "[ID]", Role.ADMIN, personal=True),
     Spec("block", "Shut somebody out", admin.block, "ID", Role.ADMIN, personal=True),
@@ -62,9 +61,10 @@ MENU = tuple(
 _BY_NAME = {name: spec for spec in COMMANDS for name in (spec.name, *spec.aliases)}
 
 
-def open_to_all(command: Command | None) -> bool:
-    spec = command and _BY_NAME.get(command.name)
-    return bool(spec and spec.role == Role.BLOCKED)
+def open_to(outsider: Caller, command: Command | None) -> bool:
+    """Whoever the bot has heard owns that, and anybody may ask not to be heard."""
+    spec = _BY_NAME.get(command.name) if command else None
+    return bool(spec and spec.role == Role.BLOCKED and (outsider.known or spec.name == "listen"))
 
 
 async def run(visit: Visit, caller: Caller, command: Command) -> Reply | Again:

@@ -29,6 +29,8 @@ class Shared:
     async def removed(self, stale: Sequence[str], scrub_in: float) -> None:
         """After a removal from the archive: drop the windows, and redo what drew on it."""
         await self.windows.drop(stale)
+        if scrub_in <= SCRUB_SOON:  # a scrub that was due anyway may come too early for this one
+            await self.remember("removing", "1", SCRUB_SOON / 2)
         await self.chores.poke("scrub", scrub_in)
         await self.forget("reconciled")
 

@@ -40,6 +40,10 @@ class Windows:
         if sessions:
             await self._redis.delete(*map(self.key, sessions))
 
+    async def epoch(self, session: str) -> int | None:
+        head = await self._redis.lindex(self.key(session), 0)
+        return Head(**json.loads(head)).epoch if head else None
+
     async def mentions(self, session: str, marks: Sequence[str]) -> bool:
         rows = await self._redis.lrange(self.key(session), 0, -1)
         return any(mark in str(row) for row in rows for mark in marks)

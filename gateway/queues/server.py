@@ -10,12 +10,16 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import AsyncIterator
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import quote, urlsplit
 
-from redis.asyncio import BlockingConnectionPool, Redis, UnixDomainSocketConnection
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import AuthenticationError, BusyLoadingError, RedisError
+from redis.exceptions import TimeoutError as RedisTimeout
 
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
@@ -26,6 +30,7 @@ log = logging.getLogger(__name__)
 _CONNECTIONS = 24
 _MAX_SOCKET_PATH = 100  # bytes; macOS allows 104 and Linux 108
 _WATCH_SECONDS = 0.5
+_SILENT_SECONDS = 15  # for a server that runs, is not loading, and does not answer
 _OPTIONS = (
     *("--port", "0", "--unixsocketperm", "700", "--save", "", "--loglevel", "warning"),
     *("--appendonly", "yes", "--appendfsync", "always"),
@@ -46,8 +51,29 @@ async def connect(home: Home, config: Config) -> AsyncIterator[Redis]:
             client = await stack.enter_async_context(_client(url))
             await _greet(client, url)
         else:
-            client = await stack.enter_async_context(_embedded(home.path / "redis"))
+            try:
+                client = await stack.enter_async_context(_embedded(home.path / "redis"))
+            except OSError as error:
+                raise RedisUnavailable(
+                    f"Cannot start the embedded Redis in {home.path / 'redis'}: {error.strerror}. "
+                    "Check the disk's space and the folder's rights."
+                ) from None
         yield client
+
+
+class _Cancellable(AbstractConnection):
+    """The library times its writes with `wait_for`, which on Python 3.11 can swallow a
+    cancellation. The work of a lost lease would then go on, and a shutdown would hang."""
+
+    async def send_packed_command(self, command: Any, check_health: bool = True) -> None:
+        limit, self.socket_timeout = self.socket_timeout, None
+        try:
+            async with asyncio.timeout(limit):
+                await super().send_packed_command(command, check_health)
+        except TimeoutError:
+            raise RedisTimeout("Timeout writing to socket") from None
+        finally:
+            self.socket_timeout = limit
 
 
 def _client(url: str) -> Redis:
@@ -57,16 +83,19 @@ def _client(url: str) -> Redis:
         )
     except ValueError:
         raise ConfigError("redis.url is not an address such as redis://host:6379/0.") from None
+    pool.connection_class = type("Connection", (_Cancellable, pool.connection_class), {})
     return Redis.from_pool(pool)
 
 
 async def _greet(client: Redis, url: str) -> None:
     where = urlsplit(url).netloc.rpartition("@")[2] or urlsplit(url).path
     try:
-        await client.ping()
+        await client.getdel("rapport:probe")  # the newest command that Rapport uses
     except AuthenticationError:
         raise ConfigError(f"Redis at {where} refused the password. Check redis.url.") from None
     except RedisError as error:
+        if str(error).startswith("unknown command"):
+            raise ConfigError(f"Redis at {where} is too old. It needs 6.2 or newer.") from None
         raise RedisUnavailable(
             f"Cannot reach Redis at {where} ({type(error).__name__}). Start it, correct "
             "redis.url, or remove that key to use the embedded server."
@@ -79,7 +108,16 @@ async def _embedded(folder: Path) -> AsyncIterator[Redis]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     server = _Server(folder)
     with (folder / "users.lock").open("a") as users:
-        async with server.client:
+        async with server.client, contextlib.AsyncExitStack() as stack:
+
+            @stack.push_async_callback
+            async def leave() -> None:
+                async with server.alone():
+                    with contextlib.suppress(BlockingIOError):  # another process still needs it
+                        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        await server.stop()
+                    fcntl.flock(users, fcntl.LOCK_UN)
+
             async with server.alone():
                 fcntl.flock(users, fcntl.LOCK_SH)
                 await server.ensure()
@@ -89,24 +127,13 @@ async def _embedded(folder: Path) -> AsyncIterator[Redis]:
             finally:
                 watch.cancel()
                 await asyncio.wait([watch])
-                async with server.alone():
-                    with contextlib.suppress(BlockingIOError):  # another process still needs it
-                        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        await server.stop()
-                    fcntl.flock(users, fcntl.LOCK_UN)
 
 
 class _Server:
     def __init__(self, folder: Path) -> None:
         self._folder, self._socket = folder, _socket_path(folder)
         self._child: subprocess.Popen[bytes] | None = None
-        pool = BlockingConnectionPool(
-            _CONNECTIONS,
-            connection_class=UnixDomainSocketConnection,
-            path=str(self._socket),
-            decode_responses=True,
-        )
-        self.client = Redis.from_pool(pool)
+        self.client = _client(f"unix://{quote(str(self._socket.absolute()))}")
 
     @contextlib.asynccontextmanager
     async def alone(self) -> AsyncIterator[None]:
@@ -127,7 +154,7 @@ class _Server:
 
     async def ensure(self) -> None:
         """Adopt the server that a killed process left behind, or start one."""
-        started = False
+        started, deadline = False, time.monotonic() + _SILENT_SECONDS
         while True:
             if not self.alive():
                 if started:
@@ -140,8 +167,15 @@ class _Server:
             try:
                 await self.client.ping()
                 return
-            except RedisError as error:
-                await asyncio.sleep(0.1 if isinstance(error, BusyLoadingError) else 0.01)
+            except BusyLoadingError:
+                await asyncio.sleep(0.1)
+            except RedisError:
+                if time.monotonic() > deadline:
+                    raise RedisUnavailable(
+                        f"The embedded Redis runs, but does not answer at {self._socket}. End the "
+                        f"process named in {self._folder / 'server.pid'}; that loses nothing."
+                    ) from None
+                await asyncio.sleep(0.01)
 
     async def watch(self) -> None:
         while True:
@@ -168,7 +202,8 @@ class _Server:
             self._child.wait()
 
     def _spawn(self) -> None:
-        paths = ("--unixsocket", str(self._socket), "--dir", str(self._folder))
+        paths = ["--unixsocket", str(self._socket), "--dir", str(self._folder)]
+        paths += ["--pidfile", str(self._folder / "server.pid")]
         with (
             (self._folder / "server.lock").open("a") as lock,
             (self._folder / "server.log").open("w") as output,

@@ -1,0 +1,51 @@
+"""A real, durable Redis for `redis.url`, which its owner may kill and start."""
+
+import asyncio
+import contextlib
+import tempfile
+
+from redis.asyncio import Redis
+from redis.exceptions import RedisError
+
+from gateway.queues import server
+from tests.fakes.loopback import until
+
+
+class Server:
+    def __init__(self, folder):
+        self._folder, self.process = folder, None
+        self.url = f"unix://{folder}/socket"
+        self.client = Redis.from_url(self.url, decode_responses=True)
+
+    async def start(self):
+        self.process = await asyncio.create_subprocess_exec(
+            server._program(),
+            *server._OPTIONS,
+            *("--unixsocket", f"{self._folder}/socket", "--dir", self._folder),
+            stdout=asyncio.subprocess.DEVNULL,
+        )
+        await until(self._answers)
+
+    async def kill(self):
+        if self.process and self.process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                self.process.kill()
+            await self.process.wait()
+        await self.client.connection_pool.disconnect()
+
+    async def _answers(self):
+        with contextlib.suppress(RedisError):
+            return await self.client.ping()
+
+
+@contextlib.asynccontextmanager
+async def running(*, started=True):
+    with tempfile.TemporaryDirectory(prefix="rapport-redis-", dir="/tmp") as folder:  # a short path
+        own = Server(folder)
+        try:
+            if started:
+                await own.start()
+            yield own
+        finally:
+            await own.kill()
+            await own.client.aclose()

@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import gc
 import logging
+import os
 import signal
 import sys
+import threading
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -23,10 +25,12 @@ from gateway.health.metrics import Metrics
 from gateway.platforms import catalog
 from gateway.queues.server import RedisUnavailable, connect
 from gateway.queues.shared import Shared
-from gateway.runtime import Runtime
+from gateway.runtime import DRAIN_SECONDS, Runtime
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+
+EXIT_WITHIN = DRAIN_SECONDS + 7
 
 
 def serve(home: Home, *, terminal: bool) -> int:
@@ -43,27 +47,41 @@ def serve(home: Home, *, terminal: bool) -> int:
         adapters = catalog.configured(live.current, secrets)
     gc.freeze()  # what the imports made lives for good, and need not be walked again
     gc.enable()
-    asyncio.run(_until_signal(_run(live, secrets, adapters)))
+    hurry = asyncio.Event()
+    asyncio.run(_until_signal(_run(live, secrets, adapters, hurry), hurry))
     return 0
 
 
-async def _until_signal(work: Awaitable[None]) -> None:
+async def _until_signal(work: Awaitable[None], hurry: asyncio.Event) -> None:
     task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
 
-    def stop() -> None:
-        if not task.cancelling():
+    last_resort = threading.Timer(EXIT_WITHIN, _leave_now)
+    last_resort.daemon = True
+
+    def stop(number: int) -> None:
+        if not last_resort.is_alive():
             log.info("Stopping. Replies under way get a moment to finish.")
             systemd.notify("STOPPING=1")
+            last_resort.start()
             task.cancel()
+        elif number == signal.SIGINT:
+            hurry.set()
 
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            loop.add_signal_handler(number, stop)
+            loop.add_signal_handler(number, stop, number)
     with contextlib.suppress(asyncio.CancelledError):
         await task
 
 
-async def _run(live: LiveConfig, secrets: Secrets, adapters: dict[str, Adapter]) -> None:
+def _leave_now() -> None:
+    log.warning("Something hangs, so the bot stops without waiting. Messages are kept.")
+    os._exit(0)
+
+
+async def _run(
+    live: LiveConfig, secrets: Secrets, adapters: dict[str, Adapter], hurry: asyncio.Event
+) -> None:
     home, config, metrics = live.home, live.current, Metrics()
     terminal = catalog.TERMINAL in adapters
     async with contextlib.AsyncExitStack() as stack:
@@ -82,7 +100,7 @@ async def _run(live: LiveConfig, secrets: Secrets, adapters: dict[str, Adapter])
             print(
                 f"No admin yet. To become one, send the bot this code directly: {code}", flush=True
             )
-        runtime = Runtime(bot)
+        runtime = Runtime(bot, hurry)
         async with runtime.running():
             systemd.notify("READY=1")
             await runtime.until_done()

@@ -20,8 +20,9 @@ BACKGROUND_JOBS = 8  # of each kind, in each worker
 
 
 class Runtime:
-    def __init__(self, bot: Bot) -> None:
-        self.bot, shared = bot, bot.shared
+    def __init__(self, bot: Bot, hurry: asyncio.Event | None = None) -> None:
+        """Setting `hurry` cuts the drain short."""
+        self.bot, self.hurry, shared = bot, hurry or asyncio.Event(), bot.shared
         self.connections = [Connection(bot, adapter) for adapter in bot.adapters.values()]
         self._tasks: list[asyncio.Task[None]] = []
         self._listeners = [
@@ -64,8 +65,8 @@ class Runtime:
         finally:
             bot.draining, bot.metrics.stores_answer = True, False
             await asyncio.gather(
-                *(worker.drain(0) for worker in (*self._listeners, *self._background)),
-                *(worker.drain(drain) for worker in self._talkers),
+                *(worker.drain(0, self.hurry) for worker in (*self._listeners, *self._background)),
+                *(worker.drain(drain, self.hurry) for worker in self._talkers),
             )
             await schedule.stop()
             for task in self._tasks:
@@ -76,8 +77,8 @@ class Runtime:
     async def until_done(self) -> None:
         """Returns when the terminal is left. Raises if nothing can work, or a worker has died."""
         while not any(connection.ended for connection in self.connections):
-            if all(connection.refusal for connection in self.connections):
-                raise ConfigError("\n".join(each.refusal for each in self.connections))
+            if all(connection.refused for connection in self.connections):
+                raise ConfigError("No platform lets the bot in, so it stops. The log says why.")
             for task in self._tasks:
                 if task.done():
                     task.result()

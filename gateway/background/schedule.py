@@ -80,7 +80,8 @@ class Schedule:
         try:
             await bot.refresh_config()
             news = {"platforms": metrics.platforms, "reads": metrics.reads()}
-            await report.publish(bot.shared, self._name, news | {"problems": bot.problems})
+            problems = list(filter(None, [metrics.outage, *bot.problems]))
+            await report.publish(bot.shared, self._name, news | {"problems": problems})
             depths, age = await report.depths(bot.shared)
             answered = bool(await bot.archive.read(lambda tx: tx.value("SELECT 1")))
         finally:

@@ -4,6 +4,7 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -165,6 +166,8 @@ def _serve(home: Home, command: str | None) -> int:
             )
         if command is None and not secrets.has_bot:
             print("There is no bot token, so this is the terminal chat. `rapport setup` adds one.")
+        # Until the bot has its own handler: a container's PID 1 would ignore the signal.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         gc.disable()  # the imports make no garbage, and looking for it would slow the start
         from gateway.process import serve
 

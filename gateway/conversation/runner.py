@@ -15,7 +15,6 @@ from gateway.conversation import batching, routing
 from gateway.conversation.interjections import stop_for
 from gateway.conversation.visit import Stopped, Visit
 from gateway.health.logs import message_key
-from gateway.outages import OUTAGES
 from gateway.platforms.catalog import TERMINAL
 from gateway.platforms.delivery import Delivery
 from gateway.queues import items
@@ -81,6 +80,10 @@ class Runner(NamedTuple):
     async def _attempt(self, visit: Visit) -> None:
         attempt, first = visit.attempt, visit.batch[0].item
         revised = isinstance(first, Revision) and items.message_key(first.chat, first.id)
+        for item in visit.items:
+            if attempt.fresh and item is not visit.item:
+                message_key.set(item.key)
+                log.info("Goes with %s.", visit.item.key)
         message_key.set(revised or visit.item.key)
         if attempt.starts >= MAX_CRASHES or attempt.failures >= MAX_FAILURES:
             await self._set_aside(visit)
@@ -95,18 +98,19 @@ class Runner(NamedTuple):
             return
         except Superseded:
             raise
-        except OUTAGES:
-            attempt.starts -= 1
-            await visit.save()
-            raise
         except Stale:
             log.info("Something was forgotten meanwhile. Starting over.")
         except ModelUnavailable as error:
             if time.time() > stored_at(visit.batch[0].id) + WAIT_FOR_MODEL:
                 attempt.failures = MAX_FAILURES
             await self._hold(visit, error)
-        except Exception:  # a fault of ours: the conversation must go on all the same
-            log.exception("A message failed.")
+        except Exception as error:
+            if outages.is_outage(error):
+                self.bot.metrics.held_up(outages.explain(error))
+                attempt.starts -= 1
+                await visit.save()
+                raise
+            log.exception("A message failed.")  # a fault of ours: the conversation must go on
             attempt.failures += 1
             attempt.retry_at = time.time() + outages.backoff(attempt.failures, first=0.25)
         attempt.starts -= 1

@@ -32,6 +32,8 @@ def answer(path: str, metrics: Metrics) -> tuple[int, str]:
             return 503, "stalled\n"
         case "/readyz" if not metrics.stores_answer:
             return 503, "starting, stopping, or without Redis or the archive\n"
+        case "/readyz" if metrics.outage:
+            return 503, "messages cannot be stored\n"
         case "/readyz" if not serving:
             return 503, "no platform is connected\n"
         case "/healthz" | "/readyz":
@@ -60,6 +62,9 @@ def serving(settings: HealthSettings, metrics: Metrics) -> Iterator[None]:
         address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         allow_reuse_address = daemon_threads = True
 
+        def handle_error(self, request: Any, client_address: Any) -> None:
+            log.debug("A probe hung up before its answer.")
+
     try:
         server = None if settings.port is None else Server((settings.host, settings.port), Handler)
     except OSError as error:
@@ -72,7 +77,7 @@ def serving(settings: HealthSettings, metrics: Metrics) -> Iterator[None]:
         yield
         return
     with server:
-        threading.Thread(target=server.serve_forever, name="health", daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         try:
             yield
         finally:

@@ -37,17 +37,18 @@ def set_up(
 class _NoRepeats(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
-        self._logged: dict[str, float] = {}
+        self._logged: dict[object, float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.levelno < logging.WARNING:
             return True
-        text = record.getMessage()
-        if record.created < self._logged.get(text, 0) + _REPEAT_AFTER:
+        fault = record.exc_info and record.exc_info[0]
+        event = (record.getMessage(), message_key.get(), fault)
+        if record.created < self._logged.get(event, 0) + _REPEAT_AFTER:
             return False
         if len(self._logged) >= _REMEMBERED:
             self._logged.clear()
-        self._logged[text] = record.created
+        self._logged[event] = record.created
         return True
 
 
@@ -60,16 +61,16 @@ class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         ours = record.name.startswith(_OURS)
         # A library's arguments, like an exception's text, may be somebody's words.
-        text = record.getMessage() if ours else f"{record.name}: {str(record.msg)[:120]}"
+        text = record.getMessage() if ours else str(record.msg).partition("\n")[0]
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        text = text if ours else f"{record.name}: {text[:120]}"
         if record.exc_info and (error := record.exc_info[1]):
             frames = "".join(traceback.format_tb(error.__traceback__))
             text += f"\n{frames}{type(error).__module__}.{type(error).__name__}"
-        for secret in self._secrets:
-            text = text.replace(secret, "[secret]")
         at, key = datetime.fromtimestamp(record.created, UTC), message_key.get()
         if not self._as_json:
-            return f"{at.astimezone():%H:%M:%S} {record.levelname:7} {text}" + f" [{key}]" * bool(
-                key
-            )
+            about = f" [{key}]" if key else ""
+            return f"{at.astimezone():%H:%M:%S} {record.levelname:7} {text}{about}"
         fields = {"time": at.isoformat(timespec="milliseconds"), "level": record.levelname.lower()}
         return json.dumps(fields | {"event": text} | ({"message": key} if key else {}))

@@ -16,6 +16,7 @@ from agent_core.archive.usage import Spend
 
 HONCHO_READS = ("context", "search", "chat", "representation")
 _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160)
+_FRESH = 10  # seconds for which a sign from the stores counts
 State = Literal["starting", "standby", "listening", "failing"]
 
 
@@ -42,7 +43,25 @@ class Metrics:
         self.spent(Spend())
         self.platforms: dict[str, tuple[State, str]] = {}
         self.beat = time.monotonic()  # when the event loop last showed that it runs
-        self.stores_answer = False
+        self._answer_until, self._outage = 0.0, ("", 0.0)
+
+    @property
+    def stores_answer(self) -> bool:
+        """It lapses by itself, since a store that hangs gives no sign at all."""
+        return time.monotonic() < self._answer_until
+
+    @stores_answer.setter
+    def stores_answer(self, answered: bool) -> None:
+        self._answer_until = time.monotonic() + _FRESH * answered
+
+    @property
+    def outage(self) -> str:
+        """What has just kept a message waiting. On a full disk the stores still answer reads."""
+        cause, until = self._outage
+        return cause if time.monotonic() < until else ""
+
+    def held_up(self, cause: str) -> None:
+        self._outage = (cause, time.monotonic() + _FRESH)
 
     def platform(self, name: str, state: State, detail: str = "") -> None:
         self.platforms[name] = (state, detail)

@@ -17,8 +17,8 @@ async def publish(shared: Shared, worker: str, news: dict[str, Any] | None) -> N
     key = f"{shared.prefix}workers"
     if news is None:
         await shared.redis.hdel(key, worker)
-    else:
-        await shared.redis.hset(key, worker, json.dumps(news | {"at": time.time()}))
+    elif await shared.redis.hset(key, worker, json.dumps(news | {"at": time.time()})):
+        await workers(shared)  # a newcomer clears away those that were killed
 
 
 async def workers(shared: Shared) -> dict[str, dict[str, Any]]:
@@ -35,7 +35,8 @@ async def depths(shared: Shared) -> tuple[dict[str, int], float]:
     """Each queue's depth, and the age of the oldest unanswered message."""
     waiting, age = await shared.mail.backlog()
     queues = (shared.reflections, shared.compressions, shared.mirroring)
-    return {"inbox": waiting} | {queue.kind: await queue.depth() for queue in queues}, age
+    mail = {"inbox": waiting, "outbox": await shared.mail.unsent()}
+    return mail | {queue.kind: await queue.depth() for queue in queues}, age
 
 
 async def status(shared: Shared, archive: Database, *, honcho: bool) -> dict[str, Any]:

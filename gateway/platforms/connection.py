@@ -20,7 +20,7 @@ _LONGEST = 120  # keeps a failing Discord bot under its 1,000 log-ins a day
 class Connection:
     def __init__(self, bot: Bot, adapter: Adapter) -> None:
         self._bot, self._adapter, self.platform = bot, adapter, adapter.platform
-        self.refusal = ""  # why it has never opened, if the operator must act
+        self.refused = False  # it has never opened, and the operator must act
         self.ended = False  # the platform has no more to say: the terminal was left
         self._failures = 0
         bot.metrics.platform(self.platform, "starting")
@@ -30,10 +30,10 @@ class Connection:
             try:
                 name = await self._adapter.open()
             except Exception as error:  # noqa: BLE001  logged, and the other platforms go on
-                self.refusal = str(error) if isinstance(error, Misconfigured) else ""
+                self.refused = isinstance(error, Misconfigured)
                 await self._back_off(error)
             else:
-                self.refusal, self._failures = "", 0
+                self.refused, self._failures = False, 0
                 self._bot.metrics.platform(self.platform, "standby")
                 log.info("Signed in to %s as %s.", self.platform, name)
                 return

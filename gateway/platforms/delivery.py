@@ -22,7 +22,7 @@ from gateway.queues.mail import Parcel, stored_at
 log = logging.getLogger(__name__)
 
 GIVE_UP_AFTER = 3 * 86400
-MAX_FAULTS = 4
+FAULTY_FOR = 600  # and at least a few tries, for a reply that fails in an unforeseen way
 SENT_PRIVATELY = "I've answered in our direct chat."
 NO_DIRECT_CHAT = "That's private, and I can't write to you directly. Ask me in a direct chat."
 
@@ -52,7 +52,7 @@ class Delivery:
                 raise
             log.exception("A reply failed.")
             self._bot.metrics.errors.labels(self._adapter.platform).inc()
-            if self._lease.tries < MAX_FAULTS:
+            if self._lease.tries < 3 or time.time() < stored_at(self._parcel.id) + FAULTY_FOR:
                 return outages.backoff(self._lease.tries, first=0.25)
             log.error("A reply keeps failing, and is dropped.")
             self._bot.metrics.set_aside.inc()

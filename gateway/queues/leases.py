@@ -129,14 +129,13 @@ class Queue:
         found = await self.run(_CLAIM, arguments=[limit, _ms(LEASE_SECONDS)])
         return [Lease(self, name, token, tries, until) for name, token, tries in found]
 
-    async def renew(self, held: Sequence[Lease]) -> list[Lease]:
-        """Returns those that have been lost."""
+    async def renew(self, held: Sequence[Lease]) -> None:
+        """One that has been lost gets an `until` of 0."""
         until = time.monotonic() + LEASE_SECONDS
         pairs = [part for lease in held for part in (lease.name, lease.token)]
         kept = await self.run(_RENEW, arguments=[_ms(LEASE_SECONDS), *pairs])
         for lease, still_held in zip(held, kept, strict=True):
             lease.until = until if still_held else 0
-        return [lease for lease in held if not lease.until]
 
     async def release(self, lease: Lease, again_in: float | None) -> None:
         await lease.run(_RELEASE, (), "" if again_in is None else _ms(again_in))

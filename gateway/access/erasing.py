@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
-from agent_core.archive import guards, people, sessions
+from agent_core.archive import people
 from agent_core.archive.database import Database, Tx
 from agent_core.memory import erasure
 from agent_core.prompt.markers import label
@@ -34,24 +34,21 @@ async def erase_person(
     stale = await archive.write(erasure.erase_person, home.path, account, unanswered)
     # A window may also quote them from the platform, where the archive never had the words.
     marks = [label("", each) for each in accounts]
-    for session in await archive.read(sessions.all_open):
-        if await shared.windows.mentions(session.id, marks):
-            stale.append(session.id)
+    await shared.windows.drop_stale(await archive.read(_epochs), marks)
     for each in accounts:
         await shared.forget(f"forget:{each}")
     await shared.removed(stale, SCRUB_SOON)
 
 
 def _epochs(tx: Tx) -> dict[str, int]:
-    return {session.id: guards.epoch(tx, session.place) for session in sessions.all_open(tx)}
+    sql = "SELECT id, COALESCE(epoch, 0) FROM sessions LEFT JOIN places USING (place)"
+    return dict(tx.all(f"{sql} WHERE closed_at IS NULL"))
 
 
 async def scrub(archive: Database, shared: Shared) -> None:
     """Deleted words linger in the search index, the database's log and Redis's log."""
     # A turn may have saved its window just after the removal dropped it, or a crash came between.
-    for session, epoch in (await archive.read(_epochs)).items():
-        if (held := await shared.windows.epoch(session)) is not None and held < epoch:
-            await shared.windows.drop([session])
+    await shared.windows.drop_stale(await archive.read(_epochs))
     try:
         await _rewrite_log(shared.redis)
     except ResponseError:

@@ -162,11 +162,11 @@ class Mail:
 
     async def waiting(self, before: str) -> list[Incoming]:
         """Every conversation's unhandled messages, up to an entry id. `+` is for all."""
-        found = []
-        for conversation in set(await self._redis.hvals(self._queued)):
-            (inbox,) = self._keys(str(conversation), "inbox")
-            entries: Any = await self._redis.xrange(inbox, "-", before)
-            found += [items.decode_item(fields["item"]) for _, fields in entries]
+        async with self._redis.pipeline(transaction=False) as each:
+            for conversation in set(await self._redis.hvals(self._queued)):
+                each.xrange(self._keys(str(conversation), "inbox")[0], "-", before)
+            inboxes = await each.execute()
+        found = (items.decode_item(fields["item"]) for inbox in inboxes for _, fields in inbox)
         return [item for item in found if isinstance(item, Incoming)]
 
     async def backlog(self) -> tuple[int, float]:

@@ -17,6 +17,18 @@ redis.call('DEL', KEYS[2])
 for i = 3, #ARGV do redis.call('RPUSH', KEYS[2], ARGV[i]) end
 redis.call('EXPIRE', KEYS[2], {_LIFETIME})
 """
+_SIFTED = 100  # windows at a time, so that Redis is never held up for long
+_SIFT = """
+local epochs, marks = unpack(cjson.decode(ARGV[1]))
+for i, window in ipairs(KEYS) do
+  local rows = redis.call('LRANGE', window, 0, #marks > 0 and -1 or 0)
+  local stale = rows[1] and tonumber(string.match(rows[1], '"epoch": (%d+)')) < epochs[i]
+  for _, row in ipairs(rows) do
+    for _, mark in ipairs(marks) do stale = stale or string.find(row, mark, 1, true) end
+  end
+  if stale then redis.call('DEL', window) end
+end
+"""
 _APPEND = f"""
 redis.call('RPUSHX', KEYS[2], ARGV[3])
 return redis.call('EXPIRE', KEYS[2], {_LIFETIME})
@@ -40,13 +52,13 @@ class Windows:
         if sessions:
             await self._redis.delete(*map(self.key, sessions))
 
-    async def epoch(self, session: str) -> int | None:
-        head = await self._redis.lindex(self.key(session), 0)
-        return Head(**json.loads(head)).epoch if head else None
-
-    async def mentions(self, session: str, marks: Sequence[str]) -> bool:
-        rows = await self._redis.lrange(self.key(session), 0, -1)
-        return any(mark in str(row) for row in rows for mark in marks)
+    async def drop_stale(self, epochs: Mapping[str, int], marks: Sequence[str] = ()) -> None:
+        """Drop each session's window if it is from before that epoch, or has one of the marks."""
+        sessions = list(epochs)
+        while batch := sessions[-_SIFTED:]:
+            del sessions[-_SIFTED:]
+            arguments = json.dumps([[epochs[session] for session in batch], marks])
+            await self._redis.eval(_SIFT, len(batch), *map(self.key, batch), arguments)
 
     async def active(self, times: Mapping[str, float]) -> None:
         if times:

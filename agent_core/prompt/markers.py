@@ -35,14 +35,17 @@ def moment(at: float, zone: str | None = None) -> str:
     return f"{local:%a %Y-%m-%d %H:%M} {zone or 'UTC'}"
 
 
-def message(speaker: str, when: str, text: str, name: str = "message") -> str:
-    return tag(name, inert(text), by=speaker, at=when)
+def spoken(speaker: str, when: str, text: str, *, direct: bool) -> str:
+    """Small models mimic a tag, so words are closed in only where others could be imitated."""
+    if direct:
+        return f"It is {when}. {_attribute(speaker)} says:\n{inert(text)}"
+    return tag("message", inert(text), by=speaker, at=when)
 
 
 def excerpt(stored: Stored, zone: str | None = None) -> str:
     """An archived message, dated and attributed."""
     speaker = label(stored.name, stored.account) if stored.role == "user" else "you"
-    return message(speaker, moment(stored.at, zone), stored.text, "quoted")
+    return tag("quoted", inert(stored.text), by=speaker, at=moment(stored.at, zone))
 
 
 def _attribute(value: str) -> str:

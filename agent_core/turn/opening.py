@@ -4,6 +4,7 @@ from itertools import groupby
 
 from agent_core import tokens
 from agent_core.archive.messages import Stored, storable
+from agent_core.audience import is_direct
 from agent_core.memory.recall import Recalled
 from agent_core.prompt import markers
 from agent_core.tools.base import Json
@@ -30,7 +31,8 @@ def rebuilt(
         for message in exchange:
             if message.role == "user":
                 speaker = markers.label(message.name, message.account)
-                text = markers.message(speaker, markers.moment(message.at, zone), message.text)
+                when = markers.moment(message.at, zone)
+                text = markers.spoken(speaker, when, message.text, direct=is_direct(message.place))
                 content = [*attachments.references(message.key), text_block(text)]
             else:
                 content = [text_block(message.text)] if message.text.strip() else []
@@ -57,11 +59,11 @@ def opening(
     heard += [_quote(each, opened.zone) for each in quoted if each.replied_to]
 
     speaker = markers.label(question.speaker.name, question.speaker.account)
-    own = [
-        markers.message(speaker, markers.moment(words.at, opened.zone), words.text)
+    direct = opened.audience.direct
+    own = [_SCHEDULED] * question.scheduled + [
+        markers.spoken(speaker, markers.moment(words.at, opened.zone), words.text, direct=direct)
         for words in question.words
     ]
-    own += [_SCHEDULED] * question.scheduled
     before, after = (
         [text_block(storable(text)) for text in texts if text]
         for texts in ((recalled.text, "\n".join(heard)), ("\n".join(own),))

@@ -1,6 +1,7 @@
 """The `rapport` program. A command's modules are imported only when it is the one asked for."""
 
 import argparse
+import contextlib
 import gc
 import io
 import os
@@ -155,7 +156,9 @@ def _serve(home: Home, command: str | None) -> int:
         if command != "run" and not (home.env_file.exists() and has_model(home, secrets)):
             from gateway.cli import setup
 
-            setup.first_run(home, with_bots=command is None)
+            # A piped chat's output is its replies alone.
+            with contextlib.redirect_stdout(sys.stderr if command == "chat" else sys.stdout):
+                setup.first_run(home, with_bots=command is None)
             secrets = load_secrets(home)
         if not has_model(home, secrets):
             raise no_model(home)

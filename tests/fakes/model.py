@@ -82,6 +82,8 @@ class Request:
             text = "\n".join(block.get("text", "") for block in blocks(message["content"]))
             if found := re.findall(r"<message [^>]*>(.*?)</message>", text, re.DOTALL):
                 return "\n".join(found)
+            if found := re.split(r"(?:^|\n)It is .*#\w{6} says:\n", text)[1:]:
+                return "\n".join(found)
         return ""
 
     @property
@@ -136,6 +138,16 @@ def _complaint(body):
                     return "Could not process image"
             elif not re.fullmatch(r"text|thinking|\w*tool_(use|result)", block["type"]):
                 return f"messages: unknown block type {block['type']}"
+    # A server's tool may be left without its result only while its turn is still going on.
+    going_on = [m for m in messages[-2:] if m["role"] == "assistant"]
+    if messages[-1]["role"] == "user" and not all(
+        block["type"] == "tool_result" for block in blocks(messages[-1]["content"])
+    ):
+        going_on = []
+    answered = {b.get("tool_use_id") for m in messages for b in blocks(m["content"])}
+    for block in (b for m in messages if m not in going_on for b in blocks(m["content"])):
+        if block["type"] == "server_tool_use" and block["id"] not in answered:
+            return "messages: a server tool's use was found without its result"
     paused = any(block["type"] == "server_tool_use" for block in blocks(messages[-1]["content"]))
     if messages[-1]["role"] == "assistant" and not paused:
         return "this model does not take a prefill"

@@ -16,9 +16,9 @@ plain = st.text(st.characters(exclude_characters="<"), max_size=20)
 
 @given(tricky, tricky)
 def test_no_name_or_text_makes_a_tag(name, text):
-    framed = markers.message(markers.label(name, "telegram:1"), "now", text)
-    tags = re.findall(r"<\s*/?\s*(?:message|recalled|known)\b", framed, re.IGNORECASE)
-    assert tags == ["<message", "</message"]
+    for direct, tags in ((True, []), (False, ["<message", "</message"])):
+        framed = markers.spoken(markers.label(name, "telegram:1"), "now", text, direct=direct)
+        assert re.findall(r"<\s*/?\s*(?:message|recalled|known)\b", framed, re.I) == tags
 
 
 @given(plain, plain)

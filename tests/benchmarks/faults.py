@@ -29,7 +29,8 @@ from tests import world as worlds
 from tests.fakes.loopback import until
 from tests.fakes.model import MARKER, Answer, Failure, acknowledge, blocks, tool
 
-WORKERS, PEOPLE, GROUPS, MAX_FLUSHES = 3, 60, 6, 3
+WORKERS, PEOPLE, GROUPS = 3, 60, 6
+KILLS_PER_FLUSH = 70  # flushes are few, since each excuses the messages in flight
 PATIENCE = 240  # seconds; it only ends a hang
 FLUSH = """
 local held = {}
@@ -185,7 +186,7 @@ class Storm:
         self.faults["Redis killed"] += 1
 
     async def flush(self, _):
-        if self.faults["Redis flushed"] < MAX_FLUSHES:
+        if self.faults["Redis flushed"] <= self.faults["kill -9"] // KILLS_PER_FLUSH:
             self.flushed |= set(MARKER.findall(" ".join(await self.redis.client.eval(FLUSH, 0))))
             self.faults["Redis flushed"] += 1
 

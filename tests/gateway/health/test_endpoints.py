@@ -1,0 +1,55 @@
+import asyncio
+import errno
+import socket
+
+from agent_core.turn import loop
+from gateway.config.schema import HealthSettings
+from gateway.conversation import runner
+from gateway.health import endpoints, report
+from gateway.health.metrics import Metrics
+from tests.fakes.loopback import until
+
+
+def codes(metrics):
+    return [endpoints.answer(path, metrics)[0] for path in ("/healthz", "/readyz")]
+
+
+def test_alive_and_ready_are_two_things():
+    metrics = Metrics()
+    metrics.stores_answer = True
+    metrics.platform("slack", "failing")
+    assert codes(metrics) == [200, 503]
+    metrics.platform("telegram", "standby")
+    assert codes(metrics) == [200, 200]
+    metrics.stores_answer = False
+    assert codes(metrics) == [200, 503]
+    metrics.beat -= endpoints.STALLED_AFTER
+    assert codes(metrics) == [503, 503]
+
+
+async def test_a_port_that_is_taken_does_not_stop_the_bot(caplog):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        with endpoints.serving(HealthSettings(port=taken.getsockname()[1]), Metrics()):
+            await asyncio.sleep(0)
+        assert "health.port" in caplog.text
+
+
+async def test_a_full_disk_is_shown_and_waited_out_but_a_missing_file_is_not(bot, monkeypatch):
+    run, faults = loop.Loop.run, [errno.ENOENT]
+
+    async def faulty(self):
+        if faults:
+            raise OSError(faults[0], "No room")
+        return await run(self)
+
+    async def problems():
+        return (await report.status(bot.bot.shared, bot.bot.archive, honcho=False))["problems"]
+
+    monkeypatch.setattr(loop.Loop, "run", faulty)
+    assert await bot.ask(101, "MSG1X") == runner.APOLOGY
+    faults[0] = errno.ENOSPC
+    await bot.chat.say(102, "MSG2X")
+    assert "No room" in (await until(problems))[0]
+    assert codes(bot.bot.metrics) == [200, 503]
+    faults.clear()
+    assert await until(lambda: bot.chat.texts(user=102)) == ["Noted. MSG2X"]

@@ -1,0 +1,15 @@
+import pytest
+
+from gateway.queues.shared import Shared
+from tests import redis_server
+
+
+@pytest.fixture
+async def redis():
+    async with redis_server.running() as server:
+        yield server
+
+
+@pytest.fixture
+def shared(redis):
+    return Shared(redis.client, "")

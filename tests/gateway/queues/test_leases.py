@@ -1,0 +1,155 @@
+"""Leases, and the mail that they guard, on a real Redis."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from adapters.messages import Chat, Message, Sender
+from agent_core.archive import guards
+from agent_core.archive.guards import Superseded
+from gateway.health import report
+from gateway.queues.items import Incoming, Outgoing
+from gateway.queues.mail import Attempt
+from gateway.queues.shared import Shared
+from gateway.queues.worker import Worker
+from tests.fakes.loopback import until
+
+CHAT = Chat("telegram", "101", direct=True)
+
+
+def letter(number):
+    return Incoming(Message(CHAT, str(number), Sender("telegram", "101", "Mira"), "hello", 0, True))
+
+
+async def take_over(shared, queue, name):
+    """As if the lease's time had run out."""
+    await shared.redis.zadd(queue.key, {name: 0})
+    (lease,) = await queue.claim(1)
+    return lease
+
+
+async def lasting(shared):
+    return [key for key in await shared.redis.keys() if await shared.redis.ttl(key) == -1]
+
+
+@contextlib.asynccontextmanager
+async def working(queue, job):
+    worker = Worker(queue, job, lambda: 4)
+    task = asyncio.create_task(worker.run())
+    try:
+        yield worker
+    finally:
+        await worker.drain(0, asyncio.Event())
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def test_a_lease_that_has_passed_on_changes_neither_store(shared, any_archive):
+    mail, queue = shared.mail, shared.mail.queue("telegram")
+    await mail.receive(CHAT.conversation, letter(1))
+    (old,) = await queue.claim(5)
+    assert await queue.claim(5) == []
+    letters = (await mail.load(old)).letters
+    new = await take_over(shared, queue, CHAT.conversation)
+    await any_archive.write(guards.hold, new.fence)
+    for stale in (
+        mail.note(old, Attempt([letters[0].id])),
+        mail.finish(old, letters, Outgoing("key", "late")),
+        queue.release(old, None),
+        any_archive.write(guards.hold, old.fence),
+    ):
+        with pytest.raises(Superseded):
+            await stale
+    await queue.renew([old, new])
+    assert not old.valid
+    assert await mail.load(new) == (letters, None, {})
+
+    await shared.redis.flushall()
+    await queue.poke(CHAT.conversation)
+    await any_archive.write(guards.hold, (await queue.claim(1))[0].fence)
+    with pytest.raises(Superseded):
+        await any_archive.write(guards.hold, new.fence)
+
+
+async def test_a_late_record_of_a_send_counts_but_never_goes_back_and_nothing_is_left(shared):
+    mail, queue = shared.mail, shared.mail.queue("telegram")
+    await mail.receive(CHAT.conversation, letter(1))
+    (old,) = await queue.claim(1)
+    letters = (await mail.load(old)).letters
+    await mail.finish(old, letters, Outgoing("key", "in three parts"))
+    await mail.note(old, Attempt([letters[0].id]))  # as after a finish whose answer was lost
+    parcel = (await mail.load(old)).parcel
+    assert await mail.about_to_send(old, parcel, 0)
+    assert (await report.depths(shared))[0]["outbox"] == 1
+
+    new = await take_over(shared, queue, CHAT.conversation)
+    assert (await mail.load(new)).parcel[2:] == (0, True)
+    await mail.sent(old, parcel, 1)
+    assert not await mail.about_to_send(new, parcel, 0)
+    assert await mail.about_to_send(new, parcel, 2)
+    await mail.sent(old, parcel, 1)
+    assert (await mail.load(new)).parcel[2:] == (2, True)
+    for lease in (old, new):
+        await mail.sent(lease, parcel, None)
+    assert not await mail.about_to_send(new, parcel, 2)
+    await queue.release(new, None)
+    assert await lasting(shared) == []
+
+
+async def test_what_was_acknowledged_survives_a_kill_of_redis_in_its_own_profile(redis, shared):
+    other = Shared(redis.client, "other")
+    for each in (shared, other):
+        assert await each.mail.receive(CHAT.conversation, letter(1)) == "stored"
+    await other.mail.receive(CHAT.conversation, letter(2))
+    await report.publish(other, "worker", {})
+    await redis.kill()
+    await redis.start()
+    assert await shared.mail.receive(CHAT.conversation, letter(1)) == "duplicate"
+    assert await report.workers(shared) == {}
+    for each, count in ((shared, 1), (other, 2)):
+        (lease,) = await each.mail.queue("telegram").claim(5)
+        assert len((await each.mail.load(lease)).letters) == count
+    prefixes = {tuple(key.split(":")[:2]) for key in await redis.client.keys()}
+    assert prefixes == {("rapport", "default"), ("rapport", "other")}
+
+
+async def test_a_worker_that_succeeds_itself_ends_the_earlier_job_first(shared):
+    queue, events = shared.queue("work"), []
+
+    async def job(lease):
+        events.append("begun")
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.sleep(0.05)
+            events.append("ended")
+
+    await queue.poke("name")
+    async with working(queue, job):
+        await until(lambda: events)
+        await shared.redis.flushall()
+        await queue.poke("name")
+        await until(lambda: len(events) == 3)
+    assert events == ["begun", "ended"] * 2
+    assert len(await queue.claim(1)) == 1  # handed back, with no wait for the lease to run out
+
+
+async def test_a_faulty_job_is_tried_again_and_a_poke_meanwhile_is_not_lost(shared, caplog):
+    queue, tries = shared.queue("work"), []
+
+    async def job(lease):
+        tries.append(lease.tries)
+        if len(tries) < 3:
+            await queue.poke("name")
+        assert len(tries) > 1
+
+    await queue.poke("name")
+    async with working(queue, job):
+
+        async def done():
+            return not await queue.depth()
+
+        await until(done)
+    assert tries == [1, 2, 1] and "A fault in work name" in caplog.text
+    assert await lasting(shared) == []

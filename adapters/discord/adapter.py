@@ -58,9 +58,9 @@ class DiscordAdapter(Adapter):
         return discord.utils.oauth_url(self._client.application_id, permissions=rest.PERMISSIONS)
 
     async def listen(self, intake: Intake) -> None:
-        await self._ration_sessions()
-        async with rest.translated():
+        async with rest.translated():  # first, since the next request hides why it failed
             flags = (await self._client.application_info()).flags
+        await self._ration_sessions()
         # Asking for an intent that is switched off in the portal would end the connection.
         allowed = flags.gateway_message_content or flags.gateway_message_content_limited
         bookmarks = await intake.bookmarks()

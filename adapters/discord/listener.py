@@ -97,6 +97,10 @@ class Listener(discord.Client):
         while True:
             await self._take_live()
 
+    def dispatch(self, event: str, /, *args: object, **kwargs: object) -> None:
+        if not self.is_closed():  # the library's timer for `ready` outlives a short session
+            super().dispatch(event, *args, **kwargs)
+
     async def on_connect(self) -> None:
         # The library's `ready` comes two seconds after the last server.
         if not any(guild.unavailable for guild in self.guilds):

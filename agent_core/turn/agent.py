@@ -103,6 +103,7 @@ class Agent:
         window = window or await self._rebuild(question, opened, attachments, tools)
         head = window.head
         rewritten |= window.close_abandoned()
+        rewritten |= hosted.drop_unfinished(window)
         if head.digest_through != session.digest_through:
             window.take_digest(session.digest, session.digest_through)
             rewritten = True

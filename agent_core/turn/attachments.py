@@ -39,7 +39,7 @@ def content_block(name: str, raw: bytes) -> Json:
     """Judged by its bytes, since names and declared types are often wrong."""
     for media_type, signature in _SIGNATURES.items():
         if re.match(signature, raw, re.DOTALL):
-            _check_size(raw, MAX_PICTURE_BYTES, "a picture")
+            check_size(len(raw), MAX_PICTURE_BYTES, "a picture")
             return _binary("image", media_type, raw)
     # Something may come before a PDF's header, but a text that only mentions one is no PDF.
     if raw.startswith(b"%PDF-") or (b"%PDF-" in raw[:1024] and raw.rstrip().endswith(b"%%EOF")):
@@ -52,12 +52,12 @@ def content_block(name: str, raw: bytes) -> Json:
         raise Unsupported(f"I can read only {KINDS}") from None
     if re.search(r"[\x01-\x08\x0e-\x19]", text[:4096]):
         raise Unsupported(f"I can read only {KINDS}")
-    _check_size(raw, MAX_TEXT_BYTES, "a text file")
+    check_size(len(raw), MAX_TEXT_BYTES, "a text file")
     return text_block(tag("file", inert(text), name=storable(name)))
 
 
-def _check_size(raw: bytes, limit: int, kind: str) -> None:
-    if len(raw) > limit:
+def check_size(size: int, limit: int, kind: str) -> None:
+    if size > limit:
         raise Unsupported(f"{kind} can be at most {limit / 1e6:g} MB")
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from agent_core.settings import ToolSettings
 from agent_core.tools.base import Json
-from agent_core.turn.window import Entry
+from agent_core.turn.window import Entry, Window, text_block
 
 MAX_USES = 5  # of each web tool in one step
 MAX_SOURCES = 10
@@ -56,6 +56,25 @@ def container(entries: list[Entry]) -> str | None:
     latest = next((entry.container for entry in reversed(entries) if entry.container), None)
     soon = datetime.now(UTC) + timedelta(minutes=1)
     return latest["id"] if latest and datetime.fromisoformat(latest["expires_at"]) > soon else None
+
+
+def drop_unfinished(window: Window) -> bool:
+    """Take these tools out of a last turn that was cut off. The API refuses a call without its
+    result, and a citation could be left without its page."""
+    turn = window.of_turn(window.entries[-1].turn) if window.entries else []
+    blocks = [block for entry in turn for block in entry.content]
+    calls = {block["id"] for block in blocks if block["type"] == "server_tool_use"}
+    unanswered = calls - {block.get("tool_use_id") for block in blocks}
+    if not (unanswered or (any(b.get("citations") for b in blocks) and turn[-1].notice)):
+        return False
+    for entry in turn:
+        entry.content = [
+            text_block(block["text"]) if block["type"] == "text" else block
+            for block in entry.content
+            if block["type"] != "server_tool_use" and not block["type"].endswith("_tool_result")
+        ]
+    window.drop_thinking()
+    return True
 
 
 def _plain(title: str) -> str:

@@ -72,6 +72,7 @@ class Reading:
         return await self.visit.bot.transcriber.transcribe(audio)
 
     async def _download(self, attachment: Attachment, limit: int) -> bytes:
+        attachments.check_size(attachment.size, limit, "a file")
         tries = 0
         while True:
             try:

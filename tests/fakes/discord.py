@@ -82,6 +82,7 @@ class FakeDiscord:
         self.identified = 0
         self.signature = "first"  # of file addresses: change it to expire them
         self.upload_limit = 10 * 2**20
+        self.burst = 5  # writes of each kind to a channel in five seconds
         self._users = {BOT: self._new_user(BOT, "Rapport", bot=True)}
         self._files, self._nonces, self._named_threads, self._sessions = {}, {}, {}, {}
         self._throttles, self._held, self._windows, self._failures = {}, {}, {}, []
@@ -161,6 +162,11 @@ class FakeDiscord:
 
     async def redeliver(self, said):
         await self._announce("MESSAGE_CREATE", self.messages[said.id])
+
+    def last_reply(self):
+        """A handle on the bot's newest message, to reply to or delete."""
+        *_, message = (m for m in self.messages.values() if m["author"]["id"] == BOT)
+        return Said(message["id"], message["channel_id"])
 
     def texts(self, user=None, group=None, thread=None):
         return [m["content"] for m in self.sent(user, group, thread) if m["content"]]
@@ -503,7 +509,7 @@ class FakeDiscord:
         return json.loads(form["payload_json"]) | {"files": uploads}
 
     def _limit(self, channel, handler):
-        """Five of each kind of write in five seconds. Returns a 429, or the bucket's headers."""
+        """Returns a 429, or the bucket's headers."""
         now = time.monotonic()
         if handler == self._send and channel in self._throttles:
             seconds, everywhere = self._throttles.pop(channel)
@@ -515,13 +521,13 @@ class FakeDiscord:
         reset, used = self._windows.get((channel, handler), (0, 0))
         if reset <= now:
             reset, used = now + 5, 0
-        if used == 5:
+        if used == self.burst:
             return too_many(reset - now)
         self._windows[channel, handler] = (reset, used + 1)
         return {
             "X-RateLimit-Bucket": handler.__name__,
-            "X-RateLimit-Limit": "5",
-            "X-RateLimit-Remaining": str(4 - used),
+            "X-RateLimit-Limit": str(self.burst),
+            "X-RateLimit-Remaining": str(self.burst - 1 - used),
             "X-RateLimit-Reset-After": f"{reset - now + 0.001:.3f}",
         }
 

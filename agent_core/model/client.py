@@ -70,10 +70,13 @@ class Model:
         raise ModelUnavailable(f"The model's reply keeps breaking off: {cause}.")
 
     async def check(self, model: str) -> None:
-        """Raises ModelError if Anthropic has no such model. Other servers need not list theirs."""
+        """Raises ModelError if there is no such model. Other servers need not list theirs."""
         if self.is_anthropic:
             with self._errors(model):
                 await self._client.models.retrieve(model)
+        else:
+            hello = [{"role": "user", "content": "Hello"}]
+            await self.reply({"model": model, "max_tokens": 1, "messages": hello}, lambda _: None)
 
     async def take_file(self, file_id: str, limit: int) -> MadeFile:
         """Download a file that the model's code made. Raises ModelRejected if it is too big."""

@@ -106,7 +106,7 @@ async def forget(context: Context) -> str:
         return await _remove(context, shown)
     if lowered == "yes":
         raise Refusal("There is nothing to confirm. Start with `/forget WORDS`.")
-    if not split(words) or len(words) > _MAX_WORDS:
+    if len(words) > _MAX_WORDS or not any(split(words)):
         raise Refusal("Send `/forget` with a few words to look for, or `/forget all`.")
     return await _show(context, words)
 

@@ -47,11 +47,15 @@ async def choose(context: Context) -> str:
 
 async def end_forbidden_choice(bot: Bot, caller: Caller) -> None:
     """Turning personal choices off also ends those that were made before."""
-    if bot.config.display.personal_choice or caller.role == Role.ADMIN:
+    place = caller.audience.place
+    if (
+        bot.config.display.personal_choice
+        or caller.role == Role.ADMIN
+        or not caller.audience.direct
+    ):
         return
-    choice = (caller.audience.place, choices.PERSONALITY)
-    if caller.audience.direct and await bot.archive.read(choices.get, *choice):
-        await bot.archive.write(choices.put, *choice, None)
+    if await bot.archive.read(choices.get, place, choices.PERSONALITY):
+        await bot.archive.write(choices.put, place, choices.PERSONALITY, None)
 
 
 def _outcome(context: Context, name: str, scope: str) -> str:

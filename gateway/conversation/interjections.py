@@ -90,6 +90,7 @@ class Interjections:
                     word = item.message.text.strip(" .!/").lower()
                     if word in _YES + _NO:
                         visit.attempt.answers = item.message.id
+                        await visit.save()
                         await self._mail.finish(visit.lease, [letter])
                     return word in _YES
             await wait(self._changed, _LOOK_AGAIN)

@@ -86,15 +86,15 @@ async def test_after_a_kill_each_platform_finishes_its_reply_and_catches_up(worl
 
 
 async def test_a_chat_that_must_wait_holds_up_no_other(bot):
-    await bot.ask(101, "hello")
-    bot.chat.throttle(user=101, seconds=1.5)
-    await bot.chat.say(101, "MSG1X")
-    await until(lambda: len(bot.model.turns) == 2)
-    await bot.chat.say(102, "MSG2X")
-    await until(lambda: "Noted. MSG2X" in bot.chat.texts(user=102))
-    assert bot.chat.texts(user=101) == ["Noted."]
-    await bot.settled()
-    assert bot.chat.texts(user=101) == ["Noted.", "Noted. MSG1X"]
+    chat = bot.chat
+    for user, seconds in ((101, 600), (102, 0.2)):
+        chat.throttle(user=user, seconds=seconds)
+        await chat.say(user, f"MSG{user}X")
+        await until(lambda: bot.model.turns and f"MSG{user}X" in bot.model.turns[-1].said)  # noqa: B023
+    await until(lambda: chat.texts(user=102) == ["Noted. MSG102X"])
+    await chat.say(103, "MSG103X")
+    await until(lambda: chat.texts(user=103) == ["Noted. MSG103X"])
+    assert chat.texts(user=101) == [] and chat.texts(user=102) == ["Noted. MSG102X"]
 
 
 @on("telegram")

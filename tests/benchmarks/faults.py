@@ -193,10 +193,9 @@ class Storm:
     async def full_disk(self, seconds):
         """Every write to a file fails: first the workers', then Redis's too, which ends it."""
         log, since = self.fleet.log, len(self.fleet.log)
+        signs = ("Check the disk", "Used memory, which refused")  # SQLite, or a file of notes
         self.fleet.limit_files(0)
-        await until(
-            lambda: any("Check the disk" in x or "its space" in x for x in log[since:]), 120
-        )
+        await until(lambda: any(sign in line for line in log[since:] for sign in signs), PATIENCE)
         await asyncio.sleep(seconds / 2)
         limit_files(self.redis.process, 0)
         await self.redis.process.wait()

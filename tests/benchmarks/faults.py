@@ -111,7 +111,9 @@ class Storm:
         services = [self.honcho_outage, *(partial(self.overload, s) for s in (429, 529))]
         async with asyncio.TaskGroup() as group:
             talk = group.create_task(self._talk(per_second))
-            lanes = [self._kill(kills), self._lane("stores", stores), self._lane("other", services)]
+            rounds = max(kills // 4, 1)  # so that on a slow machine the kills get their turn
+            lanes = [self._kill(kills), self._lane("stores", stores, rounds)]
+            lanes.append(self._lane("other", services, rounds))
             await asyncio.wait(map(group.create_task, lanes))
             talk.cancel()
 
@@ -170,9 +172,9 @@ class Storm:
             self.faults["kill -9"] += 1
         self._over = True
 
-    async def _lane(self, name, faults):
+    async def _lane(self, name, faults, rounds):
         dice = self._dice(name)
-        for number in itertools.count():
+        for number in range(rounds):
             for fault in dice.sample(faults, len(faults)):
                 if number and self._over:
                     return

@@ -7,6 +7,9 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from agent_core.archive import guards, sessions
+from agent_core.archive.database import Tx
+from agent_core.archive.guards import Fence
 from agent_core.audience import Audience
 
 Json = dict[str, Any]
@@ -38,10 +41,24 @@ class Call:
     origin: str  # the gateway's own note of the chat and the speaker, for sending there later
     approve: Callable[[str], Awaitable[bool]]  # asks the speaker a yes-or-no question
     scheduled: bool = False  # the turn is a task that was set earlier
+    epoch: int | None = None  # the place's, when the turn began
+    fence: Fence | None = None
 
-    def require_writing(self) -> None:
+    def require_lasting(self, tx: Tx) -> None:
+        """For any write: something may have been erased, or the lease lost, during the turn."""
+        if self.fence:
+            guards.hold(tx, self.fence)
         if self.incognito:
             raise ToolError("This session is incognito, so nothing can be saved.")
+        session = sessions.get(tx, self.session)
+        if session is None or session.closed_at is not None:
+            raise ToolError("This session has ended, so nothing was saved.")
+        if self.epoch not in (None, guards.epoch(tx, session.place)):
+            raise ToolError("Something was forgotten meanwhile, so nothing was saved.")
+
+    def require_writing(self, tx: Tx) -> None:
+        """For the place's notes and skills. A reminder is the speaker's own, and never locked."""
+        self.require_lasting(tx)
         if not self.rights.may_write:
             raise ToolError("Only admins and moderators may change this group's notes and skills.")
 

@@ -28,13 +28,6 @@ class Arguments(BaseModel):
     old_text: str = ""
 
 
-def require_open_session(tx: Tx, call: Call) -> None:
-    """The person may have been erased while the model was thinking."""
-    session = sessions.get(tx, call.session)
-    if session is None or session.closed_at is not None:
-        raise ToolError("This session has ended, so nothing was saved.")
-
-
 def clean(text: str) -> str:
     """As it will read back from a file."""
     return files.decode(storable(text).encode())
@@ -55,7 +48,6 @@ class MemoryTool(TypedTool[Arguments]):
         self._archive, self._notes = archive, notes
 
     async def use(self, arguments: Arguments, call: Call) -> str:
-        call.require_writing()
         # Shielded, so that /stop cannot fall between the record and the file.
         return await asyncio.shield(self._write(arguments, call))
 
@@ -70,7 +62,7 @@ class MemoryTool(TypedTool[Arguments]):
         return "Removed." if arguments.action == "remove" else "Saved."
 
     def _record(self, tx: Tx, arguments: Arguments, call: Call) -> bool:
-        require_open_session(tx, call)
+        call.require_writing(tx)
         if writes(tx, "call = ?", call.id):
             return True
         target, place, old, new = arguments.target, call.audience.place, None, None

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agent_core.archive import people, sessions
+from agent_core.archive import people
 from agent_core.archive.database import Database, Tx
 from agent_core.prompt.markers import inert, moment
 from agent_core.reminders import schedule, store
@@ -73,7 +73,7 @@ class Remind(TypedTool[Arguments]):
         account, now = call.audience.account, self._clock()
         if known := store.made_with(tx, account, call.id):
             return known
-        _require_lasting_session(tx, call)
+        call.require_lasting(tx)
         if arguments.task and call.scheduled:  # or tasks could chain past the gap between them
             raise ToolError("A scheduled task cannot schedule another. Use cron to repeat one.")
         if not 0 < len(arguments.text) <= MAX_TEXT:
@@ -109,19 +109,10 @@ class Remind(TypedTool[Arguments]):
 
 
 def _save_zone(tx: Tx, name: str, call: Call) -> str:
-    _require_lasting_session(tx, call)
+    call.require_lasting(tx)
     zone = schedule.zone_named(name)
     people.set_time_zone(tx, call.audience.account, zone)
     return zone
-
-
-def _require_lasting_session(tx: Tx, call: Call) -> None:
-    # Not `call.require_writing`: a reminder is the speaker's own, even where notes are locked.
-    if call.incognito:
-        raise ToolError("This session is incognito, so nothing can be saved.")
-    session = sessions.get(tx, call.session)
-    if session is None or session.closed_at is not None:
-        raise ToolError("This session has ended, so nothing was saved.")
 
 
 def _known(zone: str | None) -> str:

@@ -13,7 +13,7 @@ from agent_core.skills.folders import MAIN, Files
 from agent_core.skills.history import History
 from agent_core.skills.library import SkillError, Skills, named
 from agent_core.tools.base import Call, Tool, ToolError, TypedTool
-from agent_core.tools.memory import clean, require_open_session
+from agent_core.tools.memory import clean
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,6 @@ class ManageTool(TypedTool[ManageArguments]):
         self._archive, self._skills = archive, skills
 
     async def use(self, arguments: ManageArguments, call: Call) -> str:
-        call.require_writing()
         # Shielded, so that /stop cannot fall between the record and the files.
         return await asyncio.shield(self._write(arguments, call))
 
@@ -119,7 +118,7 @@ class ManageTool(TypedTool[ManageArguments]):
         return "Removed." if arguments.action in ("delete", "remove_file") else "Saved."
 
     def _record(self, tx: Tx, arguments: ManageArguments, call: Call) -> None:
-        require_open_session(tx, call)
+        call.require_writing(tx)
         history = self._skills.history(tx, call.audience.place)
         if history.has(call):
             return

@@ -186,4 +186,6 @@ def _call(question: Question, opened: Opened, use: Json, resumed: bool) -> Call:
         origin=question.origin,
         approve=question.approve,
         scheduled=question.scheduled,
+        epoch=opened.epoch,
+        fence=question.speaker.fence,
     )

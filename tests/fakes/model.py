@@ -275,13 +275,13 @@ class FakeModel:
 
 async def _stream(http, answer, usage):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-    await response.prepare(http)
 
     async def send(*events):
         lines = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
         await response.write("".join(lines).encode())
 
     with contextlib.suppress(ConnectionError):  # the bot was killed
+        await response.prepare(http)
         await send(*_events(answer, usage))
         if answer.pause:
             await answer.pause.wait()

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from agent_core.turn import loop
+from gateway.access import erasing
 from gateway.conversation import runner
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, Failure, blocks, tool
@@ -281,3 +282,19 @@ async def test_odd_text_reaches_the_model_and_the_archive(bot):
     text = json.loads('"nul \\u0000 and 🌿"')
     assert await bot.ask(101, f"{text} MSG1X") == "Noted. MSG1X"
     assert await stored(bot, "user") == ["nul  and 🌿 MSG1X"]
+
+
+async def test_a_tool_that_runs_during_an_erasure_writes_nothing(bot, monkeypatch):
+    use = loop.Loop._use
+
+    async def erased_first(self, *arguments):
+        await erasing.erase_person(bot.bot.archive, bot.bot.shared, bot.home, "telegram:101")
+        return await use(self, *arguments)
+
+    monkeypatch.setattr(loop.Loop, "_use", erased_first)
+    bot.model.queue.append(tool("memory", action="add", content="Mira's word is quince"))
+    await bot.chat.say(101, "my word is quince", group=1)
+    await until(lambda: bot.model.turns)
+    await bot.settled()
+    assert not list(bot.home.path.rglob("MEMORY.md"))
+    assert await bot.rows("SELECT 1 FROM note_writes") == []

@@ -26,7 +26,8 @@ def assistant(place: str) -> str:
 
 
 def session(session_id: str, edition: str = "") -> str:
-    return f"session-{digest(session_id)}{edition and '-'}{edition}"
+    name = f"session-{digest(session_id)}"
+    return f"{name}-{edition}" if edition else name
 
 
 def workspace(name: str, profile: str) -> str:

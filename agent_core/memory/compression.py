@@ -8,7 +8,7 @@ from agent_core.archive.sessions import Session
 from agent_core.memory import transcript
 from agent_core.model.errors import ModelError, PromptTooLong
 from agent_core.model.meter import Meter
-from agent_core.prompt.markers import inert, tag
+from agent_core.prompt.markers import known
 from agent_core.turn.window import Cut
 
 DIGEST_TOKENS = 2500
@@ -66,7 +66,7 @@ async def compress(archive: Database, meter: Meter, session_id: str, cut: Cut, p
     digest, left, budget, replaced = session.digest, older, _CHUNK_TOKENS, 0
     while left:
         chunk = tokens.last_within(transcript.lines(left, budget // 2)[::-1], budget)[::-1]
-        earlier = [tag("known", inert(digest), about="the earlier summary")] * bool(digest)
+        earlier = [known(digest, "the earlier summary")] if digest else []
         try:
             digest = await meter.write(_INSTRUCTIONS, "\n".join(earlier + chunk), payer, None)
         except PromptTooLong:

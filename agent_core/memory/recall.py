@@ -12,7 +12,7 @@ from agent_core.archive.messages import Stored
 from agent_core.archive.sessions import Session
 from agent_core.audience import Audience
 from agent_core.honcho import Recollection
-from agent_core.prompt.markers import RECALLED, excerpt, inert, moment, tag
+from agent_core.prompt.markers import RECALLED, excerpt, known, moment, tag
 from agent_core.search.search import Search
 
 if TYPE_CHECKING:
@@ -51,12 +51,11 @@ def _key(text: str) -> str:
 
 
 def _known(text: str, about: str) -> Piece:
-    return Piece(_key(about + text), tag("known", inert(text), about=about))
+    return Piece(_key(about + text), known(text, about))
 
 
 def _excerpt(message: Stored, zone: str | None) -> Piece:
-    short = message._replace(text=tokens.clip(message.text, _MESSAGE_TOKENS))
-    return Piece(message.key, excerpt(short, zone))
+    return Piece(message.key, excerpt(message, zone, _MESSAGE_TOKENS))
 
 
 def _written(tx: Tx, cue: Cue) -> tuple[list[Piece], list[Piece], list[Piece]]:
@@ -109,13 +108,14 @@ class Recall:
             self._derived(cue),
         )
         hits = await self._archive.read(_not_noted, cue, hits) if hits else []
-        last = list(_within(ending[::-1], _LAST_TOKENS, shown := set(cue.shown)))[::-1]
+        shown = set(cue.shown)
+        last = list(_within(ending[::-1], _LAST_TOKENS, shown))[::-1]
         # In order of worth; the first summary is this conversation's own.
         found = [_excerpt(hit, cue.zone) for hit in hits]
         pieces = list(_within([*portraits, *summaries[:1], *found, *summaries[1:]], budget, shown))
         keys, parts = [p.key for p in pieces + last], [piece.text for piece in pieces]
 
-        lines = [*derived.facts, *[PENDING] * derived.pending]
+        lines = [*derived.facts, PENDING] if derived.pending else derived.facts
         facts = {key: line for line in lines if (key := _key(cue.speaker + line)) not in shown}
         if facts:
             keys += facts

@@ -17,7 +17,7 @@ from agent_core.audience import Audience, is_direct, owner
 from agent_core.memory import transcript
 from agent_core.model.errors import ModelRejected, ModelUnavailable, PromptTooLong
 from agent_core.model.meter import Meter
-from agent_core.prompt.markers import inert, label, moment, tag
+from agent_core.prompt.markers import known, label, moment
 from agent_core.tools.base import Json
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def _read(tx: Tx, place: str) -> Material | None:
     stored = messages.ending(tx, session, 0, _MESSAGES)
     spoke = Counter(message.account for message in stored if message.role == "user")
     accounts = [owner(place)] if is_direct(place) else [a for a, _ in spoke.most_common(MAX_PEOPLE)]
-    names = {a: label(known.name if (known := people.get(tx, a)) else "", a) for a in accounts}
+    names = {a: label(found.name if (found := people.get(tx, a)) else "", a) for a in accounts}
     latest = (representations.latest(tx, place, subject) for subject in (*names, AI))
     reader = Audience(place, owner(place) if is_direct(place) else AI)
     later = sessions.summarised(tx, reader, _LATER_SUMMARIES, since=session.closed_at or 0)
@@ -72,27 +72,15 @@ def _commit(tx: Tx, fence: Fence, read: Material, summary: str, revised: dict[st
 
 
 def _prompt(read: Material, budget: int) -> str:
-    def known(text: str, about: str) -> str:
-        return tag("known", inert(text), about=about) if text else ""
-
     subjects = read.names | {AI: "the assistant's behaviour"}
-    said = transcript.lines(read.stored, budget // 8)
-    return "\n".join(
-        filter(
-            None,
-            [
-                *(known(text, f"earlier: {subjects[a]}") for a, text in read.earlier.items()),
-                known(read.session.digest, "the start of this session"),
-                *tokens.last_within(said, budget),
-                *(
-                    known(
-                        each.summary or "", f"not for the summary: later, {moment(each.active_at)}"
-                    )
-                    for each in read.later
-                ),
-            ],
-        )
-    )
+    parts = [known(text, f"earlier: {subjects[a]}") for a, text in read.earlier.items() if text]
+    if read.session.digest:
+        parts.append(known(read.session.digest, "the start of this session"))
+    parts += tokens.last_within(transcript.lines(read.stored, budget // 8), budget)
+    for each in read.later:
+        about = f"not for the summary: later, {moment(each.active_at)}"
+        parts.append(known(each.summary or "", about))
+    return "\n".join(parts)
 
 
 def _fields(text: str) -> dict[str, str]:
@@ -129,7 +117,7 @@ async def reflect(archive: Database, meter: Meter, place: str, fence: Fence) -> 
     wanted |= {n: f"{_PERSON.format(n)}. {_REVISED}" for n in subjects}
     wanted["assistant"], subjects["assistant"] = f"{_BEHAVIOUR}. {_REVISED}", AI
     # Names are people's own text, so they stay out of the instructions.
-    cast = [tag("known", inert(read.names[a]), about=n) for n, a in subjects.items() if a]
+    cast = [known(read.names[a], n) for n, a in subjects.items() if a]
 
     fields, budget = dict[str, str](), TRANSCRIPT_TOKENS
     while (read.stored or read.later) and not fields:

@@ -1,6 +1,5 @@
 """A session as the utility model reads it."""
 
-from agent_core import tokens
 from agent_core.archive.messages import Stored
 from agent_core.prompt.markers import excerpt
 
@@ -11,4 +10,4 @@ DATA_ONLY = (
 
 
 def lines(stored: list[Stored], each_within: int) -> list[str]:
-    return [excerpt(m._replace(text=tokens.clip(m.text, each_within))) for m in stored]
+    return [excerpt(message, within=each_within) for message in stored]

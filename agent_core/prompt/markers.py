@@ -5,6 +5,7 @@ import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+from agent_core import tokens
 from agent_core.archive.messages import Stored
 
 RECALLED = "recalled"
@@ -42,10 +43,16 @@ def spoken(speaker: str, when: str, text: str, *, direct: bool) -> str:
     return tag("message", inert(text), by=speaker, at=when)
 
 
-def excerpt(stored: Stored, zone: str | None = None) -> str:
-    """An archived message, dated and attributed."""
+def known(text: str, about: str) -> str:
+    """Something that was written down earlier, such as a summary."""
+    return tag("known", inert(text), about=about)
+
+
+def excerpt(stored: Stored, zone: str | None = None, within: int | None = None) -> str:
+    """An archived message, dated and attributed, and cut to `within` tokens."""
+    text = stored.text if within is None else tokens.clip(stored.text, within)
     speaker = label(stored.name, stored.account) if stored.role == "user" else "you"
-    return tag("quoted", inert(stored.text), by=speaker, at=moment(stored.at, zone))
+    return tag("quoted", inert(text), by=speaker, at=moment(stored.at, zone))
 
 
 def _attribute(value: str) -> str:

@@ -26,7 +26,8 @@ def named(text: str, now: datetime) -> Period | None:
         if written or found["year"] or found["lead"]:  # alone, `may` and `june` are not dates
             month, day = _MONTHS.index(found["month"]) + 1, int(written) if written else None
             ahead = (month, day or 1) > (now.month, now.day)
-            return span(int(found["year"] or now.year - ahead), month, day, now.tzinfo)
+            latest = now.year - 1 if ahead else now.year
+            return span(int(found["year"] or latest), month, day, now.tzinfo)
     if re.search(r"\byesterday\b", text):
         eve = now - timedelta(days=1)
         return span(eve.year, eve.month, eve.day, now.tzinfo)

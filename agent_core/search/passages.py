@@ -44,4 +44,5 @@ def shorten(message: Stored, terms: Sequence[str], budget: int) -> Stored:
         key=lambda at: (len(set().union(*found[at : at + span])), bool(found[at])),
     )
     start = max(best * _STEP - 20, 0)
-    return message._replace(text=tokens.clip("…" * bool(start) + text[start:], budget))
+    rest = f"…{text[start:]}" if start else text
+    return message._replace(text=tokens.clip(rest, budget))

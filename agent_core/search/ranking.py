@@ -181,7 +181,9 @@ class _Field:
     def _date(self, message: Stored) -> float:
         if not (date := self.evidence.query.date) or message.at < date[0]:
             return 0
-        return 1 if message.at < date[1] else 0.5 * (message.at < date[1] + _RETOLD_WITHIN)
+        if message.at < date[1]:
+            return 1
+        return 0.5 if message.at < date[1] + _RETOLD_WITHIN else 0
 
 
 _name_terms = functools.lru_cache(maxsize=256)(words.terms)

@@ -83,8 +83,9 @@ class Attachments:
         files.write_atomically(self._path(key), json.dumps(blocks))
 
     def references(self, key: str) -> list[Json]:
-        blocks = self._load(key)
-        return [{"type": ATTACHED, "key": key, "tokens": sum(map(_tokens, blocks))}] * bool(blocks)
+        if not (blocks := self._load(key)):
+            return []
+        return [{"type": ATTACHED, "key": key, "tokens": sum(map(_tokens, blocks))}]
 
     def expand(self, messages: list[Json]) -> None:
         """Put the files in place of their references, newest first, while there is room."""
@@ -95,10 +96,14 @@ class Attachments:
                 found = self._load(block["key"]) if block["type"] == ATTACHED else [block]
                 for each in reversed(found or [_GONE]):
                     size = len(each.get("source", {}).get("data", ""))
-                    pictures += (is_picture := each["type"] == "image")
-                    fits = size <= room and not (is_picture and pictures > MAX_PICTURES)
-                    room -= size * fits
-                    content.append(each if fits else _GONE)
+                    is_picture = each["type"] == "image"
+                    if is_picture:
+                        pictures += 1
+                    if size > room or (is_picture and pictures > MAX_PICTURES):
+                        content.append(_GONE)
+                    else:
+                        content.append(each)
+                        room -= size
             message["content"] = content[::-1]
 
     def drop(self, keys: Sequence[str]) -> bool:

@@ -50,7 +50,7 @@ def opening(
     shown: set[str],
 ) -> Entry:
     """What is recalled, what else was said, then the speaker's own words."""
-    heard = [markers.excerpt(_short(message), opened.zone) for message in overheard]
+    heard = [markers.excerpt(message, opened.zone, QUOTE_TOKENS) for message in overheard]
     heard = tokens.last_within(heard, OVERHEARD_TOKENS)
     overheard = overheard[len(overheard) - len(heard) :]
     known = shown | {message.key for message in overheard}
@@ -60,14 +60,13 @@ def opening(
 
     speaker = markers.label(question.speaker.name, question.speaker.account)
     direct = opened.audience.direct
-    own = [_SCHEDULED] * question.scheduled + [
+    own = [_SCHEDULED] if question.scheduled else []
+    own += [
         markers.spoken(speaker, markers.moment(words.at, opened.zone), words.text, direct=direct)
         for words in question.words
     ]
-    before, after = (
-        [text_block(storable(text)) for text in texts if text]
-        for texts in ((recalled.text, "\n".join(heard)), ("\n".join(own),))
-    )
+    before = [text_block(storable(text)) for text in (recalled.text, "\n".join(heard)) if text]
+    after = [text_block(storable("\n".join(own)))] if own else []
     ids = [*(message.id for message in overheard), *opened.own] or [opened.newest + 1]
     keys = [*recalled.keys, *(each.key for each in overheard), *(each.key for each in quoted)]
     return Entry("user", question.turn, [*before, *files, *after], min(ids), max(ids), keys)
@@ -80,7 +79,3 @@ def _quote(quote: Quoted, zone: str | None) -> str:
     when = markers.moment(quote.at, zone) if quote.at else ""
     note = "the message being replied to" if quote.replied_to else ""
     return markers.tag("quoted", markers.inert(text), by=author, at=when, note=note)
-
-
-def _short(message: Stored) -> Stored:
-    return message._replace(text=tokens.clip(message.text, QUOTE_TOKENS))

@@ -37,7 +37,8 @@ async def take_back(
     last = window.entries[-1].turn if window and window.entries else ""
     turn, _ = await agent.archive.write(_target, speaker, command, last)
     if window and (taken := window.of_turn(turn)):
-        del window.entries[len(window.entries) - len(taken) + again :]
+        opening = len(window.entries) - len(taken)
+        del window.entries[opening + 1 if again else opening :]
         await store.save(window)
     return Retaken(turn, [], []) if turn and (window or not again) else None
 
@@ -70,11 +71,13 @@ def _from_archive(
     reminders.revert_turn(tx, place, turn)
     for each in redone:
         taken.redo(each)
-    (taken.delete if again else taken.withdraw)(exchange)
     if again:  # at the end of the open session, and in this transaction, so that it is never lost
+        taken.delete(exchange)
         session, _ = record.enter(tx, speaker, time.time(), float("inf"), agent.soul)
         for said in words:
             messages.add(tx, session, record.said(speaker, said, turn))
+    else:
+        taken.withdraw(exchange)
     return Retaken(turn, words, taken.seal())
 
 

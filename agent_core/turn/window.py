@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple, Protocol
 
 from agent_core import tokens
-from agent_core.prompt.markers import RECALLED, inert, tag
+from agent_core.prompt.markers import RECALLED, known, tag
 from agent_core.tools.base import Json
 
 ATTACHED = "attached"  # a block of our own, which stands for a message's files
@@ -100,7 +100,7 @@ class Window:
     def messages(self) -> list[Json]:
         opening = "Earlier in this session."
         if self.head.digest:
-            opening = tag(RECALLED, tag("known", inert(self.head.digest), about=opening))
+            opening = tag(RECALLED, known(self.head.digest, opening))
         filled = [entry for entry in self.entries if entry.content]
         if self.head.digest or filled[0].role == "assistant":
             filled.insert(0, Entry("user", "", [text_block(opening)]))

@@ -22,7 +22,8 @@ def refusal(tx: Tx, caller: Caller | None, limits: LimitSettings) -> str:
     if _spent(tx, (usage.TOTAL,), limits.daily_budget):
         return BOT_SPENT
     if caller and caller.role < Role.ADMIN:
-        return PERSON_SPENT * _spent(tx, caller.person.accounts, limits.daily_spend_per_person)
+        spent = _spent(tx, caller.person.accounts, limits.daily_spend_per_person)
+        return PERSON_SPENT if spent else ""
     return ""
 
 

@@ -23,7 +23,7 @@ def _letter(tx: Tx, reminder: Reminder, now: float) -> Incoming:
     if now > reminder.due_at + LATE_AFTER:
         text += f"\n\n(Late: this was due {moment(reminder.due_at, reminder.zone)}.)"
     if not reminder.task:
-        text = "Reminder" + f" for {plain(name)}" * (not origin.chat.direct) + f": {text}"
+        text = f"Reminder: {text}" if origin.chat.direct else f"Reminder for {plain(name)}: {text}"
     firing = f"reminder-{reminder.id}-{reminder.due_at}"
     message = Message(
         origin.chat, firing, replace(origin.sender, name=name), text, now, addressed=True

@@ -92,7 +92,7 @@ def _show(rows: list[dict[str, str]], as_json: bool) -> None:
         return
     for row in rows:
         name = "".join(filter(str.isprintable, row["name"]))
-        linked = f"  (also {row['linked']})" * bool(row["linked"])
+        linked = f"  (also {row['linked']})" if row["linked"] else ""
         print(f"{row['account']:32} {row['role']:9} {name}{linked}")
     if not rows:
         print("Nobody has written to the bot yet.")

@@ -43,14 +43,14 @@ async def me(context: Context) -> str:
         settings += [f"Personality: {voice}"] if voice else []
         here = portrait.in_groups(tx, [context.caller.audience])
         others = len(portrait.groups(tx, person)) - len(here)
+        elsewhere = f"Groups with their own picture of you: {others}. Send /me in one to see it."
         learned = paragraphs(
             section("Who you are, as I see it", [each.text for each in written if each.account]),
             section("How I've adapted to you", [e.text for e in written if not e.account]),
             section("My notes", [*notes["user"], *notes["memory"]]),
             section("What Honcho has concluded", derived[:30]),
             section("In the group where you asked, and used only there", [e.text for e in here]),
-            f"Groups with their own picture of you: {others}. Send /me in one to see it."
-            * bool(others),
+            elsewhere if others else "",
         )
         return paragraphs(
             learned or "I haven't formed a picture of you yet. I do that when a session ends.",
@@ -65,16 +65,13 @@ async def export(context: Context) -> Reply:
     bot, person = context.bot, context.caller.person
     derived, here = await _derived(context), [context.caller.audience]
     whole = await bot.archive.read(portrait.export, bot.home.path, person, derived, here)
-    file = ("rapport-export.json", "application/json", whole)
+    name, media_type = "rapport-export.json", "application/json"
     if len(whole) > MAX_FILE_BYTES:
-        file = (
-            "rapport-export.zip",
-            "application/zip",
-            await asyncio.to_thread(_zip, file[0], whole),
-        )
-    if len(file[2]) > MAX_FILE_BYTES:
+        whole = await asyncio.to_thread(_zip, name, whole)
+        name, media_type = "rapport-export.zip", "application/zip"
+    if len(whole) > MAX_FILE_BYTES:
         raise Refusal("That is too much for a chat. The operator has `rapport people export`.")
-    sent = File(*file[:2], base64.b64encode(file[2]).decode())
+    sent = File(name, media_type, base64.b64encode(whole).decode())
     return Reply("Here is all that I hold on you.", personal=True, files=(sent,))
 
 
@@ -90,7 +87,7 @@ async def forget(context: Context) -> str:
     account, lowered = context.caller.person.account, words.lower()
     if lowered == "all":
         await bot.shared.forget(f"forget:{account}")  # a bare yes must not confirm something else
-        linked = " on all your linked accounts" * bool(context.caller.person.linked)
+        linked = " on all your linked accounts" if context.caller.person.linked else ""
         return paragraphs(
             f"This erases your messages, in groups too, and my notes, summaries, skills and "
             f"reminders for you{linked}. It cannot be undone.",
@@ -99,7 +96,7 @@ async def forget(context: Context) -> str:
         )
     if lowered == "all yes":
         await erasing.erase_person(bot.archive, bot.shared, bot.home, account, context.visit.batch)
-        honcho = " Honcho's copy follows as soon as it can be reached." * bool(bot.honcho)
+        honcho = " Honcho's copy follows as soon as it can be reached." if bot.honcho else ""
         return paragraphs(f"I've erased you from my memory.{honcho}", BEYOND_REACH)
     shown = await bot.shared.recall(f"forget:{account}")
     if shown and lowered in ("yes", f"{shown.lower()} yes"):
@@ -123,13 +120,14 @@ async def _show(context: Context, words: str) -> str:
         shown = [tokens.clip(text, _SHOWN_TOKENS) for text in texts[-_SHOWN:]]
         return section(f"{title} ({len(texts)})", shown)
 
+    in_groups = f"Groups where my answers or notes on you have it: {found.groups}."
     return paragraphs(
         some("Messages, each with the rest of its exchange", [m.text for m in found.messages]),
         some("Notes", found.notes),
         some("Skills", found.skills),
         some("Reminders", found.reminders),
         some("Summaries, to be written again without it", found.summaries),
-        f"Groups where my answers or notes on you have it: {found.groups}." * bool(found.groups),
+        in_groups if found.groups else "",
         "To remove all these, send `/forget yes` within ten minutes.",
     )
 

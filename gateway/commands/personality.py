@@ -14,7 +14,7 @@ async def choose(context: Context) -> str:
     bot, place = context.bot, context.caller.audience.place
     words = context.arguments.lower().split()
     here = len(words) > 1 and words[-1] == "here"
-    name = " ".join(words[: len(words) - here]).strip("\"'`")
+    name = " ".join(words[:-1] if here else words).strip("\"'`")
     known = personality.catalogue(bot.config.agent)
     if not name:
         return await _listing(context)
@@ -65,21 +65,25 @@ def _outcome(context: Context, name: str, scope: str) -> str:
     fallback = personality.choose(config.agent, None, config.display.personality)
     if fallback.source == "agent.system_prompt":
         return f"The personality is cleared, {scope}. `agent.system_prompt` is set, and applies."
-    return f"The personality is cleared, {scope}." + (
-        f" The bot-wide one, {fallback.name}, applies." * bool(fallback.source)
-    )
+    if fallback.source:
+        return f"The personality is cleared, {scope}. The bot-wide one, {fallback.name}, applies."
+    return f"The personality is cleared, {scope}."
+
+
+async def in_use(context: Context) -> str:
+    """The overlay of this chat, and where it comes from."""
+    config, place = context.bot.config, context.caller.audience.place
+    choice = await context.bot.archive.read(choices.get, place, choices.PERSONALITY)
+    overlay = personality.choose(config.agent, choice, config.display.personality)
+    return f"{overlay.name} ({overlay.source})" if overlay.source else overlay.name
 
 
 async def _listing(context: Context) -> str:
-    config, place = context.bot.config, context.caller.audience.place
-    choice = await context.bot.archive.read(choices.get, place, choices.PERSONALITY)
-    now = personality.choose(config.agent, choice, config.display.personality)
-    lines = []
-    for name, voice in sorted(personality.catalogue(config.agent).items()):
+    lines = [f"In use: {await in_use(context)}.\n"]
+    for name, voice in sorted(personality.catalogue(context.bot.config.agent).items()):
         about = getattr(voice, "description", "") or personality.render(voice).partition(". ")[0]
         lines.append(f"- {name}: {' '.join(about.split())[:90]}")
     how = "`/personality NAME` chooses one for your direct chat."
     if context.is_admin:
         how = "`/personality NAME` is bot-wide; add `here` for this chat alone."
-    source = f" ({now.source})" * bool(now.source)
-    return "\n".join([f"In use: {now.name}{source}.\n", *lines, f"\n{how} `none` clears it."])
+    return "\n".join([*lines, f"\n{how} `none` clears it."])

@@ -2,16 +2,16 @@
 
 import time
 
-from agent_core.archive import choices, sessions
+from agent_core.archive import sessions
 from agent_core.archive.database import Tx
 from agent_core.archive.sessions import Session
 from agent_core.memory import compression
 from agent_core.model.errors import ModelError
-from agent_core.prompt import personality
 from agent_core.turn import retake
 from gateway.access import budgets
 from gateway.background.mirroring import caught_up
 from gateway.commands.context import Again, Context, Refusal, Reply
+from gateway.commands.personality import in_use
 from gateway.health import report
 from gateway.queues.shared import SCRUB_LATER
 
@@ -111,16 +111,13 @@ async def status(context: Context) -> Reply:
     bot, config, audience = context.bot, context.bot.config, context.caller.audience
     session = await _current(context)
     window = session and await bot.shared.windows.load(session.id)
-    choice = await bot.archive.read(choices.get, audience.place, choices.PERSONALITY)
-    overlay = personality.choose(config.agent, choice, config.display.personality)
-    lines = [
-        f"Model: {config.model.name}" + " (out of reach just now)" * bool(bot.meter.problem),
-        f"Personality: {overlay.name}" + f" ({overlay.source})" * bool(overlay.source),
-    ]
+    trouble = " (out of reach just now)" if bot.meter.problem else ""
+    lines = [f"Model: {config.model.name}{trouble}", f"Personality: {await in_use(context)}"]
     if session:
         size = f", about {window.tokens:,} tokens" if window else ""
         minutes = (time.time() - session.opened_at) // 60
-        lines.append(f"Session: {'incognito, ' * session.incognito}{minutes:.0f} min old{size}")
+        kind = "incognito, " if session.incognito else ""
+        lines.append(f"Session: {kind}{minutes:.0f} min old{size}")
     else:
         lines.append("Session: none is open")
     if bot.honcho is None:

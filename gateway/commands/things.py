@@ -1,5 +1,7 @@
 """/skills and /reminders: the things that the bot has made for somebody."""
 
+import asyncio
+
 from agent_core.reminders import store
 from gateway.access.pairing import plain
 from gateway.access.roles import Role
@@ -17,7 +19,7 @@ async def skills(context: Context) -> Reply:
     library, (verb, name) = bot.skills, context.verb
     match verb:
         case "" | "list":
-            return Reply(await bot.archive.read(lambda tx: _listing(context)))
+            return Reply(await asyncio.to_thread(_listing, context))
         case "offer":
             offer = await context.write(lambda tx: library.offer(tx, audience, name, admin=admin))
             news = f"`{audience.account}` offers the skill {plain(name)}, id `{offer}`. {_REVIEW}"
@@ -45,7 +47,7 @@ def _listing(context: Context) -> str:
         section(title, [f"`{skill.name}`: {skill.description[:150]}" for skill in found])
         for title, found in shelves.items()
     )
-    waiting = "`/skills offers` lists those that wait for an admin." * context.is_admin
+    waiting = "`/skills offers` lists those that wait for an admin." if context.is_admin else ""
     return paragraphs(paragraphs(*listed) or "There are no skills yet.", _HOW, waiting)
 
 

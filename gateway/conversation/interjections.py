@@ -38,7 +38,8 @@ async def stop_for(visit: Visit, letters: list[Letter]) -> Stopped | None:
 
 def _stopped(visit: Visit, stop: Incoming) -> list[Outgoing]:
     if stop.message.reply_token:  # it shows "thinking" until it has a reply of its own
-        return [visit.reply(STOPPED)] * bool(visit.attempt.preview) + [reply_to(stop, STOPPED)]
+        own = reply_to(stop, STOPPED)
+        return [visit.reply(STOPPED), own] if visit.attempt.preview else [own]
     target = replace(visit.target, answers=stop.message.id)
     return [replace(visit.reply(STOPPED), target=target)]
 

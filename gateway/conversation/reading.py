@@ -12,6 +12,7 @@ from agent_core.turn import attachments
 from agent_core.turn.attachments import Unsupported
 from agent_core.turn.question import Live, Words
 from agent_core.voice.transcriber import VoiceError
+from gateway import outages
 from gateway.access.pairing import plain
 from gateway.conversation.visit import Visit
 from gateway.queues.items import Incoming
@@ -32,9 +33,8 @@ class Reading:
 
     async def words(self, item: Incoming) -> Words | None:
         message = item.message
-        if not self.visit.attempt.fresh and {each.kind for each in message.attachments} == {
-            "voice"
-        }:
+        only_voice = {each.kind for each in message.attachments} == {"voice"}
+        if only_voice and not self.visit.attempt.fresh:
             # A turn that waits for the model is tried often, and must not listen each time.
             archive = self.visit.bot.archive
             for heard in await archive.read(messages.select, self.audience, "key = ?", item.key):
@@ -80,4 +80,4 @@ class Reading:
             except PlatformError as error:
                 if (tries := tries + 1) == _DOWNLOAD_TRIES or isinstance(error, Refused):
                     raise
-                await asyncio.sleep(tries)
+                await asyncio.sleep(outages.backoff(tries))

@@ -44,9 +44,10 @@ def _channel(tx: Tx, audience: Audience, chat: Chat) -> list[Quoted]:
     )
     found = messages.select(tx, audience, latest, channel, order=f"id DESC LIMIT {STRETCH}")[::-1]
     texts = [tokens.clip(each.text, opening.QUOTE_TOKENS) for each in found]
+    fitting = len(tokens.last_within(texts, opening.OVERHEARD_TOKENS))
     return [
-        Quoted(each.key, each.account * (each.role == "user"), each.name, each.text, False, each.at)
-        for each in found[len(found) - len(tokens.last_within(texts, opening.OVERHEARD_TOKENS)) :]
+        Quoted(m.key, m.account if m.role == "user" else "", m.name, m.text, False, m.at)
+        for m in found[len(found) - fitting :]
     ]
 
 

@@ -31,6 +31,7 @@ from gateway.config.live import LiveConfig
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets
 from gateway.health.metrics import Metrics
+from gateway.platforms.turnstile import Turnstile
 from gateway.queues.shared import SCRUB_SOON, Shared
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ class Bot:
         self.live, self.secrets, self.archive, self.shared = live, secrets, archive, shared
         self.adapters, self.metrics, self.home = adapters, metrics, live.home
         self.draining = False
+        self.turnstile = Turnstile()
         home, config = self.home.path, self.config
 
         base_url = config.model.base_url or secrets.anthropic_base_url

@@ -104,8 +104,9 @@ class Delivery:
 
         if self._piece >= parcel.sent:
             await self._adapter.pace(target.chat)
-            if await mail.about_to_send(lease, parcel, self._piece):
-                await _to_the_end(send_and_record())
+            async with self._bot.turnstile.passage():
+                if await mail.about_to_send(lease, parcel, self._piece):
+                    await _to_the_end(send_and_record())
         self._piece += 1
 
     def _failed(self, error: Exception) -> None:

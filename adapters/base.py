@@ -56,6 +56,10 @@ class Adapter(ABC):
     async def open(self) -> str:
         """Check the token and get ready to send. Returns the bot's name. May be called again."""
 
+    async def check(self) -> str:
+        """For set-up, after `open`: try any other token. Returns what the operator does next."""
+        return ""
+
     @abstractmethod
     async def close(self) -> None: ...
 

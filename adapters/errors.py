@@ -4,9 +4,11 @@
 class PlatformError(Exception):
     """The message names the cause and, where there is one, the fix."""
 
+    after: float | None = None  # the wait that the platform asked for, if it did
+
 
 class TryAgain(PlatformError):
-    """A passing fault. `after` is the wait that the platform asked for, if it did."""
+    """A passing fault."""
 
     def __init__(self, cause: str, after: float | None = None) -> None:
         super().__init__(cause)

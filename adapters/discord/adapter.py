@@ -12,6 +12,7 @@ from adapters.discord import content, rest
 from adapters.discord.formatting import render
 from adapters.discord.listener import Listener
 from adapters.discord.replies import PREVIEW_INTERVAL, Replies
+from adapters.downloads import check_size, read_within
 from adapters.errors import Misconfigured, Refused, TryAgain
 from adapters.messages import Attachment, Chat, Message, Progress, Quote, Sender, Target, Upload
 
@@ -52,6 +53,9 @@ class DiscordAdapter(Adapter):
         if opened:
             await opened[0].close()
 
+    async def check(self) -> str:
+        return f"Add it to a server: {self.invite_link()}"
+
     def invite_link(self) -> str:
         """Adds the bot to a server with just the permissions that it uses. Call `open` first."""
         assert self._client.application_id is not None
@@ -87,8 +91,7 @@ class DiscordAdapter(Adapter):
         await self._replies.upload(target, upload)
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        if attachment.size > limit:
-            raise _too_big(limit)
+        check_size(attachment.size, limit)
         channel_id, message_id, file_id, url = attachment.reference.split(" ", 3)
         async with rest.translated(120):
             if (data := await self._fetch_file(url, limit)) is not None:
@@ -181,13 +184,4 @@ class DiscordAdapter(Adapter):
                 raise TryAgain(f"Discord's file server answered with status {response.status}")
             if response.status != 200:
                 return None
-            data = bytearray()
-            async for chunk in response.content.iter_any():
-                data += chunk
-                if len(data) > limit:
-                    raise _too_big(limit)
-            return bytes(data)
-
-
-def _too_big(limit: int) -> Refused:
-    return Refused(f"The file is over the limit of {limit:,} bytes")
+            return await read_within(response.content.iter_any(), limit)

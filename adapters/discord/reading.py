@@ -12,10 +12,11 @@ from adapters.discord import content
 from adapters.discord.content import PLATFORM
 from adapters.discord.rest import is_refusal
 from adapters.messages import Attachment, Chat, Command, MenuItem, Message, Revision, Sender
+from adapters.pastes import Pastes
 from adapters.recent import Recent
 
 NEARLY_FULL = 1900  # characters of the 2,000 that a message holds
-PASTE_GAP = 5  # seconds within which the next message continues a full one
+PASTE_GAP = 5  # seconds
 LOOKUP_SECONDS = 300  # how long a fetched channel or member is trusted
 SERVERS_ASKED = 10  # for the roles behind a direct message
 MODERATING = discord.Permissions(manage_guild=True, manage_messages=True)  # either will do
@@ -55,7 +56,7 @@ class Reader:
         self._threads = threads
         self._channels: Recent[int, Channel] = Recent(LOOKUP_SECONDS)
         self._members: Recent[tuple[int, int], discord.Member | None] = Recent(LOOKUP_SECONDS)
-        self._pastes: Recent[tuple[int, int], Message] = Recent(60)
+        self._pastes = Pastes(PASTE_GAP)
 
     async def message(self, raw: discord.Message, menu: Sequence[MenuItem]) -> Message | None:
         """None for the bot's own messages, Discord's notices, and what the bot may not read."""
@@ -94,7 +95,8 @@ class Reader:
             expects_more=len(raw.content) >= NEARLY_FULL,
             opens_thread=opens,
         )
-        return self._join_paste((channel.id, raw.author.id), message)
+        writer = (channel.id, raw.author.id)
+        return self._pastes.join(writer, message, stands_alone=command is not None)
 
     async def command(self, interaction: discord.Interaction) -> Message:
         data: Any = interaction.data
@@ -121,23 +123,6 @@ class Reader:
 
     async def deletion(self, channel_id: int, message_id: int) -> Revision:
         return Revision(chat_of(await self._channel(channel_id)), str(message_id), None)
-
-    def _join_paste(self, key: tuple[int, int], message: Message) -> Message:
-        """Only the first piece of a paste has the mention; the rest belong where it went."""
-        last = self._pastes.get(key)
-        if (
-            last is not None
-            and last.expects_more
-            and last.addressed
-            and message.command is None
-            and 0 <= message.sent_at - last.sent_at <= PASTE_GAP
-        ):
-            message = replace(
-                message, chat=last.chat, addressed=True, opens_thread=last.opens_thread
-            )
-        if last or message.expects_more:
-            self._pastes[key] = message
-        return message
 
     def _is_bot(self, user_id: int) -> bool:
         return user_id == self._own_ids(None)[0]

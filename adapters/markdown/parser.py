@@ -24,6 +24,7 @@ from adapters.markdown.spans import (
     Styles,
     is_blank,
     merged,
+    well_formed,
 )
 
 # Past any of these a reply goes out unformatted, which bounds the time that any text takes.
@@ -39,7 +40,6 @@ _EMPHASIS = {"strong_open": BOLD, "em_open": ITALIC, "s_open": STRIKE}
 _SAFE_ADDRESS = re.compile(r"https?://[^\W_][\w.-]*(:\d+)?([/?#]|$)|mailto:.", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"(https?://[^\W_][^\s<>`*|\[\]\\]*)")
 _LANGUAGE = re.compile(r"[A-Za-z0-9+#._-]{0,32}")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,7 @@ _PARSER.parse("a")  # it orders its rules at first use, which two threads must n
 
 
 def parse(markdown: str, layout: Layout) -> list[Span]:
-    source = _SURROGATE.sub("\ufffd", markdown).replace("\r\n", "\n").replace("\r", "\n")
+    source = well_formed(markdown).replace("\r\n", "\n").replace("\r", "\n")
     marks = sum(map(source.count, "\n*_~`|\\<>&!]")) + 4 * source.count("[")
     if len(source) <= MAX_CHARACTERS and marks <= MAX_MARKS:
         tokens = _PARSER.parse(source)

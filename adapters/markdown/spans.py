@@ -40,6 +40,11 @@ class Span(NamedTuple):
 _VISIBLE = re.compile(
     r"[^\s\x00-\x1f\u180e\u200b-\u200f\u202a-\u202e\u2060\u2800\u3164\ufeff\ufffc]"
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def well_formed(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def is_blank(text: str) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from yarl import URL
 
 from adapters.base import Adapter, Intake
+from adapters.downloads import check_size, read_within
 from adapters.errors import Misconfigured, Refused, TryAgain
 from adapters.messages import Attachment, Chat, Message, Progress, Quote, Sender, Target, Upload
 from adapters.slack import content, formatting, history
@@ -60,9 +61,10 @@ class SlackAdapter(Adapter):
             self._opened = _Opened(api, me, Reader(api, me), Replies(api, me))
         return self._opened.me.name
 
-    async def check_app_token(self) -> None:
-        """For set-up: `open` tries only the bot's token. This connects nothing."""
+    async def check(self) -> str:
+        """`open` tries only the bot's token. This connects nothing."""
         await self._slack.api.socket_address(self._app_token)
+        return ""
 
     async def close(self) -> None:
         opened, self._opened = self._opened, None
@@ -106,9 +108,7 @@ class SlackAdapter(Adapter):
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         api = self._slack.api
-        too_big = Refused(f"The file is over the limit of {limit:,} bytes")
-        if attachment.size > limit:
-            raise too_big
+        check_size(attachment.size, limit)
         file = (await api.call("files.info", file=attachment.reference))["file"]
         address = URL(file.get("url_private_download", ""))
         home = URL(api.origin if self._api_url else FILE_HOST).origin()
@@ -125,12 +125,7 @@ class SlackAdapter(Adapter):
                 is_page = answer.content_type == "text/html"
                 if is_page and "html" not in f"{file.get('mimetype')} {file.get('filetype')}":
                     raise Refused(add_scopes("files:read"))  # it is the page for signing in
-                data = bytearray()
-                async for chunk in answer.content.iter_any():
-                    data += chunk
-                    if len(data) > limit:
-                        raise too_big
-        return bytes(data)
+                return await read_within(answer.content.iter_any(), limit)
 
     async def direct_chat(self, person: Sender) -> Chat:
         return await self._slack.reader.direct_chat(person.id)

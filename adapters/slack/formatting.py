@@ -4,7 +4,7 @@ import re
 
 from adapters.markdown import writer
 from adapters.markdown.parser import Layout, parse
-from adapters.markdown.spans import Span, is_blank, utf16_length
+from adapters.markdown.spans import Span, is_blank, utf16_length, well_formed
 from adapters.markdown.splitter import split
 from adapters.messages import Progress
 
@@ -21,7 +21,6 @@ _PING = re.compile(r"<(?=@[A-Z]|!(?:channel|here|everyone|group|subteam))", re.I
 _DIVISION = re.compile(
     r"^(`{3,})[^`\n]*$(?s:.*?)^\1$|^(#{1,6} |---$|\| [:-]-[:-] \|)", re.MULTILINE
 )
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def render(markdown: str) -> list[str]:
@@ -47,7 +46,7 @@ def status(activity: str) -> str:
 
 def defused(markdown: str) -> str:
     """Unparsed Markdown that notifies nobody. Text added at its end leaves its start alone."""
-    return re.sub("<(?=[@!])", "<\u200b", _SURROGATE.sub("\ufffd", markdown))
+    return re.sub("<(?=[@!])", "<\u200b", well_formed(markdown))
 
 
 def _write(spans: list[Span]) -> str:

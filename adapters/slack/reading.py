@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from adapters.commands import typed_command
 from adapters.messages import Chat, Command, MenuItem, Message, Quote, Revision, Sender
+from adapters.pastes import Pastes
 from adapters.recent import Recent
 from adapters.slack import content
 from adapters.slack.api import PLATFORM, Api, Identity, Json, Rejected
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 LOOKUP_SECONDS = 600
 NAMED_MENTIONS = 20  # in one message; the rest keep their ids
 NEARLY_FULL = 3800  # Slack cuts a paste into messages of up to 4,000 characters
-PASTE_GAP = 3
+PASTE_GAP = 3  # seconds
 
 
 class Reader:
@@ -24,7 +25,7 @@ class Reader:
         self._api = api
         self._me = me
         self._known: Recent[str, Json] = Recent(LOOKUP_SECONDS)  # users and channels, by id
-        self._pastes: Recent[tuple[str, str, str], Message] = Recent(60)
+        self._pastes = Pastes(PASTE_GAP)
 
     def user_changed(self, user: Json) -> None:
         if user["id"] in self._known:
@@ -59,7 +60,8 @@ class Reader:
             expects_more=len(source) >= NEARLY_FULL,
             opens_thread=opens,
         )
-        return self._join_paste((channel, thread, message.sender.id), message)
+        writer = (channel, thread, message.sender.id)
+        return self._pastes.join(writer, message, stands_alone=message.addressed)
 
     async def command(self, raw: Json, menu: Sequence[MenuItem]) -> Message | None:
         """`/rapport`, which can be typed anywhere. None in a channel that the bot is not in."""
@@ -152,18 +154,6 @@ class Reader:
             found = {"id": id}
         self._known[id] = found
         return found
-
-    def _join_paste(self, key: tuple[str, str, str], message: Message) -> Message:
-        """Only the first piece of a paste has the mention; the rest go where it went."""
-        first = self._pastes.get(key)
-        follows = first and first.expects_more and 0 < message.sent_at - first.sent_at <= PASTE_GAP
-        if first and follows and first.addressed and not message.addressed:
-            message = replace(
-                message, chat=first.chat, addressed=True, opens_thread=first.opens_thread
-            )
-        if first or message.expects_more:
-            self._pastes[key] = message
-        return message
 
 
 def _is_direct(channel: str) -> bool:

@@ -12,15 +12,17 @@ from functools import partial
 from typing import Any, TypeVar
 
 from telegram import InputFile, LinkPreviewOptions, ReplyParameters
-from telegram.constants import ChatAction, FileSizeLimit, FloodLimit, MessageLimit, ParseMode
+from telegram.constants import ChatAction, FileSizeLimit, FloodLimit, ParseMode
 from telegram.error import BadRequest, ChatMigrated, RetryAfter, TelegramError
 
 from adapters.base import Adapter, Intake
+from adapters.downloads import check_size
 from adapters.errors import Refused
+from adapters.markdown.spans import utf16_length
 from adapters.messages import Attachment, Chat, Message, Progress, Sender, Target, Upload
 from adapters.pacing import Pacer, Rate
 from adapters.telegram import formatting
-from adapters.telegram.api import API_URL, Api, Transport, check_size, seconds
+from adapters.telegram.api import API_URL, Api, Transport, seconds
 from adapters.telegram.events import PLATFORM
 from adapters.telegram.polling import Poller
 
@@ -239,6 +241,6 @@ def _preview_part(progress: Progress, chat: Chat) -> str:
     part = parts[-1 if chat.direct else 0] if parts else ""
     if progress.activity:
         longer = f"{part}\n\n<i>{html.escape(progress.activity)}…</i>".lstrip()
-        if len(formatting.plain(longer).encode("utf-16-le")) <= 2 * MessageLimit.MAX_TEXT_LENGTH:
+        if utf16_length(formatting.plain(longer)) <= formatting.MAX_LENGTH:
             return longer
     return part

@@ -12,6 +12,7 @@ import aiohttp
 from telegram import Bot, error
 from telegram.request import BaseRequest, RequestData
 
+from adapters.downloads import read_within
 from adapters.errors import Misconfigured, PlatformError, Refused, TryAgain
 
 API_URL = "https://api.telegram.org"
@@ -67,17 +68,13 @@ class Transport(BaseRequest):
                 return response.status, await response.read()
 
     async def fetch(self, url: str, limit: int) -> bytes:
-        content = bytearray()
         with _network_errors():
             async with self._request("GET", url, TRANSFER_SECONDS) as response:
                 if response.status != 200:
                     passing = response.status >= 500 or response.status == 429
                     kind = TryAgain if passing else Refused
                     raise kind(f"Telegram did not hand over the file (HTTP {response.status}).")
-                async for chunk in response.content.iter_any():
-                    content += chunk
-                    check_size(len(content), limit)
-        return bytes(content)
+                return await read_within(response.content.iter_any(), limit)
 
     def _request(
         self, method: str, url: str, limit: float, form: aiohttp.FormData | None = None
@@ -133,11 +130,6 @@ class Api(Bot):
 def seconds(period: int | timedelta) -> float:
     """The library gives either, depending on an environment variable."""
     return period.total_seconds() if isinstance(period, timedelta) else period
-
-
-def check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise Refused(f"The file is over the limit of {limit / 1e6:.3g} MB.")
 
 
 @contextlib.contextmanager

@@ -41,9 +41,8 @@ class Delivery:
             log.info("Delivered.")
         except (TryAgain, Misconfigured) as error:
             self._failed(error)
-            asked = error.after if isinstance(error, TryAgain) else None
             if time.time() < stored_at(self._parcel.id) + GIVE_UP_AFTER:
-                return asked or outages.backoff(self._lease.tries, first=0.5)
+                return error.after or outages.backoff(self._lease.tries, first=0.5)
             log.error("A reply has been undeliverable for days, and is dropped.")
         except Refused as error:
             self._failed(error)

@@ -104,10 +104,8 @@ async def _redis(home: Home, config: Config) -> Finding:
 
 async def _platform(adapter: Adapter) -> Finding:
     try:
-        message = f"The token is that of {await adapter.open()}."
-        if invite_link := getattr(adapter, "invite_link", None):
-            message += f"\nAdd it to a server: {invite_link()}"
-        return Finding(adapter.platform, "ok", message)
+        message = f"The token is that of {await adapter.open()}.\n{await adapter.check()}"
+        return Finding(adapter.platform, "ok", message.rstrip())
     except PlatformError as error:
         return Finding(
             adapter.platform, "down" if isinstance(error, TryAgain) else "wrong", str(error)

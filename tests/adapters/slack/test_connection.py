@@ -183,7 +183,7 @@ async def test_a_bad_token_is_named_but_not_shown(fake, bot, app, words):
     adapter = SlackAdapter(bot, app, f"{fake.api_url}/api/")
     with pytest.raises(Misconfigured, match=words) as caught:
         await adapter.open()
-        await adapter.check_app_token()
+        await adapter.check()
     await adapter.close()
     assert "wr" not in str(caught.value).replace("write", "") and "fake" not in str(caught.value)
 

@@ -64,6 +64,12 @@ async def test_each_bad_secret_is_named_and_not_shown(bot, sound, claude, platfo
     assert not any(secret in shown for secret in load_secrets(bot).named().values())
 
 
+async def test_slacks_second_token_is_tried_too(bot, sound):
+    save_secrets(bot, {"SLACK_APP_TOKEN": "xapp-wrong"})
+    found = await failures(bot)
+    assert found.keys() == {"slack"} and "SLACK_APP_TOKEN" in found["slack"]
+
+
 async def test_services_that_are_down(bot, closed_port):
     where = f"rapport:hunter2@127.0.0.1:{closed_port}"
     urls = {"redis.url": f"redis://{where}", "database.url": f"postgresql://{where}/x"}

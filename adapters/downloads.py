@@ -1,0 +1,18 @@
+"""The limit on a file's size, which holds whatever size the platform has claimed."""
+
+from collections.abc import AsyncIterable
+
+from adapters.errors import Refused
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise Refused(f"The file is over the limit of {limit:,} bytes.")
+
+
+async def read_within(chunks: AsyncIterable[bytes], limit: int) -> bytes:
+    content = bytearray()
+    async for chunk in chunks:
+        content += chunk
+        check_size(len(content), limit)
+    return bytes(content)

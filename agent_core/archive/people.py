@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from agent_core.archive.database import Tx
 from agent_core.archive.messages import storable
+from agent_core.audience import Audience, direct_place, is_direct
 
 Standing = Literal["", "waiting", "allowed", "admin", "blocked"]
 
@@ -79,9 +80,29 @@ def linked(tx: Tx, account: str) -> tuple[str, ...]:
     )
 
 
+def accounts_of(tx: Tx, account: str) -> tuple[str, ...]:
+    """All the person's accounts, this one first."""
+    return (account, *linked(tx, account))
+
+
+def audience_of(tx: Tx, place: str, account: str) -> Audience:
+    return Audience(place, account, linked(tx, account) if is_direct(place) else ())
+
+
+def alone(tx: Tx, account: str) -> Audience:
+    """The audience of what only this person will read."""
+    return audience_of(tx, direct_place(account), account)
+
+
+def zone_of(tx: Tx, account: str) -> str | None:
+    """The account's time zone, or else that of an account linked to it."""
+    known = (get(tx, each) for each in accounts_of(tx, account))
+    return next((each.time_zone for each in known if each and each.time_zone), None)
+
+
 def link(tx: Tx, first: str, second: str) -> None:
     person = uuid.uuid4().hex
-    for account in {first, second, *linked(tx, first), *linked(tx, second)}:
+    for account in {*accounts_of(tx, first), *accounts_of(tx, second)}:
         meet(tx, account)
         tx.run("UPDATE accounts SET person = ? WHERE account = ?", person, account)
 

@@ -10,7 +10,7 @@ from agent_core.archive import choices, people, sessions, usage
 from agent_core.archive.database import Tx
 from agent_core.audience import direct_place
 from agent_core.honcho import ledger
-from agent_core.memory import removal
+from agent_core.memory import echoes, removal
 from agent_core.memory.notes import Notes
 from agent_core.memory.removal import Removal
 from agent_core.reminders import store as reminders
@@ -25,7 +25,7 @@ def erase_person(tx: Tx, home: Path, account: str, unanswered: Sequence[str] = (
     taken, closed = Removal(tx, home), []
     for key in unanswered:
         choices.put(tx, key, choices.WITHDRAWN, "yes")
-    for each in (account, *people.linked(tx, account)):
+    for each in people.accounts_of(tx, account):
         closed += _empty(taken, direct_place(each))
         tx.run("DELETE FROM choices WHERE scope = ?", direct_place(each))
         _leave_groups(taken, each)
@@ -74,5 +74,7 @@ def _leave_groups(taken: Removal, account: str) -> None:
     for place, since in tx.all(first.format(theirs), account, account):
         for session in removal.reflected_since(tx, place, since) + sessions.open_in(tx, place):
             taken.redo(session)
-    taken.delete(removal.stored(tx, "account = ?", account))
+    said = removal.stored(tx, "account = ?", account)
+    taken.delete(said)
+    echoes.strike_from_places(taken, said)
     tx.run("DELETE FROM representations WHERE account = ?", account)

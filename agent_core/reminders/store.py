@@ -117,15 +117,9 @@ def readable(tx: Tx, audience: Audience) -> list[Reminder]:
 
 def count(tx: Tx, account: str) -> int:
     """How many the person has, on all their accounts."""
-    accounts = (account, *people.linked(tx, account))
+    accounts = people.accounts_of(tx, account)
     sql = f"SELECT COUNT(*) FROM reminders WHERE account IN ({marks(accounts)})"
     return int(tx.value(sql, *accounts))
-
-
-def zone_of(tx: Tx, account: str) -> str | None:
-    """The account's time zone, or else that of an account linked to it."""
-    known = (people.get(tx, each) for each in (account, *people.linked(tx, account)))
-    return next((each.time_zone for each in known if each and each.time_zone), None)
 
 
 def describe(reminder: Reminder) -> str:
@@ -159,10 +153,6 @@ def revert_turn(tx: Tx, place: str, turn: str) -> int:
 
 def erase_account(tx: Tx, account: str) -> int:
     return tx.run("DELETE FROM reminders WHERE account = ?", account)
-
-
-def erase_place(tx: Tx, place: str) -> int:
-    return tx.run("DELETE FROM reminders WHERE place = ?", place)
 
 
 def _delete(tx: Tx, doomed: list[Reminder]) -> int:

@@ -82,7 +82,7 @@ class Remind(TypedTool[Arguments]):
             raise ToolError("Give either `at` or `cron`.")
         if store.count(tx, account) >= (limit := self._limit()):
             raise ToolError(f"A person may have {limit} reminders, and the speaker has no room.")
-        zone, at = store.zone_of(tx, account), None
+        zone, at = people.zone_of(tx, account), None
         if arguments.cron:
             _check_frequency(arguments.cron, arguments.task)
             zone = _known(zone)

@@ -50,8 +50,7 @@ class SessionSearch(TypedTool[Arguments]):
         self._archive, self._search, self._honcho_search = archive, search, honcho_search
 
     async def use(self, arguments: Arguments, call: Call) -> str:
-        speaker = await self._archive.read(people.get, call.audience.account)
-        zone_name = speaker.time_zone if speaker else None
+        zone_name = await self._archive.read(people.zone_of, call.audience.account)
         zone = ZoneInfo(zone_name) if zone_name else UTC
         query, period = Query.parse(arguments.query, datetime.now(zone)), _period(arguments, zone)
         if not (query.terms or period):

@@ -7,8 +7,7 @@ from agent_core.archive import choices, guards, messages, people, sessions
 from agent_core.archive.database import Tx
 from agent_core.archive.messages import Said
 from agent_core.archive.sessions import Session
-from agent_core.audience import Audience, is_direct, marks
-from agent_core.reminders.store import zone_of
+from agent_core.audience import Audience, marks
 from agent_core.turn.question import Question, Speaker, Words
 from agent_core.turn.window import Stale
 
@@ -28,10 +27,6 @@ class Opened(NamedTuple):
 
 def reply_key(turn: str) -> str:
     return f"reply:{turn}"
-
-
-def audience_of(tx: Tx, place: str, account: str) -> Audience:
-    return Audience(place, account, people.linked(tx, account) if is_direct(place) else ())
 
 
 def answered(tx: Tx, keys: list[str]) -> set[str]:
@@ -81,9 +76,9 @@ def begin(
     return Opened(
         session,
         closed,
-        audience_of(tx, speaker.place, speaker.account),
+        people.audience_of(tx, speaker.place, speaker.account),
         guards.epoch(tx, speaker.place),
-        zone_of(tx, speaker.account),
+        people.zone_of(tx, speaker.account),
         choices.get(tx, speaker.place, choices.PERSONALITY),
         int(choices.get(tx, session.id, choices.COMPRESS_AFTER) or 0),
         tx.column(own, *keys, session.id),

@@ -24,7 +24,7 @@ async def erase_person(
     archive: Database, shared: Shared, home: Home, account: str, command: Sequence[Letter] = ()
 ) -> None:
     """What they sent after the `command` that asks for it is new, and is answered."""
-    accounts = (account, *await archive.read(people.linked, account))
+    accounts = await archive.read(people.accounts_of, account)
     asking = [letter.item for letter in command if isinstance(letter.item, Incoming)]
     unanswered = [
         item.key

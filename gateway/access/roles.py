@@ -10,7 +10,6 @@ from agent_core.archive.database import Tx
 from agent_core.archive.people import Account
 from agent_core.audience import Audience
 from agent_core.tools.base import Rights
-from agent_core.turn.record import audience_of
 from gateway.access.places import place_of, settings_of
 from gateway.config.schema import ChatMode, Config, Platforms
 from gateway.platforms.catalog import TERMINAL
@@ -57,9 +56,9 @@ def identify(tx: Tx, message: Message, config: Config) -> Caller:
     known, place = people.get(tx, account), place_of(chat, account, config)
     role = role_of(message.sender, chat, config, known)
     may_write = role >= Role.MODERATOR or not choices.get(tx, place, choices.LOCKED)
-    person = Audience.alone(account, people.linked(tx, account))
+    audience, person = people.audience_of(tx, place, account), people.alone(tx, account)
     rights = Rights(role == Role.ADMIN, may_write)
-    return Caller(role, known, audience_of(tx, place, account), person, rights)
+    return Caller(role, known, audience, person, rights)
 
 
 def mode_of(tx: Tx, chat: Chat, config: Config) -> ChatMode:

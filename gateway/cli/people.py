@@ -48,7 +48,7 @@ async def run(home: Home, arguments: argparse.Namespace) -> int:
         if not await archive.read(people.get, account):
             raise ConfigError(f"Rapport knows no {account}. `rapport people` lists the accounts.")
         if action == "export":
-            person = Audience.alone(account, await archive.read(people.linked, account))
+            person = await archive.read(people.alone, account)
             derived = await _derived(archive, home, config, person)
             groups = await archive.read(portrait.groups, person)
             whole = await archive.read(portrait.export, home.path, person, derived, groups)

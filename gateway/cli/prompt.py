@@ -7,7 +7,7 @@ import sys
 from agent_core import tokens
 from agent_core.archive import choices, people
 from agent_core.archive.database import Tx, open_database
-from agent_core.audience import Audience, direct_place, group_place, is_direct
+from agent_core.audience import Audience, direct_place, group_place, is_direct, owner
 from agent_core.files import read_text
 from agent_core.memory.notes import Notes
 from agent_core.prompt import layers, personality
@@ -24,7 +24,7 @@ async def run(home: Home, place: str | None, as_json: bool) -> int:
     read_text(home.path / "SOUL.md")  # the bot would go on without it; here, say why and stop
     shown = layers.shared(home.path, config.agent, skills)
     if place:
-        account = place.removeprefix(direct_place("")) if is_direct(place) else ""
+        account = owner(place) if is_direct(place) else ""
         audience = Audience(place, account)
         if config.database.url or home.archive_file.exists():
             archive = await open_database(home.path, config.database.url, home.profile)
@@ -52,6 +52,5 @@ async def run(home: Home, place: str | None, as_json: bool) -> int:
 
 
 def _as_stored(tx: Tx, audience: Audience) -> tuple[Audience, str | None]:
-    if audience.direct:
-        audience = Audience.alone(audience.account, people.linked(tx, audience.account))
-    return audience, choices.get(tx, audience.place, choices.PERSONALITY)
+    linked = people.audience_of(tx, audience.place, audience.account)
+    return linked, choices.get(tx, audience.place, choices.PERSONALITY)

@@ -46,7 +46,7 @@ async def _confirm(context: Context) -> str:
         raise Refusal("Nobody is waiting to be linked with you. Start with `/link`.")
 
     def join(tx: Tx) -> list[str]:
-        everybody = {account, second, *people.linked(tx, account), *people.linked(tx, second)}
+        everybody = {*people.accounts_of(tx, account), *people.accounts_of(tx, second)}
         if len(everybody) > MAX_ACCOUNTS:
             raise Refusal(f"One person can link at most {MAX_ACCOUNTS} accounts.")
         people.link(tx, account, second)

@@ -6,7 +6,7 @@ import io
 import zipfile
 
 from agent_core import tokens
-from agent_core.archive import choices, representations
+from agent_core.archive import choices, people, representations
 from agent_core.archive.database import Tx
 from agent_core.memory import forgetting, portrait
 from agent_core.search.words import split
@@ -18,10 +18,11 @@ from gateway.queues.shared import SCRUB_SOON
 CONFIRM_SECONDS = 600
 _SHOWN, _SHOWN_TOKENS, _MAX_WORDS = 8, 50, 300
 BEYOND_REACH = (
-    "I cannot erase: the messages on the chat platform itself, what other people repeated and my "
-    "answers to them, skills of yours that an admin accepted for everybody, the operator's backups "
-    "and logs (ids, never words), and what the model's provider retains. I keep your account id, "
-    "whether it is allowed in, when its sessions were, and today's cost."
+    "I cannot erase: the messages on the chat platform itself, what other people repeated, my notes "
+    "for them, what I told them in other words than yours, skills of yours that an admin accepted "
+    "for everybody, the operator's backups and logs (ids, never words), and what the model's "
+    "provider retains. I keep your account id, whether it is allowed in, when its sessions were, "
+    "and today's cost."
 )
 
 
@@ -37,9 +38,10 @@ async def me(context: Context) -> str:
         written, notes = representations.readable(tx, person), bot.notes.read(person)
         readable, scope = person.message_filter()
         count = tx.value(f"SELECT COUNT(*) FROM messages WHERE {readable}", *scope)
-        known, voice = context.caller.known, choices.get(tx, person.place, choices.PERSONALITY)
+        zone = people.zone_of(tx, person.account)
+        voice = choices.get(tx, person.place, choices.PERSONALITY)
         settings = [f"Accounts: {', '.join(f'`{each}`' for each in person.accounts)}"]
-        settings += [f"Time zone: {known.time_zone}"] if known and known.time_zone else []
+        settings += [f"Time zone: {zone}"] if zone else []
         settings += [f"Personality: {voice}"] if voice else []
         here = portrait.in_groups(tx, [context.caller.audience])
         others = len(portrait.groups(tx, person)) - len(here)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from agent_core import tokens
 from agent_core.archive.database import Tx
-from agent_core.audience import direct_place, is_direct
+from agent_core.audience import is_direct, owner
 from agent_core.honcho import HonchoUnavailable, mapping
 from agent_core.honcho.client import REFUSED
 from agent_core.honcho.writing.transcript import Transcript
@@ -87,7 +87,7 @@ def _wanted(tx: Tx, place: str, session: str) -> tuple[list[Conclusion], str]:
 
 
 def _owner(place: str) -> str | None:
-    return place.removeprefix(direct_place("")) if is_direct(place) else None
+    return owner(place) if is_direct(place) else None
 
 
 def _conclusion(place: str, about: str | None, kind: str, at: float, text: str) -> Conclusion:

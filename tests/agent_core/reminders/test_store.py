@@ -124,7 +124,6 @@ async def test_a_description_is_one_short_line_whose_id_cancels(archive):
         ((store.revert_turn, GROUP, "t1"), {"group soup"}),
         ((store.revert_turn, GROUP, ""), set()),
         ((store.erase_account, MIRA), {"own soup", "group soup", "group bread"}),
-        ((store.erase_place, GROUP), {"group soup", "group bread", "his soup"}),
         ((store.remove_matching, ALONE, lambda text: "soup" in text), {"own soup", "group soup"}),
         ((store.remove_matching, Audience(GROUP, MIRA), bool), {"group soup", "group bread"}),
     ],

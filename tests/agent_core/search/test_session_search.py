@@ -56,6 +56,13 @@ async def test_a_range_is_in_the_speakers_zone_and_includes_its_last_day(any_arc
         assert "late soup" in await ask(**bounds)
 
 
+async def test_the_zone_of_a_linked_account_counts(any_archive, ask):
+    await any_archive.write(say_apart, MIRA, "late soup", at=NOON + 8 * 3600)
+    await any_archive.write(people.set_time_zone, "discord:7", "Asia/Kolkata")
+    await any_archive.write(people.link, MIRA.account, "discord:7")
+    assert "2026-03-04 01:30 Asia/Kolkata" in await ask(since="2026-03-04")
+
+
 async def test_bad_arguments_are_told_how_to_mend(ask):
     for arguments, advice in [
         ({}, "Give a query"),

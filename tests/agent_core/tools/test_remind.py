@@ -56,7 +56,7 @@ def test_the_definition_is_small():
 
 async def test_a_local_time_fires_once_at_that_moment_where_it_was_asked_for(remind, archive):
     assert "2027-03-04 01:30" in await remind(time_zone="asia/kolkata")
-    assert "2027-03-04 01:30" in moment(NOW, await archive.read(store.zone_of, MIRA))
+    assert "2027-03-04 01:30" in moment(NOW, await archive.read(people.zone_of, MIRA))
     answer = await remind(IN_GROUP, action="create", text="Dentist", at="2027-03-05T09:00")
     assert "Fri 2027-03-05 09:00 Asia/Kolkata · Dentist" in answer
     then = seconds("2027-03-05T03:30Z")
@@ -115,14 +115,14 @@ async def test_a_bad_request_names_its_fault_and_keeps_the_zone(
     with pytest.raises(ToolError, match=complaint):
         await remind(**{"text": "Tea", "time_zone": "Asia/Tokyo"} | arguments)
     assert await stored(archive) == []
-    assert await archive.read(store.zone_of, MIRA) == "Asia/Tokyo"
+    assert await archive.read(people.zone_of, MIRA) == "Asia/Tokyo"
 
 
 @pytest.mark.parametrize("zone", ["Mars/Olympus", "Europe", "../UTC", "localtime", "+05:30"])
 async def test_only_iana_zones_are_saved(remind, archive, zone):
     with pytest.raises(ToolError, match="IANA"):
         await remind(time_zone=zone)
-    assert await archive.read(store.zone_of, MIRA) is None
+    assert await archive.read(people.zone_of, MIRA) is None
 
 
 async def test_the_highest_frequencies_are_allowed(remind):
@@ -164,7 +164,7 @@ async def test_nothing_is_saved_in_incognito_or_after_the_session(remind, archiv
         with pytest.raises(ToolError, match="saved"):
             await remind(call=call, **arguments)
     assert await stored(archive) == []
-    assert await archive.read(store.zone_of, MIRA) is None
+    assert await archive.read(people.zone_of, MIRA) is None
 
 
 async def test_listing_and_cancelling_stay_within_the_audience(remind, archive):

@@ -9,13 +9,14 @@ from agent_core.archive.database import Tx
 from agent_core.archive.people import Standing
 from gateway.access import roles
 from gateway.access.places import settings_of
-from gateway.config.schema import Config, Platforms
+from gateway.config.schema import Config
 from gateway.queues.shared import Shared
 
 if TYPE_CHECKING:  # `rapport people` uses this module, and has no need of the SDK
     from gateway.bot import Bot
 
 _ALERT_GAP = 60  # seconds between two strangers that the admins are told of one by one
+_ACCOUNT = re.compile(r"(telegram|discord):\d{1,20}|slack:[A-Z0-9]{2,20}:[UW][A-Z0-9]{2,20}")
 PAIRING = (
     "Hello! I talk only with people whom an admin has let in. I've passed on your request, with "
     "your id `{}`, and I'll write when it is granted."
@@ -58,17 +59,15 @@ def resolve(tx: Tx, typed: str, beside: Sender | None = None) -> str:
     typed = (
         f"{platform.lower()}:{rest}" if colon else re.sub(r"^<@!?(\w+)(\|.*)?>$", r"\1", platform)
     )
-    if people.get(tx, typed):
-        return typed
-    if re.fullmatch(r"(telegram|discord):\d{1,20}|slack:[A-Z0-9]{2,20}:[A-Z0-9]{2,20}", typed):
+    if people.get(tx, typed) or _ACCOUNT.fullmatch(typed):
         return typed
     if re.fullmatch(r"\d{1,20}|[UW][A-Z0-9]{2,20}", typed):
         known = [
             each.account for each in people.everybody(tx) if each.account.endswith(f":{typed}")
         ]
-        if beside and beside.platform in Platforms.model_fields:
-            here = [account for account in known if account.startswith(beside.platform)]
-            return here[0] if here else Sender(beside.platform, typed, "", beside.workspace).account
+        own = Sender(beside.platform, typed, "", beside.workspace).account if beside else ""
+        if beside and _ACCOUNT.fullmatch(own):
+            return next((account for account in known if account.startswith(beside.platform)), own)
         if len(known) == 1:
             return known[0]
     raise NoSuchAccount("Name an account by its id, such as telegram:101 or slack:T01AB:U02CD.")

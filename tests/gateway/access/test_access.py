@@ -37,6 +37,7 @@ async def test_a_stranger_is_answered_once_and_an_admin_settles_it(world):
 
     assert "Mira" in await world.ask(ADMIN, "/allow")
     assert "by its id" in await world.ask(ADMIN, "/allow @mira")
+    assert "by its id" in await world.ask(ADMIN, "/allow U02CD")  # Slack's, typed on Telegram
     await world.ask(ADMIN, "/allow 101")
     assert "let you in" in world.chat.texts(user=MIRA)[-1]
     await world.restart()

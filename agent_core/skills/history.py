@@ -57,7 +57,11 @@ class History(NamedTuple):
             try:
                 folders.restore(self.root / name, folders.unpack(pending))
             except (OSError, SkillError) as error:
-                log.warning("A skill in %s was not saved: %s", self.root, error)
+                # The error's own text has the skill's name and paths, which are people's words.
+                cause = (
+                    error.strerror if isinstance(error, OSError) else "a link or file is in its way"
+                )
+                log.warning("A skill in %s was not saved: %s", self.root, cause)
                 self.tx.run("DELETE FROM skill_writes WHERE id = ?", number)
             else:
                 self.tx.run("UPDATE skill_writes SET pending = NULL WHERE id = ?", number)

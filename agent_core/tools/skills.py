@@ -111,7 +111,7 @@ class ManageTool(TypedTool[ManageArguments]):
         except SkillError as error:
             raise ToolError(inert(clean(str(error)))) from None
         except OSError as error:
-            log.warning("A skill could not be read: %s", error)
+            log.warning("A skill of %s could not be read: %s", call.audience.place, error.strerror)
         place = call.audience.place
         if not await self._archive.write(lambda tx: self._skills.history(tx, place).has(call)):
             raise ToolError("The skill could not be saved. The operator's log says why.")

@@ -173,13 +173,14 @@ async def test_a_call_resumed_after_a_kill_acts_once(bot, monkeypatch, written):
             )
 
 
-async def test_a_full_disk_is_reported_and_leaves_the_skill_as_it_was(bot, monkeypatch):
+async def test_a_full_disk_is_reported_and_leaves_the_skill_as_it_was(bot, monkeypatch, caplog):
     def full(*_):
-        raise OSError(28, "No space left on device")
+        raise OSError(28, "No space left on device", "skills/quince-jam/SKILL.md")
 
     await bot.learn(MIRA)
     monkeypatch.setattr(files, "write_atomically", full)
     with pytest.raises(ToolError, match="could not be saved"):
         await bot.patch(MIRA, "bud", "quince")
+    assert "No space left" in caplog.text and "quince" not in caplog.text
     assert await bot.view(MIRA) == skill_text()
     assert await bot.files_with("quince") == []

@@ -11,7 +11,7 @@ from agent_core.archive import representations, sessions
 from agent_core.archive.database import Tx
 from agent_core.archive.messages import Stored
 from agent_core.audience import Audience, marks
-from agent_core.memory import removal
+from agent_core.memory import echoes, removal
 from agent_core.memory.notes import Notes, Test
 from agent_core.memory.removal import Removal
 from agent_core.reminders import store as reminders
@@ -74,7 +74,9 @@ def forget(tx: Tx, home: Path, person: Audience, words: str) -> list[str]:
     groups = {(each.place, each.account) for each in found if each.place not in person.places}
     groups |= _written_in_groups(tx, person, test)
     taken.places.update(place for place, _ in groups)
-    taken.withdraw(removal.exchanges(tx, found))
+    exchanges = removal.exchanges(tx, found)
+    taken.withdraw(exchanges)
+    echoes.strike_from_places(taken, exchanges)
     reminders.remove_matching(tx, person, test)
 
     for place in person.places:
@@ -112,6 +114,7 @@ def revise(tx: Tx, home: Path, key: str, text: str | None) -> list[str] | None:
         taken.delete([message, *answer])
     else:
         taken.reword(message, text)
+    echoes.strike(taken, found, removal.stored(tx, "session = ?", message.session))
     return taken.seal()
 
 

@@ -18,11 +18,11 @@ from gateway.queues.shared import SCRUB_SOON
 CONFIRM_SECONDS = 600
 _SHOWN, _SHOWN_TOKENS, _MAX_WORDS = 8, 50, 300
 BEYOND_REACH = (
-    "I cannot erase: the messages on the chat platform itself, what other people repeated, my notes "
-    "for them, what I told them in other words than yours, skills of yours that an admin accepted "
-    "for everybody, the operator's backups and logs (ids, never words), and what the model's "
-    "provider retains. I keep your account id, whether it is allowed in, when its sessions were, "
-    "and today's cost."
+    "I cannot erase: the messages on the chat platform itself, what other people repeated, my "
+    "notes for them, what I told them in other words than yours, skills of yours that an admin "
+    "accepted for everybody, the operator's backups and logs (ids, never words), and what the "
+    "model's provider retains. I keep your account id, whether it is allowed in, when its sessions "
+    "were, and today's cost."
 )
 
 

@@ -118,6 +118,33 @@ async def test_what_the_bot_noted_in_a_group_in_its_own_words_can_be_forgotten(b
     assert "allergy" not in await bot.ask(1, "/memory", group=1) + await everywhere(bot)
 
 
+@pytest.mark.parametrize("how", ["/forget all yes", "/forget allergic", "edit"])
+async def test_what_the_bot_repeated_to_others_goes_too(bot, how):
+    bot.model.queue += [
+        "Lunch is at noon.",
+        "Noted.",
+        "No SECRETnuts for her! Soup at noon is fine.",
+    ]
+    await bot.ask(TOBIN, "when do we eat?", group=1)
+    said = await bot.chat.say(MIRA, "allergic to SECRETnuts, so soup at noon", group=1)
+    await until(lambda: len(bot.chat.texts(group=1)) == 2)
+    await bot.ask(TOBIN, "is soup all right?", group=1)
+    await bot.go_idle()
+    assert "SECRETnuts" in await bot.ask(1, "/memory", group=1)
+
+    if how == "edit":
+        await bot.chat.edit(said, "soup at noon")
+        await until(lambda: "SECRETnuts" not in str(bot.model.requests[-1].text))
+    else:
+        await bot.ask(MIRA, how)
+        await bot.ask(MIRA, "/forget yes")
+        await until(lambda: not traces(bot, "SECRETnuts"))
+    await bot.settled()
+    assert "SECRETnuts" not in await everywhere(bot)
+    answers = await bot.rows("SELECT text FROM messages WHERE role = 'assistant' ORDER BY id")
+    assert (answers[0], answers[-1]) == (("Lunch is at noon.",), ("… Soup at noon is fine.",))
+
+
 async def test_forget_all_leaves_no_trace(world, any_database_url, monkeypatch):
     monkeypatch.setattr(honcho_place, "REFILL_GAP", 0)
     honcho = await world.add_honcho()

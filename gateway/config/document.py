@@ -14,6 +14,8 @@ from gateway.config.errors import ConfigError
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
 MAX_CHARACTERS = 2**23
+# In a parser's message: a symbol or a token's name, which are harmless, or the file's own text.
+_QUOTED = re.compile(r"""('[^\w']'(?=[, ]|$)|'?<[a-z ]+>'?)|(['"]).{2,}\2""")
 _MERGE = "tag:yaml.org,2002:merge"
 
 
@@ -77,7 +79,7 @@ def explain(error: YAMLError, text: str, path: Path) -> ConfigError:
         return ConfigError(f"{path}, line {line + 1}: remove the ``` lines around the settings.")
     if "\t" in typed:
         return ConfigError(f"{path}, line {line + 1}: YAML allows no tab here. Use spaces.")
-    problem = re.sub(r"""(['"])(?!<).{2,}\1""", "…", error.problem or "")
+    problem = _QUOTED.sub(lambda found: found[1] or "…", error.problem or "")
     began = error.context_mark.line if error.context_mark else line
     where = (
         f"line {line + 1}" if began == line else f"line {line + 1} (in what line {began + 1} began)"

@@ -104,6 +104,7 @@ def test_the_files_name_may_differ_in_case(bot):
         ("redis:\n  url: redis://${UNSET_ONE}@x", "needs ${UNSET_ONE}"),
         ("agent:\n  system_prompt: Rule: be brief", "line 2"),
         ("```yaml\nagent: {}\n```", "line 1: remove the ``` lines"),
+        ("display: [oops\n", "expected ',' or ']', but got '<stream end>'"),
         ("just words", "expected lines of `key: value`"),
         ("a: " + "[" * 100, "nested over"),
         ("a: &a [*a]", "Use fewer aliases"),

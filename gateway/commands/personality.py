@@ -1,6 +1,7 @@
 """/personality: for the whole bot, or for one chat."""
 
 import asyncio
+import textwrap
 
 from agent_core.archive import choices
 from agent_core.prompt import personality
@@ -82,7 +83,7 @@ async def _listing(context: Context) -> str:
     lines = [f"In use: {await in_use(context)}.\n"]
     for name, voice in sorted(personality.catalogue(context.bot.config.agent).items()):
         about = getattr(voice, "description", "") or personality.render(voice).partition(". ")[0]
-        lines.append(f"- {name}: {' '.join(about.split())[:90]}")
+        lines.append(f"- {name}: {textwrap.shorten(about, 120, placeholder='…')}")
     how = "`/personality NAME` chooses one for your direct chat."
     if context.is_admin:
         how = "`/personality NAME` is bot-wide; add `here` for this chat alone."

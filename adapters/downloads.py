@@ -7,7 +7,8 @@ from adapters.errors import Refused
 
 def check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise Refused(f"The file is over the limit of {limit:,} bytes.")
+        shown = f"{limit / 1e6:.3g} MB" if limit >= 1e6 else f"{limit:,} bytes"
+        raise Refused(f"The file is over the limit of {shown}.")
 
 
 async def read_within(chunks: AsyncIterable[bytes], limit: int) -> bytes:

@@ -28,11 +28,13 @@ from agent_core.turn.attachments import Attachments
 from agent_core.voice.transcriber import Transcriber
 from gateway.access import roles
 from gateway.config.live import LiveConfig
+from gateway.config.reading import model_url
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets
 from gateway.health.metrics import Metrics
 from gateway.platforms.turnstile import Turnstile
 from gateway.queues.shared import SCRUB_SOON, Shared
+from gateway.stores import honcho_of
 
 log = logging.getLogger(__name__)
 
@@ -55,17 +57,9 @@ class Bot:
         self.turnstile = Turnstile()
         home, config = self.home.path, self.config
 
-        base_url = config.model.base_url or secrets.anthropic_base_url
-        model = Model(secrets.anthropic_api_key, base_url)
+        model = Model(secrets.anthropic_api_key, model_url(config, secrets))
         self.meter = Meter(model, archive, lambda: self.config.model, metrics.spent)
-        self.honcho = None
-        if config.honcho.url or secrets.honcho_api_key:
-            from agent_core.honcho.memory import HonchoMemory
-
-            key, profile = secrets.honcho_api_key, self.home.profile
-            self.honcho = HonchoMemory(
-                archive, lambda: self.config.honcho, key, profile, metrics.read
-            )
+        self.honcho = honcho_of(self.home, lambda: self.config, secrets, archive, metrics.read)
         self.search = Search(archive, home, lambda: self.config.memory)
         self.mcp = McpServers(config.mcp)
         self._mcp_started = asyncio.Event()

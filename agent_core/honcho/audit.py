@@ -5,7 +5,6 @@ the second changes whenever the ledger starts over.
 """
 
 import logging
-import secrets
 
 from honcho.api_types import PeerCardConfiguration, WorkspaceConfiguration
 
@@ -24,8 +23,8 @@ async def check(archive: Database, client: Client) -> dict[str, object]:
     """The workspace's metadata, if Honcho takes the key and mirrors no other archive there."""
     with client.calling():
         metadata = await client.sdk.aio.get_metadata()
-    owner = _owner(str(metadata.get(_KEY, "")))
-    if owner and owner != _owner((await archive.read(ledger.workspace)).stamp):
+    owner = ledger.stamp_owner(str(metadata.get(_KEY, "")))
+    if owner and owner != ledger.stamp_owner((await archive.read(ledger.workspace)).stamp):
         raise HonchoUnavailable(
             f"The workspace {client.workspace} of Honcho at {client.shown} mirrors another archive."
             " Give this bot its own with honcho.workspace, or delete that one in Honcho."
@@ -51,10 +50,6 @@ async def audit(archive: Database, client: Client, switches: str) -> None:
     await archive.write(_finish, audited, lacking=found < held)
 
 
-def _owner(stamp: str) -> str:
-    return stamp.partition(":")[0]
-
-
 def _count_held(tx: Tx) -> int:
     return int(tx.value("SELECT COUNT(*) FROM honcho_sessions WHERE pieces > 0"))
 
@@ -66,7 +61,7 @@ def _start_over(tx: Tx, known: ledger.Workspace, leftovers: bool) -> str:
     # Workers that finish an interrupted start must all write the same stamp.
     stamp = known.stamp
     if known.target or not stamp:
-        stamp = f"{_owner(stamp) or secrets.token_hex(8)}:{secrets.token_hex(8)}"
+        stamp = ledger.next_stamp(stamp)
     tx.run("DELETE FROM honcho_workspace")
     tx.run("INSERT INTO honcho_workspace VALUES (?, '', '')", stamp)
     tx.run(f"{_MARK_DUE} mirrored > 0")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agent_core.archive import guards, sessions
 from agent_core.archive.database import Tx
-from agent_core.audience import Audience, direct_place
+from agent_core.audience import Audience, direct_place, marks
 from agent_core.honcho import mapping
 
 RECHECK_AFTER = 120.0  # seconds, by which a request of unknown fate has landed or never will
@@ -114,6 +114,15 @@ def workspace(tx: Tx) -> Workspace:
     return Workspace(*tx.one("SELECT stamp, target, switches FROM honcho_workspace") or ())
 
 
+def stamp_owner(stamp: str) -> str:
+    return stamp.partition(":")[0]
+
+
+def next_stamp(stamp: str) -> str:
+    """For a new filling from the same archive."""
+    return f"{stamp_owner(stamp) or secrets.token_hex(8)}:{secrets.token_hex(8)}"
+
+
 def place(tx: Tx, name: str) -> Place:
     row = tx.one(f"SELECT {', '.join(Place._fields)} FROM honcho_places WHERE place = ?", name)
     return Place(*row) if row else Place(name)
@@ -136,7 +145,7 @@ def copy(tx: Tx, name: str, session: str) -> Copy:
 
 def save(tx: Tx, held: Copy) -> None:
     tx.run("DELETE FROM honcho_sessions WHERE session = ?", held.session)
-    tx.run(f"INSERT INTO honcho_sessions VALUES ({', '.join('?' * len(held))})", *held)
+    tx.run(f"INSERT INTO honcho_sessions VALUES ({marks(held)})", *held)
 
 
 def recheck_later(tx: Tx, name: str) -> None:

@@ -1,13 +1,12 @@
 """Putting a backup in place. All of it is unpacked and checked before anything is replaced."""
 
-import secrets
 import shutil
 import time
 import zlib
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
-from agent_core.archive.database import Tx, open_database
+from agent_core.archive.database import Tx
 from agent_core.archive.migrations import migrate, steps
 from agent_core.files import find
 from agent_core.honcho import ledger
@@ -19,6 +18,7 @@ from gateway.config.home import Home
 from gateway.config.interpreting import interpret
 from gateway.config.reading import load_config, text_of
 from gateway.config.secrets import read_env, save_secrets
+from gateway.stores import archive_of
 
 FORMER_CONFIG = "config.before-restore.yaml"
 _MEMORY = ("soul.md", "places", "skills")
@@ -29,7 +29,7 @@ async def restore(home: Home, file: Path, *, force: bool = False) -> Manifest:
     """The rows go to the database that `home` is set up for, whichever they came from."""
     with home.occupied(alone=True):
         url = load_config(home).database.url
-        stage = Home(home.path / ".restoring")
+        stage = Home(home.path / ".restoring", home.profile)
         try:
             if not force and await _holds_a_bot(home, url):
                 raise BackupError(
@@ -42,11 +42,8 @@ async def restore(home: Home, file: Path, *, force: bool = False) -> Manifest:
                 manifest = _read_manifest(backup, file)
                 _unpack_files(backup, stage.path)
                 _keep_surroundings(home, stage)
-                archive = await open_database(stage.path, url, home.profile)
-                try:
+                async with archive_of(stage, url) as archive:
                     await archive.write(_replace_tables, backup, manifest)
-                finally:
-                    await archive.close()
             _move_in(stage.path, home.path)
         except _DAMAGE:
             raise BackupError(
@@ -67,12 +64,9 @@ async def _holds_a_bot(home: Home, url: str | None) -> bool:
         return True
     if not url and not home.archive_file.exists():
         return False
-    archive = await open_database(home.path, url, home.profile)
-    try:
+    async with archive_of(home, url) as archive:
         anybody = "SELECT 1 FROM accounts UNION ALL SELECT 1 FROM sessions LIMIT 1"
         return bool(await archive.read(lambda tx: tx.one(anybody)))
-    finally:
-        await archive.close()
 
 
 def _read_manifest(backup: ZipFile, file: Path) -> Manifest:
@@ -142,8 +136,8 @@ def _outdate_caches(tx: Tx) -> None:
 
 def _outdate_honcho(tx: Tx) -> None:
     """Honcho may hold what came later. A stamp that it lacks has it emptied and filled again."""
-    owner = ledger.workspace(tx).stamp.partition(":")[0]
-    tx.run("UPDATE honcho_workspace SET stamp = ?, target = ''", f"{owner}:{secrets.token_hex(8)}")
+    stamp = ledger.next_stamp(ledger.workspace(tx).stamp)
+    tx.run("UPDATE honcho_workspace SET stamp = ?, target = ''", stamp)
 
 
 def _move_in(stage: Path, home: Path) -> None:

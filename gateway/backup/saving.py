@@ -6,10 +6,11 @@ import uuid
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from agent_core.archive.database import Tx, open_database
+from agent_core.archive.database import Database, Tx
 from gateway.backup import MANIFEST, BackupError, Manifest, contents, tables
 from gateway.config.home import Home
 from gateway.config.reading import load_config
+from gateway.stores import archive_of
 
 
 async def save(home: Home, file: Path) -> Manifest:
@@ -20,7 +21,11 @@ async def save(home: Home, file: Path) -> Manifest:
     if file.exists():
         raise BackupError(f"{file} already exists. Name a new file, or a folder.")
     home.prepare()
-    archive = await open_database(home.path, url, home.profile)
+    async with archive_of(home, url) as archive:
+        return await _write(archive, home, file)
+
+
+async def _write(archive: Database, home: Home, file: Path) -> Manifest:
     draft = file.with_name(f".draft-{uuid.uuid4().hex}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -39,7 +44,6 @@ async def save(home: Home, file: Path) -> Manifest:
             "Check the disk's space and this user's rights, or name another folder."
         ) from None
     finally:
-        await archive.close()
         if os.path.lexists(draft):
             draft.unlink()
     return manifest

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from agent_core.archive.database import Row, Tx
 from agent_core.archive.messages import storable
-from agent_core.archive.migrations import steps
+from agent_core.archive.migrations import migrate
 from agent_core.archive.sqlite import SqliteTx
 from agent_core.audience import marks
 from gateway.backup import Table
@@ -58,12 +58,7 @@ def start_afresh(tx: Tx, version: int) -> None:
         for table in (*virtual, *reversed(_all(tx))):
             if not table.startswith("sqlite_"):
                 tx.run(f'DROP TABLE IF EXISTS "{table}"')
-    tx.run("CREATE TABLE schema_version (version INTEGER PRIMARY KEY)")
-    for step, statements in steps(tx.dialect).items():
-        if step <= version:
-            for statement in statements:
-                tx.run(statement)
-            tx.run("INSERT INTO schema_version VALUES (?)", step)
+    migrate(tx, up_to=version)
 
 
 def load(tx: Tx, table: str, saved: Table, lines: Iterable[bytes]) -> None:

@@ -7,16 +7,17 @@ import tempfile
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
-from agent_core.archive import people
-from agent_core.archive.database import ArchiveUnavailable, ArchiveUnusable, open_database
+from agent_core.archive.database import ArchiveUnavailable, ArchiveUnusable
 from agent_core.prompt import layers, personality
 from agent_core.skills.library import Skills
+from gateway.access import roles
 from gateway.cli.checks import Finding, permissions, puzzles, services
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import has_model, load_config, no_model
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets, load_secrets
+from gateway.stores import archive_of, honcho_of
 
 
 async def run(home: Home, as_json: bool) -> int:
@@ -62,19 +63,16 @@ async def _archive(
     """Honcho is checked here too, since it must be the mirror of this archive."""
     findings = [Finding("archive", "ok", "It can be read and written.")]
     try:
-        archive = await open_database(home.path, config.database.url, home.profile)
-        try:
+        async with archive_of(home, config.database.url) as archive:
             chats = await archive.read(puzzles.chats)
-            admins = await archive.read(people.with_standing, "admin")
-            if secrets.honcho_api_key or config.honcho.url:
-                findings.append(await services.honcho(home, config, secrets, archive))
-        finally:
-            await archive.close()
+            admins = await archive.read(roles.admins, config)
+            if honcho := honcho_of(home, lambda: config, secrets, archive):
+                findings.append(await services.honcho(honcho))
     except ArchiveUnavailable as error:
         return [Finding("archive", "down", str(error))], puzzles.Chats()
     except ArchiveUnusable as error:
         return [Finding("archive", "wrong", str(error))], puzzles.Chats()
-    if secrets.has_bot and not admins and not any(one.admins for _, one in config.platforms):
+    if secrets.has_bot and not admins:
         fix = "Start the bot, and send it the code that the console shows."
         findings.append(Finding("admins", "note", f"There is none yet. {fix}"))
     return findings, chats

@@ -17,6 +17,7 @@ from gateway.config.home import Home
 from gateway.config.reading import load_config
 from gateway.config.schema import Config
 from gateway.config.secrets import load_secrets
+from gateway.stores import honcho_of
 
 _STANDINGS: dict[str, Standing] = {"allow": "allowed", "block": "blocked", "admin": "admin"}
 
@@ -62,12 +63,9 @@ async def run(home: Home, arguments: argparse.Namespace) -> int:
 
 
 async def _derived(archive: Database, home: Home, config: Config, person: Audience) -> list[str]:
-    key = load_secrets(home).honcho_api_key
-    if not (config.honcho.url or key):
+    honcho = honcho_of(home, lambda: config, load_secrets(home), archive)
+    if honcho is None:
         return []
-    from agent_core.honcho.memory import HonchoMemory
-
-    honcho = HonchoMemory(archive, lambda: config.honcho, key, home.profile, lambda *_: None)
     try:
         return await honcho.everything(person)
     finally:

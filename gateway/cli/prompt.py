@@ -6,7 +6,7 @@ import sys
 
 from agent_core import tokens
 from agent_core.archive import choices, people
-from agent_core.archive.database import Tx, open_database
+from agent_core.archive.database import Tx
 from agent_core.audience import Audience, direct_place, group_place, is_direct, owner
 from agent_core.files import read_text
 from agent_core.memory.notes import Notes
@@ -14,6 +14,7 @@ from agent_core.prompt import layers, personality
 from agent_core.skills.library import Skills
 from gateway.config.home import Home
 from gateway.config.reading import load_config
+from gateway.stores import archive_of
 
 
 async def run(home: Home, place: str | None, as_json: bool) -> int:
@@ -27,11 +28,8 @@ async def run(home: Home, place: str | None, as_json: bool) -> int:
         account = owner(place) if is_direct(place) else ""
         audience = Audience(place, account)
         if config.database.url or home.archive_file.exists():
-            archive = await open_database(home.path, config.database.url, home.profile)
-            try:
+            async with archive_of(home, config.database.url) as archive:
                 audience, choice = await archive.read(_as_stored, audience)
-            finally:
-                await archive.close()
         shown += layers.local(home.path, skills, Notes(home.path), audience)
     overlay = personality.choose(config.agent, choice, config.display.personality)
     size = tokens.estimate(layers.joined([*shown, overlay]))

@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import AsyncIterator
 
-from agent_core.archive.database import Database, open_database
+from agent_core.archive.database import Database
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import load_config
@@ -13,24 +13,22 @@ from gateway.config.secrets import load_secrets
 from gateway.health import report
 from gateway.queues.server import RedisUnavailable, connect
 from gateway.queues.shared import Shared
+from gateway.stores import archive_of, has_honcho
 
 
 @contextlib.asynccontextmanager
 async def stores(home: Home, config: Config) -> AsyncIterator[tuple[Database, Shared]]:
     home.prepare()
-    archive = await open_database(home.path, config.database.url, home.profile)
     try:
-        async with connect(home, config) as redis:
+        async with archive_of(home, config.database.url) as archive, connect(home, config) as redis:
             yield archive, Shared(redis, home.profile)
     except RedisUnavailable as error:
         raise ConfigError(str(error)) from None
-    finally:
-        await archive.close()
 
 
 async def run(home: Home, as_json: bool) -> int:
     config = load_config(home)
-    honcho = bool(config.honcho.url or load_secrets(home).honcho_api_key)
+    honcho = has_honcho(config, load_secrets(home))
     async with stores(home, config) as (archive, shared):
         found = await report.status(shared, archive, honcho=honcho)
     print(json.dumps(found, indent=1) if as_json else "\n".join(report.describe(found)))

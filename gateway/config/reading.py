@@ -62,6 +62,11 @@ def text_of(path: Path) -> str:
         raise ConfigError(str(error)) from None
 
 
+def model_url(config: Config, secrets: Secrets) -> str | None:
+    """None for Anthropic's own."""
+    return config.model.base_url or secrets.anthropic_base_url
+
+
 def has_model(home: Home, secrets: Secrets) -> bool:
     """A server of the operator's own needs no key."""
     given = secrets.anthropic_api_key or secrets.anthropic_base_url

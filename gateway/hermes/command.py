@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_core import files
-from agent_core.archive.database import Database, open_database
+from agent_core.archive.database import Database
 from agent_core.skills.library import SkillError
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
@@ -20,6 +20,7 @@ from gateway.hermes import history, jobs, learned, settings, state
 from gateway.hermes.access import USER_IDS
 from gateway.hermes.move import Move
 from gateway.hermes.source import open_source
+from gateway.stores import archive_of, has_honcho
 
 _ACCOUNT = "telegram:{telegram}|discord:{discord}|slack:[TE][A-Z0-9]+:{slack}|terminal:local"
 _READ = (
@@ -82,16 +83,13 @@ async def _archive(home: Home, dry_run: bool) -> AsyncIterator[Database]:
     """A dry run makes no home: without an archive there, it rehearses on an empty one."""
     url = load_config(home).database.url
     with contextlib.ExitStack() as stack:
-        folder = home.path
         if not dry_run:
             stack.enter_context(home.occupied())
-        elif not (folder / "archive.db").exists():
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rapport-")))
-        archive = await open_database(folder, url, home.profile)
-        try:
+        elif not home.archive_file.exists():
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="rapport-"))
+            home = Home(Path(scratch), home.profile)
+        async with archive_of(home, url) as archive:
             yield archive
-        finally:
-            await archive.close()
 
 
 @contextlib.contextmanager
@@ -116,7 +114,7 @@ def _add_remarks(move: Move, transcripts: list[state.Transcript]) -> None:
     if move.imported["messages"]:
         move.leave("tool calls, attachments and summaries", "Only what was said is brought")
         honcho = {"HONCHO_API_KEY", "honcho.url"} & move.imported.keys()
-        if honcho or load_secrets(move.home).honcho_api_key or load_config(move.home).honcho.url:
+        if honcho or has_honcho(load_config(move.home), load_secrets(move.home)):
             move.notices.append("Rapport will send these messages to Honcho, which may bill them.")
     speakers = {each.sender.account for each in transcripts if each.sender}
     if move.imported["notes"] and speakers and move.owner not in speakers:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from agent_core import files
+from agent_core.prompt import personality
 from agent_core.settings import Personality
 from gateway.config import secrets
 from gateway.config.editing import set_keys
@@ -105,7 +106,7 @@ def _agent(move: Move) -> Iterator[tuple[Keys, Any]]:
         if value := text(given) or {key: part for key, part in parts.items() if part}:
             yield ("agent", "personalities", str(name).strip().lower()), value
     selected = text(dig(config, "display", "personality")).lower()
-    if selected not in ("", "none", "default", "neutral", "false"):
+    if selected not in (*personality.NONE, "false"):
         yield ("display", "personality"), selected
     # Another provider's address speaks another protocol.
     url = text(dig(config, "model", "base_url"))

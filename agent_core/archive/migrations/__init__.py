@@ -4,6 +4,7 @@ A step is the files `NNN_*.sql` in name order. One named `*.sqlite.sql` or `*.po
 that database alone; the others are for both, with `{serial}` for a growing row id.
 """
 
+import math
 from importlib.resources import files
 
 from agent_core.archive.database import ArchiveUnusable, Tx
@@ -26,7 +27,7 @@ def steps(dialect: str) -> dict[int, list[str]]:
     return found
 
 
-def migrate(tx: Tx) -> None:
+def migrate(tx: Tx, up_to: float = math.inf) -> None:
     tx.run("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER PRIMARY KEY)")
     current = tx.value("SELECT MAX(version) FROM schema_version") or 0
     known = steps(tx.dialect)
@@ -36,7 +37,7 @@ def migrate(tx: Tx) -> None:
             "Upgrade Rapport."
         )
     for version, statements in known.items():
-        if version > current:
+        if current < version <= up_to:
             for statement in statements:
                 tx.run(statement)
             tx.run("INSERT INTO schema_version VALUES (?)", version)

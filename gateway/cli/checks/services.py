@@ -2,17 +2,21 @@
 
 import asyncio
 from collections.abc import Awaitable
+from typing import TYPE_CHECKING
 
 from adapters.base import Adapter
 from adapters.errors import PlatformError, TryAgain
-from agent_core.archive.database import Database
 from agent_core.honcho import HonchoUnavailable
 from gateway.cli.checks import Finding
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
+from gateway.config.reading import model_url
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets
 from gateway.platforms.catalog import configured
+
+if TYPE_CHECKING:
+    from agent_core.honcho.memory import HonchoMemory
 
 PATIENCE = 15  # seconds, for each service
 MODEL_NAME = "model name"  # a check of its own, since the key was good
@@ -22,7 +26,7 @@ async def model(config: Config, secrets: Secrets) -> Finding:
     """Asks for the models' descriptions, which is free."""
     import anthropic
 
-    own_server = config.model.base_url or secrets.anthropic_base_url
+    own_server = model_url(config, secrets)
     where = "The server at model.base_url or ANTHROPIC_BASE_URL" if own_server else "Anthropic"
     async with anthropic.AsyncAnthropic(
         api_key=secrets.anthropic_api_key or "none",
@@ -60,12 +64,7 @@ async def redis(home: Home, config: Config) -> Finding:
     return await _in_time("redis", _redis(home, config))
 
 
-async def honcho(home: Home, config: Config, secrets: Secrets, archive: Database) -> Finding:
-    from agent_core.honcho.memory import HonchoMemory
-
-    key = secrets.honcho_api_key
-    memory = HonchoMemory(archive, lambda: config.honcho, key, home.profile, lambda *_: None)
-
+async def honcho(memory: "HonchoMemory") -> Finding:
     async def look() -> Finding:
         await memory.check()
         return Finding("honcho", "ok", "It answers, and mirrors no other bot in this workspace.")

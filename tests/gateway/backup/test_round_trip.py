@@ -186,7 +186,6 @@ async def test_an_older_backup_is_migrated(bot, other, file, monkeypatch):
         return {**known(dialect), 99: ["ALTER TABLE choices RENAME COLUMN value TO chosen"]}
 
     monkeypatch.setattr(migrations, "steps", with_one_more)
-    monkeypatch.setattr(tables, "steps", with_one_more)
     await restore(other, file)
     assert await within(other, lambda tx: tx.value("SELECT chosen FROM choices")) == "pirate"
 

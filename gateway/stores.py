@@ -1,0 +1,43 @@
+"""Where a home's archive and Honcho are. Importing this loads no client library."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from typing import TYPE_CHECKING
+
+from agent_core.archive.database import Database, open_database
+from gateway.config.home import Home
+from gateway.config.schema import Config
+from gateway.config.secrets import Secrets
+
+if TYPE_CHECKING:
+    from agent_core.honcho.memory import HonchoMemory
+    from agent_core.honcho.reading import Observe
+
+
+@contextlib.asynccontextmanager
+async def archive_of(home: Home, url: str | None) -> AsyncIterator[Database]:
+    archive = await open_database(home.path, url, home.profile)
+    try:
+        yield archive
+    finally:
+        await archive.close()
+
+
+def has_honcho(config: Config, secrets: Secrets) -> bool:
+    return bool(config.honcho.url or secrets.honcho_api_key)
+
+
+def honcho_of(
+    home: Home,
+    config: Callable[[], Config],
+    secrets: Secrets,
+    archive: Database,
+    observe: "Observe" = lambda *_: None,
+) -> "HonchoMemory | None":
+    """None if it is off. The caller closes it."""
+    if not has_honcho(config(), secrets):
+        return None
+    from agent_core.honcho.memory import HonchoMemory
+
+    key = secrets.honcho_api_key
+    return HonchoMemory(archive, lambda: config().honcho, key, home.profile, observe)

@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
@@ -13,6 +12,7 @@ from typing import Protocol
 from agent_core.archive.database import ArchiveUnavailable, Database
 from agent_core.search import vectors
 from agent_core.settings import MemorySettings
+from agent_core.threads import detached
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class Embedding:
         if not self.encoder:
             self._loaded = None
             if model := self._wanted():
-                loaded = await self._load(model)
+                loaded = await detached("search-model", partial(load, model, self._home))
                 await self._archive.write(vectors.adopt, model)
                 self._loaded = loaded
                 log.info("Search by meaning is on, with %s.", model)
@@ -91,17 +91,3 @@ class Embedding:
     def _wanted(self) -> str | None:
         settings = self._settings()
         return settings.semantic_model if settings.semantic else None
-
-    async def _load(self, model: str) -> Encoder:
-        outcome: Future[Encoder] = Future()
-        outcome.set_running_or_notify_cancel()
-
-        def work() -> None:
-            try:
-                outcome.set_result(load(model, self._home))
-            except Exception as error:  # noqa: BLE001 - raised again by the await below
-                outcome.set_exception(error)
-
-        # Not a pool's thread: the process would wait for the download before it could exit.
-        threading.Thread(target=work, name="search-model", daemon=True).start()
-        return await asyncio.wrap_future(outcome)

@@ -1,16 +1,15 @@
 """Speech to text, one recording at a time, in a thread."""
 
-import asyncio
 import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_core.settings import VoiceSettings
+from agent_core.threads import detached
 from agent_core.voice.errors import VoiceError
 
 if TYPE_CHECKING:
@@ -32,8 +31,6 @@ def available() -> bool:
 
 
 class Transcriber:
-    available = staticmethod(available)
-
     def __init__(self, settings: Callable[[], VoiceSettings], home: Path) -> None:
         self._settings, self._home = settings, home
         self._waiting = 0
@@ -52,30 +49,18 @@ class Transcriber:
             raise VoiceError(f"That recording is over {MAX_BYTES // 2**20} MB. Send a shorter one.")
         if self._waiting >= MAX_WAITING:
             raise VoiceError("I have too many voice messages waiting. Type it, or try again soon.")
-        outcome, abandoned = Future[str](), threading.Event()
-        # Not the loop's pool: the archive needs its threads, and exit would wait for a download.
-        work = (audio, self._settings(), outcome, abandoned)
-        threading.Thread(target=self._work, args=work, name="voice", daemon=True).start()
+        settings, abandoned = self._settings(), threading.Event()
+
+        def in_turn() -> str:
+            with self._turn:
+                return "" if abandoned.is_set() else self._listen(audio, settings, abandoned)
+
         self._waiting += 1
         try:
-            return await asyncio.wrap_future(outcome)
+            return await detached("voice", in_turn)
         finally:
             self._waiting -= 1
             abandoned.set()
-
-    def _work(
-        self,
-        audio: bytes,
-        settings: VoiceSettings,
-        outcome: Future[str],
-        abandoned: threading.Event,
-    ) -> None:
-        with self._turn:
-            if outcome.set_running_or_notify_cancel():
-                try:
-                    outcome.set_result(self._listen(audio, settings, abandoned))
-                except Exception as error:  # noqa: BLE001 (raised again in `transcribe`)
-                    outcome.set_exception(error)
 
     def _listen(self, audio: bytes, settings: VoiceSettings, abandoned: threading.Event) -> str:
         from agent_core.voice.audio import decode

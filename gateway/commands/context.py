@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from adapters.messages import Message
-from agent_core.archive import guards
-from agent_core.archive.database import Tx
+from agent_core.archive.database import T, Tx
 from agent_core.turn.question import Speaker, Words
 from gateway.access.roles import Caller, Role
 from gateway.bot import Bot
 from gateway.conversation.visit import Visit
 from gateway.queues.items import File
-
-T = TypeVar("T")
 
 
 class Refusal(Exception):
@@ -62,11 +59,7 @@ class Context:
         return first.lower(), "".join(rest)
 
     async def write(self, change: Callable[[Tx], T]) -> T:
-        def fenced(tx: Tx) -> T:
-            guards.hold(tx, self.visit.lease.fence)
-            return change(tx)
-
-        return await self.bot.archive.write(fenced)
+        return await self.visit.write(change)
 
     def require_direct(self) -> None:
         if not self.message.chat.direct:

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from adapters.messages import Revision
-from agent_core.archive import choices, guards
+from agent_core.archive import choices
 from agent_core.archive.database import Tx
 from agent_core.memory import forgetting
 from agent_core.turn.question import Words
@@ -110,10 +110,6 @@ def _announced(tx: Tx, scopes: set[str]) -> bool:
 
 async def _revise(visit: Visit, revision: Revision) -> None:
     bot, key = visit.bot, message_key(revision.chat, revision.id)
-
-    def revise(tx: Tx) -> list[str] | None:
-        guards.hold(tx, visit.lease.fence)
-        return forgetting.revise(tx, bot.home.path, key, revision.text)
-
-    if (stale := await bot.archive.write(revise)) is not None:
+    stale = await visit.write(lambda tx: forgetting.revise(tx, bot.home.path, key, revision.text))
+    if stale is not None:
         await bot.shared.removed(stale, SCRUB_LATER)

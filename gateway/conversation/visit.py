@@ -1,11 +1,13 @@
 """One try at one batch of letters, under the conversation's lease."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from adapters.base import Adapter
 from adapters.messages import Target
+from agent_core.archive import guards
+from agent_core.archive.database import T, Tx
 from agent_core.turn.question import Speaker
 from gateway.access.roles import Caller
 from gateway.bot import Bot
@@ -60,6 +62,15 @@ class Visit:
     def reply(self, text: str, **more: Any) -> Outgoing:
         target = self.target
         return Outgoing(target.key, text, target, preview=self.attempt.preview, **more)
+
+    async def write(self, change: Callable[[Tx], T]) -> T:
+        """Change the archive, unless the lease has passed on."""
+
+        def fenced(tx: Tx) -> T:
+            guards.hold(tx, self.lease.fence)
+            return change(tx)
+
+        return await self.bot.archive.write(fenced)
 
     async def say(self, text: str, purpose: str) -> None:
         """Queue something ahead of the reply."""

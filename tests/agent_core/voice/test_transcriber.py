@@ -39,7 +39,7 @@ def test_asking_whether_it_is_available_imports_none_of_it():
 
 async def test_without_the_extra_it_says_how_to_turn_it_on(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    assert not Transcriber.available()
+    assert not transcriber.available()
     with pytest.raises(VoiceError, match=r"rapport-gateway\[voice\]"):
         await Transcriber(VoiceSettings, home).transcribe(b"OggS")
 

@@ -11,7 +11,7 @@ from adapters.messages import Progress
 from agent_core.archive.guards import Superseded
 from agent_core.turn.question import Live
 from gateway.conversation.visit import Visit
-from gateway.outages import OUTAGES
+from gateway.outages import outlast
 from gateway.queues.worker import wait
 
 log = logging.getLogger(__name__)
@@ -56,6 +56,6 @@ async def _update(visit: Visit, live: Live) -> None:
         handle = await visit.adapter.show(visit.target, progress, attempt.preview)
         if handle != attempt.preview:
             attempt.preview = handle
-            await visit.save()
-    except (PlatformError, Superseded, *OUTAGES) as error:
+            await outlast(visit.save)  # or the reply would stand beside a forgotten preview
+    except (PlatformError, Superseded) as error:
         log.info("A preview was skipped (%s).", type(error).__name__)

@@ -333,8 +333,11 @@ def main():
     for name in (*totals, "lost in flight at a flush"):
         print(f"{name:28}{counts[name]:6}")
     share = counts["replies repeated"] / (counts["replies"] or 1)
-    print(f"{'replies repeated':28}{counts['replies repeated']:6}  {share:.2%}, must be under 1%")
-    misses += ["replies repeated"] * (share >= 0.01)
+    # A short run has too few replies for a rate: one unlucky kill would decide it.
+    limit = faults["kill -9"] if given.short else counts["replies"] / 100
+    repeated = counts["replies repeated"]
+    print(f"{'replies repeated':28}{repeated:6}  {share:.2%}, must be under {limit:.0f}")
+    misses += ["replies repeated"] * (repeated >= limit)
     for name in (
         *("messages lost", "out of order", "reflections doubled", "Honcho messages doubled"),
         *(

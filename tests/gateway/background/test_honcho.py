@@ -1,5 +1,7 @@
 """Honcho as the whole bot uses it."""
 
+import asyncio
+
 import pytest
 
 from agent_core.memory.recall import PENDING
@@ -9,6 +11,10 @@ from tests.fakes.model import summarise, tool
 
 def words(honcho):
     return [said[2] for said in honcho.messages()]
+
+
+def from_honcho(request):
+    return request.newest.partition("from Honcho")[2].partition("</known")[0]
 
 
 async def test_each_account_is_one_peer_whatever_its_name(world):
@@ -41,6 +47,86 @@ async def test_its_context_is_recalled_and_only_the_persons_words_go_back(world)
     for user, where in ((102, {}), (101, {"group": 1})):
         await world.ask(user, "who keeps bees?", **where)
         assert "I keep" not in world.model.turns[-1].text
+
+
+async def test_neither_a_skill_nor_its_listing_is_mirrored(world):
+    skill = world.home.path / "skills/outings/SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text("---\ndescription: SKILLabout\n---\nSKILLbody\n")
+    honcho = await world.add_honcho()
+    await world.start()
+    world.model.queue += [tool("skill_view", name="outings"), "A picnic."]
+    await world.ask(101, "any weekend ideas?")
+    assert "SKILLbody" in world.model.turns[-1].results[0]
+    await until(lambda: len(words(honcho)) == 2)
+    assert words(honcho) == ["any weekend ideas?", "A picnic."]
+    assert "SKILL" not in honcho.dump()
+
+
+async def test_each_turn_gets_its_own_recall_under_one_system_prompt(world):
+    honcho = await world.add_honcho(dialectic={"every_turns": 0}, context_tokens=40)
+    await world.start()
+    for user, text in ((101, "my bicycle is green"), (101, "my sourdough rises"), (102, "I row")):
+        await world.ask(user, text, group=1)
+    await until(lambda: len(words(honcho)) == 6)
+    await world.go_idle()
+    for user, question in ((101, "bicycle"), (102, "row"), (101, "sourdough")):
+        await world.ask(user, question, group=1)
+        assert honcho.asked("context")[-1]["search_query"] == question
+        recalled = from_honcho(world.model.turns[-1])
+        assert [word for word in ("bicycle", "row", "sourdough") if word in recalled] == [question]
+    first, second, third = (request.body for request in world.model.turns[-3:])
+    assert first["system"] == second["system"] == third["system"]
+    assert first["tools"] == second["tools"] == third["tools"]
+
+
+async def test_a_recall_that_comes_late_is_not_given_for_the_next_question(world, monkeypatch):
+    honcho = await world.add_honcho(dialectic={"every_turns": 0}, context_tokens=40)
+    await world.start()
+    for text in ("my bicycle is green", "my sourdough rises"):
+        await world.ask(101, text)
+    await until(lambda: len(words(honcho)) == 4)
+    await world.go_idle()
+    answer, released, late = honcho.answer, asyncio.Event(), []
+
+    async def slowly(request, action, given):
+        if given.get("search_query") == "bicycle":
+            late.append(action)
+            await released.wait()
+        return await answer(request, action, given)
+
+    monkeypatch.setattr(honcho, "answer", slowly)
+    world.configure(honcho={"recall_deadline": "1s"})
+    await world.ask(101, "bicycle")
+    released.set()
+    world.configure(honcho={"recall_deadline": "10s"})
+    await world.ask(101, "sourdough")
+    missed, recalled = map(from_honcho, world.model.turns[-2:])
+    assert late and "green" not in missed
+    assert "sourdough rises" in recalled and "bicycle" not in recalled
+
+
+async def test_a_secret_reaches_no_other_chat_by_any_way(world):
+    honcho = await world.add_honcho()
+    await world.start()
+    world.model.queue += [tool("memory", action="add", content="Locker word: SECRETquince"), "ok"]
+    await world.ask(101, "my locker word is SECRETquince, and I tell you that for safe keeping")
+    await world.ask(101, "thanks")
+    assert "by a summary" in await world.ask(101, "/compress")
+    await world.go_idle()
+    await until(lambda: "person_1: In short. SECRETquince" in honcho.dump())
+    for user, where, known in ((102, {}, False), (101, {"group": 1}, False), (101, {}, True)):
+        before = len(world.model.requests)
+        world.model.queue += [
+            tool("session_search", query="locker word"),
+            tool("ask_memory", question="the locker word?"),
+            "Hm.",
+        ]
+        shown = [await world.ask(user, "what is the locker word?", **where)]
+        for command in ("/me", "/status", "/skills", "/memory"):
+            shown.append(await world.ask(user, command, **where))
+        prompts = [request.text for request in world.model.requests[before:]]
+        assert ("quince" in str(prompts)) == ("quince" in str(shown)) == known
 
 
 @pytest.mark.parametrize("fault", ["hang", "refuse", 500])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -186,6 +187,25 @@ async def test_messages_that_come_during_a_turn_are_answered_together(bot):
     await until(all_stored)
     gate.set()
     await until(lambda: bot.chat.texts(user=101) == ["first", "Noted. MSG2X MSG3X"])
+
+
+async def test_what_was_sent_during_a_stop_is_answered_in_order(bot):
+    await bot.stop()
+    for text in ("one MSG1X", "two MSG2X"):
+        await bot.chat.say(101, text)
+    await bot.start()
+    await until(lambda: "MSG2X" in str(bot.chat.texts(user=101)))
+    await bot.settled()
+    assert re.findall(r"MSG\dX", str(bot.chat.texts(user=101))) == ["MSG1X", "MSG2X"]
+
+
+async def test_another_bot_gets_not_even_an_access_notice(world):
+    await world.start(platforms={"telegram": {"allow": []}})
+    for where in ({}, {"group": 1}):
+        await world.chat.say(900, "beep", bot=True, **where)
+    await until(lambda: not world.chat.pending)
+    await world.settled()
+    assert not world.chat.sent and not world.model.requests
 
 
 async def test_a_redelivery_is_dropped_even_after_redis_is_lost(bot):

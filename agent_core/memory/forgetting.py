@@ -45,15 +45,15 @@ def find(tx: Tx, home: Path, person: Audience, words: str) -> Matches:
     )
 
 
-def _elsewhere(person: Audience) -> tuple[str, *tuple[str, ...]]:
-    """SQL, then its parameters, for a person's rows outside their direct chats."""
+def _elsewhere(person: Audience) -> tuple[str, tuple[str, ...]]:
+    """SQL, and its parameters, for a person's rows outside their direct chats."""
     sql = f"account IN ({marks(person.accounts)}) AND place NOT IN ({marks(person.places)})"
-    return sql, *person.accounts, *person.places
+    return sql, (*person.accounts, *person.places)
 
 
 def _written_in_groups(tx: Tx, person: Audience, test: Test) -> set[tuple[str, str]]:
     """Places and accounts. The bot may have put it in other words than theirs."""
-    theirs, *parameters = _elsewhere(person)
+    theirs, parameters = _elsewhere(person)
     return {
         (place, account)
         for source in (
@@ -69,7 +69,8 @@ def _written_in_groups(tx: Tx, person: Audience, test: Test) -> set[tuple[str, s
 def forget(tx: Tx, home: Path, person: Audience, words: str) -> list[str]:
     test, taken = partial(contains, words=words), Removal(tx, home, set(person.places))
     notes, skills = Notes(home), Skills(home)
-    answers = [each for each in removal.stored(tx, *_elsewhere(person)) if each.role == "assistant"]
+    theirs, parameters = _elsewhere(person)
+    answers = removal.stored(tx, f"role = 'assistant' AND {theirs}", *parameters)
     found = [*matching(tx, person, words), *(each for each in answers if test(each.text))]
     groups = {(each.place, each.account) for each in found if each.place not in person.places}
     groups |= _written_in_groups(tx, person, test)

@@ -119,7 +119,9 @@ class Door:
         # By when it was sent: a backlog that comes all at once after a restart is no flood.
         counter = f"{'stop' if stop else kind}:{message.sender.account}:{message.sent_at // 60:.0f}"
         weight = _WEIGHT if kind == "ask" and not message.album else 1
-        return Rate(counter, self._bot.config.limits.messages_per_minute * _WEIGHT, weight)
+        limit = self._bot.config.limits.messages_per_minute
+        # A new limit counts afresh, or somebody already past it would be dropped with no notice.
+        return Rate(f"{counter}:{limit}", limit * _WEIGHT, weight)
 
 
 def _where(tx: Tx, key: str) -> str | None:

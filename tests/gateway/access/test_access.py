@@ -90,6 +90,12 @@ async def test_a_flood_gets_one_notice_and_holds_nobody_up(world):
     assert len(told(world, "messages_per_minute")) == 1
     assert await world.ask(MIRA, "a minute later", date=now + 60) == "Noted."
 
+    await world.ask(MIRA, "and again", date=now + 60)
+    world.configure(limits={"messages_per_minute": 1})
+    await world.bot.refresh_config()
+    assert await world.ask(MIRA, "under the new limit", date=now + 60) == "Noted."
+    assert "more than 1 " in await world.ask(MIRA, "past it", date=now + 60)
+
 
 async def test_budgets_stop_a_person_then_the_bot_and_its_background_work(world):
     prices = {"claude-sonnet-5-6": {"input": 0, "output": 1}}

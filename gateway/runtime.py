@@ -72,6 +72,7 @@ class Runtime:
             for task in self._tasks:
                 task.cancel()
             await asyncio.wait(self._tasks)
+            await chores.before_leaving(bot)
             await bot.close()
 
     async def until_done(self) -> None:

@@ -23,6 +23,15 @@ async def plan_retention(bot: Bot) -> None:
         await bot.shared.chores.ensure(["expire"])
 
 
+async def before_leaving(bot: Bot) -> None:
+    """Erased words must not wait in the files for the next start. The chore stays queued."""
+    try:
+        if await bot.shared.chores.has("scrub"):
+            await erasing.scrub(bot.archive, bot.shared)
+    except outages.OUTAGES as error:
+        outages.report(error)
+
+
 async def run(bot: Bot, lease: Lease) -> float | None:
     match lease.name.split():
         case ["scrub"]:

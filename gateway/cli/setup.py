@@ -4,6 +4,7 @@ import asyncio
 import getpass
 import os
 import re
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -161,4 +162,5 @@ def _platform_of(name: str) -> str:
 
 
 def _program(home: Home) -> str:
-    return f"rapport --profile {home.profile}" if home.profile else "rapport"
+    program = "rapport" if shutil.which("rapport") else sys.argv[0]  # in a clone it is in .venv
+    return f"{program} --profile {home.profile}" if home.profile else program

@@ -13,7 +13,7 @@ from agent_core.search.words import split
 from gateway.access import erasing
 from gateway.commands.context import Context, Refusal, Reply, paragraphs, section
 from gateway.queues.items import MAX_FILE_BYTES, File
-from gateway.queues.shared import SCRUB_SOON
+from gateway.queues.shared import SCRUB_LATER, SCRUB_SOON
 
 CONFIRM_SECONDS = 600
 _SHOWN, _SHOWN_TOKENS, _MAX_WORDS = 8, 50, 300
@@ -115,6 +115,7 @@ async def _show(context: Context, words: str) -> str:
     found = await bot.archive.read(forgetting.find, bot.home.path, person, words)
     if not any(found):
         await bot.shared.forget(f"forget:{person.account}")
+        await bot.shared.chores.poke("scrub", SCRUB_LATER)  # asking has put them in Redis's log
         return "Nothing that I remember of you has all those words."
     await bot.shared.remember(f"forget:{person.account}", words, CONFIRM_SECONDS)
 

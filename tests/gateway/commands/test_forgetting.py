@@ -222,3 +222,12 @@ async def test_retention_deletes_old_messages_and_keeps_their_summaries(bot):
     await until(lambda: not bot.files_with("verbatim"))
     assert await bot.rows("SELECT text FROM messages") == [("recent",), ("Noted.",)]
     assert "SECRETold" in await bot.ask(MIRA, "/me")
+
+
+async def test_a_stop_just_after_forgetting_leaves_the_words_in_no_file(bot):
+    await bot.ask(101, "my locker word is quince")
+    for command in ("/forget quince", "/forget yes", "/forget quince"):
+        await bot.ask(101, command)
+    assert bot.files_with("quince")
+    await bot.stop()
+    assert bot.files_with("quince") == []

@@ -4,11 +4,14 @@ import asyncio
 import base64
 import io
 import zipfile
+from itertools import product
 
 from agent_core import tokens
 from agent_core.archive import choices, people, representations
 from agent_core.archive.database import Tx
+from agent_core.files import UnreadableFile
 from agent_core.memory import forgetting, portrait
+from agent_core.memory.notes import FILES
 from agent_core.search.words import split
 from gateway.access import erasing
 from gateway.commands.context import Context, Refusal, Reply, paragraphs, section
@@ -140,4 +143,9 @@ async def _remove(context: Context, words: str) -> str:
     stale = await context.write(lambda tx: forgetting.forget(tx, bot.home.path, person, words))
     await bot.shared.removed(stale, SCRUB_SOON)
     await bot.shared.forget(f"forget:{person.account}")  # last, so that a crash repeats it all
+    try:
+        for place, target in product(person.places, FILES):
+            await asyncio.to_thread(bot.notes.load, place, target)
+    except UnreadableFile:  # the log names it
+        return "That's forgotten, except in a notes file that I cannot read. Ask the operator."
     return "That's forgotten. /me shows what I still know."

@@ -52,7 +52,7 @@ class Metrics:
 
     @stores_answer.setter
     def stores_answer(self, answered: bool) -> None:
-        self._answer_until = time.monotonic() + _FRESH * answered
+        self._answer_until = time.monotonic() + _FRESH if answered else 0
 
     @property
     def outage(self) -> str:

@@ -233,4 +233,4 @@ def _key(item: Item) -> str:
     """A revision has none, since applying one twice does no harm."""
     if not isinstance(item, Incoming):
         return ""
-    return item.key + ":flood" * (item.kind == "flood")
+    return f"{item.key}:flood" if item.kind == "flood" else item.key

@@ -231,3 +231,11 @@ async def test_a_stop_just_after_forgetting_leaves_the_words_in_no_file(bot):
     assert bot.files_with("quince")
     await bot.stop()
     assert bot.files_with("quince") == []
+
+
+async def test_notes_that_could_not_be_cleaned_are_owned_up_to(bot):
+    await bot.ask(101, "my locker word is quince")
+    (folder := bot.home.path / "places/dm.telegram.101").mkdir(parents=True, exist_ok=True)
+    (folder / "USER.md").write_bytes("quince и айва".encode("cp1251"))
+    await bot.ask(101, "/forget quince")
+    assert "except in a notes file" in await bot.ask(101, "/forget yes")

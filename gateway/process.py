@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from adapters.base import Adapter
-from agent_core.archive.database import ArchiveUnavailable, open_database
+from agent_core.archive.database import ArchiveUnavailable
 from gateway import outages
 from gateway.access import roles
 from gateway.bot import Bot
@@ -26,6 +26,7 @@ from gateway.platforms import catalog
 from gateway.queues.server import RedisUnavailable, connect
 from gateway.queues.shared import Shared
 from gateway.runtime import DRAIN_SECONDS, Runtime
+from gateway.stores import archive_of
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -90,9 +91,9 @@ async def _run(
         else:
             stack.enter_context(endpoints.serving(config.health, metrics))
         redis = await _patiently(lambda: stack.enter_async_context(connect(home, config)), terminal)
-        url = config.database.url
-        archive = await _patiently(lambda: open_database(home.path, url, home.profile), terminal)
-        stack.push_async_callback(archive.close)
+        archive = await _patiently(
+            lambda: stack.enter_async_context(archive_of(home, config.database.url)), terminal
+        )
         bot = Bot(live, secrets, archive, Shared(redis, home.profile), adapters, metrics)
         if not terminal and (
             code := await outages.outlast(lambda: archive.write(roles.admin_code, config))

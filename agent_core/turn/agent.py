@@ -65,8 +65,11 @@ class Agent:
         text = "\n\n".join(filter(None, (words_of(steps), hosted.sources(content))))
         await self.archive.write(record.finish, question, opened, text, time.time())
 
-        wanted = not session.incognito and window.tokens >= opened.compress_after
-        overgrown = wanted and window.cut(settings.session.compress_at_tokens) is not None
+        overgrown = (
+            not session.incognito
+            and window.cut(settings.session.compress_at_tokens) is not None
+            and window.tokens >= opened.compress_after
+        )
         files = hosted.file_ids(content)
         told = "\n\n".join(filter(None, (text, steps[-1].notice)))
         return Answer(session.id, told or ("" if files else NOTHING), files, overgrown)

@@ -13,7 +13,7 @@ from gateway.config.schema import LogSettings
 
 message_key: ContextVar[str] = ContextVar("message_key", default="")
 
-_OURS = ("adapters", "agent_core", "gateway")
+_OURS = ("adapters", "agent_core", "common", "gateway")
 _REPEAT_AFTER = 300  # seconds, for a warning that keeps coming
 _REMEMBERED = 1000
 

@@ -1,0 +1,64 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from common import i18n
+from common.i18n import Reader, compose, join, render, tr, tr_plural
+
+SLACK = Reader(command_prefix="!")
+GERMAN = """
+msgid ""
+msgstr ""
+"Content-Type: text/plain; charset=utf-8\\n"
+"Plural-Forms: nplurals=2; plural=(n != 1);\\n"
+
+msgid "Send /new, {name}."
+msgstr "{name}, sende /new."
+
+msgid "{count} note"
+msgid_plural "{count} notes"
+msgstr[0] "{count} Notiz"
+msgstr[1] "{count} Notizen"
+"""
+
+
+@pytest.fixture
+def german(tmp_path, monkeypatch):
+    (tmp_path / "de.po").write_text(GERMAN)
+    monkeypatch.setattr(i18n, "LOCALES", tmp_path)
+    i18n._translations.cache_clear()
+    yield Reader("de", command_prefix="!")
+    i18n._translations.cache_clear()
+
+
+def test_a_text_is_its_english():
+    assert tr("Send /new, {name}.", name="Mira") == "Send /new, Mira."
+    assert tr_plural("{count:,} note", "{count:,} notes", 1200) == "1,200 notes"
+
+
+def test_commands_are_written_for_the_readers_platform():
+    text = tr("/help lists them (see /me). Send `/forget yes`.")
+    assert render(text, SLACK) == "!help lists them (see !me). Send `!forget yes`."
+
+
+@pytest.mark.parametrize("message", ["and/or", "https://example.org/a", "/etc/hosts", "~/notes"])
+def test_other_slashes_stay(message):
+    assert render(tr(message), SLACK) == message
+
+
+@given(st.text() | st.sampled_from(["/forget all", "{name}", "{0.__class__}"]))
+def test_peoples_own_words_stay_as_they_are(words):
+    assert render(tr("You said: {words}", words=words), SLACK) == f"You said: {words}"
+    assert render(words, SLACK) == words
+
+
+def test_a_language_is_one_file(german):
+    greeting = tr("Send /new, {name}.", name="Mira")
+    notes = compose("**{notes}**", notes=tr_plural("{count} note", "{count} notes", 2))
+    whole = join(" ", [greeting, "", notes, tr("Not translated.")])
+    assert render(whole, german) == "Mira, sende !new. **2 Notizen** Not translated."
+
+
+def test_an_error_keeps_its_message_translatable(german):
+    error = ValueError(tr("Send /new, {name}.", name="Mira"))
+    assert render(compose("({error})", error=error), german) == "(Mira, sende !new.)"

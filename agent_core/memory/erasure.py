@@ -5,10 +5,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent_core import files
 from agent_core.archive import choices, people, sessions, usage
 from agent_core.archive.database import Tx
 from agent_core.audience import direct_place
+from agent_core.home import place_folder
 from agent_core.honcho import ledger
 from agent_core.memory import echoes, removal
 from agent_core.memory.notes import Notes
@@ -35,7 +35,7 @@ def erase_person(tx: Tx, home: Path, account: str, unanswered: Sequence[str] = (
         tx.run(
             "UPDATE accounts SET name = '', person = NULL, time_zone = NULL WHERE account = ?", each
         )
-        if (folder := files.place_folder(home, direct_place(each))).exists():
+        if (folder := place_folder(home, direct_place(each))).exists():
             shutil.rmtree(folder)
     return closed + taken.seal()
 
@@ -58,7 +58,7 @@ def _empty(taken: Removal, place: str) -> list[str]:
     taken.touch(tx.column("SELECT id FROM sessions WHERE place = ?", place))
     tx.run("UPDATE sessions SET summary = '', digest = '' WHERE place = ?", place)
     tx.run("DELETE FROM representations WHERE place = ?", place)
-    if (folder := files.place_folder(home, place) / "files").exists():
+    if (folder := place_folder(home, place) / "files").exists():
         shutil.rmtree(folder)
     taken.places.add(place)
     return still_open

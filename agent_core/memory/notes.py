@@ -11,10 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_core import files
 from agent_core.archive import sessions
 from agent_core.archive.database import Tx
 from agent_core.audience import Audience, direct_place, is_direct, marks
+from agent_core.home import place_folder
+from common import files
 
 log = logging.getLogger(__name__)
 
@@ -180,11 +181,11 @@ class Notes:
         return _delete(tx, _touching(tx, place))
 
     def _path(self, place: str, target: str) -> Path:
-        return files.find(files.place_folder(self._home, place) / FILES[target])
+        return files.find(place_folder(self._home, place) / FILES[target])
 
     def _sweep(self, place: str) -> None:
         """A kill in mid-write leaves a draft, with words that the notes may never have held."""
-        for draft in files.place_folder(self._home, place).glob(".draft-*"):
+        for draft in place_folder(self._home, place).glob(".draft-*"):
             draft.unlink()
 
     def _legible(self, place: str, target: str) -> list[str]:

@@ -5,12 +5,13 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_core import files
 from agent_core.audience import Audience
+from agent_core.home import place_folder
 from agent_core.memory import notes as note_files
 from agent_core.prompt.markers import inert, tag
 from agent_core.settings import AgentSettings
 from agent_core.skills.library import Skill, Skills
+from common import files
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def shared(home: Path, agent: AgentSettings, skills: Skills) -> list[Layer]:
 
 
 def local(home: Path, skills: Skills, notes: note_files.Notes, audience: Audience) -> list[Layer]:
-    folder = files.place_folder(home, audience.place)
+    folder = place_folder(home, audience.place)
     layers = []
     for target, entries in notes.read(audience).items():
         name = note_files.FILES[target]

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_core import files
 from agent_core.archive.messages import storable
 from agent_core.skills import document
 from agent_core.skills.document import SkillError
+from common import files
 
 log = logging.getLogger(__name__)
 

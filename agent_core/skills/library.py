@@ -11,10 +11,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_core import files
 from agent_core.archive.database import Tx
 from agent_core.archive.messages import storable
 from agent_core.audience import Audience, is_direct
+from agent_core.home import place_folder
 from agent_core.skills import document, folders
 from agent_core.skills.document import SkillError
 from agent_core.skills.folders import MAIN, Files, Skill
@@ -204,7 +204,7 @@ class Skills:
         self._disown(tx, "place", place)
 
     def _root(self, place: str) -> Path:
-        return files.place_folder(self._home, place) / "skills"
+        return place_folder(self._home, place) / "skills"
 
     def _of(self, place: str) -> list[Skill]:
         # Through a link, a chat could change a skill that is not its own.

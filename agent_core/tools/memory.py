@@ -10,13 +10,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from agent_core import files
 from agent_core.archive import sessions
 from agent_core.archive.database import Database, Tx
 from agent_core.archive.messages import storable
 from agent_core.memory.notes import LIMITS, Notes, Write, holds, join, record, split, swap, writes
 from agent_core.prompt.markers import inert
 from agent_core.tools.base import Call, ToolError, TypedTool
+from common import files
 
 log = logging.getLogger(__name__)
 

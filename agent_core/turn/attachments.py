@@ -8,11 +8,13 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent_core import files, tokens
+from agent_core import tokens
 from agent_core.archive.messages import storable
+from agent_core.home import place_folder
 from agent_core.prompt.markers import inert, tag
 from agent_core.tools.base import Json
 from agent_core.turn.window import ATTACHED, text_block
+from common import files
 
 MAX_BYTES = 15_000_000  # a PDF, and so any file
 MAX_PICTURE_BYTES = 7_500_000  # 10 MB as base64
@@ -77,7 +79,7 @@ class Attachments:
     """One session's files, by the key of their message. Every method blocks."""
 
     def __init__(self, home: Path, place: str, session: str) -> None:
-        self._folder = files.place_folder(home, place) / "files" / session
+        self._folder = place_folder(home, place) / "files" / session
 
     def keep(self, key: str, blocks: Sequence[Json]) -> None:
         files.write_atomically(self._path(key), json.dumps(blocks))

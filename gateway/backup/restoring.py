@@ -8,9 +8,9 @@ from zipfile import BadZipFile, ZipFile
 
 from agent_core.archive.database import Tx
 from agent_core.archive.migrations import migrate, steps
-from agent_core.files import find
 from agent_core.honcho import ledger
 from agent_core.search import index
+from common.files import find
 from gateway.backup import FORMAT, MANIFEST, BackupError, Manifest, contents, tables
 from gateway.config.document import parse
 from gateway.config.editing import set_keys

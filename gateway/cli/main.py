@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"rapport {version('rapport-gateway')}")
         return 0
     from agent_core.archive.database import ArchiveUnavailable, ArchiveUnusable
-    from agent_core.files import UnreadableFile
+    from common.files import UnreadableFile
     from gateway.backup import BackupError
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # for an ASCII locale, and for a log's pipe

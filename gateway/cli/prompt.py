@@ -8,10 +8,10 @@ from agent_core import tokens
 from agent_core.archive import choices, people
 from agent_core.archive.database import Tx
 from agent_core.audience import Audience, direct_place, group_place, is_direct, owner
-from agent_core.files import read_text
 from agent_core.memory.notes import Notes
 from agent_core.prompt import layers, personality
 from agent_core.skills.library import Skills
+from common.files import read_text
 from gateway.config.home import Home
 from gateway.config.reading import load_config
 from gateway.stores import archive_of

@@ -9,10 +9,10 @@ from itertools import product
 from agent_core import tokens
 from agent_core.archive import choices, people, representations
 from agent_core.archive.database import Tx
-from agent_core.files import UnreadableFile
 from agent_core.memory import forgetting, portrait
 from agent_core.memory.notes import FILES
 from agent_core.search.words import split
+from common.files import UnreadableFile
 from gateway.access import erasing
 from gateway.commands.context import Context, Refusal, Reply, paragraphs, section
 from gateway.queues.items import MAX_FILE_BYTES, File

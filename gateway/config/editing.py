@@ -10,7 +10,7 @@ from typing import Any
 
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
 
-from agent_core.files import decode, find, write_atomically
+from common.files import decode, find, write_atomically
 from gateway.config.document import entries, fold, is_blank, is_null, parse
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home

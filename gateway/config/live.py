@@ -1,6 +1,6 @@
 """The config of a running bot, which follows the file."""
 
-from agent_core.files import find
+from common.files import find
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import load_config

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agent_core.files import UnreadableFile, read_text
+from common.files import UnreadableFile, read_text
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.schema import Config

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 
 from dotenv.parser import Binding, parse_stream
 
-from agent_core.files import UnreadableFile, find, read_text, write_atomically
+from common.files import UnreadableFile, find, read_text, write_atomically
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 

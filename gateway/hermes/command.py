@@ -9,9 +9,9 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import Any
 
-from agent_core import files
 from agent_core.archive.database import Database
 from agent_core.skills.library import SkillError
+from common import files
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import load_config

@@ -10,12 +10,12 @@ from zoneinfo import ZoneInfo
 import tzlocal
 
 from adapters.messages import Chat, Sender
-from agent_core import files
 from agent_core.archive import people
 from agent_core.archive.database import Tx
 from agent_core.reminders import schedule, store
 from agent_core.reminders.schedule import BadSchedule
 from agent_core.tools.remind import TASK_GAP
+from common import files
 from gateway.access.places import place_of
 from gateway.config.reading import load_config
 from gateway.hermes.move import Move, remember

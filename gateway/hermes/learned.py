@@ -5,13 +5,13 @@ import hashlib
 import time
 from pathlib import Path
 
-from agent_core import files
 from agent_core.archive import people
 from agent_core.archive.database import Tx
 from agent_core.audience import direct_place
 from agent_core.memory import notes
 from agent_core.skills import document, folders
 from agent_core.skills.library import SkillError, Skills, named
+from common import files
 from gateway.hermes.move import Move, add_session, digest, remember
 from gateway.hermes.settings import KEPT
 from gateway.hermes.source import dig, listed

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agent_core import files
 from agent_core.prompt import personality
 from agent_core.settings import Personality
+from common import files
 from gateway.config import secrets
 from gateway.config.editing import set_keys
 from gateway.config.errors import ConfigError

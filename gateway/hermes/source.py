@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent_core import files
+from common import files
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import read_yaml

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from adapters.messages import Chat, Sender
-from agent_core.files import UnreadableFile
+from common.files import UnreadableFile
 from gateway.hermes.source import PLATFORMS, dig, text
 
 Row = dict[str, Any]

@@ -4,7 +4,7 @@ import itertools
 
 from agent_core.archive import sessions
 from agent_core.audience import Audience
-from agent_core.files import place_folder
+from agent_core.home import place_folder
 from agent_core.memory.notes import Notes
 from agent_core.skills.library import Skills
 from agent_core.tools.base import Call, Rights

@@ -5,7 +5,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 
-from agent_core.files import find
+from common.files import find
 from gateway.cli.checks import Finding
 from gateway.config.home import Home
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_core import files
 from agent_core.memory.notes import holds, join, split, swap
+from common import files
 from tests.agent_core.learning import (
     GROUP,
     MIRA,

@@ -1,8 +1,8 @@
 import pytest
 
-from agent_core import files
 from agent_core.skills import history, library
 from agent_core.skills.library import SkillError
+from common import files
 from tests.agent_core.learning import (
     GROUP,
     MIRA,

@@ -3,10 +3,10 @@ import os
 
 import pytest
 
-from agent_core import files
 from agent_core.archive import sessions
 from agent_core.memory.notes import LIMITS, writes
 from agent_core.tools.base import Rights, ToolError
+from common import files
 from tests.agent_core.learning import (
     MIRA,
     MIRA_IN_GROUP,

@@ -3,10 +3,10 @@ import json
 import pytest
 import skills_ref
 
-from agent_core import files
 from agent_core.skills import folders
 from agent_core.tools import skills as tools
 from agent_core.tools.base import Rights, ToolError
+from common import files
 from tests.agent_core.learning import (
     MIRA,
     MIRA_IN_GROUP,

@@ -3,9 +3,9 @@ import sqlite3
 
 import pytest
 
-from agent_core import files
 from agent_core.archive import messages
 from agent_core.archive.database import open_database
+from common import files
 from gateway.config.home import Home
 from gateway.config.secrets import NAMES
 from gateway.hermes import command

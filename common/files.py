@@ -4,7 +4,6 @@ import codecs
 import os
 import tempfile
 from pathlib import Path
-from urllib.parse import quote
 
 MAX_TEXT_BYTES = 2**20
 _MARKS = (
@@ -78,9 +77,3 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
-
-
-def place_folder(home: Path, place: str) -> Path:
-    """Where a place keeps its notes, skills and files: `places/dm.telegram.101`."""
-    parts = (quote(part, safe="").replace(".", "%2E") for part in place.split(":"))
-    return home / "places" / ".".join(parts)

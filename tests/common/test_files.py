@@ -1,6 +1,6 @@
 import pytest
 
-from agent_core import files
+from common import files
 
 TEXT = "Sé brève.\nNo lists.\n"
 

@@ -1,0 +1,10 @@
+"""Where in the bot's home folder each place keeps its files."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+
+def place_folder(home: Path, place: str) -> Path:
+    """Return the folder of a place's notes, skills and attachments: `places/dm.telegram.101`."""
+    parts = (quote(part, safe="").replace(".", "%2E") for part in place.split(":"))
+    return home / "places" / ".".join(parts)

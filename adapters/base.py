@@ -116,6 +116,18 @@ class Adapter(ABC):
         """For a platform that must be asked, and so sets `Sender.moderator` only on commands."""
         return message.sender.moderator
 
+    async def current_roles(self, person: Sender, chat: Chat) -> tuple[str, ...]:
+        """Return what `Sender.roles` would be if the person wrote in this chat now.
+
+        It is empty if they have left, or if the platform refuses to say. Like `is_public`, this
+        must work on a worker that is not listening, and reuse an answer for a minute at most.
+        """
+        return ()
+
+    async def is_public(self, chat: Chat) -> bool:
+        """Return what `Chat.public` would be now, or False if the platform refuses to say."""
+        return False
+
     async def earlier(self, message: Message, limit: int) -> list[Quote]:
         """Up to `limit` messages before this one in its thread, oldest first, where there is
         a way to read them."""

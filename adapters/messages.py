@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from adapters import registry
+from common.ids import AccountId, ConversationId
+
 
 @dataclass(frozen=True, slots=True)
 class Sender:
@@ -15,13 +18,19 @@ class Sender:
     is_bot: bool = False
 
     @property
-    def account(self) -> str:
-        return ":".join(part for part in (self.platform, self.workspace, self.id) if part)
+    def account(self) -> AccountId:
+        """Return the account's id, such as `telegram:101` or `slack:T01AB:U02CD`."""
+        parts = (self.platform, self.workspace, self.id)
+        return AccountId(":".join(part for part in parts if part))
 
     @classmethod
     def from_account(cls, account: str) -> "Sender":
-        platform, *workspace, user = account.split(":")
-        return cls(platform, user, workspace="".join(workspace))
+        """Return the sender that an account id names. The user id may itself hold colons."""
+        platform, _, user_id = account.partition(":")
+        workspace = ""
+        if ":" in user_id and registry.describe(platform).users_have_workspace:
+            workspace, _, user_id = user_id.partition(":")
+        return cls(platform, user_id, workspace=workspace)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +47,9 @@ class Chat:
     public: bool = False  # every member of the workspace can read it
 
     @property
-    def conversation(self) -> str:
-        return ":".join((self.platform, self.workspace, self.id, self.thread))
+    def conversation(self) -> ConversationId:
+        """Return the id of this chat, thread or topic among those of all platforms."""
+        return ConversationId(":".join((self.platform, self.workspace, self.id, self.thread)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 CAPACITY = 4096
+ACCESS_SECONDS = 30  # how long an answer of `current_roles` or `is_public` is reused
 
 
 class Recent(Generic[Key, Value]):

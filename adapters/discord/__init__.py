@@ -1,0 +1,35 @@
+"""Discord, through discord.py."""
+
+from adapters.base import Adapter
+from adapters.platform import AdapterSettings, Option, Platform, Token
+from common.i18n import tr
+
+BOT_TOKEN = Token("DISCORD_BOT_TOKEN", pattern=r"[\w-]+\.[\w-]+\.[\w-]+")
+THREADS = Option("threads", bool, default=True)  # answer a mention in a new thread
+
+
+def _create_adapter(settings: AdapterSettings) -> Adapter:
+    from adapters.discord.adapter import DiscordAdapter
+
+    return DiscordAdapter(
+        token=settings.tokens[BOT_TOKEN.variable],
+        api_url=settings.api_url,
+        threads=settings.options[THREADS.name],
+    )
+
+
+PLATFORM = Platform(
+    name="discord",
+    title="Discord",
+    create_adapter=_create_adapter,
+    order=2,
+    tokens=(BOT_TOKEN,),
+    setup_instructions=tr(
+        "https://discord.com/developers/applications > New Application > Bot > Reset Token."
+    ),
+    options=(THREADS,),
+    has_roles=True,
+    has_public_channels=True,
+    user_id_pattern=r"\d{1,20}",
+    mention_pattern=r"<@!?(\d+)>",
+)

@@ -9,6 +9,7 @@ from yarl import URL
 
 from adapters.base import Adapter, Intake
 from adapters.discord import content, rest
+from adapters.discord.access import AccessLookup
 from adapters.discord.formatting import render
 from adapters.discord.listener import Listener
 from adapters.discord.replies import PREVIEW_INTERVAL, Replies
@@ -29,7 +30,7 @@ class DiscordAdapter(Adapter):
         self._token = token.strip()
         self._api_url = api_url
         self._threads = threads
-        self._opened: tuple[discord.Client, Replies] | None = None
+        self._opened: tuple[discord.Client, Replies, AccessLookup] | None = None
 
     async def open(self) -> str:
         if not (self._token.isascii() and self._token.isprintable()):
@@ -45,7 +46,7 @@ class DiscordAdapter(Adapter):
                 except BaseException:
                     await client.close()
                     raise
-                self._opened = client, Replies(client)
+                self._opened = client, Replies(client), AccessLookup(client)
         return self._user.name
 
     async def close(self) -> None:
@@ -108,6 +109,12 @@ class DiscordAdapter(Adapter):
             channel = await self._client.create_dm(discord.Object(int(person.id)))
         return Chat(self.platform, str(channel.id), direct=True)
 
+    async def current_roles(self, person: Sender, chat: Chat) -> tuple[str, ...]:
+        return await self._session()[2].current_roles(person, chat)
+
+    async def is_public(self, chat: Chat) -> bool:
+        return await self._session()[2].is_public(chat)
+
     async def earlier(self, message: Message, limit: int) -> list[Quote]:
         """The thread and what it started from or, outside one, the channel."""
         chat = message.chat
@@ -137,7 +144,7 @@ class DiscordAdapter(Adapter):
         assert self._client.user is not None
         return self._client.user
 
-    def _session(self) -> tuple[discord.Client, Replies]:
+    def _session(self) -> tuple[discord.Client, Replies, AccessLookup]:
         if self._opened is None:
             raise TryAgain("Discord is not signed in yet")
         return self._opened

@@ -10,6 +10,7 @@ from adapters.downloads import check_size, read_within
 from adapters.errors import Misconfigured, Refused, TryAgain
 from adapters.messages import Attachment, Chat, Message, Progress, Quote, Sender, Target, Upload
 from adapters.slack import content, formatting, history
+from adapters.slack.access import AccessLookup
 from adapters.slack.api import (
     BAD_APP_TOKEN,
     BAD_BOT_TOKEN,
@@ -32,6 +33,7 @@ class _Opened(NamedTuple):
     me: Identity
     reader: Reader
     replies: Replies
+    access: AccessLookup
 
 
 class SlackAdapter(Adapter):
@@ -58,7 +60,7 @@ class SlackAdapter(Adapter):
             except BaseException:
                 await api.session.close()
                 raise
-            self._opened = _Opened(api, me, Reader(api, me), Replies(api, me))
+            self._opened = _Opened(api, me, Reader(api, me), Replies(api, me), AccessLookup(api))
         return self._opened.me.name
 
     async def check(self) -> str:
@@ -129,6 +131,9 @@ class SlackAdapter(Adapter):
 
     async def direct_chat(self, person: Sender) -> Chat:
         return await self._slack.reader.direct_chat(person.id)
+
+    async def is_public(self, chat: Chat) -> bool:
+        return await self._slack.access.is_public(chat)
 
     async def earlier(self, message: Message, limit: int) -> list[Quote]:
         """The thread's first message, and those just before this one."""

@@ -1,15 +1,24 @@
-"""Telegram, on the Bot API with long polling."""
+"""Telegram, through the Bot API with long polling."""
 
-import sys
+from adapters.base import Adapter
+from adapters.platform import AdapterSettings, Platform, Token
+from common.i18n import tr
 
-# If they are installed, the library loads httpx's command line and the ciphers of Telegram
-# Passport. Neither is used here, and together they take about 12 MB.
-_UNUSED = [
-    name for name in ("httpx._main", "cryptography.hazmat.backends") if name not in sys.modules
-]
-sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]  # None fails the import
-try:
-    import telegram  # noqa: F401
-finally:
-    for _name in _UNUSED:
-        del sys.modules[_name]
+BOT_TOKEN = Token("TELEGRAM_BOT_TOKEN", pattern=r"\d+:[\w-]+")
+
+
+def _create_adapter(settings: AdapterSettings) -> Adapter:
+    from adapters.telegram.adapter import TelegramAdapter
+
+    return TelegramAdapter(settings.tokens[BOT_TOKEN.variable], settings.api_url)
+
+
+PLATFORM = Platform(
+    name="telegram",
+    title="Telegram",
+    create_adapter=_create_adapter,
+    order=1,
+    tokens=(BOT_TOKEN,),
+    setup_instructions=tr("Send /newbot to @BotFather."),
+    user_id_pattern=r"\d{1,20}",
+)

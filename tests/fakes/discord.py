@@ -17,6 +17,7 @@ from tests.fakes.loopback import serving, until
 
 TOKEN = "fake.discord.token"
 BOT, GUILD, BOT_ROLE, MODERATORS, OWNER = (str(9 * 10**17 + n) for n in range(1, 6))
+GARDENERS = str(9 * 10**17 + 6)  # a role that grants nothing, for tests to give and take
 TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
 VIEW, SEND, MANAGE_MESSAGES, ATTACH, HISTORY = (1 << n for n in (10, 11, 13, 15, 16))
 CREATE_THREADS, SEND_IN_THREADS = 1 << 35, 1 << 38
@@ -59,6 +60,14 @@ def too_many(seconds, everywhere=False):
     body = {"message": "You are being rate limited.", "retry_after": seconds, "global": everywhere}
     headers = {"Retry-After": str(int(-(-seconds // 1)))}
     return answer(body, 429, headers | ({"X-RateLimit-Global": "true"} if everywhere else {}))
+
+
+def denying(permissions, role_id):
+    """A channel's overwrites that take permissions from a role, and let the bot see it."""
+    return [
+        {"id": role_id, "type": 0, "allow": "0", "deny": str(permissions)},
+        {"id": BOT, "type": 1, "allow": str(VIEW), "deny": "0"},
+    ]
 
 
 class FakeDiscord:
@@ -211,16 +220,29 @@ class FakeDiscord:
 
     async def add_channel(self, group, *, kind=TEXT, deny=0, deny_to=GUILD):
         """`deny` takes permissions from a role. The bot can still see the channel."""
-        overwrites = [
-            {"id": deny_to, "type": 0, "allow": "0", "deny": str(deny)},
-            {"id": BOT, "type": 1, "allow": str(VIEW), "deny": "0"},
-        ]
+        overwrites = denying(deny, deny_to)
         id = self.group_id(group)
         self.channels[id] = {
             "id": id, "type": kind, "guild_id": GUILD, "name": f"group-{group}", "position": group,
             "permission_overwrites": overwrites if deny else [], "last_message_id": None,
         }  # fmt: skip
         await self._dispatch("CHANNEL_CREATE", self.channels[id])
+
+    def give_role(self, user, role_id):
+        self._user(user)
+        self.roles[self.user_id(user)].append(role_id)
+
+    def take_role(self, user, role_id):
+        self.roles[self.user_id(user)].remove(role_id)
+
+    def leave(self, user):
+        self.strangers.add(self.user_id(user))
+
+    async def make_private(self, group):
+        """Hide a channel from @everyone. The bot can still see it."""
+        channel = self.channels[self.group_id(group)]
+        channel["permission_overwrites"] = denying(VIEW, GUILD)
+        await self._dispatch("CHANNEL_UPDATE", channel)
 
     async def add_thread(self, group, thread, *, private=False, starter=None):
         parent = await self._where(0, group, None)
@@ -274,6 +296,7 @@ class FakeDiscord:
                 role(GUILD, "@everyone", EVERYDAY),
                 role(BOT_ROLE, "Rapport", EVERYDAY, managed=True, tags={"bot_id": BOT}),
                 role(MODERATORS, "Moderators", MANAGE_MESSAGES),
+                role(GARDENERS, "Gardeners", 0),
             ],
             "members": [self._member(BOT) | {"user": self._users[BOT]}],
             "member_count": len(self._users), "channels": channels,
@@ -453,6 +476,8 @@ class FakeDiscord:
             ("GET", "/oauth2/applications/@me", self._get_application),
             ("GET", "/gateway/bot", self._get_gateway),
             ("POST", "/users/@me/channels", self._create_dm),
+            ("GET", "/users/@me/guilds", self._get_my_guilds),
+            ("GET", "/guilds/{guild}", self._get_guild),
             ("GET", "/guilds/{guild}/members/{user}", self._get_member),
             ("GET", "/applications/{application}/commands", self._get_commands),
             ("PUT", "/applications/{application}/commands", self._put_commands),
@@ -579,6 +604,15 @@ class FakeDiscord:
 
     async def _create_dm(self, body):
         return self._dm(str(body["recipient_id"]))
+
+    async def _get_my_guilds(self, body):
+        return [{"id": GUILD, "name": "Allotments", "icon": None, "owner": False, "features": []}]
+
+    async def _get_guild(self, body, guild):
+        if guild != GUILD:
+            raise Failure(404, 10004, "Unknown Guild")
+        only_on_the_gateway = ("unavailable", "members", "member_count", "channels", "threads")
+        return {k: v for k, v in self._guild().items() if k not in only_on_the_gateway}
 
     async def _get_member(self, body, guild, user):
         if user in self.strangers or user not in self._users:

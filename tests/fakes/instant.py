@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import time
 from collections import defaultdict, deque
+from dataclasses import replace
 
 from adapters.base import Adapter
 from adapters.commands import typed_command
@@ -27,6 +28,8 @@ class Instant(Adapter):
     def __init__(self):
         self.sent = defaultdict(dict)  # by chat id, then by key
         self.files = defaultdict(list)
+        self.roles = {}  # by user, as a tuple
+        self.public = set()  # the groups that everybody can read
         self.on_send = lambda chat, text: None
         self._pending, self._news = deque(), asyncio.Event()
         self._ids, self._awaited = itertools.count(1), {}
@@ -37,8 +40,10 @@ class Instant(Adapter):
     def post(self, user, text, *, mention=True, name="", moderator=False, quote=None, **where):
         """Returns a future of the answer in that chat."""
         sender = Sender(PLATFORM, str(user), name or f"User{user}", moderator=moderator)
+        sender = replace(sender, roles=self._roles_of(sender))
         command, number = typed_command(text, MENU, unknown=True), str(next(self._ids))
         chat = chat_of(user, **where)
+        chat = replace(chat, public=self._is_public(chat))
         self._pending.append(
             Message(chat, number, sender, text, time.time(), mention, command, quote)
         )
@@ -98,3 +103,15 @@ class Instant(Adapter):
 
     async def direct_chat(self, person):
         return chat_of(person.id)
+
+    async def current_roles(self, person, chat):
+        return self._roles_of(person)
+
+    async def is_public(self, chat):
+        return self._is_public(chat)
+
+    def _roles_of(self, person):
+        return {str(user): roles for user, roles in self.roles.items()}.get(person.id, ())
+
+    def _is_public(self, chat):
+        return chat.id in map(str, self.public) and not chat.private_thread

@@ -214,6 +214,17 @@ class FakeSlack:
         self.channels[id] = {"id": id, "name": f"group-{group}", "kind": kind, "is_member": True}
         self.channels[id] |= {"is_private": kind != "channel", "is_mpim": kind == "mpim", **fields}
 
+    def make_private(self, group):
+        self.channels[self.group_id(group)] |= {"kind": "group", "is_private": True}
+
+    def share_with_another_organisation(self, group):
+        self.channels[self.group_id(group)] |= {"is_shared": True, "is_ext_shared": True}
+
+    async def leave(self, user):
+        """Their account is deactivated, which is how one leaves a workspace."""
+        self.users[self.user_id(user)]["deleted"] = True
+        await self.deliver({"type": "user_change", "user": self.users[self.user_id(user)]})
+
     # What goes wrong
 
     def throttle(self, user=None, seconds=1, group=None):

@@ -1,79 +1,100 @@
-"""Text files as people save them, and writes that a crash cannot tear."""
+"""Read text files however people saved them, and write files that a crash cannot tear."""
 
-import codecs
 import os
+import stat
 import tempfile
 from pathlib import Path
 
+from common.i18n import tr
+
 MAX_TEXT_BYTES = 2**20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_BYTE_ORDER_MARK = "\ufeff"
+_ESCAPE = b"\x1b"
+_PERMISSIONS = stat.S_IRWXU | stat.S_IRWXG | stat.S_IRWXO
 
 
 class UnreadableFile(Exception):
-    """The message names the file, the cause and the fix."""
+    """A file cannot be read as text. The message names the file, the cause and the fix."""
 
 
 def decode(raw: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, else Windows-1252; any line ending. Raises UnicodeError."""
-    encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), None)
-    if encoding is None and raw.count(0) * 20 > len(raw):  # a stray NUL or two is no UTF-16
-        encoding = "utf-16-be" if raw[::2].count(0) > raw[1::2].count(0) else "utf-16-le"
-    try:
-        text = raw.decode(encoding or "utf-8")
-    except UnicodeDecodeError:
-        # Western text has lone accented letters; runs of high bytes mean another code page.
-        if encoding or any(min(raw[at : at + 3]) > 127 for at in range(len(raw) - 2)):
-            raise
-        text = raw.decode("cp1252")
-    if "\0" in text:
+    """Return the text in a file's bytes, with LF line endings and no byte-order mark.
+
+    Raises UnicodeError for what is not text, such as a picture or a program.
+    """
+    import chardet  # its language models are large, so only a process that reads text loads them
+
+    detected = chardet.detect(
+        # A log's colour codes start with an escape, which chardet counts as a sign of binary data.
+        raw.replace(_ESCAPE, b" "),
+        # The DOS, Mac and mainframe code pages would often win on a short Windows file.
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        # The first letter that is not ASCII may be on the last line.
+        max_bytes=max(len(raw), chardet.DEFAULT_MAX_BYTES),
+        prefer_superset=True,
+        compat_names=False,
+    )
+    if detected["encoding"] is None:
         raise UnicodeError("not text")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # chardet accepts a file that was cut in the middle of its last character.
+    text = raw.decode(detected["encoding"], errors="replace")
+    if "\0" in text:  # no database or API takes it
+        raise UnicodeError("not text")
+    return normalise_text(text)
+
+
+def normalise_text(text: str) -> str:
+    """Return the text as it would read back from a file: no byte-order mark, LF line endings."""
+    text = text.lstrip(_BYTE_ORDER_MARK)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def find(path: Path) -> Path:
-    """`path`, or the file beside it whose name differs only in letter case."""
+    """Return `path`, or the file beside it whose name differs only in letter case."""
     if path.exists() or not path.parent.is_dir():
         return path
-    twins = (other for other in path.parent.iterdir() if other.name.lower() == path.name.lower())
-    return min(twins, default=path)
+    name = path.name.lower()
+    matches = [sibling for sibling in path.parent.iterdir() if sibling.name.lower() == name]
+    return min(matches, default=path)
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str | None:
-    """The file's text, or None if there is no such file."""
+    """Return the file's text, or None if there is no such file. `limit` is in bytes."""
     try:
         with find(path).open("rb") as file:
             raw = file.read(limit + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise UnreadableFile(f"Cannot read {path}: {error.strerror}. Check its rights.") from None
+        raise UnreadableFile(
+            tr("Cannot read {path}: {cause}. Check its rights.", path=path, cause=error.strerror)
+        ) from None
     if len(raw) > limit:
-        raise UnreadableFile(f"{path} is over {limit:,} bytes. Shorten it.")
+        raise UnreadableFile(
+            tr("{path} is over {limit:,} bytes. Shorten it.", path=path, limit=limit)
+        )
     try:
         return decode(raw)
     except UnicodeError:
         raise UnreadableFile(
-            f"{path} is not text that Rapport can read. Save it as UTF-8."
+            tr("{path} is not text that Rapport can read. Save it as UTF-8.", path=path)
         ) from None
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Replace a file in one step. It keeps its mode, and a new one is private."""
+    """Replace a file in one step. It keeps its mode, a new one is private, and text is UTF-8."""
+    if isinstance(content, str):
+        content = content.encode()
     path = find(path).resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
     try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
             file.flush()
-            os.fsync(handle)
+            os.fsync(descriptor)
             if path.exists():
-                os.fchmod(handle, path.stat().st_mode & 0o777)
+                os.fchmod(descriptor, path.stat().st_mode & _PERMISSIONS)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

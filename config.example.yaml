@@ -1,7 +1,8 @@
 # Every setting of Rapport, at its default. Copy what you want to change to config.yaml in the
 # home (~/.rapport). Every key is optional, and so is the file. Keys and tokens go in .env beside it.
 #
-# Durations are written 0.5s, 30m, 1h, 90d or 2w. `none` turns an optional setting off.
+# Durations are written 0.5s, 30m, 1h, 90d, 2w, 3mo or 1y, or in words, such as 90 days.
+# `none` turns an optional setting off.
 # A line that starts with `#:` is an example: remove those two characters and the space to use it.
 
 agent:
@@ -99,7 +100,8 @@ memory:
   # Search by meaning as well as by words. It has effect only with the `semantic` extra.
   semantic: true
   semantic_model: Xenova/all-MiniLM-L6-v2
-  # Delete messages older than this, such as 90d.
+  # Delete messages older than this, such as 90 days or 3 months. A bare number or 3m is
+  # ambiguous here: it deletes nothing, and the admins are told.
   retention: none
 
 # Honcho is on when HONCHO_API_KEY or `url` is set.

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from gateway.config.editing import set_keys
 from gateway.config.errors import ConfigError
 from gateway.config.reading import load_config
 
+EXAMPLE = Path(__file__).parents[3] / "config.example.yaml"
 PIRATE = {"display.personality": "pirate"}
 
 
@@ -33,13 +35,13 @@ def test_only_the_key_changes(bot, before, after):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_encoding_line_ending_mode_and_link_are_kept(bot, tmp_path, encoding):
+def test_utf8_is_written_and_line_ending_mode_and_link_are_kept(bot, tmp_path, encoding):
     real = tmp_path / "dotfiles.yaml"
     real.write_bytes("# café\r\ndisplay:\r\n".encode(encoding))
     real.chmod(0o640)
     bot.config_file.symlink_to(real)
     set_keys(bot, PIRATE)
-    assert real.read_bytes().decode(encoding) == "# café\r\ndisplay:\r\n  personality: pirate\r\n"
+    assert real.read_bytes().decode() == "# café\r\ndisplay:\r\n  personality: pirate\r\n"
     assert real.stat().st_mode & 0o777 == 0o640
 
 
@@ -49,6 +51,7 @@ def test_encoding_line_ending_mode_and_link_are_kept(bot, tmp_path, encoding):
         ("display: [", PIRATE),
         ("# mine\n", {**PIRATE, "agent.max_steps": 0}),
         ("display:\n  personality: &p x\nagent:\n  system_prompt: *p\n", PIRATE),
+        ("platforms:\n  slack: &s {allow: [1]}\n  discord: *s\n", {"platforms.slack.allow": ["2"]}),
     ],
 )
 def test_a_refused_change_leaves_the_file_alone(bot, before, changes):
@@ -74,3 +77,79 @@ def test_edits_at_the_same_time_all_land(bot):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda n: set_keys(bot, {f"agent.personalities.p{n}": "x"}), range(6)))
     assert len(load_config(bot).agent.personalities) == 6
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "# top\n---\n# first\nagent:\n  system_prompt: no\n",
+        "platforms:\n  telegram:\n    allow: [0123, +1, 1_000, 1e3, 0x1F, '7']\n",
+        "platforms:\n  telegram:\n    allow:\n    - 0123   # Mira\n    - 102\n",
+        "platforms:\n  telegram:\n    allow:\n      - 0123\n",
+        "health:\n  port: null\nlimits:\n  daily_budget: ~\ntools:\n  web_fetch: TRUE\nlog:\n",
+        "platforms:\n  slack: &base\n    admins: [1]\n  discord:\n    <<: *base\n",
+        "agent:\n  system_prompt: |\n    Be  brief.\n\n    # Rules\n",
+        "agent:\n  system_prompt: >\n    Be\n    brief.\n",
+        "agent:\n\xa0\xa0max_steps:\xa03\n",
+        "agent:\n  system_prompt: " + "long words " * 50 + "\n",
+    ],
+)
+def test_other_settings_stay_as_typed(bot, before):
+    bot.config_file.write_text(before)
+    set_keys(bot, PIRATE)
+    assert bot.config_file.read_text() == before + "display:\n  personality: pirate\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "changes", "after"),
+    [
+        (
+            "platforms:\n  slack:\n    allow:\n      - U1\n\n# Logs\nlog: {}\n",
+            {"platforms.slack.allow": ["U1", "0123"]},
+            'platforms:\n  slack:\n    allow: [U1, "0123"]\n\n# Logs\nlog: {}\n',
+        ),
+        (
+            "agent:\n  system_prompt: &p x\ndisplay:\n  personality: *p\n",
+            PIRATE,
+            "agent:\n  system_prompt: &p x\ndisplay:\n  personality: pirate\n",
+        ),
+        (
+            "log: {}\n\n",
+            {"agent.system_prompt": "One.\n\nTwo."},
+            "log: {}\nagent:\n  system_prompt: |-\n    One.\n\n    Two.\n\n",
+        ),
+        (
+            "display: ~\n",
+            {"display.personality": "no"},
+            'display:\n  personality: "no"\n',
+        ),
+        (
+            "",
+            {("agent", "personalities", "v1.2"): "One.\nTwo."},
+            "agent:\n  personalities:\n    v1.2: |-\n      One.\n      Two.\n",
+        ),
+    ],
+)
+def test_how_values_are_written(bot, before, changes, after):
+    bot.config_file.write_text(before)
+    set_keys(bot, changes)
+    assert bot.config_file.read_text() == after
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "old", "new"),
+    [
+        ("display.personality", "pirate", "personality: none", "personality: pirate"),
+        ("model.name", "my-model", "name: claude-sonnet-5-6", "name: my-model"),
+        (
+            "agent.personalities.poet",
+            "Rhyme",
+            "  personalities:\n",
+            "  personalities:\n    poet: Rhyme\n",
+        ),
+    ],
+)
+def test_one_line_of_the_example_changes(bot, key, value, old, new):
+    bot.config_file.write_text(EXAMPLE.read_text())
+    set_keys(bot, {key: value})
+    assert bot.config_file.read_text() == EXAMPLE.read_text().replace(old, new)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from gateway.config.document import parse
 from gateway.config.errors import ConfigError
-from gateway.config.interpreting import every_key, interpret
+from gateway.config.interpreting import interpret
+from gateway.config.keys import every_key
 from gateway.config.live import LiveConfig
 from gateway.config.reading import load_config, read_yaml
 from gateway.config.schema import Config

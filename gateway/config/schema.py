@@ -1,47 +1,63 @@
 """Every key of config.yaml. `config.example.yaml` explains each."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, create_model, field_validator
 
+from adapters import registry
+from adapters.platform import Platform
 from agent_core.settings import CoreSettings, HonchoSettings, ModelSettings, Section
+from common.i18n import tr
 
 ChatMode = Literal["mention", "all", "listen"]
-_SCHEMES: dict[str | None, tuple[str, ...]] = {
+
+_WEB_SCHEMES = ("http", "https")
+_SCHEMES_BY_SECTION: dict[str | None, tuple[str, ...]] = {
     "redis": ("redis", "rediss", "unix"),
     "database": ("postgresql", "postgres"),
 }
 
 
-def check_url(url: str | None, *schemes: str, name: str = "the address") -> str | None:
-    starts = [f"{scheme}://" for scheme in schemes or ("http", "https")]
-    if url and not url.startswith((*starts, "${")):
-        raise ValueError(f"{name} must start with {' or '.join(starts)}")
-    return url
+def check_url(url: str | None, *schemes: str, name: str = tr("the address")) -> str | None:
+    """Return the address if it has one of the schemes (by default, the web's), or else raise.
+
+    An address that starts with `${VARIABLE}` passes, since it is checked once that is filled in.
+    """
+    starts = tuple(f"{scheme}://" for scheme in schemes or _WEB_SCHEMES)
+    if not url or url.startswith(starts) or url.startswith("${"):
+        return url
+    choices = starts[0]
+    for start in starts[1:]:
+        choices = tr("{first} or {second}", first=choices, second=start)
+    raise ValueError(tr("{name} must start with {choices}", name=name, choices=choices))
 
 
-def _ids(values: list[str]) -> list[str]:
+def _check_ids(values: list[str]) -> list[str]:
     if any(value.lower() in ("everyone", "*") for value in values):
-        raise ValueError("list ids here; only `allow: everyone`, alone, lets everybody in")
+        raise ValueError(tr("list ids here; only `allow: everyone`, alone, lets everybody in"))
     if any(value.startswith(("@", "<", "#")) for value in values):
-        raise ValueError("list ids, not names, since names change hands")
+        raise ValueError(tr("list ids, not names, since names change hands"))
     return values
 
 
-def _personality(name: str) -> str:
+def _normalize_personality(name: str) -> str:
     name = name.strip().lower()
     return "none" if name in ("", "off", "false") else name
 
 
-Ids = Annotated[list[str], AfterValidator(_ids)]
+Ids = Annotated[list[str], AfterValidator(_check_ids)]
 
 
 class DisplaySettings(Section):
-    personality: Annotated[str, AfterValidator(_personality)] = "none"
+    """Which personality the bot has, and who may choose another."""
+
+    personality: Annotated[str, AfterValidator(_normalize_personality)] = "none"
     personal_choice: bool = True  # people may choose a personality for their own direct chat
 
 
 class PlatformSettings(Section):
+    """The keys that every platform has. Its description adds the rest."""
+
     allow: Ids | Literal["everyone"] = []
     admins: Ids = []
     allow_chats: Ids = []  # everybody in these groups or channels, there only
@@ -51,29 +67,45 @@ class PlatformSettings(Section):
 
 
 class WorkspacePlatformSettings(PlatformSettings):
+    """The keys of a platform that has public channels."""
+
     places: dict[str, list[str]] = {}  # public channels that share one memory, by a name
 
 
-class DiscordSettings(WorkspacePlatformSettings):
-    allow_roles: Ids = []
-    threads: bool = True  # answer a mention in a new thread
+def _create_platform_section(platform: Platform) -> type[PlatformSettings]:
+    """Return the model of `platforms.NAME`, with the keys that the platform's description needs."""
+    fields: dict[str, Any] = {}  # each is a type and a default, as `create_model` takes them
+    if platform.has_roles:
+        fields["allow_roles"] = (Ids, [])
+    if platform.users_have_workspace:
+        fields["allow_workspaces"] = (Ids, [])
+    for option in platform.options:
+        fields[option.name] = (option.annotation, option.default)
+    base = WorkspacePlatformSettings if platform.has_public_channels else PlatformSettings
+    return create_model(f"{platform.name.capitalize()}Settings", __base__=base, **fields)
 
 
-class SlackSettings(WorkspacePlatformSettings):
-    allow_workspaces: Ids = []
+def _create_platforms_section() -> type[Section]:
+    fields: dict[str, Any] = {}
+    for platform in registry.bot_platforms():
+        section = _create_platform_section(platform)
+        fields[platform.name] = (section, section())
+    return create_model("PlatformSections", __base__=Section, **fields)
 
 
-class Platforms(Section):
-    telegram: PlatformSettings = PlatformSettings()
-    discord: DiscordSettings = DiscordSettings()
-    slack: SlackSettings = SlackSettings()
+class Platforms(_create_platforms_section()):  # type: ignore[misc]  # its base is built at import
+    """One `PlatformSettings` for each platform in `adapters/`, under the platform's name."""
 
 
 class StoreSettings(Section):
+    """Where Redis or the database is. With no address, the embedded one is used."""
+
     url: str | None = None
 
 
 class LimitSettings(Section):
+    """How much each person, and the whole bot, may ask and spend."""
+
     messages_per_minute: int = Field(default=20, ge=1)
     daily_spend_per_person: float | None = Field(default=2.0, gt=0)  # US dollars; `none` lifts it
     daily_budget: float | None = Field(default=50.0, gt=0)
@@ -82,16 +114,22 @@ class LimitSettings(Section):
 
 
 class HealthSettings(Section):
+    """Where the health and metrics endpoints listen."""
+
     host: str = "127.0.0.1"
     port: int | None = Field(default=8642, ge=0, le=65535)  # `none` turns the endpoints off
 
 
 class LogSettings(Section):
+    """How much is logged, and in what form."""
+
     level: Literal["debug", "info", "warning", "error"] = "info"
     format: Literal["auto", "text", "json"] = "auto"  # auto: text on a terminal
 
 
 class Config(CoreSettings):
+    """The whole of config.yaml."""
+
     display: DisplaySettings = DisplaySettings()
     platforms: Platforms = Platforms()
     redis: StoreSettings = StoreSettings()
@@ -102,9 +140,10 @@ class Config(CoreSettings):
 
     @field_validator("model", "honcho", "redis", "database")
     @classmethod
-    def _addresses(
+    def _check_address(
         cls, section: ModelSettings | HonchoSettings | StoreSettings, info: ValidationInfo
     ) -> Section:
         key = "base_url" if isinstance(section, ModelSettings) else "url"
-        check_url(getattr(section, key), *_SCHEMES.get(info.field_name, ()), name=f"its {key}")
+        schemes = _SCHEMES_BY_SECTION.get(info.field_name, _WEB_SCHEMES)
+        check_url(getattr(section, key), *schemes, name=tr("its {key}", key=key))
         return section

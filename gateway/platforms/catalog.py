@@ -1,27 +1,27 @@
-"""The platforms that are on. A platform's library is imported only then."""
+"""Builds the adapters of the platforms that are on. A platform's library is imported only then."""
 
+from adapters import registry
 from adapters.base import Adapter
+from adapters.platform import AdapterSettings, Platform
+from adapters.registry import TERMINAL as TERMINAL
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets
 
-TERMINAL = "terminal"
-
 
 def configured(config: Config, secrets: Secrets) -> dict[str, Adapter]:
-    adapters: list[Adapter] = []
-    platforms = config.platforms
-    if secrets.telegram_bot_token:
-        from adapters.telegram.adapter import TelegramAdapter
+    """Return an adapter, by name, for each platform that has a token."""
+    return {
+        platform.name: platform.create_adapter(_adapter_settings(platform, config, secrets))
+        for platform in registry.bot_platforms()
+        if secrets.has_token_for(platform.name)
+    }
 
-        adapters.append(TelegramAdapter(secrets.telegram_bot_token, platforms.telegram.api_url))
-    if secrets.discord_bot_token:
-        from adapters.discord.adapter import DiscordAdapter
 
-        discord = platforms.discord
-        adapters.append(DiscordAdapter(secrets.discord_bot_token, discord.api_url, discord.threads))
-    if secrets.slack_bot_token or secrets.slack_app_token:
-        from adapters.slack.adapter import SlackAdapter
-
-        tokens = (secrets.slack_bot_token or "", secrets.slack_app_token or "")
-        adapters.append(SlackAdapter(*tokens, platforms.slack.api_url))
-    return {adapter.platform: adapter for adapter in adapters}
+def _adapter_settings(platform: Platform, config: Config, secrets: Secrets) -> AdapterSettings:
+    section = getattr(config.platforms, platform.name)
+    values = secrets.named()
+    return AdapterSettings(
+        tokens={token.variable: values.get(token.variable, "") for token in platform.tokens},
+        api_url=section.api_url,
+        options={option.name: getattr(section, option.name) for option in platform.options},
+    )

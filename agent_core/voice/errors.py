@@ -1,2 +1,5 @@
+"""The error that the voice package raises."""
+
+
 class VoiceError(Exception):
-    """The message is for the person who sent the recording."""
+    """A recording could not be transcribed. The message is written for the person who sent it."""

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 pytest.importorskip("av", reason="needs the voice extra")
 
-from agent_core.voice.audio import RATE, decode
+from agent_core.voice.audio import SAMPLE_RATE, decode
 from agent_core.voice.errors import VoiceError
 from tests.agent_core.voice.recordings import FORMATS, recorded, tone
 
@@ -15,7 +15,7 @@ RECORDINGS = {kind: recorded(tone(3), kind) for kind in FORMATS}
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_the_limit_is_on_the_decoded_length(kind):
-    assert len(decode(RECORDINGS[kind], 3)) / 2 / RATE == pytest.approx(3, abs=0.1)
+    assert len(decode(RECORDINGS[kind], 3)) / 2 / SAMPLE_RATE == pytest.approx(3, abs=0.1)
     with pytest.raises(VoiceError, match=r"too long.* 2 s"):
         decode(RECORDINGS[kind], 2)
 
@@ -27,7 +27,7 @@ def test_other_bytes_are_not_audio(audio):
 
 
 def test_mp3_files_joined_end_to_end_are_read_whole():
-    assert len(decode(RECORDINGS["mp3"] * 2, 300)) / 2 / RATE == pytest.approx(6, abs=0.3)
+    assert len(decode(RECORDINGS["mp3"] * 2, 300)) / 2 / SAMPLE_RATE == pytest.approx(6, abs=0.3)
 
 
 def test_a_playlist_does_not_open_the_files_that_it_names(tmp_path, monkeypatch):
@@ -42,4 +42,4 @@ def test_a_damaged_recording_is_read_or_refused(kind, at, noise, cut_short):
     whole = RECORDINGS[kind]
     damaged = whole[:at] + noise + (b"" if cut_short else whole[at + len(noise) :])
     with contextlib.suppress(VoiceError):
-        assert 0 < len(decode(damaged, 5)) <= 5.5 * RATE * 2
+        assert 0 < len(decode(damaged, 5)) <= 5.5 * SAMPLE_RATE * 2

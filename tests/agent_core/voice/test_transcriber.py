@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import os
 import random
 import re
@@ -12,10 +13,11 @@ import pytest
 from agent_core.settings import VoiceSettings
 from agent_core.voice import transcriber
 from agent_core.voice.transcriber import Transcriber, VoiceError
+from common.backoff import Backoff
 from tests.agent_core.voice.recordings import FORMATS, recorded, tone
 from tests.fakes.loopback import until
 
-# tests/jfk.flac of OpenAI's Whisper repository, from the inaugural address of 1961.
+# A recording of WORDS: tests/jfk.flac of OpenAI's Whisper repository, or the one `.ci/run` makes.
 SPEECH = os.environ.get("RAPPORT_TEST_SPEECH")
 WORDS = (
     "and so my fellow americans ask not what your country can do for you "
@@ -71,7 +73,10 @@ async def test_recordings_wait_off_the_loop_within_limits_and_can_be_stopped(hom
 
 
 @with_extra
-async def test_a_model_that_cannot_load_is_logged_once_and_leaves_nothing(home, caplog):
+async def test_a_model_that_cannot_load_is_logged_once_and_leaves_nothing(
+    home, caplog, monkeypatch
+):
+    monkeypatch.setattr(transcriber, "BACKGROUND_BACKOFF", Backoff(first=600, longest=600))
     (home / "other").mkdir()
     (home / "other/config.json").write_text('{"model_type": "bert"}')
     transcribe = Transcriber(lambda: VoiceSettings(model="other"), home).transcribe
@@ -80,6 +85,41 @@ async def test_a_model_that_cannot_load_is_logged_once_and_leaves_nothing(home, 
             await transcribe(recorded(tone(1), "ogg"))
     assert caplog.text.count("not a Whisper model") == 1
     assert list((home / ".cache/voice").iterdir()) == []
+
+
+@with_extra
+async def test_a_model_is_loaded_again_after_a_failure_or_a_change_of_name(home, monkeypatch):
+    attempts = []
+
+    class Model:
+        def __init__(self, name, home):
+            attempts.append(name)
+            if len(attempts) == 1:
+                raise OSError("no route")
+
+        def transcribe(self, samples):
+            return [" Hello", " there."]
+
+    monkeypatch.setattr("agent_core.voice.whisper.Whisper", Model)
+    monkeypatch.setattr(transcriber, "BACKGROUND_BACKOFF", Backoff(first=0, longest=0))
+    settings = VoiceSettings(model="first")
+    transcribe = Transcriber(lambda: settings, home).transcribe
+    audio = recorded(tone(1), "ogg")
+    with pytest.raises(VoiceError, match="model is not available"):
+        await transcribe(audio)
+    assert [await transcribe(audio), await transcribe(audio)] == ["Hello there."] * 2
+    settings = VoiceSettings(model="second")
+    await transcribe(audio)
+    assert attempts == ["first", "first", "second"]
+
+
+@with_extra
+def test_a_model_that_the_first_release_converted_is_found(home):
+    from agent_core.voice.model_cache import prepare_model
+
+    converted = home / ".cache/voice/whisper-base-6a4aa629"
+    converted.mkdir(parents=True)
+    assert prepare_model("openai/whisper-base", home) == converted
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +143,22 @@ async def test_real_speech(whisper, speech, kind):
 @with_speech
 async def test_speech_after_a_long_silence_is_not_lost(whisper, speech):
     audio = recorded(speech + bytes(32_000 * 40) + speech, "ogg")
+    assert words(await whisper.transcribe(audio)) == f"{WORDS} {WORDS}"
+
+
+@with_speech
+async def test_a_passage_whose_text_is_cut_off_is_redone_in_parts(whisper, speech, monkeypatch):
+    from faster_whisper import BatchedInferencePipeline
+
+    # English never fills Whisper's output, so shrink it to less than the sentence said twice.
+    # CTranslate2 writes at most half of the length that it is given.
+    max_tokens = 32
+    transcribe = functools.partialmethod(
+        BatchedInferencePipeline.transcribe, max_new_tokens=2 * max_tokens
+    )
+    monkeypatch.setattr(BatchedInferencePipeline, "transcribe", transcribe)
+    monkeypatch.setattr("agent_core.voice.whisper._MAX_TOKENS", max_tokens)
+    audio = recorded(speech + bytes(32_000 * 3) + speech, "ogg")
     assert words(await whisper.transcribe(audio)) == f"{WORDS} {WORDS}"
 
 

@@ -1,7 +1,8 @@
-# make run     install Rapport in .venv and start it. ARGS="doctor" runs another command.
-# make test    run the tests. ARGS go to pytest.
-# make lint    check style, types and the direction of imports.
-# make pins    bring deploy/constraints.txt in line with pyproject.toml. ARGS="--upgrade" for the newest.
+# make run       install Rapport in .venv and start it. ARGS="doctor" runs another command.
+# make test      run the tests. ARGS go to pytest.
+# make lint      check style, types and the direction of imports.
+# make messages  collect the text that people read in common/locales/messages.pot, for translators.
+# make pins      bring deploy/constraints.txt in line with pyproject.toml. ARGS="--upgrade" for the newest.
 
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -11,7 +12,7 @@ RECENT := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.14; do \
 	$$name -c '$(RECENT)' 2>/dev/null && echo $$name && break; done)
 
-.PHONY: run test lint pins
+.PHONY: run test lint messages pins
 
 run: $(VENV)/.installed
 	@exec $(BIN)/rapport $(ARGS)
@@ -24,6 +25,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# With no header and no line numbers, the file changes only when a message does.
+messages: | $(BIN)/pip
+	$(INSTALL) babel
+	$(BIN)/pybabel --quiet extract --no-default-keywords --keyword tr --keyword tr_plural:1,2 \
+		--omit-header --no-location --no-wrap --sort-output \
+		--output-file common/locales/messages.pot adapters agent_core common gateway
 
 pins: | $(BIN)/pip
 	$(INSTALL) uv

@@ -29,7 +29,8 @@ lint: $(VENV)/.installed-dev
 # With no header and no line numbers, the file changes only when a message does.
 messages: | $(BIN)/pip
 	$(INSTALL) babel
-	$(BIN)/pybabel --quiet extract --no-default-keywords --keyword tr --keyword tr_plural:1,2 \
+	PYTHONPATH=. $(BIN)/pybabel --quiet extract --mapping-file pyproject.toml \
+		--no-default-keywords --keyword tr --keyword tr_plural:1,2 \
 		--omit-header --no-location --no-wrap --sort-output \
 		--output-file common/locales/messages.pot adapters agent_core common gateway
 

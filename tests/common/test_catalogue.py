@@ -1,12 +1,15 @@
 """Every message in the source can be translated, and is in the translators' template."""
 
 import ast
+import io
 import string
 from pathlib import Path
 
 import pytest
+from babel.messages.extract import extract
 from babel.messages.pofile import read_po
 
+from common import message_extractor
 from common.i18n import LOCALES
 
 ROOT = Path(__file__).parents[2]
@@ -78,10 +81,18 @@ def test_the_template_is_up_to_date(calls):
         entries = [entry for entry in read_po(template) if entry.id]
     in_template = {tuple(entry.id) if entry.pluralizable else (entry.id,) for entry in entries}
     in_source = {literal_messages(call) for _, call in calls} - {None}
-    assert in_template == in_source, (
-        "Run `make messages`. If a message is still missing, Babel cannot see its call: "
-        "move the call out of the f-string or other call that it is in."
-    )
+    assert in_template == in_source, "run `make messages`"
+
+
+def test_nested_messages_are_extracted():
+    source = b"""
+tr("Tools: {tools}", tools=join(", ", [i18n.tr("search")]))
+tr_plural("A note", "{count} notes", len(find("notes")))
+"""
+    keywords = {"tr": None, "tr_plural": (1, 2)}
+    found = extract(message_extractor.extract, io.BytesIO(source), keywords)
+    messages = {message for _, message, _, _ in found}
+    assert messages == {"Tools: {tools}", "search", ("A note", "{count} notes")}
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ def sample(request):
 async def world(home, unpaced, caplog):  # noqa: F811
     """Telegram and the model, around an empty home."""
     async with worlds.running(home, "telegram") as world:
+        world.configure(memory={"semantic": False})  # or the extra would fetch its model
         yield world
     assert world.chat.refusals == []
     assert world.model.refusals == []

@@ -1,4 +1,4 @@
-"""What a platform must provide, and what the gateway gives it in return."""
+"""`Adapter`, which each platform implements, and `Intake`, to which it hands its events."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -24,29 +24,33 @@ class Intake(Protocol):
     """The gateway, as a listening adapter sees it."""
 
     @property
-    def menu(self) -> Sequence[MenuItem]: ...
+    def menu(self) -> Sequence[MenuItem]:
+        """Return the commands that people can use."""
 
     def completions(self, command: str) -> Sequence[str]:
-        """Values to suggest for a command's argument."""
+        """Return the values to suggest for a command's argument."""
 
     async def accept(self, event: Event) -> None:
-        """Store an event; acknowledge it to the platform only once this returns.
+        """Store an event. Acknowledge it to the platform only once this returns.
 
-        While the store is down this waits. A redelivery is dropped here. Call it in order.
+        This waits while the store is down, and drops an event that it already has. Pass each
+        chat's events in the order in which they happened.
         """
 
     async def bookmarks(self) -> dict[str, str]:
-        """What `bookmark` saved, newest first, for catching up after a restart."""
+        """Return what `bookmark` saved, newest first, for catching up after a restart."""
 
-    async def bookmark(self, name: str, position: str) -> None: ...
+    async def bookmark(self, name: str, position: str) -> None:
+        """Save how far a chat has been read, under a name that the adapter chooses."""
 
     def connected(self, advice: str = "") -> None:
-        """Events are flowing. `advice` names a setting that limits the bot, and its fix."""
+        """Report that events are flowing. `advice` names a limiting setting, and its fix."""
 
 
 class Adapter(ABC):
-    """One platform. Its methods raise only `adapters.errors`; the gateway does the retrying.
+    """Connects the gateway to one platform.
 
+    Its methods raise only the errors in `adapters.errors`, and the gateway does the retrying.
     Every worker opens an adapter and sends through it. Only one at a time listens.
     """
 
@@ -54,27 +58,28 @@ class Adapter(ABC):
 
     @abstractmethod
     async def open(self) -> str:
-        """Check the token and get ready to send. Returns the bot's name. May be called again."""
+        """Check the token, get ready to send, and return the bot's name. It may be called again."""
 
     async def check(self) -> str:
-        """For set-up, after `open`: try any other token. Returns what the operator does next."""
+        """Try any token that `open` did not, and return the operator's next step in set-up."""
         return ""
 
     @abstractmethod
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Release the adapter's connections."""
 
     @abstractmethod
     async def listen(self, intake: Intake) -> None:
-        """Publish the menu, catch up, and pass on events until cancelled or the line fails.
+        """Publish the menu, catch up, and pass on events until cancelled or disconnected.
 
-        The bot's own messages are never passed on. May be called again.
+        The bot's own messages are never passed on. This may be called again.
         """
 
     @abstractmethod
     def render(self, markdown: str) -> list[str]:
-        """The parts that a reply is sent in. The same text always gives the same parts.
+        """Return the parts that a reply is sent in. The same text always gives the same parts.
 
-        A long text is rendered in a thread.
+        For a long text the gateway calls this in a thread.
         """
 
     async def pace(self, chat: Chat) -> None:  # noqa: B027  not every platform needs it
@@ -91,18 +96,19 @@ class Adapter(ABC):
 
     @abstractmethod
     async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
-        """Show a reply in the making. Returns the handle of any message that this leaves behind.
+        """Show an unfinished reply, and return the handle of any message that this leaves behind.
 
-        Called with the last handle whenever there is news, and every `preview_interval` anyway.
+        It is called with the last handle when the reply changes, and every `preview_interval`.
         It skips an update that the rate limits have no room for, and never waits for them.
         """
 
     @abstractmethod
     def preview_interval(self, chat: Chat) -> float:
-        """The least number of seconds between two calls of `show`."""
+        """Return the least number of seconds between two calls of `show`."""
 
     @abstractmethod
-    async def upload(self, target: Target, upload: Upload) -> None: ...
+    async def upload(self, target: Target, upload: Upload) -> None:
+        """Send a file."""
 
     @abstractmethod
     async def download(self, attachment: Attachment, limit: int) -> bytes:
@@ -110,10 +116,14 @@ class Adapter(ABC):
 
     @abstractmethod
     async def direct_chat(self, person: Sender) -> Chat:
-        """The chat that only this person reads, exactly as their own messages would name it."""
+        """Return the chat that only this person reads, exactly as their own messages name it."""
 
     async def moderates(self, message: Message) -> bool:
-        """For a platform that must be asked, and so sets `Sender.moderator` only on commands."""
+        """Return whether the sender moderates the message's group.
+
+        Override this where the platform must be asked, so that only commands set
+        `Sender.moderator`.
+        """
         return message.sender.moderator
 
     async def current_roles(self, person: Sender, chat: Chat) -> tuple[str, ...]:
@@ -129,6 +139,8 @@ class Adapter(ABC):
         return False
 
     async def earlier(self, message: Message, limit: int) -> list[Quote]:
-        """Up to `limit` messages before this one in its thread, oldest first, where there is
-        a way to read them."""
+        """Return up to `limit` messages before this one in its thread, oldest first.
+
+        The list is empty on a platform that does not let a bot read them.
+        """
         return []

@@ -1,4 +1,4 @@
-"""What crosses between a platform and the gateway. Everything here can be stored as JSON."""
+"""The values that pass between an adapter and the gateway. All of them can be stored as JSON."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +9,8 @@ from common.ids import AccountId, ConversationId
 
 @dataclass(frozen=True, slots=True)
 class Sender:
+    """The person or bot who wrote a message."""
+
     platform: str
     id: str
     name: str = ""
@@ -76,12 +78,16 @@ class Quote:
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """A command such as `/personality pirate`, whether typed or chosen from a menu."""
+
     name: str  # lower case, without its prefix
     arguments: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """A message that somebody sent in a chat that the bot can read."""
+
     chat: Chat
     id: str  # unique in its channel, and the same when redelivered
     sender: Sender
@@ -131,6 +137,8 @@ class Progress:
 
 @dataclass(frozen=True, slots=True)
 class Upload:
+    """A file that the bot sends."""
+
     name: str
     content: bytes
     media_type: str
@@ -138,6 +146,8 @@ class Upload:
 
 @dataclass(frozen=True, slots=True)
 class MenuItem:
+    """A command, as a platform's menu lists it."""
+
     name: str
     description: str
     arguments: str = ""  # a hint such as "NAME [here]"; empty if it takes none

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from adapters.messages import Chat
 
-SWEEP_AT = 256  # chats remembered before those at rest are first dropped
+SWEEP_AT = 256  # how many chats are remembered before the idle ones are first dropped
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,67 +19,70 @@ class Rate:
     seconds: float
 
 
-class _Lane:
-    """One queue, and the recent requests that its rates are measured against."""
+class _Limiter:
+    """One queue of requests, and the times of the recent ones, which its rates are checked by."""
 
     def __init__(self, rates: Sequence[Rate]) -> None:
         self.rates = rates
-        self.taken: deque[float] = deque(maxlen=max((rate.count for rate in rates), default=0))
+        largest_count = max((rate.count for rate in rates), default=0)
+        self.request_times: deque[float] = deque(maxlen=largest_count)
         self.held_until = 0.0
         self.queue = asyncio.Lock()  # first come, first served
         self.waiting = 0
 
-    def delay(self, slots: Callable[[Rate], int] = lambda rate: rate.count) -> float:
-        """Seconds until fewer than `slots` of each rate are in use."""
-        free_at = self.held_until
-        for rate in self.rates:
-            if len(self.taken) >= slots(rate):
-                free_at = max(free_at, self.taken[-slots(rate)] + rate.seconds)
-        return max(0.0, free_at - time.monotonic())
+    def delay(self) -> float:
+        """Return the seconds until every rate has room for one more request."""
+        return self._delay_until_under(lambda rate: rate.count)
 
-    def spare(self) -> bool:
-        """Nobody is waiting, and at least half of each rate is unused."""
-        return not self.queue.locked() and not self.delay(lambda rate: (rate.count + 1) // 2)
+    def has_spare_room(self) -> bool:
+        """Return whether nobody is waiting, and at least half of each rate is unused."""
+        if self.queue.locked():
+            return False
+        return self._delay_until_under(lambda rate: (rate.count + 1) // 2) == 0
 
-    def at_rest(self) -> bool:
-        return not self.waiting and not self.delay(lambda rate: 1)
+    def is_idle(self) -> bool:
+        """Return whether nobody is waiting, and no request still counts against a rate."""
+        return not self.waiting and self._delay_until_under(lambda rate: 1) == 0
 
-    async def ready(self) -> None:
+    async def wait_for_room(self) -> None:
         while delay := self.delay():  # a hold may begin during the sleep
             await asyncio.sleep(delay)
 
+    def _delay_until_under(self, ceiling: Callable[[Rate], int]) -> float:
+        """Return the seconds until fewer than `ceiling(rate)` requests count against each rate."""
+        free_at = self.held_until
+        for rate in self.rates:
+            count = ceiling(rate)
+            if len(self.request_times) >= count:
+                free_at = max(free_at, self.request_times[-count] + rate.seconds)
+        return max(0.0, free_at - time.monotonic())
+
 
 class Pacer:
-    """Sliding windows for each chat and for all chats together, within one process."""
+    """Keeps sliding windows for each chat and for all chats together, within one process."""
 
     def __init__(self, per_chat: Callable[[Chat], Sequence[Rate]], overall: Rate | None) -> None:
         self._per_chat = per_chat
-        self._overall = _Lane([overall] if overall else [])
-        self._chats: dict[str, _Lane] = {}
+        self._overall = _Limiter([overall] if overall else [])
+        self._chats: dict[str, _Limiter] = {}
         self._sweep_at = SWEEP_AT
 
     async def wait(self, chat: Chat) -> None:
         """Take a slot, in order of arrival. One chat's wait holds up no other."""
-        lane = self._lane(chat)
-        lane.waiting += 1
+        limiter = self._limiter_for(chat)
+        limiter.waiting += 1
         try:
-            async with lane.queue:
-                while True:
-                    await lane.ready()
-                    async with self._overall.queue:
-                        await self._overall.ready()
-                        if not lane.delay():  # else it was put on hold while it queued
-                            self._take(lane)
-                            return
+            async with limiter.queue:
+                await self._wait_for_slot(limiter)
         finally:
-            lane.waiting -= 1
+            limiter.waiting -= 1
 
     def try_now(self, chat: Chat) -> bool:
         """Take a slot for a preview, if that leaves about half of each rate for real sends."""
-        lane = self._lane(chat)
-        if not (lane.spare() and self._overall.spare()):
+        limiter = self._limiter_for(chat)
+        if not (limiter.has_spare_room() and self._overall.has_spare_room()):
             return False
-        self._take(lane)
+        self._take_slot(limiter)
         return True
 
     def arrived(self, chat: Chat) -> None:
@@ -87,31 +90,47 @@ class Pacer:
 
         Otherwise slow requests and the quick ones after them can land in the same window.
         """
-        lane = self._lane(chat)
-        if lane.taken:
-            stamp = lane.taken.pop()
-            if stamp in self._overall.taken:
-                self._overall.taken.remove(stamp)
-            self._take(lane)
+        limiter = self._limiter_for(chat)
+        if not limiter.request_times:
+            return
+        taken_at = limiter.request_times.pop()
+        if taken_at in self._overall.request_times:
+            self._overall.request_times.remove(taken_at)
+        self._take_slot(limiter)
 
     def hold(self, chat: Chat, seconds: float) -> None:
         """Give this chat no slot for a while, because the platform said so."""
-        lane = self._lane(chat)
-        lane.held_until = max(lane.held_until, time.monotonic() + seconds)
+        limiter = self._limiter_for(chat)
+        limiter.held_until = max(limiter.held_until, time.monotonic() + seconds)
 
     def held(self, chat: Chat) -> bool:
-        lane = self._chats.get(chat.id)
-        return lane is not None and lane.held_until > time.monotonic()
+        """Return whether a `hold` on this chat is still in force."""
+        limiter = self._chats.get(chat.id)
+        return limiter is not None and limiter.held_until > time.monotonic()
 
-    def _take(self, lane: _Lane) -> None:
+    async def _wait_for_slot(self, limiter: _Limiter) -> None:
+        while True:
+            await limiter.wait_for_room()
+            async with self._overall.queue:
+                await self._overall.wait_for_room()
+                if not limiter.delay():  # otherwise it was put on hold while it queued
+                    self._take_slot(limiter)
+                    return
+
+    def _take_slot(self, limiter: _Limiter) -> None:
         now = time.monotonic()
-        lane.taken.append(now)
-        self._overall.taken.append(now)
+        limiter.request_times.append(now)
+        self._overall.request_times.append(now)
 
-    def _lane(self, chat: Chat) -> _Lane:
+    def _limiter_for(self, chat: Chat) -> _Limiter:
         if chat.id not in self._chats:
             if len(self._chats) >= self._sweep_at:
-                self._chats = {id: lane for id, lane in self._chats.items() if not lane.at_rest()}
-                self._sweep_at = max(SWEEP_AT, 2 * len(self._chats))
-            self._chats[chat.id] = _Lane(self._per_chat(chat))
+                self._drop_idle_chats()
+            self._chats[chat.id] = _Limiter(self._per_chat(chat))
         return self._chats[chat.id]
+
+    def _drop_idle_chats(self) -> None:
+        self._chats = {
+            chat_id: limiter for chat_id, limiter in self._chats.items() if not limiter.is_idle()
+        }
+        self._sweep_at = max(SWEEP_AT, 2 * len(self._chats))

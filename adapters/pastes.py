@@ -1,4 +1,4 @@
-"""A long paste that the app has split. Only its first piece has the mention."""
+"""Keeps together a long paste that a chat app has split. Only its first piece mentions the bot."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -6,21 +6,30 @@ from dataclasses import replace
 from adapters.messages import Message
 from adapters.recent import Recent
 
+_REMEMBER_SECONDS = 60
+
 
 class Pastes:
+    """Treats a message that follows a full one within `gap` seconds as its continuation."""
+
     def __init__(self, gap: float) -> None:
-        """`gap` is the seconds within which the next message continues a full one."""
         self._gap = gap
-        self._last: Recent[Hashable, Message] = Recent(60)
+        self._latest: Recent[Hashable, Message] = Recent(_REMEMBER_SECONDS)
 
     def join(self, writer: Hashable, message: Message, *, stands_alone: bool) -> Message:
-        """Send a later piece where the first went. `writer` is who typed it, and where."""
-        last = self._last.get(writer)
-        soon = last is not None and 0 <= message.sent_at - last.sent_at <= self._gap
-        if last and soon and last.expects_more and last.addressed and not stands_alone:
+        """Return the message, addressed like the piece before it if it continues a paste.
+
+        `writer` identifies who typed it, and where.
+        """
+        previous = self._latest.get(writer)
+        if previous and not stands_alone and self._continues(previous, message):
             message = replace(
-                message, chat=last.chat, addressed=True, opens_thread=last.opens_thread
+                message, chat=previous.chat, addressed=True, opens_thread=previous.opens_thread
             )
-        if last or message.expects_more:
-            self._last[writer] = message
+        if previous or message.expects_more:
+            self._latest[writer] = message
         return message
+
+    def _continues(self, previous: Message, message: Message) -> bool:
+        came_soon = 0 <= message.sent_at - previous.sent_at <= self._gap
+        return came_soon and previous.expects_more and previous.addressed

@@ -60,7 +60,7 @@ class AccessLookup:
 
     async def _fetch_server_ids(self) -> list[str]:
         try:
-            async with rest.translated():
+            async with rest.translate_errors():
                 servers = self._client.fetch_guilds(limit=MAX_SERVERS_ASKED, with_counts=False)
                 return [str(server.id) async for server in servers]
         except Refused:
@@ -68,7 +68,7 @@ class AccessLookup:
 
     async def _fetch_roles(self, server_id: str, user_id: str) -> tuple[str, ...]:
         try:
-            async with rest.translated():
+            async with rest.translate_errors():
                 server = await self._client.fetch_guild(int(server_id), with_counts=False)
                 member = await server.fetch_member(int(user_id))
         except Refused:  # they have left the server, or the bot has
@@ -77,7 +77,7 @@ class AccessLookup:
 
     async def _fetch_is_public(self, chat: Chat) -> bool:
         try:
-            async with rest.translated():
+            async with rest.translate_errors():
                 server = await self._client.fetch_guild(int(chat.workspace), with_counts=False)
                 channel = await server.fetch_channel(int(chat.id))
         except Refused:  # the channel is gone, or hidden from the bot

@@ -1,4 +1,7 @@
-"""The model's Markdown in Discord's dialect. Pings are stopped by `allowed_mentions`, not here."""
+"""Writes the model's Markdown in Discord's dialect.
+
+Pings are stopped by `allowed_mentions` when a message is sent, and not here.
+"""
 
 import re
 
@@ -6,14 +9,34 @@ from adapters.markdown import writer
 from adapters.markdown.parser import Layout, parse
 from adapters.markdown.spans import BLOCK, Span, utf16_length
 from adapters.markdown.splitter import split
+from adapters.messages import Progress
+from common.i18n import tr
 
 MAX_LENGTH = 2000  # markup included
+PREVIEW_LENGTH = 1800  # which leaves room for the status line
+STATUS_LENGTH = 80
 
 _LAYOUT = Layout(headings=3, lists=True)
+_ENDS_CODE_BLOCK = re.compile("`(?=``)")
+_ENDS_INLINE_CODE = re.compile("`(?=`)")
 
 
 def render(markdown: str) -> list[str]:
-    return split(parse(markdown, _LAYOUT), _write, _fits, MAX_LENGTH)
+    """Return a reply as the text of one or more messages."""
+    return split(parse(markdown, _LAYOUT), write=_write, fits=_fits, limit=MAX_LENGTH)
+
+
+def preview(progress: Progress) -> str:
+    """Return the start of a reply and, under it in small print, what the bot is doing."""
+    activity = " ".join(progress.activity.split())[:STATUS_LENGTH] or tr("Writing")
+    status = f"-# {activity}…"
+    length = PREVIEW_LENGTH
+    while start := progress.text[:length].rstrip():
+        part = render(start)[0]
+        if utf16_length(part) <= PREVIEW_LENGTH:
+            return f"{part}\n{status}"
+        length = length * 3 // 4  # markup or emoji made it longer, so try with less
+    return status
 
 
 def _write(spans: list[Span]) -> str:
@@ -28,4 +51,5 @@ def _escape(span: Span) -> str:
     if not span.is_code:
         return writer.escape(span)
     # Discord has no longer fence, so a run of backticks that would end the code is broken up.
-    return re.sub("`(?=``)" if span.kind == BLOCK else "`(?=`)", "`\u200b", span.text)
+    closing_run = _ENDS_CODE_BLOCK if span.kind == BLOCK else _ENDS_INLINE_CODE
+    return closing_run.sub("`\u200b", span.text)

@@ -1,4 +1,4 @@
-"""Writes to Discord: typing, a preview edited in place, the final parts, and files."""
+"""Writes to Discord: typing, a preview that is edited in place, the final parts, and files."""
 
 import asyncio
 import contextlib
@@ -7,14 +7,11 @@ import io
 import logging
 import time
 from collections.abc import AsyncIterator
-from typing import Any
 
 import discord
-from discord.http import MultipartParameters, Route, handle_message_parameters
 
-from adapters.discord import content, rest
-from adapters.discord.formatting import render
-from adapters.markdown.spans import utf16_length
+from adapters.discord import formatting, internals, rest, threads
+from adapters.discord.slash import ReplyToken
 from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer, Rate
 from adapters.recent import Recent
@@ -24,119 +21,156 @@ log = logging.getLogger(__name__)
 OVERALL = Rate(45, 1)  # of 50, leaving some for reads
 PER_CHANNEL = Rate(5, 5)  # not documented; the library also obeys each answer's headers
 PREVIEW_INTERVAL = 1.7  # previews get three of a channel's five slots
-PREVIEW_CHARACTERS = 1800
 TYPING_SECONDS = 8  # it shows for ten
-THREAD_NAME_CHARACTERS = 50
+REMEMBER_THREAD_SECONDS = 3600
+REMEMBER_PREVIEW_SECONDS = 60
+NONCE_LENGTH = 25  # the most that Discord takes
 
 
 class Replies:
+    """Sends one bot's replies. A preview's handle is its channel's id and its own."""
+
     def __init__(self, client: discord.Client) -> None:
         self._client = client
-        self._pacer = Pacer(lambda chat: [PER_CHANNEL], OVERALL)
-        self._paused_until = 0.0
-        self._opened: Recent[str, str] = Recent(3600)  # thread -> where its replies really go
+        self._pacer = Pacer(per_chat=lambda chat: [PER_CHANNEL], overall=OVERALL)
+        self._all_paused_until = 0.0
+        # For each thread that the bot tried to open, the channel that its replies really go to.
+        self._destinations: Recent[str, str] = Recent(REMEMBER_THREAD_SECONDS)
+        # These two go by `Target.key`.
         self._typing: Recent[str, bool] = Recent(TYPING_SECONDS)
-        self._shown: Recent[str, str] = Recent(60)
+        self._preview_texts: Recent[str, str] = Recent(REMEMBER_PREVIEW_SECONDS)
 
     async def pace(self, chat: Chat) -> None:
-        await self._pacer.wait(_lane(chat))
-        if (pause := self._paused_until - time.monotonic()) > 0:
+        """Wait until the rate limits allow one more message to this chat."""
+        await self._pacer.wait(_paced_as(chat))
+        pause = self._all_paused_until - time.monotonic()
+        if pause > 0:
             await asyncio.sleep(pause)
 
-    async def send(self, target: Target, index: int, part: str, preview: str) -> None:
-        async with self._writing(target.chat):
+    async def send(self, target: Target, index: int, part: str, *, preview: str) -> None:
+        """Deliver one part of a reply, in place of the preview if there is one."""
+        async with self._writing_to(target.chat):
             if preview and await self._edit(preview, part):
                 return
-            if index == 0 and not preview and await self._answer_command(target, part):
+            if index == 0 and not preview and await self._answer_slash_command(target, part):
                 return
             # A preview has the first part's nonce, so one whose handle was lost is found again.
-            nonce = _nonce(target.key, index, preview)
-            await self._post_text(target, part, nonce, first=index == 0)
+            nonce = _make_nonce(target.key, index, preview)
+            await self._post_text(target, part, nonce=nonce, as_reply=index == 0)
 
     async def show(self, target: Target, progress: Progress, preview: str) -> str:
-        lane, text = _lane(target.chat), await asyncio.to_thread(_preview_text, progress)
-        if self._pacer.held(lane) or self._paused_until > time.monotonic():
+        """Show an unfinished reply, and return the handle of any message that it leaves behind."""
+        text = await asyncio.to_thread(formatting.preview, progress)
+        paced_chat = _paced_as(target.chat)
+        if self._pacer.held(paced_chat) or self._all_paused_until > time.monotonic():
             return preview
-        # `_writing` has noted the wait, and a later call shows what this one could not.
+        # `_writing_to` has noted the wait, and a later call shows what this one could not.
         with contextlib.suppress(rest.Throttled):
-            async with self._writing(target.chat):
+            async with self._writing_to(target.chat):
                 if not (progress.text.strip() or progress.activity or preview):
                     await self._show_typing(target)
-                elif self._shown.get(target.key) != text and self._pacer.try_now(lane):
-                    if preview:
-                        await self._edit(preview, text)
-                    elif not await self._answer_command(target, text):
-                        nonce = _nonce(target.key, 0, "")
-                        preview = await self._post_text(target, text, nonce, first=True)
-                    self._shown[target.key] = text
+                elif self._preview_texts.get(target.key) != text and self._pacer.try_now(
+                    paced_chat
+                ):
+                    preview = await self._write_preview(target, text, preview)
         return preview
 
     async def upload(self, target: Target, upload: Upload) -> None:
-        nonce = _nonce(target.key, upload.name, hashlib.sha256(upload.content).hexdigest())
-        async with self._writing(target.chat, seconds=120):
-            await self._post(target, None, nonce, upload=upload)
+        """Send a file."""
+        digest = hashlib.sha256(upload.content).hexdigest()
+        nonce = _make_nonce(target.key, upload.name, digest)
+        async with self._writing_to(target.chat, timeout=rest.TRANSFER_SECONDS):
+            await self._post(target, upload, nonce=nonce, as_reply=False)
 
     @contextlib.asynccontextmanager
-    async def _writing(self, chat: Chat, seconds: float = 30) -> AsyncIterator[None]:
+    async def _writing_to(
+        self, chat: Chat, timeout: float = rest.REQUEST_SECONDS
+    ) -> AsyncIterator[None]:
+        """Translate errors, and hold back later writes if Discord asks for a pause."""
         try:
-            async with rest.translated(seconds):
+            async with rest.translate_errors(timeout):
                 yield
         except rest.Throttled as error:
-            self._pacer.hold(_lane(chat), error.seconds)
-            if error.everywhere:
-                self._paused_until = time.monotonic() + error.seconds
+            self._pacer.hold(_paced_as(chat), error.seconds)
+            if error.is_global:
+                self._all_paused_until = time.monotonic() + error.seconds
             raise
 
     async def _show_typing(self, target: Target) -> None:
-        if not _interaction(target) and target.key not in self._typing:
-            self._typing[target.key] = True
-            await self._client.http.send_typing(await self._destination(target))
+        if _interaction_token(target) or target.key in self._typing:
+            return  # a slash command shows "thinking" by itself
+        self._typing[target.key] = True
+        channel_id = await self._find_destination(target)
+        await self._client.get_partial_messageable(int(channel_id)).typing()
 
-    async def _post_text(self, target: Target, text: str, nonce: str, *, first: bool) -> str:
-        sent = await self._post(target, text, nonce, as_reply=first)
-        handle = f"{sent['channel_id']} {sent['id']}"
+    async def _write_preview(self, target: Target, text: str, preview: str) -> str:
+        if preview:
+            await self._edit(preview, text)
+        elif not await self._answer_slash_command(target, text):
+            first_part_nonce = _make_nonce(target.key, 0, "")
+            preview = await self._post_text(target, text, nonce=first_part_nonce, as_reply=True)
+        self._preview_texts[target.key] = text
+        return preview
+
+    async def _post_text(self, target: Target, text: str, *, nonce: str, as_reply: bool) -> str:
+        """Post a message, and return its handle."""
+        sent = await self._post(target, text, nonce=nonce, as_reply=as_reply)
+        handle = _handle_of(sent)
         # The nonce may have brought back an earlier preview, even one that was deleted since.
-        if sent["content"].strip() == text.strip() or await self._edit(handle, text):
+        if sent.content.strip() == text.strip() or await self._edit(handle, text):
             return handle
-        sent = await self._post(target, text, _nonce(nonce, handle), as_reply=first)
-        return f"{sent['channel_id']} {sent['id']}"
+        sent = await self._post(target, text, nonce=_make_nonce(nonce, handle), as_reply=as_reply)
+        return _handle_of(sent)
 
     async def _post(
-        self,
-        target: Target,
-        text: str | None,
-        nonce: str,
-        *,
-        as_reply: bool = False,
-        upload: Upload | None = None,
-    ) -> Any:
-        async def post(channel_id: str, answers: str = "") -> Any:
-            fields: dict[str, Any] = {"nonce": nonce}
-            if answers:
-                fields["message_reference"] = {"message_id": answers, "fail_if_not_exists": False}
-            if upload:
-                fields["file"] = discord.File(io.BytesIO(upload.content), upload.name)
-            with _body(text, **fields) as body:
-                return await self._client.http.send_message(channel_id, params=body)
-
-        chat, destination = target.chat, await self._destination(target)
-        under_question = target.opens_thread and destination == chat.thread
-        as_reply = as_reply and not (chat.direct or target.reply_token or under_question)
+        self, target: Target, body: str | Upload, *, nonce: str, as_reply: bool
+    ) -> discord.Message:
+        """Post text or a file, in a plainer way or in the channel if the first way is refused."""
+        chat = target.chat
+        channel_id = await self._find_destination(target)
+        under_question = target.opens_thread and channel_id == chat.thread
+        points_at_question = as_reply and not (chat.direct or target.reply_token or under_question)
+        reply_to = target.answers if points_at_question else None
         try:
-            return await post(destination, target.answers if as_reply else "")
+            return await self._create_message(channel_id, body, nonce=nonce, reply_to=reply_to)
         except discord.HTTPException as error:
             if error.code == rest.NO_HISTORY_PERMISSION:
-                return await post(destination)
-            thread_gone = error.code == rest.UNKNOWN_CHANNEL and destination != chat.id
-            if thread_gone and not chat.private_thread:
-                return await post(chat.id)
+                return await self._create_message(channel_id, body, nonce=nonce)
+            thread_is_gone = error.code == rest.UNKNOWN_CHANNEL and channel_id != chat.id
+            if thread_is_gone and not chat.private_thread:
+                return await self._create_message(chat.id, body, nonce=nonce)
             raise
 
+    async def _create_message(
+        self, channel_id: str, body: str | Upload, *, nonce: str, reply_to: str | None = None
+    ) -> discord.Message:
+        """Make the request for a new message. It pings nobody, and has Discord fetch no link."""
+        channel = self._client.get_partial_messageable(int(channel_id))
+        file = None
+        if isinstance(body, Upload):
+            file = discord.File(io.BytesIO(body.content), body.name)
+        reference = None
+        if reply_to:
+            reference = discord.MessageReference(
+                message_id=int(reply_to), channel_id=channel.id, fail_if_not_exists=False
+            )
+        # The library takes None for `file` and `reference`, though its overloads leave that out.
+        return await channel.send(
+            content=body if isinstance(body, str) else None,
+            file=file,  # type: ignore[arg-type]
+            reference=reference,  # type: ignore[arg-type]
+            nonce=nonce,
+            allowed_mentions=discord.AllowedMentions.none(),
+            suppress_embeds=True,
+        )
+
     async def _edit(self, handle: str, text: str) -> bool:
-        """False if the message can no longer be changed: deleted, say, or its thread archived."""
+        """Change a message's text. Return False if it is deleted, say, or its thread archived."""
         channel_id, message_id = handle.split()
         try:
-            await self._client.http.edit_message(channel_id, message_id, params=_body(text))
+            await internals.edit_message(
+                self._client, channel_id=channel_id, message_id=message_id, text=text
+            )
         except discord.HTTPException as error:
             if not rest.is_refusal(error):
                 raise
@@ -144,18 +178,13 @@ class Replies:
             return False
         return True
 
-    async def _answer_command(self, target: Target, text: str) -> bool:
-        """Replace a slash command's "thinking". False if there is none, or it has expired."""
-        if not (token := _interaction(target)):
+    async def _answer_slash_command(self, target: Target, text: str) -> bool:
+        """Replace a slash command's "thinking". Return False if there is none, or it expired."""
+        token = _interaction_token(target)
+        if not token:
             return False
-        route = Route(
-            "PATCH",
-            "/webhooks/{webhook_id}/{webhook_token}/messages/@original",
-            webhook_id=self._client.application_id,
-            webhook_token=token,
-        )
         try:
-            await self._client.http.request(route, json=_body(text).payload)
+            await internals.edit_interaction_response(self._client, token=token, text=text)
         except discord.HTTPException as error:
             if not rest.is_refusal(error):
                 raise
@@ -163,71 +192,35 @@ class Replies:
             return False
         return True
 
-    async def _destination(self, target: Target) -> str:
+    async def _find_destination(self, target: Target) -> str:
+        """Return the id of the channel or thread to write in, opening the thread if need be."""
         chat = target.chat
-        destination = self._opened.get(chat.thread)
+        destination = self._destinations.get(chat.thread)
         if destination is None and target.opens_thread and chat.thread:
-            destination = self._opened[chat.thread] = await self._open_thread(chat)
+            destination = await threads.open_thread(self._client, chat)
+            self._destinations[chat.thread] = destination
         return destination or chat.thread or chat.id
 
-    async def _open_thread(self, chat: Chat) -> str:
-        """A thread has the id of the message that it starts from, so there can be only one."""
-        assert self._client.user is not None
-        channel = self._client.get_partial_messageable(int(chat.id))
-        try:
-            question = await channel.fetch_message(int(chat.thread))
-            if not question.flags.has_thread:
-                words = content.readable(
-                    question, [self._client.user.id, *question.raw_role_mentions]
-                )
-                name = " ".join(words.split())[:THREAD_NAME_CHARACTERS]
-                await self._client.http.start_thread_with_message(
-                    chat.id,
-                    chat.thread,
-                    name=name or question.author.display_name,
-                    auto_archive_duration=1440,
-                )
-        except discord.HTTPException as error:
-            if not rest.is_refusal(error):
-                raise
-            if error.code != rest.THREAD_EXISTS:
-                log.warning(
-                    "No thread in channel %s (code %s): answering there", chat.id, error.code
-                )
-                return chat.id
-        return chat.thread
+
+def _handle_of(message: discord.Message) -> str:
+    return f"{message.channel.id} {message.id}"
 
 
-def _body(text: str | None, **fields: Any) -> MultipartParameters:
-    """Every send and edit is built here. It pings nobody, and has Discord fetch no link."""
-    return handle_message_parameters(
-        text,
-        allowed_mentions=discord.AllowedMentions.none(),
-        flags=discord.MessageFlags(suppress_embeds=True),
-        **fields,
-    )
+def _make_nonce(*parts: object) -> str:
+    """Return the key by which Discord drops a repeated message. It is the same after a crash."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:NONCE_LENGTH]
 
 
-def _nonce(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:25]
+def _paced_as(chat: Chat) -> Chat:
+    """Return the chat as the pacer must see it: Discord limits a thread apart from its channel."""
+    return Chat(chat.platform, chat.thread or chat.id, direct=chat.direct)
 
 
-def _lane(chat: Chat) -> Chat:
-    """Discord limits each thread apart from its channel."""
-    return Chat(chat.platform, chat.thread or chat.id, chat.direct)
+def _interaction_token(target: Target) -> str | None:
+    """Return the token of the slash command that the target answers, if there is one.
 
-
-def _interaction(target: Target) -> str:
-    """The token, unless the reply is for another chat: a personal answer must stay personal."""
-    channel_id, _, token = target.reply_token.partition(" ")
-    return token if channel_id == (target.chat.thread or target.chat.id) else ""
-
-
-def _preview_text(progress: Progress) -> str:
-    status = f"-# {' '.join(progress.activity.split())[:80] or 'Writing'}…"
-    length = PREVIEW_CHARACTERS
-    while text := progress.text[:length].rstrip():
-        if utf16_length(part := render(text)[0]) <= PREVIEW_CHARACTERS:
-            return f"{part}\n{status}"
-        length = length * 3 // 4
-    return status
+    A reply that goes to another chat gets none, since a personal answer must stay personal.
+    """
+    token = ReplyToken.parse(target.reply_token)
+    is_same_chat = token.channel_id == (target.chat.thread or target.chat.id)
+    return token.interaction_token if is_same_chat else None

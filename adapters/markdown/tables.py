@@ -1,67 +1,86 @@
-"""A table as Markdown, or as aligned monospace text where a platform has no tables."""
+"""Writes a table as Markdown, or as aligned monospace text where a platform has no tables."""
 
 import unicodedata
 from itertools import groupby
 
-from adapters.markdown.spans import LINK, VERBATIM, Span
+from adapters.markdown.spans import LINK, VERBATIM, Span, text_of
 
 MAX_COLUMN = 60  # a wider cell sticks out, so that it does not pad every other row
 
-Rows = list[list[list[Span]]]
+Cell = list[Span]
+Rows = list[list[Cell]]  # the first row holds the headings
+
+_RULES = {"left": ":--", "center": ":-:", "right": "--:"}
+_JOINING_CATEGORIES = ("Mn", "Me", "Cf")  # combining marks, and invisible format characters
 
 
 def piped(rows: Rows, aligns: list[str]) -> list[Span]:
-    rules = {"left": ":--", "center": ":-:", "right": "--:"}
-    rule = [[Span(rules.get(align, "---"), (VERBATIM,))] for align in aligns]
-    spans = []
-    for number, row in enumerate([rows[0], rule, *rows[1:]]):
-        spans.append(Span("\n|" if number else "|", (VERBATIM,)))
+    """Return the table in Markdown's own form, with pipes between the cells."""
+    headings, *body = rows
+    rule = [[Span(_RULES.get(align, "---"), (VERBATIM,))] for align in aligns]
+    spans: list[Span] = []
+    for row in [headings, rule, *body]:
+        spans.append(Span("\n|" if spans else "|", (VERBATIM,)))
         for cell in row:
             spans.append(Span(" "))
-            for span in cell:
-                # Elsewhere the writer escapes a pipe; in a cell even code needs it.
-                spans.append(
-                    span._replace(text=span.text.replace("|", "\\|")) if span.is_code else span
-                )
+            spans.extend(_escape_pipes_in_code(span) for span in cell)
             spans.append(Span(" |", (VERBATIM,)))
     return spans
 
 
 def aligned(rows: Rows, aligns: list[str]) -> str:
-    cells = [[_plain(cell) for cell in row] for row in rows]
-    widths = [min(max(map(width, column)), MAX_COLUMN) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * room for room in widths])
-    return "\n".join("  ".join(map(_pad, row, widths, aligns)).rstrip() for row in cells)
+    """Return the table as plain text whose columns line up in a monospace font."""
+    texts = [list(map(_plain_text, row)) for row in rows]
+    widths = [_column_width(column) for column in zip(*texts, strict=True)]
+    rule = ["-" * column_width for column_width in widths]
+    texts.insert(1, rule)
+    lines = []
+    for row in texts:
+        padded = map(_pad, row, widths, aligns)
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)
 
 
 def width(text: str) -> int:
-    """Columns in a monospace font: two for CJK and emoji, none for what joins the one before."""
+    """Return how many columns the text takes in a monospace font."""
     if text.isascii():
         return len(text)
-    total = last = 0
-    for before, character in zip(" " + text, text, strict=False):
-        if character == "\ufe0f":  # draws the character before it as an emoji
-            total, last = total + 2 - last, 2
-        elif before != "\u200d" and not joins_previous(character):
-            last = 2 if unicodedata.east_asian_width(character) in "WF" else 1
-            total += last
-    return total
+    import wcwidth  # its tables are large, and few replies need them
+
+    return wcwidth.width(text, control_codes="ignore")
 
 
 def joins_previous(character: str) -> bool:
-    skin_tone = "\U0001f3fb" <= character <= "\U0001f3ff"
-    return skin_tone or unicodedata.category(character) in ("Mn", "Me", "Cf")
+    """Return whether a character is drawn as part of the one before it."""
+    is_skin_tone = "\U0001f3fb" <= character <= "\U0001f3ff"
+    return is_skin_tone or unicodedata.category(character) in _JOINING_CATEGORIES
 
 
-def _plain(cell: list[Span]) -> str:
-    runs = groupby(cell, lambda span: [s.value for s in span.styles if s.kind == LINK])
-    return "".join(
-        "".join(span.text for span in run) + (f" ({address[0]})" if address else "")
-        for address, run in runs
-    )
+def _escape_pipes_in_code(span: Span) -> Span:
+    """Escape a pipe in code, as a cell needs. The writer escapes those in other text."""
+    return Span(span.text.replace("|", "\\|"), span.styles) if span.is_code else span
 
 
-def _pad(text: str, room: int, align: str) -> str:
-    spare = max(room - width(text), 0)
+def _plain_text(cell: Cell) -> str:
+    """Return a cell's text, with each link's address after its label."""
+    text = ""
+    for address, run in groupby(cell, key=_link_address):
+        text += text_of(run)
+        if address is not None:
+            text += f" ({address})"
+    return text
+
+
+def _link_address(span: Span) -> str | None:
+    return next((style.value for style in span.styles if style.kind == LINK), None)
+
+
+def _column_width(column: tuple[str, ...]) -> int:
+    widest = max(width(text) for text in column)
+    return min(widest, MAX_COLUMN)
+
+
+def _pad(text: str, column_width: int, align: str) -> str:
+    spare = max(column_width - width(text), 0)
     left = {"right": spare, "center": spare // 2}.get(align, 0)
     return " " * left + text + " " * (spare - left)

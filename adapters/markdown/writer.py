@@ -1,4 +1,4 @@
-"""Spans written back as Markdown, for the platforms that read a dialect of it."""
+"""Writes spans back as Markdown, for the platforms that read a dialect of it."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,72 +16,83 @@ from adapters.markdown.spans import (
     write,
 )
 
-_MARKS = {BOLD: "**", ITALIC: "*", STRIKE: "~~"}
-# Only what could be read as markup, so that notifications and copied text stay clean.
-_SPECIAL = re.compile(
+_EMPHASIS_MARKS = {BOLD: "**", ITALIC: "*", STRIKE: "~~"}
+# Only what could be read as markup is escaped, so that notifications and copied text stay clean.
+_INLINE_MARKUP = re.compile(
     r"""[`|]
-      | \\(?![^\W_])
-      | (?<!\S[ ])\* | \*(?![ ])
-      | (?<![^\W_])_ | _(?![^\W_])
-      | ~(?![^~]) | (?<![^~])~
-      | (?<=\])[(:]
+      | \\(?![^\W_])                # a backslash, unless a letter or digit follows
+      | (?<!\S[ ])\* | \*(?![ ])    # a star, unless it stands alone as in 2 * 3
+      | (?<![^\W_])_ | _(?![^\W_])  # an underscore, unless it is inside a word
+      | ~(?![^~]) | (?<![^~])~      # a tilde beside another, or at either end
+      | (?<=\])[(:]                 # what would make brackets a link
     """,
     re.VERBOSE,
 )
-# Ends where the backslash goes, on a line that would be a quote, heading, list or rule.
-_BLOCK_START = re.compile(
+# Matches a line that would be a quote, heading, list or rule, up to where the backslash goes.
+_BLOCK_MARKUP = re.compile(
     r"^[ \t]*(?:(?=>|#+(?!\S)|-#[ ]|[-+](?!\S)|[-=][-= \t]*$)|\d{1,9}(?=[.)](?!\S)))", re.MULTILINE
 )
 
 
 def markdown(spans: list[Span], escape: Callable[[Span], str]) -> str:
-    return write(_guarded(spans), escape, _wrap)
+    """Return the spans as Markdown. `escape` writes one span's text in the platform's dialect."""
+    return write(_escape_by_context(spans), escape, _wrap)
 
 
 def escape(span: Span) -> str:
-    if span.is_code or span.kind == VERBATIM.kind:
+    """Return a span's text with a backslash before whatever could be read as inline markup."""
+    if span.is_literal:
         return span.text
-    text = _SPECIAL.sub(r"\\\g<0>", span.text)
-    return text.replace("[", "\\[").replace("]", "\\]") if span.in_link else text
+    text = _INLINE_MARKUP.sub(r"\\\g<0>", span.text)
+    if span.in_link:
+        text = text.replace("[", "\\[").replace("]", "\\]")
+    return text
 
 
-def _guarded(spans: list[Span]) -> Iterator[Span]:
-    """Adds the backslashes that depend on what stands next to a span."""
-    for before, span, after in zip(
-        [Span("\n"), *spans], spans, [*spans[1:], Span("")], strict=False
-    ):
-        cuts = []
-        if not span.is_code and span.kind != VERBATIM.kind:
-            starts_line = before.text.endswith("\n") or before.text.isspace()
-            found = _BLOCK_START.finditer(span.text)
-            cuts = [one.end() for one in found if one.start() or starts_line]
-            if span.text.endswith("!") and after.in_link:  # which would make it a picture
-                cuts.append(len(span.text) - 1)
+def _escape_by_context(spans: list[Span]) -> Iterator[Span]:
+    """Yield the spans, with the backslashes added that depend on what stands next to each."""
+    previous_spans = [Span("\n"), *spans]
+    next_spans = [*spans[1:], Span("")]
+    for previous, span, following in zip(previous_spans, spans, next_spans, strict=False):
         start = 0
-        for cut in cuts:
-            yield Span(span.text[start:cut], span.styles)
+        for position in _backslash_positions(span, previous=previous, following=following):
+            yield Span(span.text[start:position], span.styles)
             yield Span("\\", (*span.styles, VERBATIM))
-            start = cut
-        yield Span(span.text[start:], span.styles) if start else span
+            start = position
+        yield Span(span.text[start:], span.styles)
+
+
+def _backslash_positions(span: Span, *, previous: Span, following: Span) -> list[int]:
+    if span.is_literal:
+        return []
+    starts_line = previous.text.endswith("\n") or previous.text.isspace()
+    matches = _BLOCK_MARKUP.finditer(span.text)
+    positions = [match.end() for match in matches if match.start() > 0 or starts_line]
+    if span.text.endswith("!") and following.in_link:  # which would make the link a picture
+        positions.append(len(span.text) - 1)
+    return positions
 
 
 def _wrap(style: Style, text: str) -> str:
     if style == VERBATIM:
         return text
     if style.kind == BLOCK:
-        fence = _backticks(text, 3)
+        fence = _backticks_around(text, at_least=3)
         return f"{fence}{style.value}\n{text}\n{fence}"
     if style == CODE:
-        ticks, pad = _backticks(text, 1), " " if "`" in text else ""
-        return f"{ticks}{pad}{text}{pad}{ticks}"
+        backticks = _backticks_around(text, at_least=1)
+        padding = " " if "`" in text else ""
+        return f"{backticks}{padding}{text}{padding}{backticks}"
     if style.kind == LINK:
         return f"[{text}]({style.value})"
-    if mark := _MARKS.get(style):
+    if mark := _EMPHASIS_MARKS.get(style):
         # A mark counts only when it touches a word.
         words = text.strip()
         return text.replace(words, f"{mark}{words}{mark}", 1) if words else text
-    return "> " + text.replace("\n", "\n> ")
+    return "> " + text.replace("\n", "\n> ")  # a quote is the only style left
 
 
-def _backticks(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+def _backticks_around(code: str, *, at_least: int) -> str:
+    """Return a run of backticks that is longer than any inside the code."""
+    longest_inside = max((len(run) for run in re.findall("`+", code)), default=0)
+    return "`" * max(at_least, longest_inside + 1)

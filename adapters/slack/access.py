@@ -3,10 +3,12 @@
 from adapters import recent
 from adapters.messages import Chat
 from adapters.recent import Recent
-from adapters.slack.api import Api, Json, Rejected
+from adapters.slack.api import WebApi
+from adapters.slack.errors import Rejected
+from adapters.slack.payloads import RawChannel
 
 
-def is_open_to_workspace(channel: Json) -> bool:
+def is_open_to_workspace(channel: RawChannel) -> bool:
     """Return whether every member of the workspace, and nobody else, can read the channel."""
     if not channel.get("name") or channel.get("is_mpim") or channel.get("is_private"):
         return False
@@ -17,7 +19,7 @@ def is_open_to_workspace(channel: Json) -> bool:
 class AccessLookup:
     """Looks up a channel's visibility, and remembers each answer briefly."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: WebApi) -> None:
         self._api = api
         self._is_public: Recent[str, bool] = Recent(recent.ACCESS_SECONDS)  # by channel id
 

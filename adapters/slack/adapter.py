@@ -1,83 +1,76 @@
-"""Slack, on Bolt's Socket Mode. Every worker sends over HTTP; only one at a time connects."""
+"""Slack's adapter. Every worker sends over HTTP, and only the one that listens connects."""
 
 import asyncio
-from typing import NamedTuple
-
-from yarl import URL
 
 from adapters.base import Adapter, Intake
-from adapters.downloads import check_size, read_within
-from adapters.errors import Misconfigured, Refused, TryAgain
+from adapters.errors import Misconfigured, TryAgain
 from adapters.messages import Attachment, Chat, Message, Progress, Quote, Sender, Target, Upload
-from adapters.slack import content, formatting, history
+from adapters.slack import PLATFORM, content, files, formatting, history
 from adapters.slack.access import AccessLookup
-from adapters.slack.api import (
-    BAD_APP_TOKEN,
-    BAD_BOT_TOKEN,
-    PLATFORM,
-    Api,
-    Identity,
-    add_scopes,
-    translated,
-)
+from adapters.slack.api import BotIdentity, WebApi
+from adapters.slack.errors import BAD_APP_TOKEN, BAD_BOT_TOKEN, NO_APP_TOKEN, translate_errors
+from adapters.slack.events import EventReader
 from adapters.slack.listener import Listener
-from adapters.slack.reading import Reader
+from adapters.slack.payloads import RawMessage
 from adapters.slack.replies import EDIT_INTERVAL, STREAM_INTERVAL, Replies
+from common.i18n import tr
 
-FILE_HOST = "https://files.slack.com"
-LOOK_UP_SECONDS = 10
+READ_THREAD_SECONDS = 10
 
 
-class _Opened(NamedTuple):
-    api: Api
-    me: Identity
-    reader: Reader
-    replies: Replies
-    access: AccessLookup
+class SignedIn:
+    """An API whose token works, and the helpers that make requests through it."""
+
+    def __init__(self, api: WebApi, bot: BotIdentity) -> None:
+        self.api = api
+        self.bot = bot
+        self.reader = EventReader(api, bot)
+        self.replies = Replies(api, bot)
+        self.access = AccessLookup(api)
 
 
 class SlackAdapter(Adapter):
-    platform = PLATFORM
+    """Connects the gateway to one Slack app in one workspace."""
+
+    platform = PLATFORM.name
 
     def __init__(self, bot_token: str, app_token: str, api_url: str | None = None) -> None:
         self._bot_token = bot_token.strip()
         self._app_token = app_token.strip()
         self._api_url = api_url
-        self._opened: _Opened | None = None
+        self._signed_in: SignedIn | None = None
 
     async def open(self) -> str:
         if not self._app_token:
-            raise Misconfigured(BAD_APP_TOKEN.replace("rejects", "also needs"))
-        for token, fix in ((self._bot_token, BAD_BOT_TOKEN), (self._app_token, BAD_APP_TOKEN)):
-            if not (token.isascii() and token.isprintable()):
-                raise Misconfigured(fix)
-        if self._opened:  # replies may be under way, so the client stays
-            self._opened = self._opened._replace(me=await self._opened.api.identify())
+            raise Misconfigured(NO_APP_TOKEN)
+        if not _fits_in_a_header(self._bot_token):
+            raise Misconfigured(BAD_BOT_TOKEN)
+        if not _fits_in_a_header(self._app_token):
+            raise Misconfigured(BAD_APP_TOKEN)
+        if self._signed_in:  # replies may be under way, so the client stays
+            self._signed_in.bot = await self._signed_in.api.identify()
         else:
-            api = Api(self._bot_token, self._api_url)
-            try:
-                me = await api.identify()
-            except BaseException:
-                await api.session.close()
-                raise
-            self._opened = _Opened(api, me, Reader(api, me), Replies(api, me), AccessLookup(api))
-        return self._opened.me.name
+            self._signed_in = await self._sign_in()
+        return self._slack.bot.name
 
     async def check(self) -> str:
-        """`open` tries only the bot's token. This connects nothing."""
-        await self._slack.api.socket_address(self._app_token)
+        """Try the app's token, without connecting. `open` tries only the bot's."""
+        await self._slack.api.fetch_socket_url(self._app_token)
         return ""
 
     async def close(self) -> None:
-        opened, self._opened = self._opened, None
-        if opened:
-            await opened.api.session.close()
+        signed_in = self._signed_in
+        self._signed_in = None
+        if signed_in:
+            await signed_in.api.close()
 
     async def listen(self, intake: Intake) -> None:
         while True:
             await self.open()  # the socket has a token of its own, and outlives a revoked bot
             bookmarks = await intake.bookmarks()
-            listener = Listener(self._slack.api, self._slack.me, intake, bookmarks)
+            listener = Listener(
+                self._slack.api, self._slack.bot, intake=intake, bookmarks=bookmarks
+            )
             await listener.serve(self._app_token)
 
     def render(self, markdown: str) -> list[str]:
@@ -89,7 +82,7 @@ class SlackAdapter(Adapter):
     async def send(
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
     ) -> None:
-        await self._slack.replies.send(target, index, part, preview, again)
+        await self._slack.replies.send(target, index, part, draft=preview, again=again)
 
     async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
         return await self._slack.replies.show(target, progress, preview)
@@ -98,60 +91,53 @@ class SlackAdapter(Adapter):
         return STREAM_INTERVAL if chat.thread else EDIT_INTERVAL
 
     async def upload(self, target: Target, upload: Upload) -> None:
-        if not upload.content:
-            raise Refused("Slack takes no empty file")
-        with self._slack.replies.writing(target.chat), translated():
-            await self._slack.api.client.files_upload_v2(
-                file=upload.content,
-                filename=upload.name,
-                channel=target.chat.id,
-                thread_ts=target.chat.thread or None,
-            )
+        await self._slack.replies.upload(target, upload)
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         api = self._slack.api
-        check_size(attachment.size, limit)
-        file = (await api.call("files.info", file=attachment.reference))["file"]
-        address = URL(file.get("url_private_download", ""))
-        home = URL(api.origin if self._api_url else FILE_HOST).origin()
-        if not address.absolute or address.origin() != home:  # the token goes nowhere else
-            raise Refused("The file is not on Slack's own servers")
-        signed = {"Authorization": f"Bearer {self._bot_token}"}
-        with translated():
-            # A redirect to another origin is followed without the token.
-            async with api.session.get(address, headers=signed, proxy=api.client.proxy) as answer:
-                if answer.status == 429 or answer.status >= 500:
-                    raise TryAgain(f"Slack's file server answered with status {answer.status}")
-                if answer.status != 200:
-                    raise Refused("The file is no longer on Slack")
-                is_page = answer.content_type == "text/html"
-                if is_page and "html" not in f"{file.get('mimetype')} {file.get('filetype')}":
-                    raise Refused(add_scopes("files:read"))  # it is the page for signing in
-                return await read_within(answer.content.iter_any(), limit)
+        host = api.origin if self._api_url else files.FILE_HOST
+        return await files.download(api, attachment, limit=limit, host=host)
 
     async def direct_chat(self, person: Sender) -> Chat:
-        return await self._slack.reader.direct_chat(person.id)
+        return await self._slack.reader.open_direct_chat(person.id)
 
     async def is_public(self, chat: Chat) -> bool:
         return await self._slack.access.is_public(chat)
 
     async def earlier(self, message: Message, limit: int) -> list[Quote]:
-        """The thread's first message, and those just before this one."""
-        chat = message.chat
-        if not chat.thread or message.opens_thread or limit <= 0:
+        """Return the thread's first message, and those just before this one."""
+        if not message.chat.thread or message.opens_thread or limit <= 0:
             return []
-        with translated():
-            async with asyncio.timeout(LOOK_UP_SECONDS):
-                found = await history.thread(
-                    self._slack.api, chat.id, chat.thread, latest=message.id
-                )
-                found = [raw for raw in found if raw["ts"] < message.id and content.is_spoken(raw)]
-                del found[1 : max(1, len(found) - limit + 1)]
-                quotes = [await self._slack.reader.quote(raw) for raw in found]
+        with translate_errors():
+            async with asyncio.timeout(READ_THREAD_SECONDS):
+                earlier = await self._fetch_earlier(message, limit)
+                quotes = [await self._slack.reader.read_quote(raw) for raw in earlier]
         return [quote for quote in quotes if quote.text]
 
     @property
-    def _slack(self) -> _Opened:
-        if self._opened is None:
-            raise TryAgain("Slack is not signed in yet")
-        return self._opened
+    def _slack(self) -> SignedIn:
+        if self._signed_in is None:
+            raise TryAgain(tr("Slack is not signed in yet"))
+        return self._signed_in
+
+    async def _sign_in(self) -> SignedIn:
+        api = WebApi(self._bot_token, self._api_url)
+        try:
+            bot = await api.identify()
+        except BaseException:
+            await api.close()
+            raise
+        return SignedIn(api, bot)
+
+    async def _fetch_earlier(self, message: Message, limit: int) -> list[RawMessage]:
+        chat = message.chat
+        thread = await history.fetch_thread(
+            self._slack.api, chat.id, chat.thread, latest=message.id
+        )
+        spoken = [raw for raw in thread if raw["ts"] < message.id and content.is_spoken(raw)]
+        excess = max(0, len(spoken) - limit)
+        return spoken[:1] + spoken[1 + excess :]
+
+
+def _fits_in_a_header(token: str) -> bool:
+    return token.isascii() and token.isprintable()

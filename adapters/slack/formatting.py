@@ -1,4 +1,4 @@
-"""The model's Markdown for Slack's `markdown_text`, with nothing in it that notifies anybody."""
+"""Writes the model's Markdown for Slack's `markdown_text`, so that it notifies nobody."""
 
 import re
 
@@ -7,46 +7,61 @@ from adapters.markdown.parser import Layout, parse
 from adapters.markdown.spans import Span, is_blank, utf16_length, well_formed
 from adapters.markdown.splitter import split
 from adapters.messages import Progress
+from common.i18n import tr
 
 MAX_LENGTH = 12_000
 # Slack makes a block of each heading, rule and table, and of the text between, and takes 50.
-MAX_DIVISIONS = 24
+MAX_DIVIDERS = 24
 PREVIEW_LENGTH = 3_500
 STATUS_LENGTH = 80
 
+_ROOM_FOR_STATUS = 4 * STATUS_LENGTH  # ample, even if it is all emoji
 _LAYOUT = Layout(headings=6, lists=True, tables=True, rule="---")
-_TAG = re.compile(r"<(?!\s)([^<>\s]*)(>?)")
-_ENTITY = re.compile(r"&(?=#?\w+;)")
-_PING = re.compile(r"<(?=@[A-Z]|!(?:channel|here|everyone|group|subteam))", re.IGNORECASE)
-_DIVISION = re.compile(
-    r"^(`{3,})[^`\n]*$(?s:.*?)^\1$|^(#{1,6} |---$|\| [:-]-[:-] \|)", re.MULTILINE
+_TAG = re.compile(r"<(?!\s)(?P<inside>[^<>\s]*)(?P<closing>>?)")
+_ENTITY_START = re.compile(r"&(?=#?\w+;)")
+_PING_START = re.compile(r"<(?=@[A-Z]|!(?:channel|here|everyone|group|subteam))", re.IGNORECASE)
+_POSSIBLE_PING_START = re.compile("<(?=[@!])")
+_BROKEN_PING_START = "<\u200b"
+# Code blocks are matched only so that nothing inside them counts as a divider.
+_CODE_BLOCK_OR_DIVIDER = re.compile(
+    r"^(?P<fence>`{3,})[^`\n]*$(?s:.*?)^(?P=fence)$|^(?P<divider>#{1,6} |---$|\| [:-]-[:-] \|)",
+    re.MULTILINE,
 )
 
 
 def render(markdown: str) -> list[str]:
-    return split(parse(markdown, _LAYOUT), _write, _fits, MAX_LENGTH)
+    """Return a reply as the text of one or more messages."""
+    return split(parse(markdown, _LAYOUT), write=_write, fits=_fits, limit=MAX_LENGTH)
 
 
 def plain(part: str) -> str:
-    """A part for the `text` field, for when Slack refuses it as Markdown."""
+    """Return a part for the `text` field, for when Slack refuses it as Markdown."""
     return part.replace("<", "&lt;").replace(">", "&gt;")
 
 
 def preview(progress: Progress) -> str:
-    """The start of a reply, and under it what the bot is doing."""
+    """Return the start of a reply and, under it, what the bot is doing."""
     text = "" if is_blank(progress.text) else render(progress.text[:PREVIEW_LENGTH])[0]
-    doing = status(progress.activity) or ("Writing" if text else "Working")
-    fitting = text if utf16_length(text) <= MAX_LENGTH - 4 * STATUS_LENGTH else ""
-    return f"{fitting}\n\n*{doing}…*".lstrip()
+    status = status_line(progress.activity) or (tr("Writing") if text else tr("Working"))
+    if utf16_length(text) > MAX_LENGTH - _ROOM_FOR_STATUS:
+        text = ""
+    return f"{text}\n\n*{status}…*".lstrip()
 
 
-def status(activity: str) -> str:
-    return " ".join(re.sub(r"[<>*`\\]", " ", activity).split())[:STATUS_LENGTH]
+def status_line(activity: str) -> str:
+    """Return what the bot is doing as one short line with no markup."""
+    words = re.sub(r"[<>*`\\]", " ", activity).split()
+    return " ".join(words)[:STATUS_LENGTH]
 
 
-def defused(markdown: str) -> str:
-    """Unparsed Markdown that notifies nobody. Text added at its end leaves its start alone."""
-    return re.sub("<(?=[@!])", "<\u200b", well_formed(markdown))
+def streamable(markdown: str) -> str:
+    """Return the start of a reply for a stream, which can only be added to.
+
+    It is left unparsed, since our rendering would change behind what was sent. Slack draws
+    half-written Markdown itself. A last `<` waits, because it may turn out to begin a ping.
+    """
+    start = markdown[:PREVIEW_LENGTH].rstrip("<")
+    return _POSSIBLE_PING_START.sub(_BROKEN_PING_START, well_formed(start))
 
 
 def _write(spans: list[Span]) -> str:
@@ -56,11 +71,17 @@ def _write(spans: list[Span]) -> str:
 def _fits(part: str) -> bool:
     if utf16_length(part) > MAX_LENGTH:
         return False
-    return sum(1 for found in _DIVISION.finditer(part) if found[2]) <= MAX_DIVISIONS
+    dividers = [match for match in _CODE_BLOCK_OR_DIVIDER.finditer(part) if match["divider"]]
+    return len(dividers) <= MAX_DIVIDERS
 
 
 def _escape(span: Span) -> str:
     if span.is_code:
-        return _PING.sub("<\u200b", span.text)
-    text = _ENTITY.sub("&amp;", writer.escape(span))
-    return _TAG.sub(lambda tag: f"&lt;{tag[1]}{tag[2] and '&gt;'}", text)
+        return _PING_START.sub(_BROKEN_PING_START, span.text)
+    text = _ENTITY_START.sub("&amp;", writer.escape(span))
+    return _TAG.sub(_escape_tag, text)
+
+
+def _escape_tag(tag: re.Match[str]) -> str:
+    closing = "&gt;" if tag["closing"] else ""
+    return f"&lt;{tag['inside']}{closing}"

@@ -3,157 +3,200 @@
 import asyncio
 import contextlib
 import logging
-import time
 from collections.abc import Awaitable
+from typing import cast
 from weakref import WeakValueDictionary
 
-from adapters.base import EVERYWHERE_ELSE, Intake
+from adapters.base import Intake
 from adapters.errors import Misconfigured, TryAgain
 from adapters.messages import Event, Message
 from adapters.pacing import Rate
 from adapters.recent import Recent
 from adapters.slack import history
-from adapters.slack.api import BAD_BOT_TOKEN, Allowance, Api, Identity, Json, add_scopes
-from adapters.slack.line import Line
-from adapters.slack.reading import Reader
+from adapters.slack.api import Allowance, BotIdentity, WebApi
+from adapters.slack.bookmarks import Bookmarks
+from adapters.slack.errors import BAD_BOT_TOKEN
+from adapters.slack.events import EventReader
+from adapters.slack.payloads import Json, RawCommand, RawMessage
+from adapters.slack.scopes import missing_scopes_message
+from adapters.slack.socket_mode import SocketConnection
+from common.i18n import compose, tr
 
 log = logging.getLogger(__name__)
 
 HISTORY_LIMIT = Rate(50, 60)
-FOLLOWED_THREADS = 10  # in each channel, read however long ago they began
 ORDER_SECONDS = 2.5  # a new message waits this long for older ones; Slack allows three
-NOT_INVITED = "I am not in this channel. Invite me, or use the command in a direct message to me."
-ANSWERED_ELSEWHERE = "My answer is in your direct messages with me."
+REMEMBER_SOURCE_SECONDS = 600
+NOT_INVITED = tr(
+    "I am not in this channel. Invite me, or use the command in a direct message to me."
+)
+ANSWERED_ELSEWHERE = tr("My answer is in your direct messages with me.")
 
 
 class Listener:
-    def __init__(self, api: Api, me: Identity, intake: Intake, bookmarks: dict[str, str]) -> None:
+    """Hands the events of one connection to the gateway, and catches up beside them."""
+
+    def __init__(
+        self, api: WebApi, bot: BotIdentity, *, intake: Intake, bookmarks: dict[str, str]
+    ) -> None:
         self._api = api
-        self._me = me
+        self._bot = bot
         self._intake = intake
-        self._reader = Reader(api, me)
-        self._started = history.timestamp(time.time())
-        self._marks = dict(bookmarks)  # by channel, and by "channel thread"
-        self._behind: dict[str, None] = {}  # channels yet to be caught up, in order
-        self._listed = asyncio.Event()
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._came_as: Recent[tuple[str, str], str] = Recent(600)
+        self._reader = EventReader(api, bot)
+        self._bookmarks = Bookmarks(intake, bookmarks)
+        self._behind: dict[str, None] = {}  # the channels yet to be caught up, as an ordered set
+        self._channels_listed = asyncio.Event()
+        self._channel_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        # The type of event that first brought each message, by channel and time.
+        self._sources: Recent[tuple[str, str], str] = Recent(REMEMBER_SOURCE_SECONDS)
 
     async def serve(self, app_token: str) -> None:
-        if EVERYWHERE_ELSE not in self._marks:  # what was said before the first start is left
-            await self._mark(EVERYWHERE_ELSE, min(self._marks.values(), default=self._started))
-        await Line(self._api, self._me, self._event, self._command).serve(app_token, self._catch_up)
+        """Store events until Slack asks for a fresh connection."""
+        await self._bookmarks.begin()
+        connection = SocketConnection(
+            self._api,
+            self._bot,
+            on_open=self._catch_up,
+            on_event=self._on_event,
+            on_command=self._on_command,
+        )
+        await connection.serve(app_token)
 
-    async def _catch_up(self) -> None:
-        if self._marks[EVERYWHERE_ELSE] != self._started:
-            channels = await history.channels(self._api)
-            channels.sort(key=lambda channel: self._marks.get(channel, ""), reverse=True)
-            self._behind = dict.fromkeys(channels)
-        self._listed.set()
-        lacking = ", ".join(self._me.lacking)
-        self._intake.connected(lacking and f"{add_scopes(lacking)}.")
-        allowance = Allowance(HISTORY_LIMIT)
-        while self._behind:
-            if not allowance.take():  # the other half is for channels where somebody is waiting
-                await asyncio.sleep(1)
-                continue
-            channel = next(iter(self._behind))
-            missed = await self._missed(channel)
-            async with self._turn(channel):
-                await self._store_missed(channel, missed)
-        await self._mark(EVERYWHERE_ELSE, self._started)
+    # Live events
 
-    async def _event(self, event: Json) -> None:
-        if event["type"] in ("message", "app_mention"):
-            channel = event["channel"]
-            deadline = asyncio.get_running_loop().time() + ORDER_SECONDS
-            async with self._turn(channel):
-                await self._older_first(channel, deadline)
-                await self._store(channel, event)
-                # Its twin, the `message`, is sure to come in order; an `app_mention` is not.
-                if event["type"] == "message" and self._is_caught_up(channel):
-                    await self._mark(channel, event["ts"])
-        elif event["type"] == "user_change":
-            self._reader.user_changed(event["user"])
-        elif event["type"] == "app_uninstalled":
-            raise Misconfigured(BAD_BOT_TOKEN)
+    async def _on_event(self, event: Json) -> None:
+        match event["type"]:
+            case "message" | "app_mention":
+                await self._on_message(cast(RawMessage, event))
+            case "user_change":
+                self._reader.update_user(event["user"])
+            case "app_uninstalled":
+                raise Misconfigured(BAD_BOT_TOKEN)
 
-    async def _command(self, raw: Json) -> str:
-        """Returns a remark that only the person who typed it sees."""
-        async with self._turn(raw["channel_id"]):
-            message = await self._reader.command(raw, self._intake.menu)
+    async def _on_message(self, raw: RawMessage) -> None:
+        channel_id = raw["channel"]
+        deadline = asyncio.get_running_loop().time() + ORDER_SECONDS
+        async with self._lock_for(channel_id):
+            await self._try_to_catch_up_first(channel_id, deadline)
+            await self._store(channel_id, raw)
+            # An `app_mention` has a `message` as its twin, and only that is sure to come in order.
+            if raw["type"] == "message" and self._is_caught_up(channel_id):
+                await self._bookmarks.advance_channel(channel_id, raw["ts"])
+
+    async def _on_command(self, raw: RawCommand) -> str:
+        """Store a use of `/rapport`, and return any remark for the person who typed it."""
+        async with self._lock_for(raw["channel_id"]):
+            message = await self._reader.read_slash_command(raw, self._intake.menu)
             if message is None:
                 return NOT_INVITED
             await self._intake.accept(message)
         return "" if message.chat.id == raw["channel_id"] else ANSWERED_ELSEWHERE
 
-    async def _older_first(self, channel: str, deadline: float) -> None:
+    def _lock_for(self, channel_id: str) -> asyncio.Lock:
+        return self._channel_locks.setdefault(channel_id, asyncio.Lock())
+
+    # Catching up
+
+    async def _catch_up(self) -> None:
+        """List the channels, report the connection, and then read what each has missed."""
+        if self._bookmarks.may_have_gap:
+            channel_ids = await history.fetch_channel_ids(self._api)
+            channel_ids.sort(key=self._bookmarks.last_read, reverse=True)
+            self._behind = dict.fromkeys(channel_ids)
+        self._channels_listed.set()
+        self._intake.connected(self._advice())
+
+        # The other half of the limit is left for channels where somebody is waiting.
+        allowance = Allowance(HISTORY_LIMIT)
+        while self._behind:
+            if not allowance.take():
+                await asyncio.sleep(HISTORY_LIMIT.seconds / HISTORY_LIMIT.count)
+                continue
+            channel_id = next(iter(self._behind))
+            missed = await self._fetch_missed(channel_id)
+            async with self._lock_for(channel_id):
+                await self._store_missed(channel_id, missed)
+        await self._bookmarks.mark_all_caught_up()
+
+    def _advice(self) -> str:
+        if not self._bot.missing_scopes:
+            return ""
+        return compose("{advice}.", advice=missing_scopes_message(self._bot.missing_scopes))
+
+    async def _try_to_catch_up_first(self, channel_id: str, deadline: float) -> None:
+        """Store what a channel has missed, if that can be read by the deadline.
+
+        Otherwise the live message goes first, and `_catch_up` still comes to the channel.
+        """
         missed = None
-        with contextlib.suppress(TimeoutError, TryAgain):  # `_catch_up` still comes to it
+        with contextlib.suppress(TimeoutError, TryAgain):
             async with asyncio.timeout_at(deadline):
-                await self._listed.wait()
-                if channel in self._behind:
-                    missed = await self._missed(channel)
+                await self._channels_listed.wait()
+                if channel_id in self._behind:
+                    missed = await self._fetch_missed(channel_id)
         if missed is not None:
-            await self._store_missed(channel, missed)
+            await self._store_missed(channel_id, missed)
 
-    async def _missed(self, channel: str) -> list[Json]:
-        names = [name for name in self._marks if name.startswith(f"{channel} ")]
-        latest = sorted(names, key=self._marks.__getitem__)[-FOLLOWED_THREADS:]
-        threads = [name.split()[1] for name in latest]
-        return await history.missed(self._api, channel, self._since(channel), threads)
+    async def _fetch_missed(self, channel_id: str) -> list[RawMessage]:
+        return await history.fetch_missed(
+            self._api,
+            channel_id,
+            since=self._bookmarks.resume_point(channel_id),
+            followed_threads=self._bookmarks.followed_threads(channel_id),
+        )
 
-    async def _store_missed(self, channel: str, missed: list[Json]) -> None:
-        if channel not in self._behind:
+    async def _store_missed(self, channel_id: str, missed: list[RawMessage]) -> None:
+        if channel_id not in self._behind:  # a live message has had it caught up meanwhile
             return
-        since = self._since(channel)
+        since = self._bookmarks.resume_point(channel_id)
         for raw in missed:
             if raw["ts"] > since:
-                await self._store(channel, raw | {"type": "history"})
-            else:
-                await self._accept(self._reader.revision(channel, raw))
-        if missed:  # not past the start, since threads were read later than their channel
-            newest = max(raw.get("edited", raw)["ts"] for raw in missed)
-            await self._mark(channel, min(newest, self._started))
-        del self._behind[channel]
+                await self._store(channel_id, {**raw, "type": "history"})
+            else:  # it is an older message that was edited during the gap
+                await self._pass_on(self._reader.read_revision(channel_id, raw))
+        if missed:
+            # The bookmark stops at the session's start, as threads were read after their channel.
+            newest = max(history.last_changed(raw) for raw in missed)
+            position = min(newest, self._bookmarks.session_start)
+            await self._bookmarks.advance_channel(channel_id, position)
+        del self._behind[channel_id]
 
-    async def _store(self, channel: str, raw: Json) -> None:
-        before = raw.get("previous_message", {})
-        if raw.get("subtype") == "message_deleted":
-            gone = before | {"ts": raw["deleted_ts"]}
-            await self._accept(self._reader.revision(channel, gone, deleted=True))
-        elif raw.get("subtype") == "message_changed":
-            if raw["message"].get("text") != before.get("text"):  # else a link preview, say
-                await self._accept(self._reader.revision(channel, raw["message"]))
+    def _is_caught_up(self, channel_id: str) -> bool:
+        return self._channels_listed.is_set() and channel_id not in self._behind
+
+    # Storing
+
+    async def _store(self, channel_id: str, raw: RawMessage) -> None:
+        previous = raw.get("previous_message", {})
+        match raw.get("subtype"):
+            case "message_deleted":
+                gone: RawMessage = {**previous, "ts": raw["deleted_ts"]}
+                await self._pass_on(self._reader.read_revision(channel_id, gone, deleted=True))
+            case "message_changed":
+                if raw["message"].get("text") != previous.get("text"):  # else a link preview, say
+                    await self._pass_on(self._reader.read_revision(channel_id, raw["message"]))
+            case _:
+                await self._store_new_message(channel_id, raw)
+
+    async def _store_new_message(self, channel_id: str, raw: RawMessage) -> None:
         # One message can come as `message`, as `app_mention` and from history.
-        elif self._came_as.get((channel, raw["ts"])) in (None, raw["type"]):
-            event = await self._accept(self._reader.message(channel, raw, self._intake.menu))
-            if isinstance(event, Message):
-                self._came_as[channel, raw["ts"]] = raw["type"]
-                if event.addressed and event.chat.thread:
-                    await self._mark(f"{channel} {event.chat.thread}", event.id)
+        first_source = self._sources.get((channel_id, raw["ts"]))
+        if first_source is not None and first_source != raw["type"]:
+            return
+        event = await self._pass_on(self._reader.read_message(channel_id, raw, self._intake.menu))
+        if isinstance(event, Message):
+            self._sources[channel_id, raw["ts"]] = raw["type"]
+            if event.addressed and event.chat.thread:
+                await self._bookmarks.advance_thread(channel_id, event.chat.thread, event.id)
 
-    async def _accept(self, reading: Awaitable[Event | None]) -> Event | None:
+    async def _pass_on(self, reading: Awaitable[Event | None]) -> Event | None:
+        """Hand the event that is being read to the gateway, and return it if there is one."""
         try:
             event = await reading
         except (KeyError, TypeError, ValueError, AttributeError) as error:
-            # It would come back at every catch-up, and hold up all that follows.
+            # Unless it is skipped, it comes back at every catch-up and holds up all that follows.
             log.error("A Slack message of an unknown shape was skipped (%s)", type(error).__name__)
             return None
         if event:
             await self._intake.accept(event)
         return event
-
-    def _is_caught_up(self, channel: str) -> bool:
-        return self._listed.is_set() and channel not in self._behind
-
-    def _since(self, channel: str) -> str:
-        return max(self._marks.get(channel, self._marks[EVERYWHERE_ELSE]), history.horizon())
-
-    def _turn(self, channel: str) -> asyncio.Lock:
-        return self._turns.setdefault(channel, asyncio.Lock())
-
-    async def _mark(self, name: str, position: str) -> None:
-        if position > self._marks.get(name, ""):
-            await self._intake.bookmark(name, position)
-            self._marks[name] = position

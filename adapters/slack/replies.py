@@ -1,153 +1,181 @@
-"""Writes to Slack: a draft that streams or is edited, and the final parts, each just once."""
+"""Writes to Slack: a draft that streams or is edited, the final parts once each, and files."""
 
 import asyncio
 import contextlib
-import hashlib
 import logging
-import re
 import time
 from collections.abc import Iterator
 
-from adapters.errors import TryAgain
-from adapters.messages import Chat, Progress, Target
+from adapters.errors import Refused, TryAgain
+from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer, Rate
 from adapters.recent import Recent
-from adapters.slack import formatting, history
-from adapters.slack.api import POST, Allowance, Api, Identity, Json, Rejected, Throttled
+from adapters.slack import formatting, tags
+from adapters.slack.api import POST_MESSAGE, Allowance, BotIdentity, WebApi
+from adapters.slack.errors import Rejected, Throttled, translate_errors
+from adapters.slack.payloads import Json, RawMessage, ReplyTag
 from adapters.slack.streams import Streams
+from common.i18n import tr
 
 log = logging.getLogger(__name__)
 
-UPDATE = "chat.update"
+UPDATE_MESSAGE = "chat.update"
 PER_CHANNEL = Rate(5, 5)  # one a second, with short bursts
 OVERALL = Rate(300, 60)  # Slack says "several hundred"
 # A workspace may update 50 messages a minute. Half is for finishing drafts, half for editing them.
-DRAFT_LIMIT, EDIT_LIMIT = Rate(50, 60), Rate(10, 12)
-STREAM_INTERVAL, EDIT_INTERVAL = 1.2, 2.4
+DRAFT_LIMIT = Rate(50, 60)
+EDIT_LIMIT = Rate(10, 12)
+STREAM_INTERVAL = 1.2
+EDIT_INTERVAL = 2.4
 FRESH_SECONDS = 5  # no other process can have begun to answer a question younger than this
-SEARCH_SECONDS = 5
+REMEMBER_TEXT_SECONDS = 600
+REMEMBER_DRAFT_SECONDS = 3600
 
-_TIMESTAMP = re.compile(r"\d{10}\.\d{6}")
-_BAD_MARKUP = {"invalid_blocks", "msg_too_long", "msg_blocks_too_long", "msg_blocks_too_many"}
-_BAD_MARKUP |= {"invalid_blocks_format", "no_text"}
-_NO_THREAD = {"cannot_reply_to_message", "restricted_action_non_threadable_channel"}
-_NO_THREAD |= {"restricted_action_thread_locked", "thread_not_found", "invalid_thread_ts"}
+_BAD_MARKUP_CODES = {
+    "invalid_blocks",
+    "invalid_blocks_format",
+    "msg_blocks_too_long",
+    "msg_blocks_too_many",
+    "msg_too_long",
+    "no_text",
+}
+_NO_THREAD_CODES = {
+    "cannot_reply_to_message",
+    "invalid_thread_ts",
+    "restricted_action_non_threadable_channel",
+    "restricted_action_thread_locked",
+    "thread_not_found",
+}
 
 
 class Replies:
-    def __init__(self, api: Api, me: Identity) -> None:
+    """Sends one bot's replies. A draft's handle is its message's time, or "" if there is none."""
+
+    def __init__(self, api: WebApi, bot: BotIdentity) -> None:
         self._api = api
-        self._me = me
-        self._opened_at = time.time()
-        self._pacer = Pacer(lambda chat: [PER_CHANNEL], OVERALL)
+        self._bot = bot
+        self._created_at = time.time()
+        self._pacer = Pacer(per_chat=lambda chat: [PER_CHANNEL], overall=OVERALL)
         self._streams = Streams(api)
-        self._drafts, self._edits = Allowance(DRAFT_LIMIT), Allowance(EDIT_LIMIT)
-        self._shown: Recent[str, str] = Recent(600)
-        self._drafted: Recent[str, bool] = Recent(3600)  # replies for which a draft was asked for
+        self._draft_allowance = Allowance(DRAFT_LIMIT)
+        self._edit_allowance = Allowance(EDIT_LIMIT)
+        # These two go by `Target.key`.
+        self._draft_texts: Recent[str, str] = Recent(REMEMBER_TEXT_SECONDS)
+        self._draft_requested: Recent[str, bool] = Recent(REMEMBER_DRAFT_SECONDS)
 
     async def pace(self, chat: Chat) -> None:
+        """Wait until the rate limits allow one more message to this chat."""
         await self._pacer.wait(chat)
 
-    async def send(self, target: Target, index: int, part: str, draft: str, again: bool) -> None:
-        with self.writing(target.chat):
-            lost_draft = index == 0 and not draft and self._drafted.get(target.key)
-            if (again or lost_draft) and (found := await self._find(target, index)):
-                if found.get("metadata") == _tag(target, index):
+    async def send(self, target: Target, index: int, part: str, *, draft: str, again: bool) -> None:
+        """Deliver one part of a reply, in place of its draft, unless it has arrived before."""
+        tag = tags.tag_for(target, index)
+        with self._writing_to(target.chat):
+            handle_was_lost = index == 0 and not draft and target.key in self._draft_requested
+            if (again or handle_was_lost) and (posted := await self._find_posted(target, index)):
+                if posted.get("metadata") == tag:
                     return
-                draft = found["ts"]
-            tag = _tag(target, index)
-            if draft and await self._replace(target.chat, draft, part, tag):
-                return
+                draft = posted["ts"]
             if draft:
+                if await self._edit(target.chat, draft, markdown=part, tag=tag):
+                    return
                 await self._delete(target.chat, draft)
-            await self._post(target.chat, part, tag)
+            await self._post(target.chat, markdown=part, tag=tag)
 
     async def show(self, target: Target, progress: Progress, draft: str) -> str:
+        """Show an unfinished reply, and return its draft's handle."""
         if self._pacer.held(target.chat):
             return draft
-        # `writing` has noted the wait, and a later call shows what this one could not.
-        with contextlib.suppress(Throttled), self.writing(target.chat):
+        # `_writing_to` has noted the wait, and a later call shows what this one could not.
+        with contextlib.suppress(Throttled), self._writing_to(target.chat):
             if not draft:
-                return await self._begin(target, progress)
+                return await self._start_draft(target, progress)
             if not await self._streams.extend(target.chat.id, draft, progress):
-                text = await asyncio.to_thread(formatting.preview, progress)
-                if self._shown.get(target.key) != text and self._edits.take():
-                    await self._replace(target.chat, draft, text, _tag(target, 0, draft=True))
-                    self._shown[target.key] = text
+                await self._edit_draft(target, progress, draft)
         return draft
 
+    async def upload(self, target: Target, upload: Upload) -> None:
+        """Send a file."""
+        if not upload.content:
+            raise Refused(tr("Slack takes no empty file"))
+        with self._writing_to(target.chat), translate_errors():
+            await self._api.client.files_upload_v2(
+                file=upload.content,
+                filename=upload.name,
+                channel=target.chat.id,
+                thread_ts=target.chat.thread or None,
+            )
+
     @contextlib.contextmanager
-    def writing(self, chat: Chat) -> Iterator[None]:
+    def _writing_to(self, chat: Chat) -> Iterator[None]:
+        """Hold back the chat's later messages if Slack asks for a pause."""
         try:
             yield
         except Throttled as error:
             self._pacer.hold(chat, error.seconds)
             raise
 
-    async def _begin(self, target: Target, progress: Progress) -> str:
-        if self._api.held(UPDATE) or not self._pacer.try_now(target.chat):
+    async def _start_draft(self, target: Target, progress: Progress) -> str:
+        if not self._take_slot_for_draft(target.chat):
             return ""
-        if not self._drafts.take():
-            return ""
-        if self._may_have_draft(target):
+        if self._may_have_lost_draft(target):
             try:
-                if found := await self._find(target, 0):
-                    return str(found["ts"])
+                if posted := await self._find_posted(target, index=0):
+                    return posted["ts"]
             except TryAgain as error:
                 log.info("An earlier draft could not be looked for: %s", error)
-        self._drafted[target.key] = True
-        draft = await self._streams.start(target, progress)
-        if not draft:
-            text = self._shown[target.key] = await asyncio.to_thread(formatting.preview, progress)
-            draft = await self._post(target.chat, text, _tag(target, 0, draft=True))
-        return draft
+        self._draft_requested[target.key] = True
+        if stream := await self._streams.start(target, progress):
+            return stream
+        text = await asyncio.to_thread(formatting.preview, progress)
+        self._draft_texts[target.key] = text
+        return await self._post(target.chat, markdown=text, tag=_draft_tag(target))
 
-    def _may_have_draft(self, target: Target) -> bool:
-        """One whose handle was lost: in a crash, or with the answer to the request that made it."""
-        asked = float(target.answers) if _TIMESTAMP.fullmatch(target.answers) else time.time()
-        fresh = asked >= max(self._opened_at, time.time() - FRESH_SECONDS)
-        return target.key in self._drafted or not fresh
+    def _take_slot_for_draft(self, chat: Chat) -> bool:
+        if self._api.pause_left(UPDATE_MESSAGE):  # the draft could not be finished
+            return False
+        return self._pacer.try_now(chat) and self._draft_allowance.take()
 
-    async def _find(self, target: Target, index: int) -> Json | None:
-        """This part if it was posted, or else its draft."""
-        chat = target.chat
-        since = target.answers if _TIMESTAMP.fullmatch(target.answers) else history.horizon()
-        try:
-            async with asyncio.timeout(SEARCH_SECONDS):
-                if chat.thread:
-                    messages = await history.thread(self._api, chat.id, chat.thread, oldest=since)
-                else:
-                    messages = await history.newest(self._api, chat.id, since)
-        except TimeoutError:
-            raise TryAgain("Slack's history cannot be read just now") from None
-        except Rejected as error:
-            log.warning("A reply in %s cannot be looked for, and may repeat: %s", chat.id, error)
-            return None
-        own = [message for message in messages if self._me.wrote(message)]
-        tags = _tag(target, index), _tag(target, index, draft=True)
-        found = [message for tag in tags for message in own if message.get("metadata") == tag]
-        if index == 0 and target.answers == since:  # a stream gets its tag only when it stops
-            found += [m for m in own if m["ts"] > since and _is_untagged_stream(m)]
-        return found[0] if found else None
+    def _may_have_lost_draft(self, target: Target) -> bool:
+        """Return whether a draft may exist whose handle was lost, in a crash or on the way."""
+        if target.key in self._draft_requested:
+            return True
+        asked_at = tags.question_time(target)
+        if asked_at is None:
+            return False
+        return float(asked_at) < max(self._created_at, time.time() - FRESH_SECONDS)
 
-    async def _post(self, chat: Chat, markdown: str, tag: Json) -> str:
-        thread = chat.thread or None
+    async def _edit_draft(self, target: Target, progress: Progress, draft: str) -> None:
+        text = await asyncio.to_thread(formatting.preview, progress)
+        if self._draft_texts.get(target.key) != text and self._edit_allowance.take():
+            await self._edit(target.chat, draft, markdown=text, tag=_draft_tag(target))
+            self._draft_texts[target.key] = text
+
+    async def _find_posted(self, target: Target, index: int) -> RawMessage | None:
+        return await tags.find_posted(self._api, self._bot, target=target, index=index)
+
+    async def _post(self, chat: Chat, *, markdown: str, tag: ReplyTag) -> str:
+        """Post a message and return its time.
+
+        If Slack refuses the thread it goes to the channel, and if the markup, as plain text.
+        """
+        thread_ts = chat.thread or None
         body: Json = {"markdown_text": markdown}
         while True:
             try:
                 answer = await self._api.call(
-                    POST,
+                    POST_MESSAGE,
                     channel=chat.id,
-                    thread_ts=thread,
+                    thread_ts=thread_ts,
                     metadata=tag,
                     unfurl_links=False,
                     unfurl_media=False,
                     **body,
                 )
             except Rejected as error:
-                if error.code in _NO_THREAD and thread:
-                    thread = None
-                elif error.code in _BAD_MARKUP and "text" not in body:
+                if error.code in _NO_THREAD_CODES and thread_ts:
+                    thread_ts = None
+                elif error.code in _BAD_MARKUP_CODES and "markdown_text" in body:
                     body = {"text": formatting.plain(markdown), "mrkdwn": False}
                 else:
                     raise
@@ -155,22 +183,21 @@ class Replies:
             else:
                 return str(answer["ts"])
 
-    async def _replace(self, chat: Chat, ts: str, markdown: str, tag: Json) -> bool:
-        """False if the message cannot be changed: it was deleted, say, or the markup refused."""
-        as_draft = tag | {"event_payload": tag["event_payload"] | {"draft": True}}
-        streaming = self._streams.is_open(chat.id, ts)
+    async def _edit(self, chat: Chat, ts: str, *, markdown: str, tag: ReplyTag) -> bool:
+        """Change a message. Return False if it was deleted, say, or the markup is refused."""
+        is_streaming = self._streams.is_open(chat.id, ts)
         while True:
-            if streaming:
-                await self._streams.stop(chat.id, ts, as_draft)
+            if is_streaming:
+                await self._streams.stop(chat.id, ts, tags.as_draft(tag))
             try:
                 await self._api.call(
-                    UPDATE, channel=chat.id, ts=ts, metadata=tag, markdown_text=markdown
+                    UPDATE_MESSAGE, channel=chat.id, ts=ts, metadata=tag, markdown_text=markdown
                 )
             except Rejected as error:
-                if streaming or error.code != "streaming_state_conflict":
+                if is_streaming or error.code != "streaming_state_conflict":
                     log.info("Message %s could not be edited: %s", ts, error)
                     return False
-                streaming = True  # since before a crash
+                is_streaming = True  # it has been since before a crash
             else:
                 return True
 
@@ -181,12 +208,5 @@ class Replies:
             log.info("The draft %s could not be removed: %s", ts, error)
 
 
-def _is_untagged_stream(message: Json) -> bool:
-    return message.get("streaming_state", "completed") != "completed" and "metadata" not in message
-
-
-def _tag(target: Target, index: int, *, draft: bool = False) -> Json:
-    """Slack has no idempotency key. Members can read this, so it holds only a digest."""
-    key = hashlib.sha256(f"{index} {target.key}".encode()).hexdigest()[:32]
-    payload: Json = {"key": key, "draft": True} if draft else {"key": key}
-    return {"event_type": "rapport_reply", "event_payload": payload}
+def _draft_tag(target: Target) -> ReplyTag:
+    return tags.as_draft(tags.tag_for(target, index=0))

@@ -1,4 +1,4 @@
-"""Turns Telegram's updates into messages and revisions."""
+"""Turns Telegram's updates into the gateway's messages and revisions."""
 
 from collections.abc import Sequence
 
@@ -6,182 +6,151 @@ import telegram
 from telegram import MessageEntity, User
 
 from adapters.commands import typed_command
-from adapters.messages import Attachment, Chat, Event, MenuItem, Message, Quote, Revision, Sender
-from adapters.telegram.api import seconds
+from adapters.markdown.spans import utf16_length
+from adapters.messages import Chat, Event, MenuItem, Message, Quote, Revision, Sender
+from adapters.telegram import PLATFORM, content
 
-PLATFORM = "telegram"
-SPLIT_PASTE = 4000  # apps cut a long paste at a space or line end shortly before 4,096
-PHOTO_SIDE = 2000  # pixels; a model gains nothing from more
-# In this order, since a GIF is also a document, a venue a location and a live photo a photo.
-UNSUPPORTED = {
-    "animation": "GIF",
-    "sticker": "sticker",
-    "video": "video",
-    "video_note": "video message",
-    "venue": "place",
-    "location": "location",
-    "contact": "contact",
-    "poll": "poll",
-    "checklist": "checklist",
-    "dice": "dice roll",
-    "game": "game",
-    "story": "story",
-    "invoice": "invoice",
-    "paid_media": "paid post",
-}
+NEARLY_FULL = 4000  # apps cut a long paste at a space or line end shortly before 4,096
 
 
-def read_update(update: telegram.Update, me: User, menu: Sequence[MenuItem]) -> Event | None:
-    """None for what nobody said: joins, pins, a live location that moved."""
-    source = update.message or update.edited_message
+def read_update(update: telegram.Update, bot: User, menu: Sequence[MenuItem]) -> Event | None:
+    """Return the event in an update, or None for a join, a pin and the like."""
+    raw = update.message or update.edited_message
     # A channel's inbox is one chat that holds many people's private talks: never one place.
-    if source is None or source.chat.is_direct_messages:
+    if raw is None or raw.chat.is_direct_messages:
         return None
-    chat, sender = _chat(source), _sender(source)
-    if sender is None or sender.id == str(me.id):
+    sender = _read_sender(raw)
+    if sender is None or sender.id == str(bot.id):
         return None
-    text = _text(source, me)
     if update.edited_message:
-        return None if source.location else Revision(chat, str(source.id), text)
-    attachments = _attachments(source)
-    if not (source.text or source.caption or attachments):
+        if raw.location:  # a live location has moved
+            return None
+        return Revision(_read_chat(raw), str(raw.id), content.readable_text(raw, bot))
+    if not (raw.text or raw.caption or content.attachment_of(raw)):
         return None
+    return _read_message(raw, sender=sender, bot=bot, menu=menu)
 
-    entities = _entities(source)
-    own_words = not (source.forward_origin or source.is_automatic_forward)
-    named = own_words and any(_names(me, entity, words) for entity, words in entities.items())
-    opening = {entity.type: words for entity, words in entities.items() if entity.offset == 0}
-    for_another_bot = "@" in opening.get(MessageEntity.BOT_COMMAND, "") and not named
+
+def _read_message(
+    raw: telegram.Message, *, sender: Sender, bot: User, menu: Sequence[MenuItem]
+) -> Message:
+    chat = _read_chat(raw)
+    text = content.readable_text(raw, bot)
+    mentions_bot = _mentions_bot(raw, bot)
     command = None
-    if source.text and own_words and not opening.keys() & {MessageEntity.CODE, MessageEntity.PRE}:
-        command = typed_command(text, menu, "/", unknown=chat.direct or named)
+    if _may_be_command(raw):
+        command = typed_command(text, menu, prefixes="/", unknown=chat.direct or mentions_bot)
 
-    replied = source.reply_to_message
-    if replied and replied.forum_topic_created:  # how Telegram marks any message in a topic
-        replied = None
-    quote = _quote(source, replied, me)
-    to_us = quote is not None and quote.from_assistant
-    addressed = chat.direct or named or command is not None or (to_us and not for_another_bot)
-    if addressed and replied and not (attachments or to_us):  # "what is in this picture?"
-        attachments = tuple(file for file in _attachments(replied) if file.kind == "file")
+    quote = _read_quote(raw, bot)
+    replies_to_bot = quote is not None and quote.from_assistant
+    addressed = (
+        chat.direct
+        or mentions_bot
+        or command is not None
+        or (replies_to_bot and not _starts_with_command_for_a_bot(raw))
+    )
+
+    attachment = content.attachment_of(raw)
+    replied = _replied_message(raw)
+    if addressed and replied and not attachment and not replies_to_bot:
+        # "What is in this picture?" asks about the file in the message that it replies to.
+        quoted_file = content.attachment_of(replied)
+        if quoted_file and quoted_file.kind == "file":
+            attachment = quoted_file
+
     return Message(
-        chat,
-        str(source.id),
-        sender,
-        text,
-        source.date.timestamp(),
-        addressed,
+        chat=chat,
+        id=str(raw.id),
+        sender=sender,
+        text=text,
+        sent_at=raw.date.timestamp(),
+        addressed=addressed,
         command=command,
         reply_to=quote,
-        attachments=attachments,
-        expects_more=bool(source.media_group_id) or len(_utf16(source.text)) >= 2 * SPLIT_PASTE,
-        album=source.media_group_id or "",
+        attachments=(attachment,) if attachment else (),
+        expects_more=bool(raw.media_group_id) or utf16_length(raw.text or "") >= NEARLY_FULL,
+        album=raw.media_group_id or "",
     )
 
 
-def _chat(source: telegram.Message) -> Chat:
+def _read_chat(raw: telegram.Message) -> Chat:
     # Chains of replies carry a thread id too, also in the General topic, which takes none.
-    topic = source.message_thread_id if source.is_topic_message else None
+    topic = raw.message_thread_id if raw.is_topic_message else None
     return Chat(
-        PLATFORM,
-        str(source.chat.id),
-        direct=source.chat.type == telegram.Chat.PRIVATE,
+        platform=PLATFORM.name,
+        id=str(raw.chat.id),
+        direct=raw.chat.type == telegram.Chat.PRIVATE,
         thread=str(topic or ""),
-        title=source.chat.title or "",
+        title=raw.chat.title or "",
     )
 
 
-def _sender(source: telegram.Message) -> Sender | None:
-    # Anonymous admins and channels all come "from" the same few stand-in accounts.
-    if behind := source.sender_chat:
-        name = source.author_signature or behind.title or ""
-        return Sender(PLATFORM, str(behind.id), name, moderator=behind.id == source.chat.id)
-    if user := source.from_user:
-        return Sender(PLATFORM, str(user.id), user.full_name, is_bot=user.is_bot)
-    return None
-
-
-def _utf16(text: str | None) -> bytes:
-    return (text or "").encode("utf-16-le", "replace")
-
-
-def _entities(source: telegram.Message) -> dict[MessageEntity, str]:
-    return source.parse_entities() if source.text else source.parse_caption_entities()
-
-
-def _names(me: User, entity: MessageEntity, words: str) -> bool:
-    """Whether this is `@bot`, a mention by name, or a leading `/command@bot`."""
-    if entity.type == MessageEntity.TEXT_MENTION:
-        return entity.user == me
-    leading_command = entity.type == MessageEntity.BOT_COMMAND and entity.offset == 0
-    may_name = entity.type == MessageEntity.MENTION or leading_command
-    return may_name and words.lower().endswith(f"@{me.username}".lower())
-
-
-def _text(source: telegram.Message, me: User) -> str:
-    """The words without the bot's name, and with the address of each link that hides behind one."""
-    changes = []
-    for entity, words in _entities(source).items():
-        start, end = 2 * entity.offset, 2 * (entity.offset + entity.length)
-        if entity.type == MessageEntity.TEXT_LINK and entity.url != words:
-            changes.append((end, end, f" ({entity.url})"))
-        elif _names(me, entity, words):
-            kept = words.partition("@")[0] if entity.type == MessageEntity.BOT_COMMAND else ""
-            changes.append((start, end, kept))
-    units = _utf16(source.text or source.caption)
-    for start, end, words in sorted(changes, reverse=True):
-        before, after = units[:start], units[end:]
-        if not words:
-            before = before.removesuffix(_utf16(" "))
-            after = after if before else after.removeprefix(_utf16(",")).removeprefix(_utf16(":"))
-        units = before + _utf16(words) + after
-    text = units.decode("utf-16-le", "replace").strip()
-    if source.forward_origin and not source.is_automatic_forward:
-        return f"[Forwarded from {_author(source.forward_origin)}]\n{text}".strip()
-    return text
-
-
-def _author(origin: telegram.MessageOrigin) -> str:
-    match origin:
-        case telegram.MessageOriginUser():
-            return origin.sender_user.full_name
-        case telegram.MessageOriginHiddenUser():
-            return origin.sender_user_name
-        case (
-            telegram.MessageOriginChat(sender_chat=chat) | telegram.MessageOriginChannel(chat=chat)
-        ):
-            return chat.title or "a chat"
-    return "somebody"
-
-
-def _quote(source: telegram.Message, replied: telegram.Message | None, me: User) -> Quote | None:
-    chosen = source.quote.text if source.quote else ""  # the part that the person selected
-    if replied and (sender := _sender(replied)):
-        files = " ".join(f"[{file.name}]" for file in _attachments(replied))
-        text = chosen or _text(replied, me) or files
-        return Quote(str(replied.id), sender, text, from_assistant=sender.id == str(me.id))
-    if source.external_reply and chosen:  # from another chat, where ids mean something else
-        return Quote("", Sender(PLATFORM, "", _author(source.external_reply.origin)), chosen)
-    return None
-
-
-def _attachments(source: telegram.Message) -> tuple[Attachment, ...]:
-    for field, name in UNSUPPORTED.items():
-        if getattr(source, field):
-            return (Attachment("unsupported", name),)
-    if "rich_message" in source.api_kwargs and not source.text:  # newer than the library
-        return (Attachment("unsupported", "rich text message"),)
-    if source.photo:
-        sizes = sorted(source.photo, key=lambda size: size.width)
-        photo = [sizes[0], *(s for s in sizes if max(s.width, s.height) <= PHOTO_SIDE)][-1]
-        return (Attachment("file", "photo.jpg", photo.file_id, "image/jpeg", photo.file_size or 0),)
-    if sound := source.voice or source.audio:
-        name = (source.audio and source.audio.file_name) or "voice.ogg"
-        media_type, size = sound.mime_type or "audio/ogg", sound.file_size or 0
-        return (
-            Attachment("voice", name, sound.file_id, media_type, size, seconds(sound.duration)),
+def _read_sender(raw: telegram.Message) -> Sender | None:
+    # Anonymous admins and channels all come "from" the same few stand-in accounts, so the chat
+    # that they speak for is the sender.
+    if raw.sender_chat:
+        return Sender(
+            platform=PLATFORM.name,
+            id=str(raw.sender_chat.id),
+            name=raw.author_signature or raw.sender_chat.title or "",
+            moderator=raw.sender_chat.id == raw.chat.id,
         )
-    if file := source.document:
-        name, media_type = file.file_name or "file", file.mime_type or ""
-        return (Attachment("file", name, file.file_id, media_type, file.file_size or 0),)
-    return ()
+    if user := raw.from_user:
+        return Sender(PLATFORM.name, str(user.id), name=user.full_name, is_bot=user.is_bot)
+    return None
+
+
+def _read_quote(raw: telegram.Message, bot: User) -> Quote | None:
+    selected = raw.quote.text if raw.quote else ""  # the part that the person chose to quote
+    replied = _replied_message(raw)
+    author = _read_sender(replied) if replied else None
+    if replied and author:
+        attachment = content.attachment_of(replied)
+        file_label = f"[{attachment.name}]" if attachment else ""
+        return Quote(
+            id=str(replied.id),
+            sender=author,
+            text=selected or content.readable_text(replied, bot) or file_label,
+            from_assistant=author.id == str(bot.id),
+        )
+    if raw.external_reply and selected:  # it is from another chat, where ids mean something else
+        author = Sender(PLATFORM.name, id="", name=content.author_name(raw.external_reply.origin))
+        return Quote(id="", sender=author, text=selected)
+    return None
+
+
+def _replied_message(raw: telegram.Message) -> telegram.Message | None:
+    replied = raw.reply_to_message
+    if replied and replied.forum_topic_created:  # this is how Telegram marks any message in a topic
+        return None
+    return replied
+
+
+def _is_forwarded(raw: telegram.Message) -> bool:
+    return bool(raw.forward_origin or raw.is_automatic_forward)
+
+
+def _mentions_bot(raw: telegram.Message, bot: User) -> bool:
+    if _is_forwarded(raw):
+        return False
+    entities = content.entities_of(raw)
+    return any(content.names_bot(entity, words, bot) for entity, words in entities.items())
+
+
+def _may_be_command(raw: telegram.Message) -> bool:
+    """Return False for a caption, for somebody else's words, and for text that starts as code."""
+    if not raw.text or _is_forwarded(raw):
+        return False
+    leading = _leading_entities(raw)
+    return MessageEntity.CODE not in leading and MessageEntity.PRE not in leading
+
+
+def _starts_with_command_for_a_bot(raw: telegram.Message) -> bool:
+    """Return whether the message starts like `/roll@dice_bot`."""
+    return "@" in _leading_entities(raw).get(MessageEntity.BOT_COMMAND, "")
+
+
+def _leading_entities(raw: telegram.Message) -> dict[str, str]:
+    """Return the words of each entity at the very start of a message, by its type."""
+    entities = content.entities_of(raw)
+    return {entity.type: words for entity, words in entities.items() if entity.offset == 0}

@@ -4,96 +4,107 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from telegram import BotCommand, Update
 from telegram.error import Conflict, InvalidToken, TelegramError
 
 from adapters.base import Intake
 from adapters.messages import Event, MenuItem, Message
-from adapters.telegram.api import Api
+from adapters.telegram.api import BotApi, RawUpdate
 from adapters.telegram.events import read_update
+from common.i18n import tr
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 25
-CONTESTED_SECONDS = 5
-PRIVACY_ADVICE = (
+POLL_SECONDS_AFTER_CONFLICT = 5
+PRIVACY_ADVICE = tr(
     "Privacy mode is on, so in groups the bot may see only commands and replies to it, not "
-    "@mentions. Make it a group admin, or send /setprivacy to @BotFather, choose Disable, and "
-    "add the bot to each group again."
+    "@mentions. Make it a group admin, or send {command} to @BotFather, choose Disable, and "
+    "add the bot to each group again.",
+    command="/setprivacy",
 )
+
+_VALID_COMMAND_NAME = re.compile(r"[a-z0-9_]{1,32}")
 
 
 class Poller:
-    def __init__(self, api: Api) -> None:
+    """Fetches a bot's updates, and hands them to the gateway in order."""
+
+    def __init__(self, api: BotApi) -> None:
         self._api = api
-        self._published: list[BotCommand] = []
-        self._contested = False
+        self._published_commands: list[BotCommand] = []
+        self._had_conflict = False
 
     async def run(self, intake: Intake) -> None:
+        """Publish the menu, and pass on updates until cancelled or a request fails."""
         me = await self._api.get_me()
-        await self._publish(intake.menu)
-        # The first poll only proves the line. After a conflict it stays open for a while,
-        # because an instant one succeeds even while the rival is still there.
-        updates = await self._poll(None, CONTESTED_SECONDS if self._contested else 0)
-        limited = me.can_join_groups and not me.can_read_all_group_messages
-        intake.connected(PRIVACY_ADVICE if limited else "")
+        await self._publish_menu(intake.menu)
+        # The first poll only proves the connection. After a conflict it stays open for a while,
+        # because an instant one succeeds even while the other process is still there.
+        first_wait = POLL_SECONDS_AFTER_CONFLICT if self._had_conflict else 0
+        updates = await self._poll(offset=None, wait=first_wait)
+        in_privacy_mode = me.can_join_groups and not me.can_read_all_group_messages
+        intake.connected(PRIVACY_ADVICE if in_privacy_mode else "")
         while True:
             for update in updates:
                 if event := self._read(update, intake.menu):
-                    await intake.accept(await self._with_rights(event))
+                    await intake.accept(await self._with_moderator_flag(event))
             # An offset acknowledges all before it. None is kept: ids start anew after a quiet week.
             offset = updates[-1]["update_id"] + 1 if updates else None
-            updates = await self._poll(offset, POLL_SECONDS)
-            self._contested = False
+            updates = await self._poll(offset=offset, wait=POLL_SECONDS)
+            self._had_conflict = False
 
     async def moderates(self, message: Message) -> bool:
-        if message.chat.direct or message.sender.id.startswith("-"):  # no membership to look up
+        """Return whether the sender is an admin of the group. It is False if Telegram won't say."""
+        sent_as_chat = message.sender.id.startswith("-")
+        if message.chat.direct or sent_as_chat:  # there is no membership to look up
             return message.sender.moderator
         try:
-            return await self._api.moderates(message.chat.id, message.sender.id)
-        except TelegramError as failure:
-            log.warning("Could not tell who moderates a group. %s", self._api.explain(failure))
+            return await self._api.is_group_admin(message.chat.id, message.sender.id)
+        except TelegramError as error:
+            log.warning("Could not tell who moderates a group. %s", self._api.translate(error))
             return False
 
-    async def _poll(self, offset: int | None, wait: int) -> list[dict[str, Any]]:
+    async def _poll(self, *, offset: int | None, wait: int) -> list[RawUpdate]:
         try:
-            return await self._api.poll(offset, wait)
+            return await self._api.get_raw_updates(offset, wait)
         except Conflict:
-            self._contested = True
+            self._had_conflict = True
             raise
 
-    def _read(self, update: dict[str, Any], menu: Sequence[MenuItem]) -> Event | None:
+    def _read(self, update: RawUpdate, menu: Sequence[MenuItem]) -> Event | None:
         try:
             return read_update(Update.de_json(update, self._api), self._api.bot, menu)
-        except (AttributeError, LookupError, TypeError, ValueError) as failure:
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
             log.error(
                 "Skipped Telegram update %s, which could not be read (%s). "
                 "Upgrading python-telegram-bot may help.",
                 update["update_id"],
-                type(failure).__name__,
+                type(error).__name__,
             )
             return None
 
-    async def _with_rights(self, event: Event) -> Event:
-        """Only a command is worth holding up the poll to ask who moderates a group."""
+    async def _with_moderator_flag(self, event: Event) -> Event:
+        """Set `Sender.moderator` on a command. No other event is worth holding up the poll for."""
         if not isinstance(event, Message) or event.command is None:
             return event
-        return replace(event, sender=replace(event.sender, moderator=await self.moderates(event)))
+        sender = replace(event.sender, moderator=await self.moderates(event))
+        return replace(event, sender=sender)
 
-    async def _publish(self, menu: Sequence[MenuItem]) -> None:
+    async def _publish_menu(self, menu: Sequence[MenuItem]) -> None:
         commands = [
             BotCommand(item.name, item.description[: BotCommand.MAX_DESCRIPTION] or item.name)
             for item in menu
-            if not item.admin_only and re.fullmatch(r"[a-z0-9_]{1,32}", item.name)
+            if not item.admin_only and _VALID_COMMAND_NAME.fullmatch(item.name)
         ]
-        if commands == self._published:
+        if commands == self._published_commands:
             return
         try:
             await self._api.set_my_commands(commands)
-            self._published = commands
         except InvalidToken:
             raise
-        except TelegramError as failure:  # commands still work when typed
-            log.warning("The command menu was not updated. %s", self._api.explain(failure))
+        except TelegramError as error:  # commands still work when typed
+            log.warning("The command menu was not updated. %s", self._api.translate(error))
+        else:
+            self._published_commands = commands

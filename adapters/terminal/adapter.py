@@ -1,8 +1,7 @@
-"""One person and one direct chat, at a keyboard or through a pipe."""
+"""The terminal's adapter: one person and one direct chat, at a keyboard or through a pipe."""
 
 import asyncio
 import getpass
-import itertools
 import os
 import re
 import sys
@@ -14,44 +13,46 @@ from adapters.base import Adapter, Intake
 from adapters.commands import typed_command
 from adapters.errors import Refused
 from adapters.messages import Attachment, Chat, Message, Progress, Sender, Target, Upload
+from adapters.terminal import PLATFORM
 from adapters.terminal.pipe import Pipe
 from adapters.terminal.screen import Screen
+from common.i18n import tr
 
-PLATFORM = "terminal"
-CHAT = Chat(PLATFORM, "local", direct=True)
-LEAVE = ("/quit", "/exit")
+CHAT = Chat(PLATFORM.name, "local", direct=True)
+QUIT_COMMANDS = ("/quit", "/exit")
+PREVIEW_INTERVAL = 0.1
+MAX_FILE_NAME = 60  # characters
 
 
 class TerminalAdapter(Adapter):
-    platform = PLATFORM
+    """Reads the operator's messages from standard input, and prints the replies."""
+
+    platform = PLATFORM.name
 
     def __init__(self) -> None:
-        self._person = Sender(PLATFORM, "local", name=_login_name())
-        self._unanswered: dict[str, asyncio.Event] = {}  # by message id
-        at_keyboard = sys.stdin.isatty() and sys.stdout.isatty()
-        self._line = Screen(lambda: bool(self._unanswered)) if at_keyboard else Pipe()
+        self._operator = Sender(self.platform, "local", name=_login_name())
+        self._unanswered: dict[str, asyncio.Event] = {}  # by message id, oldest first
+        self._console: Screen | Pipe
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            self._console = Screen(reply_is_due=lambda: bool(self._unanswered))
+        else:
+            self._console = Pipe()
 
     async def open(self) -> str:
         return "Rapport"
 
     async def close(self) -> None:
-        """Nothing is held between two lines."""
+        """Do nothing, since nothing is held between two lines."""
 
     async def listen(self, intake: Intake) -> None:
-        """Returns at the end of input, or on /quit."""
+        """Pass on each line until the input ends, or the operator types /quit."""
         intake.connected()
-        while (line := await self._line.read(intake)) is not None:
+        while (line := await self._console.read(intake)) is not None:
             text = line.strip()
-            if text.lower() in LEAVE:
+            if text.lower() in QUIT_COMMANDS:
                 return
-            if not text:
-                continue
-            command = typed_command(text, intake.menu, "/", unknown=True)
-            id = uuid.uuid4().hex
-            answered = self._unanswered[id] = asyncio.Event()
-            await intake.accept(Message(CHAT, id, self._person, text, time.time(), True, command))
-            if isinstance(self._line, Pipe):  # a person may type ahead, or answer a question
-                await answered.wait()
+            if text:
+                await self._pass_on(text, intake)
 
     def render(self, markdown: str) -> list[str]:
         return [markdown]  # also when it is blank, since a line is waiting for it
@@ -60,37 +61,64 @@ class TerminalAdapter(Adapter):
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
     ) -> None:
         try:
-            await self._line.write(target.answers or target.key, part)
+            await self._console.write(part)
         except OSError as error:
-            raise Refused(f"The terminal cannot be written to: {error.strerror}") from None
+            raise Refused(
+                tr("The terminal cannot be written to: {cause}", cause=error.strerror)
+            ) from None
         finally:
-            # Lines that were typed ahead, or stopped, are answered together with a later one.
-            while target.answers in self._unanswered:
-                self._unanswered.pop(next(iter(self._unanswered))).set()
+            self._mark_answered(target.answers)
 
     async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
-        if isinstance(self._line, Screen):
-            await self._line.preview(target.answers or target.key, progress)
+        if isinstance(self._console, Screen):
+            await self._console.show_preview(target.answers or target.key, progress)
         return ""
 
     def preview_interval(self, chat: Chat) -> float:
-        return 0.1
+        return PREVIEW_INTERVAL
 
     async def upload(self, target: Target, upload: Upload) -> None:
+        """Save the file in the working directory, and say where."""
         try:
             path = await asyncio.to_thread(_save, upload)
         except OSError as error:
             raise Refused(
-                f"The file could not be saved in the working directory: {error.strerror}. "
-                "Start the chat from a folder that you can write to."
+                tr(
+                    "The file could not be saved in the working directory: {cause}. "
+                    "Start the chat from a folder that you can write to.",
+                    cause=error.strerror,
+                )
             ) from None
-        await self.send(Target(target.chat, ""), 0, f"Saved `{path}`")
+        await self.send(Target(target.chat, key=""), index=0, part=tr("Saved `{path}`", path=path))
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        raise Refused("The terminal chat takes no files.")
+        raise Refused(tr("The terminal chat takes no files."))
 
     async def direct_chat(self, person: Sender) -> Chat:
         return CHAT
+
+    async def _pass_on(self, text: str, intake: Intake) -> None:
+        message = Message(
+            chat=CHAT,
+            id=uuid.uuid4().hex,
+            sender=self._operator,
+            text=text,
+            sent_at=time.time(),
+            addressed=True,
+            command=typed_command(text, intake.menu, prefixes="/", unknown=True),
+        )
+        answered = asyncio.Event()
+        self._unanswered[message.id] = answered
+        await intake.accept(message)
+        # A script waits for each reply. A person may type ahead, or answer the bot's question.
+        if isinstance(self._console, Pipe):
+            await answered.wait()
+
+    def _mark_answered(self, message_id: str) -> None:
+        """Mark a message as answered, along with earlier ones that were typed ahead or stopped."""
+        while message_id in self._unanswered:
+            oldest = next(iter(self._unanswered))
+            self._unanswered.pop(oldest).set()
 
 
 def _login_name() -> str:
@@ -101,17 +129,24 @@ def _login_name() -> str:
 
 
 def _save(upload: Upload) -> Path:
-    """Under a plain, unused name: the model may have chosen it, and an export is private."""
-    words = re.sub(r"[^\w. -]", "_", re.split(r"[/\\]", upload.name)[-1]).lstrip(". -")
-    name = Path(words[-60:].lstrip(". -") or "file")
-    numbered = (f"{name.stem}-{number}{name.suffix}" for number in itertools.count(2))
-    path = Path.cwd() / name
+    """Write the file under an unused name. Only its owner can read it, as an export is private."""
+    first_choice = Path.cwd() / _safe_file_name(upload.name)
+    path = first_choice
+    number = 1
     while True:
         try:
             descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         except FileExistsError:
-            path = path.with_name(next(numbered))
+            number += 1
+            path = first_choice.with_stem(f"{first_choice.stem}-{number}")
         else:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(upload.content)
             return path
+
+
+def _safe_file_name(name: str) -> str:
+    """Return a short, plain name with no folder in it, since the model may have chosen it."""
+    last_part = re.split(r"[/\\]", name)[-1]
+    plain = re.sub(r"[^\w. -]", "_", last_part)
+    return plain[-MAX_FILE_NAME:].lstrip(". -") or "file"

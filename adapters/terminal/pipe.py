@@ -1,46 +1,94 @@
 """The chat for scripts: a line in, a reply out, and no prompt."""
 
 import asyncio
-import codecs
 import os
 import select
 import sys
+from collections import deque
 
 from adapters.base import Intake
-from adapters.terminal.formatting import coloured, emit, inert
+from adapters.terminal.formatting import coloured, print_now, replace_controls
+from common.files import decode
+from common.i18n import error_text, tr
 
 LONGEST_LINE = 1_000_000  # characters
+LARGEST_BATCH = 32_000_000  # bytes that come with no pause at the end of a line
+
+_CHUNK_BYTES = 65_536
+_POLL_SECONDS = 0.2
+_LONGEST_LINE_END = 4  # bytes: in UTF-16 and UTF-32, NULs follow the line feed
+
+
+class _UnreadableInput(Exception):
+    """The rest of the input cannot be read. The message says why."""
 
 
 class Pipe:
+    """Reads lines from a file or another program, and prints the replies."""
+
     def __init__(self) -> None:
-        self._decoder: codecs.IncrementalDecoder | None = None
-        self._unread = ""
+        self._lines: deque[str] = deque()
         self._ended = False
 
     async def read(self, intake: Intake) -> str | None:
-        while "\n" not in self._unread and not self._ended and len(self._unread) <= LONGEST_LINE:
-            await self._fill()
-        if not self._unread:
+        """Return the next line, or None when no more can be read."""
+        try:
+            return await self._next_line()
+        except _UnreadableInput as error:
+            print(error_text(error), file=sys.stderr)
             return None
-        line, _, self._unread = self._unread.partition("\n")
+
+    async def write(self, markdown: str) -> None:
+        """Print a reply, in colour only if it goes to a terminal."""
+        text = coloured(markdown) if sys.stdout.isatty() else replace_controls(markdown)
+        await asyncio.to_thread(print_now, text)
+
+    async def _next_line(self) -> str | None:
+        while not self._lines:
+            if self._ended:
+                return None
+            if batch := await self._read_batch():
+                self._lines.extend(_split_lines(batch))
+        line = self._lines.popleft()
         if len(line) > LONGEST_LINE:
-            print(f"Stopped at a line of over {LONGEST_LINE:,} characters.", file=sys.stderr)
-            return None
+            raise _UnreadableInput(
+                tr("Stopped at a line of over {limit:,} characters.", limit=LONGEST_LINE)
+            )
         return line
 
-    async def write(self, key: str, markdown: str) -> None:
-        await asyncio.to_thread(emit, (coloured if sys.stdout.isatty() else inert)(markdown))
+    async def _read_batch(self) -> bytes:
+        """Read until the input ends, or pauses at the end of a line.
 
-    async def _fill(self) -> None:
-        descriptor = sys.stdin.fileno()
-        # A thread that waited in `read` could not be cancelled, and would hold up the exit.
-        ready, _, _ = await asyncio.to_thread(select.select, [descriptor], [], [], 0.2)
-        if ready:
-            chunk = os.read(descriptor, 65536)
-            if self._decoder is None:
-                wide = chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-                decoder = codecs.getincrementaldecoder("utf-16" if wide else "utf-8-sig")
-                self._decoder = decoder("replace")
-            self._ended = not chunk
-            self._unread += self._decoder.decode(chunk, final=self._ended)
+        So a file is decoded whole, and a program that waits for each reply gets it.
+        """
+        batch = bytearray()
+        while not self._ended:
+            if await _has_input(wait=0 if _ends_with_line(batch) else _POLL_SECONDS):
+                chunk = os.read(sys.stdin.fileno(), _CHUNK_BYTES)
+                self._ended = not chunk
+                batch += chunk
+            elif _ends_with_line(batch):
+                break
+            if len(batch) > LARGEST_BATCH:
+                raise _UnreadableInput(
+                    tr("The input is over {limit:,} bytes. Send it in parts.", limit=LARGEST_BATCH)
+                )
+        return bytes(batch)
+
+
+async def _has_input(*, wait: float) -> bool:
+    # A thread that waited in `read` could not be cancelled, and would hold up the exit.
+    readable, _, _ = await asyncio.to_thread(select.select, [sys.stdin.fileno()], [], [], wait)
+    return bool(readable)
+
+
+def _ends_with_line(batch: bytearray) -> bool:
+    return batch[-_LONGEST_LINE_END:].rstrip(b"\0").endswith(b"\n")
+
+
+def _split_lines(batch: bytes) -> list[str]:
+    try:
+        text = decode(batch)
+    except UnicodeError:
+        raise _UnreadableInput(tr("The input is not text. Save it as UTF-8.")) from None
+    return text.removesuffix("\n").split("\n")

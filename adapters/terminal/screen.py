@@ -1,7 +1,8 @@
-"""The chat at a keyboard. The prompt stays open, and a reply in the making grows above it."""
+"""The chat at a keyboard. The prompt stays open, and an unfinished reply grows above it."""
 
 import asyncio
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import in_terminal
@@ -13,35 +14,48 @@ from prompt_toolkit.shortcuts import CompleteStyle
 
 from adapters.base import Intake
 from adapters.messages import Progress
-from adapters.terminal.formatting import coloured, emit, inert
+from adapters.terminal.formatting import coloured, print_now, replace_controls
+from common.i18n import tr
 
-HINT = "/help lists the commands. Ctrl-C stops a reply, Ctrl-D leaves."
-FAINT = "ansibrightblack"
+HINT = tr("/help lists the commands. Ctrl-C stops a reply, Ctrl-D leaves.")
+
+_FAINT = "ansibrightblack"
+_PROMPT = ("bold ansicyan", "> ")
+_ROWS_BELOW_PREVIEW = 4  # for the status, the prompt and what is being typed
+
+
+class _Preview(NamedTuple):
+    progress: Progress
+    lines: list[str]  # its text, coloured and wrapped
 
 
 class Screen:
+    """Reads lines at a prompt, with completion, and shows the replies above it."""
+
     def __init__(self, reply_is_due: Callable[[], bool]) -> None:
         self._reply_is_due = reply_is_due
-        self._previews: dict[str, tuple[Progress, list[str]]] = {}  # by what they answer
+        self._previews: dict[str, _Preview] = {}  # by the message that they answer
+        self._typed_ahead = ""
+        self._shows_hint = True
         keys = KeyBindings()
-        keys.add("c-c")(self._interrupt)
-        keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+        keys.add("c-c")(self._on_interrupt)
+        keys.add("escape", "enter")(_insert_line_break)
         # Its history stays in memory: a file would keep words that /forget has erased.
         self._session: PromptSession[str] = PromptSession(
-            self._prompt,
+            self._draw_prompt,
             key_bindings=keys,
-            placeholder=self._hint,
+            placeholder=self._draw_hint,
             complete_style=CompleteStyle.READLINE_LIKE,
         )
-        self._typed_ahead = ""
-        self._hinting = True
 
     async def read(self, intake: Intake) -> str | None:
-        typed, self._typed_ahead = self._typed_ahead, ""
+        """Return the next line that is typed, or None after Ctrl-D."""
+        typed_ahead = self._typed_ahead
+        self._typed_ahead = ""
         try:
             return await self._session.prompt_async(
-                default=typed,
-                completer=_Commands(intake),
+                default=typed_ahead,
+                completer=_CommandCompleter(intake),
                 # The process's signals and its log are the gateway's.
                 handle_sigint=False,
                 set_exception_handler=False,
@@ -49,57 +63,76 @@ class Screen:
         except EOFError:
             return None
         finally:
-            self._hinting = False
+            self._shows_hint = False
 
-    async def preview(self, key: str, progress: Progress) -> None:
-        if key not in self._previews or self._previews[key][0] != progress:
-            text = await asyncio.to_thread(coloured, progress.text)
-            self._previews[key] = progress, text.splitlines()
-            self._session.app.invalidate()
+    async def show_preview(self, key: str, progress: Progress) -> None:
+        """Show an unfinished reply above the prompt."""
+        if key in self._previews and self._previews[key].progress == progress:
+            return
+        text = await asyncio.to_thread(coloured, progress.text)
+        self._previews[key] = _Preview(progress, text.splitlines())
+        self._session.app.invalidate()
 
-    async def write(self, key: str, markdown: str) -> None:
+    async def write(self, markdown: str) -> None:
+        """Print a finished reply above the prompt."""
         text = await asyncio.to_thread(coloured, markdown)
         self._previews.clear()  # one that is still under way comes back at once
         async with in_terminal():
-            emit(f"{text}\n")
+            print_now(f"{text}\n")
 
-    def _prompt(self) -> StyleAndTextTuples:
-        app = self._session.app
-        above: StyleAndTextTuples = []
-        if self._previews and not app.is_done:
-            progress, lines = next(reversed(self._previews.values()))
-            room = max(1, app.output.get_size().rows - 4)  # what scrolls off cannot be redrawn
-            above = to_formatted_text(ANSI("".join(f"{line}\n" for line in lines[-room:])))
-            status = inert(progress.activity) or ("Writing" if lines else "Thinking")
-            above.append((FAINT, f"{status}…\n"))
-        return [*above, ("bold ansicyan", "> ")]
+    def _draw_prompt(self) -> StyleAndTextTuples:
+        if not self._previews or self._session.app.is_done:
+            return [_PROMPT]
+        newest = next(reversed(self._previews.values()))
+        return [*self._draw_preview(newest), _PROMPT]
 
-    def _hint(self) -> StyleAndTextTuples:
-        return [(FAINT, HINT)] if self._hinting and not self._session.app.is_done else []
+    def _draw_preview(self, preview: _Preview) -> StyleAndTextTuples:
+        # Only its end is shown, since what scrolls off the screen cannot be redrawn.
+        rows = self._session.app.output.get_size().rows
+        room = max(1, rows - _ROWS_BELOW_PREVIEW)
+        text = "".join(f"{line}\n" for line in preview.lines[-room:])
+        default_status = tr("Writing") if preview.lines else tr("Thinking")
+        status = replace_controls(preview.progress.activity) or default_status
+        return [*to_formatted_text(ANSI(text)), (_FAINT, f"{status}…\n")]
 
-    def _interrupt(self, event: KeyPressEvent) -> None:
+    def _draw_hint(self) -> StyleAndTextTuples:
+        if self._shows_hint and not self._session.app.is_done:
+            return [(_FAINT, HINT)]
+        return []
+
+    def _on_interrupt(self, event: KeyPressEvent) -> None:
+        """Send /stop if a reply is due, and keep what was being typed. Otherwise clear the line."""
         buffer = event.current_buffer
         if self._reply_is_due() or self._previews:
-            self._typed_ahead, buffer.text = buffer.text, "/stop"
+            self._typed_ahead = buffer.text
+            buffer.text = "/stop"
             self._previews.clear()
             event.app.exit(result=buffer.text)
         else:
             buffer.reset()
-            self._hinting = True
+            self._shows_hint = True
 
 
-class _Commands(Completer):
+def _insert_line_break(event: KeyPressEvent) -> None:
+    event.current_buffer.insert_text("\n")
+
+
+class _CommandCompleter(Completer):
+    """Completes a command's name, and then its argument."""
+
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
-        name, space, argument = document.text_before_cursor.lower().partition(" ")
-        if not name.startswith("/"):
+        command, space, argument = document.text_before_cursor.lower().partition(" ")
+        if not command.startswith("/"):
             return
         if space:
-            typed, choices = argument, self._intake.completions(name[1:])
+            typed = argument
+            choices = list(self._intake.completions(command.removeprefix("/")))
         else:
-            typed, choices = name, [*(f"/{item.name}" for item in self._intake.menu), "/quit"]
+            typed = command
+            choices = [f"/{item.name}" for item in self._intake.menu] + ["/quit"]
         for choice in choices:
             if choice.startswith(typed):
-                yield Completion(choice, -len(typed))
+                yield Completion(choice, start_position=-len(typed))

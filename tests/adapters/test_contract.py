@@ -156,7 +156,8 @@ async def test_a_long_reply_loses_no_word(fake, hear, reply, answering):
 async def test_a_half_written_reply_is_finished_by_the_next_process(
     fake, adapter, successor, hear, reply, answering, group
 ):
-    target, preview = answering(await hear(1, "hello", group=group)), ""
+    target = answering(await hear(1, "hello", group=group))
+    preview = ""
     for progress in (Progress(), Progress(activity="Searching memory"), Progress("Pear and")):
         preview = await adapter.show(target, progress, preview)
     await reply(target, "Plum tart", preview, through=successor, again=True)
@@ -164,7 +165,8 @@ async def test_a_half_written_reply_is_finished_by_the_next_process(
 
 
 async def test_a_rate_limit_holds_up_one_chat_only(fake, adapter, hear, reply, answering):
-    slow, other = answering(await hear(1, "hello")), answering(await hear(2, "hello"))
+    slow = answering(await hear(1, "hello"))
+    other = answering(await hear(2, "hello"))
     fake.throttle(user=1, seconds=600)
     with pytest.raises(TryAgain) as caught:
         await reply(slow, "Soup")

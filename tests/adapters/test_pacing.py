@@ -51,7 +51,8 @@ def within(rate, times):
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 20)), max_size=40))
 def test_no_rate_is_ever_passed_and_a_chat_keeps_its_order(requests):
-    rates, overall = [Rate(2, 1), Rate(5, 10)], Rate(3, 1)
+    rates = [Rate(2, 1), Rate(5, 10)]
+    overall = Rate(3, 1)
     requests.sort(key=lambda request: request[1])
 
     async def scenario():

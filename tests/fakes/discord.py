@@ -16,14 +16,23 @@ from aiohttp import WSMsgType, web
 from tests.fakes.loopback import serving, until
 
 TOKEN = "fake.discord.token"
-BOT, GUILD, BOT_ROLE, MODERATORS, OWNER = (str(9 * 10**17 + n) for n in range(1, 6))
+BOT, GUILD, BOT_ROLE, MODERATORS, OWNER = (str(9 * 10**17 + number) for number in range(1, 6))
 GARDENERS = str(9 * 10**17 + 6)  # a role that grants nothing, for tests to give and take
-TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
-VIEW, SEND, MANAGE_MESSAGES, ATTACH, HISTORY = (1 << n for n in (10, 11, 13, 15, 16))
-CREATE_THREADS, SEND_IN_THREADS = 1 << 35, 1 << 38
+TEXT = 0
+DM = 1
+PUBLIC_THREAD = 11
+PRIVATE_THREAD = 12
+FORUM = 15
+VIEW, SEND, MANAGE_MESSAGES, ATTACH, HISTORY = (1 << bit for bit in (10, 11, 13, 15, 16))
+CREATE_THREADS = 1 << 35
+SEND_IN_THREADS = 1 << 38
 EVERYDAY = VIEW | SEND | ATTACH | HISTORY | CREATE_THREADS | SEND_IN_THREADS
-GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1 << 9, 1 << 12, 1 << 15
-HAS_THREAD, LOADING, VOICE = 1 << 5, 1 << 7, 1 << 13
+GUILD_MESSAGES = 1 << 9
+DIRECT_MESSAGES = 1 << 12
+MESSAGE_CONTENT = 1 << 15
+HAS_THREAD = 1 << 5
+LOADING = 1 << 7
+VOICE = 1 << 13
 LONG_AGO = "2020-01-01T00:00:00+00:00"
 
 
@@ -45,7 +54,8 @@ class Session:
 
 class Failure(Exception):
     def __init__(self, status, code, message):
-        self.status, self.body = status, {"code": code, "message": message}
+        self.status = status
+        self.body = {"code": code, "message": message}
 
 
 def answer(body, status=200, headers=None):
@@ -93,8 +103,14 @@ class FakeDiscord:
         self.upload_limit = 10 * 2**20
         self.burst = 5  # writes of each kind to a channel in five seconds
         self._users = {BOT: self._new_user(BOT, "Rapport", bot=True)}
-        self._files, self._nonces, self._named_threads, self._sessions = {}, {}, {}, {}
-        self._throttles, self._held, self._windows, self._failures = {}, {}, {}, []
+        self._files = {}
+        self._nonces = {}
+        self._named_threads = {}
+        self._sessions = {}
+        self._throttles = {}
+        self._held = {}
+        self._windows = {}
+        self._failures = []
         self._revoked = False
         self._last_id = 0
 
@@ -135,7 +151,8 @@ class FakeDiscord:
             attachments = [sound | {"duration_secs": voice[1], "waveform": "AAAA"}]
             fields["flags"] = VOICE
             if prefix:  # a voice message has no text, so a reply is its only way to mention
-                prefix, fields["pings"] = "", [BOT]
+                prefix = ""
+                fields["pings"] = [BOT]
         if reply_to:
             fields |= self._reference(channel, reply_to.id)
         content = (prefix + text).strip()
@@ -161,24 +178,30 @@ class FakeDiscord:
         await self._announce("MESSAGE_UPDATE", message)
 
     async def delete(self, *said):
-        for one in said:
-            del self.messages[one.id]
+        for message in said:
+            del self.messages[message.id]
         where = {"channel_id": said[0].channel, **self._guild_of(said[0].channel)}
         if len(said) == 1:
             await self._dispatch("MESSAGE_DELETE", {"id": said[0].id, **where})
         else:
-            await self._dispatch("MESSAGE_DELETE_BULK", {"ids": [s.id for s in said], **where})
+            await self._dispatch(
+                "MESSAGE_DELETE_BULK", {"ids": [message.id for message in said], **where}
+            )
 
     async def redeliver(self, said):
         await self._announce("MESSAGE_CREATE", self.messages[said.id])
 
     def last_reply(self):
         """A handle on the bot's newest message, to reply to or delete."""
-        *_, message = (m for m in self.messages.values() if m["author"]["id"] == BOT)
+        *_, message = (
+            message for message in self.messages.values() if message["author"]["id"] == BOT
+        )
         return Said(message["id"], message["channel_id"])
 
     def texts(self, user=None, group=None, thread=None):
-        return [m["content"] for m in self.sent(user, group, thread) if m["content"]]
+        return [
+            message["content"] for message in self.sent(user, group, thread) if message["content"]
+        ]
 
     def uploads(self, user=None, group=None):
         files = [file for message in self.sent(user, group) for file in message["attachments"]]
@@ -190,10 +213,21 @@ class FakeDiscord:
             places = {self.dm_id(user)}
         elif thread is None:
             id = self.group_id(group)
-            places = {id, *(c["id"] for c in self.channels.values() if c.get("parent_id") == id)}
+            places = {
+                id,
+                *(
+                    channel["id"]
+                    for channel in self.channels.values()
+                    if channel.get("parent_id") == id
+                ),
+            }
         else:
             places = {self._thread_id(group, thread)}
-        mine = [m for m in self.messages.values() if m["author"]["id"] == BOT and m["type"] != 21]
+        mine = [
+            message
+            for message in self.messages.values()
+            if message["author"]["id"] == BOT and message["type"] != 21
+        ]
         return [message for message in mine if message["channel_id"] in places]
 
     def throttle(self, user=None, seconds=1, group=None, everywhere=False):
@@ -288,8 +322,10 @@ class FakeDiscord:
                 **more,
             }
 
-        channels = [c for c in self.channels.values() if c["type"] in (TEXT, FORUM)]
-        threads = [c for c in self.channels.values() if "thread_metadata" in c]
+        channels = [
+            channel for channel in self.channels.values() if channel["type"] in (TEXT, FORUM)
+        ]
+        threads = [channel for channel in self.channels.values() if "thread_metadata" in channel]
         return {
             "id": GUILD, "name": "Allotments", "owner_id": OWNER, "unavailable": False,
             "roles": [
@@ -300,7 +336,7 @@ class FakeDiscord:
             ],
             "members": [self._member(BOT) | {"user": self._users[BOT]}],
             "member_count": len(self._users), "channels": channels,
-            "threads": [t for t in threads if not t["thread_metadata"]["archived"]],
+            "threads": [thread for thread in threads if not thread["thread_metadata"]["archived"]],
         }  # fmt: skip
 
     def _guild_of(self, channel_id):
@@ -371,7 +407,9 @@ class FakeDiscord:
         pinged = [*re.findall(r"<@!?(\d+)>", message["content"]), *view.pop("pings", ())]
         view["mentions"] = [self._users[id] for id in pinged if id in self._users]
         view["mention_roles"] = re.findall(r"<@&(\d+)>", message["content"])
-        urls = [f"{self.api_url}/files/{f['id']}?hm={self.signature}" for f in view["attachments"]]
+        urls = [
+            f"{self.api_url}/files/{file['id']}?hm={self.signature}" for file in view["attachments"]
+        ]
         view["attachments"] = [
             file | {"url": url, "proxy_url": url}
             for file, url in zip(view["attachments"], urls, strict=True)
@@ -390,7 +428,8 @@ class FakeDiscord:
         known = next((command for command in self.commands if command["name"] == name), None)
         assert known, f"/{name} is not in the menu"
         assert known.get("options") or not arguments, f"/{name} takes no arguments"
-        author, id = self._user(user, moderator=moderator), self._new_id()
+        author = self._user(user, moderator=moderator)
+        id = self._new_id()
         channel = await self._where(user, group, thread)
         data = {"id": known["id"], "name": name, "type": 1}
         if arguments or kind == 4:
@@ -455,13 +494,16 @@ class FakeDiscord:
         else:
             self.identified += 1
             self.sessions_left -= 1
-            session, id = Session(d["intents"], socket), f"session-{self.identified}"
+            session = Session(d["intents"], socket)
+            id = f"session-{self.identified}"
             await self._emit(session, "READY", {
                 "v": 10, "user": self._users[BOT], "session_id": id,
                 "guilds": [{"id": GUILD, "unavailable": True}],
                 "resume_gateway_url": self.api_url.replace("http", "ws") + "/gateway",
             })  # fmt: skip
-            self._sessions = {k: s for k, s in self._sessions.items() if not s.socket.closed}
+            self._sessions = {
+                key: session for key, session in self._sessions.items() if not session.socket.closed
+            }
             self._sessions[id] = session
             await self._emit(session, "GUILD_CREATE", self._guild())
 
@@ -497,7 +539,8 @@ class FakeDiscord:
 
     def _route(self, handler):
         async def handle(request):
-            path, names = request.path.removeprefix("/api/v10"), dict(request.match_info)
+            path = request.path.removeprefix("/api/v10")
+            names = dict(request.match_info)
             body = await self._body(request)
             self.requests.append((request.method, path, body))
             try:
@@ -545,7 +588,8 @@ class FakeDiscord:
             return too_many(self._held[channel] - now)
         reset, used = self._windows.get((channel, handler), (0, 0))
         if reset <= now:
-            reset, used = now + 5, 0
+            reset = now + 5
+            used = 0
         if used == self.burst:
             return too_many(reset - now)
         self._windows[channel, handler] = (reset, used + 1)
@@ -560,7 +604,7 @@ class FakeDiscord:
         overwrites = self.channels[channel.get("parent_id", channel["id"])].get(
             "permission_overwrites"
         )
-        hits = [o for o in overwrites or () if o["id"] in (GUILD, BOT_ROLE)]
+        hits = [overwrite for overwrite in overwrites or () if overwrite["id"] in (GUILD, BOT_ROLE)]
         return any(int(overwrite["deny"]) & permission for overwrite in hits)
 
     def _content(self, body):
@@ -612,7 +656,9 @@ class FakeDiscord:
         if guild != GUILD:
             raise Failure(404, 10004, "Unknown Guild")
         only_on_the_gateway = ("unavailable", "members", "member_count", "channels", "threads")
-        return {k: v for k, v in self._guild().items() if k not in only_on_the_gateway}
+        return {
+            key: value for key, value in self._guild().items() if key not in only_on_the_gateway
+        }
 
     async def _get_member(self, body, guild, user):
         if user in self.strangers or user not in self._users:
@@ -623,16 +669,19 @@ class FakeDiscord:
         return self.commands
 
     async def _put_commands(self, body, application):
-        for one in [*body, *(option for command in body for option in command.get("options", ()))]:
-            named = re.fullmatch(r"[-_a-z0-9]{1,32}", one["name"])
-            if not named or not 1 <= len(one["description"]) <= 100:
-                raise Failure(400, 50035, f"{one['name']}: bad name or description")
+        for entry in [
+            *body,
+            *(option for command in body for option in command.get("options", ())),
+        ]:
+            named = re.fullmatch(r"[-_a-z0-9]{1,32}", entry["name"])
+            if not named or not 1 <= len(entry["description"]) <= 100:
+                raise Failure(400, 50035, f"{entry['name']}: bad name or description")
 
-        def stored(one):  # without what is false or empty
-            one = one | {"options": [stored(option) for option in one.get("options", ())]}
-            return {key: value for key, value in one.items() if value}
+        def stored(entry):  # without what is false or empty
+            entry = entry | {"options": [stored(option) for option in entry.get("options", ())]}
+            return {key: value for key, value in entry.items() if value}
 
-        self.commands = [stored(one) | {"id": self._new_id(), "version": "1"} for one in body]
+        self.commands = [stored(entry) | {"id": self._new_id(), "version": "1"} for entry in body]
         return self.commands
 
     async def _callback(self, body, id, token):
@@ -644,7 +693,8 @@ class FakeDiscord:
                 raise Failure(400, 50035, "choices: Must be 25 or fewer in length.")
             interaction["choices"] = body["data"]["choices"]
         else:
-            channel, bot = interaction["channel"], self._users[BOT]
+            channel = interaction["channel"]
+            bot = self._users[BOT]
             interaction["message"] = await self._create(channel, bot, "", type=20, flags=LOADING)
         return {"interaction": {"id": id, "type": 2}}
 
@@ -667,14 +717,19 @@ class FakeDiscord:
         limit = int(body.get("limit", 50))
         if not 1 <= limit <= 100 or ("before" in body and "after" in body):
             raise Failure(400, 50035, "limit, before or after")
-        after, before = int(body.get("after", 0)), int(body.get("before", 2**64))
+        after = int(body.get("after", 0))
+        before = int(body.get("before", 2**64))
         found = [
             message
             for message in self.messages.values()
             if message["channel_id"] == channel["id"] and after < int(message["id"]) < before
         ]
         page = found[:limit] if "after" in body else found[-limit:]
-        return [] if self._denied(channel, HISTORY) else [self._view(m) for m in reversed(page)]
+        return (
+            []
+            if self._denied(channel, HISTORY)
+            else [self._view(message) for message in reversed(page)]
+        )
 
     async def _get_message(self, body, channel, id):
         if self._denied(channel, HISTORY):
@@ -686,7 +741,9 @@ class FakeDiscord:
             raise Failure(403, 50013, "Missing Permissions")
         if channel["type"] == FORUM:
             raise Failure(400, 40058, "Cannot send a message in a forum channel")
-        content, nonce, files = self._content(body), body.get("nonce"), body.get("files", ())
+        content = self._content(body)
+        nonce = body.get("nonce")
+        files = body.get("files", ())
         if nonce and len(nonce) > 25:
             raise Failure(400, 50035, "nonce: Must be 25 or fewer characters long.")
         if any(len(file[2]) > self.upload_limit for file in files):
@@ -698,8 +755,9 @@ class FakeDiscord:
         if reference := body.get("message_reference"):
             if self._denied(channel, HISTORY):
                 raise Failure(400, 160002, "Cannot reply without permission to read history")
-            if self.messages.get(reference["message_id"], {}).get("channel_id") == channel["id"]:
-                fields |= self._reference(channel, reference["message_id"])
+            answered = str(reference["message_id"])  # Discord takes an id as a number too
+            if self.messages.get(answered, {}).get("channel_id") == channel["id"]:
+                fields |= self._reference(channel, answered)
             elif reference.get("fail_if_not_exists", True):
                 raise Failure(400, 50035, "message_reference: Unknown message")
         fields["id"] = self._new_id()

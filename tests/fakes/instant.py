@@ -31,8 +31,10 @@ class Instant(Adapter):
         self.roles = {}  # by user, as a tuple
         self.public = set()  # the groups that everybody can read
         self.on_send = lambda chat, text: None
-        self._pending, self._news = deque(), asyncio.Event()
-        self._ids, self._awaited = itertools.count(1), {}
+        self._pending = deque()
+        self._news = asyncio.Event()
+        self._ids = itertools.count(1)
+        self._awaited = {}
 
     def account(self, user):
         return f"{PLATFORM}:{user}"
@@ -41,7 +43,8 @@ class Instant(Adapter):
         """Returns a future of the answer in that chat."""
         sender = Sender(PLATFORM, str(user), name or f"User{user}", moderator=moderator)
         sender = replace(sender, roles=self._roles_of(sender))
-        command, number = typed_command(text, MENU, unknown=True), str(next(self._ids))
+        command = typed_command(text, MENU, unknown=True)
+        number = str(next(self._ids))
         chat = chat_of(user, **where)
         chat = replace(chat, public=self._is_public(chat))
         self._pending.append(

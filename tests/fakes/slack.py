@@ -20,8 +20,11 @@ from ruamel.yaml import YAML
 
 from tests.fakes.loopback import serving
 
-BOT_TOKEN, APP_TOKEN = "xoxb-fake-bot-token", "xapp-fake-app-token"
-TEAM, BOT, BOT_ID = "T0FAKE", "U0RAPPORT", "B0RAPPORT"
+BOT_TOKEN = "xoxb-fake-bot-token"
+APP_TOKEN = "xapp-fake-app-token"
+TEAM = "T0FAKE"
+BOT = "U0RAPPORT"
+BOT_ID = "B0RAPPORT"
 MANIFEST = YAML(typ="safe").load(Path(__file__).parents[2] / "deploy" / "slack-manifest.yaml")
 KINDS = {"channel": "channels", "group": "groups", "im": "im", "mpim": "mpim"}
 SCOPES = {"chat": "chat:write", "users.info": "users:read", "conversations.open": "im:write"}
@@ -39,7 +42,8 @@ class Said:
 
 class Failure(Exception):
     def __init__(self, error, status=200, wait=None, **fields):
-        self.body, self.status = {"ok": False, "error": error, **fields}, status
+        self.body = {"ok": False, "error": error, **fields}
+        self.status = status
         self.headers = {"Retry-After": str(wait)} if wait else {}
 
 
@@ -91,9 +95,13 @@ class FakeSlack:
         self.acknowledged = {}  # by envelope id: what came with it
         self.page_size = 200
         self.connections = 0
-        self._sockets, self._envelopes, self._threads, self._throttles = [], {}, {}, {}
+        self._sockets = []
+        self._envelopes = {}
+        self._threads = {}
+        self._throttles = {}
         self._paused_until = {}
-        self._failures, self._lost_answers = defaultdict(deque), set()
+        self._failures = defaultdict(deque)
+        self._lost_answers = set()
         self._ids = itertools.count(1)
         self._clock = 0
         self._revoked = False
@@ -156,7 +164,8 @@ class FakeSlack:
             where = {"group": group, "thread": thread, "moderator": moderator}
             return await self.say(user, f"!{text}", mention=False, **where)
         author = await self._user(user, "", False, moderator)
-        channel, trigger = channel or self._where(user, group), f"{next(self._ids)}.7.f00d"
+        channel = channel or self._where(user, group)
+        trigger = f"{next(self._ids)}.7.f00d"
         payload = {"command": "/rapport", "text": escaped(text), "trigger_id": trigger}
         payload |= {"team_id": TEAM, "user_id": author, "channel_id": channel}
         await self._send("slash_commands", payload, trigger, trigger)
@@ -189,7 +198,9 @@ class FakeSlack:
 
     def last_reply(self):
         """A handle on the bot's newest message, to reply to or delete."""
-        own = [(m["ts"], c) for c in self.messages for m in self._own(c)]
+        own = [
+            (message["ts"], channel) for channel in self.messages for message in self._own(channel)
+        ]
         ts, channel = max(own)
         return Said(ts, channel, self.messages[channel][ts].get("thread_ts", ""))
 
@@ -197,10 +208,18 @@ class FakeSlack:
         """The bot's messages there, as Slack stores them."""
         channel = self.dm_id(user) if group is None else self.group_id(group)
         root = self._root(channel, thread)
-        return [m for m in self._own(channel) if thread is None or m.get("thread_ts") == root]
+        return [
+            message
+            for message in self._own(channel)
+            if thread is None or message.get("thread_ts") == root
+        ]
 
     def texts(self, user=None, group=None, thread=None):
-        return [unescaped(m["text"]) for m in self.sent(user, group, thread) if m["text"]]
+        return [
+            unescaped(message["text"])
+            for message in self.sent(user, group, thread)
+            if message["text"]
+        ]
 
     def uploads(self, user=None, group=None):
         files = [file for message in self.sent(user, group) for file in message.get("files", ())]
@@ -293,11 +312,17 @@ class FakeSlack:
         return message
 
     def _own(self, channel):
-        return [m for m in self.messages[channel].values() if m.get("user") == BOT]
+        return [
+            message for message in self.messages[channel].values() if message.get("user") == BOT
+        ]
 
     def _replies(self, channel, root):
         here = self.messages[channel].values()
-        return [m for m in here if m.get("thread_ts") == root and m["ts"] != root]
+        return [
+            message
+            for message in here
+            if message.get("thread_ts") == root and message["ts"] != root
+        ]
 
     def _file(self, name, media_type, content, **fields):
         id = f"F{next(self._ids):08}"
@@ -335,7 +360,11 @@ class FakeSlack:
         await socket.prepare(request)
         self.connections += 1
         self._sockets.append(socket)
-        retries = [e for e in self.unacknowledged.values() if e["type"] == "events_api"]
+        retries = [
+            envelope
+            for envelope in self.unacknowledged.values()
+            if envelope["type"] == "events_api"
+        ]
         try:
             await socket.send_json({"type": "hello", "num_connections": len(self._sockets)})
             for envelope in retries:
@@ -351,7 +380,8 @@ class FakeSlack:
     # The API
 
     async def handle(self, request):
-        method, query = request.match_info["method"], dict(request.query)
+        method = request.match_info["method"]
+        query = dict(request.query)
         is_json = request.content_type == "application/json"
         query |= await request.json() if is_json else await request.post()
         self.requests.append((method, query))
@@ -401,8 +431,9 @@ class FakeSlack:
         return {field: items[start:end], "response_metadata": cursor}
 
     def _listed(self, messages, query):
-        oldest, latest = query.get("oldest", ""), query.get("latest", "9")
-        within = [dict(m) for m in messages if oldest < m["ts"] < latest]
+        oldest = query.get("oldest", "")
+        latest = query.get("latest", "9")
+        within = [dict(message) for message in messages if oldest < message["ts"] < latest]
         for message in within:
             if "metadata" in message and query.get("include_all_metadata") not in ("1", "true"):
                 message["metadata"] = {"event_type": message["metadata"]["event_type"]}
@@ -414,7 +445,9 @@ class FakeSlack:
         text = checked(query["markdown_text"]) if "markdown_text" in query else query.get("text")
         if not text:
             raise Malformed("no_text")
-        return {"text": self._heard(text)} | {k: query[k] for k in ["metadata"] if k in query}
+        return {"text": self._heard(text)} | {
+            key: query[key] for key in ["metadata"] if key in query
+        }
 
     def _heard(self, text):
         if PING.search(text):
@@ -448,8 +481,10 @@ class FakeSlack:
     async def _users_conversations(self, query):
         kinds = {"channel": "public_channel", "group": "private_channel"}
         wanted = query.get("types", "public_channel").split(",")
-        joined = [c for c in self.channels.values() if c.get("is_member", True)]
-        found = [c for c in joined if kinds.get(c["kind"], c["kind"]) in wanted]
+        joined = [channel for channel in self.channels.values() if channel.get("is_member", True)]
+        found = [
+            channel for channel in joined if kinds.get(channel["kind"], channel["kind"]) in wanted
+        ]
         return self._page("channels", found, query)
 
     async def _conversations_info(self, query):
@@ -462,7 +497,14 @@ class FakeSlack:
 
     async def _conversations_history(self, query):
         here = reversed(self.messages[query["channel"]].values())
-        return self._listed([m for m in here if m.get("thread_ts", m["ts"]) == m["ts"]], query)
+        return self._listed(
+            [
+                message
+                for message in here
+                if message.get("thread_ts", message["ts"]) == message["ts"]
+            ],
+            query,
+        )
 
     async def _conversations_replies(self, query):
         root = self.messages[query["channel"]].get(query["ts"])

@@ -26,7 +26,9 @@ WEBHOOK = "Conflict: can't use getUpdates method while webhook is active; use de
 
 class Failure(Exception):
     def __init__(self, code, description, **parameters):
-        self.code, self.description, self.parameters = code, description, parameters
+        self.code = code
+        self.description = description
+        self.parameters = parameters
 
 
 class Malformed(Failure):
@@ -114,8 +116,11 @@ class FakeTelegram:
         self.floods = 0  # sends beyond the overall rate
         self._ids = itertools.count(1000)
         self._failures = defaultdict(deque)
-        self._throttles, self._paused_until = {}, {}
-        self._moderators, self._topics, self._deleted = set(), set(), set()
+        self._throttles = {}
+        self._paused_until = {}
+        self._moderators = set()
+        self._topics = set()
+        self._deleted = set()
         self._recent = deque(maxlen=30)
         self._poll = None
         self._revoked = False
@@ -157,7 +162,8 @@ class FakeTelegram:
         **fields,
     ):
         """Several files make an album. `fields` go into the message as they are."""
-        chat, thread = self._chat_id(user, group), self._topic(thread)
+        chat = self._chat_id(user, group)
+        thread = self._topic(thread)
         (self._moderators.add if moderator else self._moderators.discard)((chat, user))
         if group is not None and mention:
             text = f"@{BOT['username']} {text}".strip()
@@ -220,7 +226,8 @@ class FakeTelegram:
         return Said(str(number), self._message(number), self.sent[number].thread)
 
     def texts(self, *, user=None, group=None, thread=None):
-        chat, topic = self._chat_id(user, group), self._topic(thread)
+        chat = self._chat_id(user, group)
+        topic = self._topic(thread)
         here = [sent for sent in self.sent.values() if sent.chat == chat and not sent.file]
         return [sent.text for sent in here if thread is None or sent.thread == topic]
 
@@ -249,7 +256,8 @@ class FakeTelegram:
     # The API
 
     async def handle(self, request):
-        method, query = request.match_info["method"], dict(await request.post())
+        method = request.match_info["method"]
+        query = dict(await request.post())
         self.requests.append((method, query))
         try:
             if self._revoked or request.match_info["token"] != TOKEN:
@@ -272,7 +280,8 @@ class FakeTelegram:
         return web.Response(body=content)
 
     def _admit(self, method, query):
-        chat, now = int(query["chat_id"]), time.monotonic()
+        chat = int(query["chat_id"])
+        now = time.monotonic()
         topic = query.get("message_thread_id")
         if topic and (chat, int(topic)) not in self._topics:
             raise Malformed("message thread not found")
@@ -323,7 +332,8 @@ class FakeTelegram:
                     raise Malformed("file must be non-empty")
                 return self._post(query, file=(part.filename, content))
             case "editMessageText":
-                number, text = int(query["message_id"]), visible(query)
+                number = int(query["message_id"])
+                text = visible(query)
                 if number not in self.sent or self.sent[number].chat != int(query["chat_id"]):
                     raise Failure(400, "Bad Request: message to edit not found")
                 if self.sent[number].text == text:
@@ -364,7 +374,8 @@ class FakeTelegram:
             if not reply.get("allow_sending_without_reply"):
                 raise Failure(400, "Bad Request: message to be replied not found")
             question = None
-        number, topic = next(self._ids), int(query.get("message_thread_id", 0)) or None
+        number = next(self._ids)
+        topic = int(query.get("message_thread_id", 0)) or None
         self.sent[number] = Sent(int(query["chat_id"]), topic, reply_to=question, **content)
         return self._message(number)
 

@@ -120,7 +120,8 @@ async def test_a_fatal_close_names_the_fix(fake, connect, code, fix):
 
 
 async def test_a_restart_loop_cannot_get_the_token_reset(fake, listen):
-    fake.sessions_left, fake.sessions_reset_after = 20, 60_000
+    fake.sessions_left = 20
+    fake.sessions_reset_after = 60_000
     with pytest.raises(TryAgain, match="restart loop") as caught:
         await listen()
     assert (caught.value.after, fake.identified) == (60, 0)

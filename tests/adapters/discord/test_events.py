@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from adapters.discord.reading import WITHHELD
+from adapters.discord.events import WITHHELD
 from adapters.errors import Refused
 from adapters.messages import Command
 from tests.fakes.discord import BOT_ROLE, CREATE_THREADS, FORUM, GUILD, MODERATORS, VIEW, Said
@@ -65,7 +65,8 @@ async def test_roles_are_known_in_a_server_and_in_a_direct_chat(fake, hear):
 
 async def test_mentions_read_as_names_but_commands_get_ids(fake, hear):
     await hear(2, "hello", group=1, name="Tobin")
-    tobin, channel = fake.user_id(2), fake.group_id(1)
+    tobin = fake.user_id(2)
+    channel = fake.group_id(1)
     text = f"<@&{BOT_ROLE}> ask <@{tobin}> or <@&{MODERATORS}> in <#{channel}> <:leaf:123>"
     message = await hear(1, text, group=1, mention=False)
     assert (message.text, message.addressed) == (

@@ -49,7 +49,8 @@ async def test_sending_again_after_a_crash_repeats_nothing(
 
 
 async def test_a_preview_shows_typing_then_the_tool_then_the_text(fake, adapter, direct):
-    preview, seen = "", []
+    preview = ""
+    seen = []
     for progress in (Progress(), Progress(activity="Searching memory"), Progress("🌿" * 3000)):
         for _ in range(2):
             preview = await adapter.show(direct, progress, preview)

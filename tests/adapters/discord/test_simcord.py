@@ -8,9 +8,8 @@ from types import SimpleNamespace
 import pytest
 import simcord
 
-from adapters.discord.adapter import DiscordAdapter
+from adapters.discord.adapter import DiscordAdapter, SignedIn
 from adapters.discord.listener import Listener
-from adapters.discord.replies import Replies
 from adapters.discord.rest import PERMISSIONS
 from adapters.messages import Command, Progress, Upload
 from tests.fakes.loopback import until
@@ -25,7 +24,7 @@ def adapter():
 async def simulated(adapter, inbox):
     """Not a fixture, because simcord must start and end in the same task."""
     client = Listener(inbox, {}, content=True, threads=True)
-    adapter._opened = client, Replies(client)
+    adapter._signed_in = SignedIn(client)
     async with simcord.run(client) as env:
         guild = env.create_guild()
         channel = guild.create_text_channel("general")
@@ -48,7 +47,8 @@ async def test_a_direct_chat_streams_splits_and_uploads(adapter, inbox, reply, a
         await world.mira.send_dm("hello")
         message = await inbox.next()
         assert message.chat == await adapter.direct_chat(message.sender)
-        target, preview = answering(message), ""
+        target = answering(message)
+        preview = ""
         for progress in (Progress(), Progress(activity="Searching memory"), Progress("🌿")):
             preview = await adapter.show(target, progress, preview)
         await reply(target, "🌿" * 1500 + "a" * 1500, preview)
@@ -61,7 +61,8 @@ async def test_a_mention_is_answered_in_a_new_thread(adapter, inbox, reply, answ
     async with simulated(adapter, inbox) as world:
         await world.mira.send(world.channel, "soup today")
         await world.mira.send(world.channel, f"{world.client.user.mention} what is for lunch?")
-        chatter, question = await inbox.next(), await inbox.next()
+        chatter = await inbox.next()
+        question = await inbox.next()
         assert (chatter.addressed, question.addressed) == (False, True)
         assert (question.text, question.chat.public) == ("what is for lunch?", True)
         assert [quote.text for quote in await adapter.earlier(question, 9)] == ["soup today"]

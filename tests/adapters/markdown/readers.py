@@ -22,7 +22,11 @@ def units(text):
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.text, self.addresses, self.blocks, self.tags, self._open = "", [], [], [], []
+        self.text = ""
+        self.addresses = []
+        self.blocks = []
+        self.tags = []
+        self._open = []
         self.feed(html)
         self.close()
         assert not self._open

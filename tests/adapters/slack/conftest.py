@@ -13,8 +13,10 @@ class Gateway:
     menu = (MenuItem("new", "Start afresh"), MenuItem("allow", "Let in", "WHO", admin_only=True))
 
     def __init__(self, fake, adapter):
-        self.fake, self.adapter = fake, adapter
-        self.events, self.marks = [], {}
+        self.fake = fake
+        self.adapter = adapter
+        self.events = []
+        self.marks = {}
         self.advice = self.task = self.fault = None
         self.offered = 0
         self.storing = asyncio.Event()
@@ -58,7 +60,8 @@ class Gateway:
     async def news(self):
         """All that was stored since the last call, once Slack has had every acknowledgement."""
         await until(lambda: not self.fake.unacknowledged)
-        events, self.events = self.events, []
+        events = self.events
+        self.events = []
         return events
 
     async def hear(self, *words, **options):

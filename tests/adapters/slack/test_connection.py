@@ -7,7 +7,7 @@ import pytest
 from adapters.errors import Misconfigured, TryAgain
 from adapters.slack import history, listener
 from adapters.slack.adapter import SlackAdapter
-from adapters.slack.api import NEEDED_SCOPES, USEFUL_SCOPES
+from adapters.slack.scopes import NEEDED_SCOPES, USEFUL_SCOPES
 from tests.fakes.loopback import until
 from tests.fakes.slack import APP_TOKEN, BOT_TOKEN, MANIFEST
 
@@ -131,7 +131,7 @@ async def test_throttled_history_delays_no_new_message_and_loses_no_old(fake, ga
     fake.fail("conversations.history", "ratelimited", status=429, wait=600)
     await gateway.start()
     await until(lambda: fake.calls("conversations.history"))
-    await until(lambda: gateway.adapter._slack.api.held("conversations.history"))
+    await until(lambda: gateway.adapter._slack.api.pause_left("conversations.history"))
     assert (await gateway.hear(1, "two")).text == "two"
     await gateway.stop()
     await gateway.adapter.close()

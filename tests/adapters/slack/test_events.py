@@ -20,7 +20,8 @@ async def test_top_level_direct_messages_are_one_conversation(fake, adapter, gat
 
 
 async def test_a_thread_in_a_direct_chat_is_a_conversation_of_its_own(gateway):
-    top, aside = await gateway.hear(1, "one"), await gateway.hear(1, "two", thread="aside")
+    top = await gateway.hear(1, "one")
+    aside = await gateway.hear(1, "two", thread="aside")
     assert aside.chat.direct and aside.chat.conversation != top.chat.conversation
 
 
@@ -40,7 +41,8 @@ async def test_a_retry_is_the_same_message(fake, gateway):
 
 
 async def test_a_retry_whose_first_delivery_never_came_is_stored(fake, gateway):
-    sockets, fake._sockets = fake._sockets, []
+    sockets = fake._sockets
+    fake._sockets = []
     said = await fake.say(1, "lost")
     fake._sockets = sockets
     await gateway.hear(1, "later")
@@ -168,7 +170,8 @@ async def test_other_bots_are_marked_and_notices_are_dropped(fake, gateway):
 
 
 async def test_edits_and_deletions_are_reported_but_link_previews_are_not(fake, gateway):
-    said, root = await fake.say(1, "at six", group=1), await fake.say(1, "soup", group=1)
+    said = await fake.say(1, "at six", group=1)
+    root = await fake.say(1, "soup", group=1)
     await fake.say(2, "yes", group=1, thread=root)
     await gateway.news()
     await fake.unfurl(said)

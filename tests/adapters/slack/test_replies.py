@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from adapters.errors import Misconfigured, Refused, TryAgain
 from adapters.messages import Progress, Target, Upload
-from adapters.slack import formatting, streams
+from adapters.slack import formatting
 from tests.fakes.slack import PING
 
 PLACES = pytest.mark.parametrize("group", [None, 1], ids=["edited", "streamed"])
@@ -45,7 +45,9 @@ async def test_each_reply_goes_to_its_own_thread_without_link_previews(fake, ada
 
 
 async def test_a_direct_reply_is_edited_as_it_grows(fake, adapter, gateway, ask):
-    target, seen, draft = await ask(), [], ""
+    target = await ask()
+    seen = []
+    draft = ""
     for progress in (Progress(), Progress("", "Searching memory"), *[Progress("Leek")] * 2):
         draft = await adapter.show(target, progress, draft)
         seen += fake.texts(1)
@@ -57,7 +59,8 @@ async def test_a_direct_reply_is_edited_as_it_grows(fake, adapter, gateway, ask)
 
 
 async def test_a_reply_in_a_thread_streams_and_shows_its_tools(fake, adapter, ask):
-    target, draft = await ask(1), ""
+    target = await ask(1)
+    draft = ""
     for progress in (Progress(), Progress("**Le"), Progress("**Leek**", "Searching memory")):
         draft = await adapter.show(target, progress, draft)
     (message,) = fake.sent(group=1)
@@ -154,7 +157,8 @@ async def test_a_thread_that_takes_no_reply_is_answered_in_its_channel(fake, ada
 @PLACES
 async def test_nobody_is_notified_even_piece_by_piece(fake, adapter, ask, group):
     text = "<!channel> `<!here>` <!subteam^S123> <@U00000002>"
-    target, draft = await ask(group), ""
+    target = await ask(group)
+    draft = ""
     for end in (1, 3, 13, 14, len(text)):
         draft = await adapter.show(target, Progress(text[:end], "<!here>"), draft)
     await adapter.send(target, 0, *adapter.render(text), preview=draft)
@@ -164,8 +168,8 @@ async def test_nobody_is_notified_even_piece_by_piece(fake, adapter, ask, group)
 
 @given(st.lists(st.sampled_from([*"<!@> \n*", "here", "U1", "\ud800"])).map("".join))
 def test_streamed_text_only_grows_and_notifies_nobody(text):
-    whole = streams._streamed(text)
-    assert all(whole.startswith(streams._streamed(text[:end])) for end in range(len(text)))
+    whole = formatting.streamable(text)
+    assert all(whole.startswith(formatting.streamable(text[:end])) for end in range(len(text)))
     assert not PING.search(whole)
 
 
@@ -181,7 +185,8 @@ async def test_a_long_reply_fits_as_a_draft_and_in_parts(fake, adapter, ask, gro
 
 
 async def test_a_throttled_chat_gets_nothing_and_holds_up_no_other(fake, adapter, ask):
-    slow, other = await ask(), await ask(user=2)
+    slow = await ask()
+    other = await ask(user=2)
     fake.throttle(user=1, seconds=700)
     with pytest.raises(TryAgain) as caught:
         await adapter.send(slow, 0, "Leek")
@@ -195,7 +200,8 @@ async def test_a_throttled_chat_gets_nothing_and_holds_up_no_other(fake, adapter
 
 
 async def test_no_draft_is_begun_while_it_could_not_be_finished(fake, adapter, ask):
-    first, second = await ask(), await ask(user=2)
+    first = await ask()
+    second = await ask(user=2)
     draft = await adapter.show(first, Progress())
     fake.fail("chat.update", "ratelimited", status=429, wait=700)
     assert await adapter.show(first, Progress("Le"), draft) == draft
@@ -232,7 +238,8 @@ async def test_a_failure_says_what_to_do(fake, adapter, ask, code, options, erro
 
 
 async def test_a_file_is_uploaded_to_the_thread(fake, adapter, ask):
-    target, upload = await ask(1), Upload("export.json", b"{}", "application/json")
+    target = await ask(1)
+    upload = Upload("export.json", b"{}", "application/json")
     await adapter.upload(target, upload)
     assert fake.uploads(group=1) == [("export.json", b"{}")]
     assert fake.sent(group=1)[0]["thread_ts"] == target.answers

@@ -45,7 +45,8 @@ class Keyboard:
     """The far end of a pseudo-terminal."""
 
     def __init__(self, descriptor):
-        self.descriptor, self.output = descriptor, b""
+        self.descriptor = descriptor
+        self.output = b""
         self.adapter = TerminalAdapter()
 
     def drain(self):
@@ -98,7 +99,8 @@ async def test_a_file_reads_the_same_however_it_was_saved(piped, capsys, encodin
 
 async def test_one_person_in_one_chat_with_ids_that_never_repeat(piped):
     await piped(b"hello\n/quit\nunread\n")
-    first, second = await piped(b"hello\xff\n")
+    cut_in_a_character = "\u00a0\nhello€".encode()[:-2]
+    first, second = await piped(cut_in_a_character)
     assert (first.sender.account, second.text) == ("terminal:local", "hello\ufffd")
     assert first.id != second.id
     assert first.chat == second.chat == await TerminalAdapter().direct_chat(first.sender)

@@ -1,0 +1,219 @@
+"""Turns Discord's events into the gateway's: where they happened, who spoke, and to whom."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+import discord
+
+from adapters.commands import typed_command
+from adapters.discord import PLATFORM, content, slash
+from adapters.discord.access import everyone_can_view, role_ids
+from adapters.discord.rest import is_refusal
+from adapters.messages import Attachment, Chat, Command, MenuItem, Message, Revision, Sender
+from adapters.pastes import Pastes
+from adapters.recent import Recent
+
+NEARLY_FULL = 1900  # characters of the 2,000 that a message holds
+PASTE_GAP = 5  # seconds
+LOOKUP_SECONDS = 300  # how long a fetched channel or member is trusted
+MAX_SERVERS_ASKED = 10  # for the roles behind a direct message
+WITHHELD = Attachment("unsupported", "message that does not mention me by name")
+
+Channel = discord.abc.GuildChannel | discord.abc.PrivateChannel | discord.Thread
+Author = discord.User | discord.Member
+
+
+def to_chat(channel: Channel) -> Chat:
+    """Return the chat that a channel, thread or direct conversation is."""
+    if isinstance(channel, discord.abc.PrivateChannel):
+        return Chat(PLATFORM.name, str(channel.id), direct=isinstance(channel, discord.DMChannel))
+    if isinstance(channel, discord.Thread):
+        return _thread_to_chat(channel)
+    return Chat(
+        platform=PLATFORM.name,
+        id=str(channel.id),
+        direct=False,
+        workspace=str(channel.guild.id),
+        title=f"#{channel.name}",
+        public=everyone_can_view(channel),
+    )
+
+
+def _thread_to_chat(thread: discord.Thread) -> Chat:
+    parent = thread.parent
+    return Chat(
+        platform=PLATFORM.name,
+        id=str(thread.parent_id),
+        direct=False,
+        thread=str(thread.id),
+        workspace=str(thread.guild.id),
+        title=f"#{parent.name}" if parent else "",
+        private_thread=thread.is_private(),
+        public=parent is not None and not thread.is_private() and everyone_can_view(parent),
+    )
+
+
+class EventReader:
+    """Reads the events of one connection, and looks up the channels and members behind them."""
+
+    def __init__(self, client: discord.Client, *, opens_threads: bool) -> None:
+        self._client = client
+        self._opens_threads = opens_threads
+        self._channels: Recent[int, Channel] = Recent(LOOKUP_SECONDS)
+        # By server and user id. It holds None for somebody who is known not to be a member.
+        self._members: Recent[tuple[int, int], discord.Member | None] = Recent(LOOKUP_SECONDS)
+        self._pastes = Pastes(PASTE_GAP)
+
+    async def read_message(self, raw: discord.Message, menu: Sequence[MenuItem]) -> Message | None:
+        """Return the message, or None for the bot's own, a notice, or one that it may not read."""
+        if raw.author.id == self._bot_id or not content.is_spoken(raw):
+            return None
+        channel = await self._find_channel(raw.channel.id, given=raw.channel)
+        chat = to_chat(channel)
+        guild: discord.Guild | None = getattr(channel, "guild", None)
+        own_ids = self._own_ids(guild)
+
+        replied = _replied_message(raw)
+        quote = content.to_quote(replied, self._bot_id) if replied else None
+        replies_to_bot = quote is not None and quote.from_assistant
+        mentions_bot = any(target.id in own_ids for target in [*raw.mentions, *raw.role_mentions])
+        in_own_thread = isinstance(channel, discord.Thread) and channel.owner_id == self._bot_id
+        addressed = chat.direct or mentions_bot or replies_to_bot or in_own_thread
+
+        text = content.readable_text(raw, without=own_ids)
+        attachments = content.attachments_of(raw)
+        if not (raw.content or text or attachments):
+            # Without the intent, Discord empties a server's messages that do not mention the bot.
+            is_withheld = not chat.direct and not self._client.intents.message_content
+            if not (addressed and is_withheld):
+                return None
+            attachments = (WITHHELD,)
+        if addressed and replied and not attachments and not replies_to_bot:
+            # "What is in this picture?" asks about the files in the message that it replies to.
+            quoted = content.attachments_of(replied)
+            attachments = tuple(attachment for attachment in quoted if attachment.kind == "file")
+
+        typed = content.text_with_ids(raw.content, without=own_ids)
+        command = typed_command(typed, menu, unknown=addressed)
+        is_new_question = mentions_bot and not replies_to_bot and command is None
+        opens_thread = is_new_question and self._can_open_thread(channel)
+        message = Message(
+            chat=replace(chat, thread=str(raw.id)) if opens_thread else chat,
+            id=str(raw.id),
+            sender=await self._read_sender(raw.author, guild),
+            text=text,
+            sent_at=raw.created_at.timestamp(),
+            addressed=addressed,
+            command=command,
+            reply_to=quote,
+            attachments=attachments,
+            expects_more=len(raw.content) >= NEARLY_FULL,
+            opens_thread=opens_thread,
+        )
+        writer = (channel.id, raw.author.id)
+        return self._pastes.join(writer, message, stands_alone=command is not None)
+
+    async def read_slash_command(self, interaction: discord.Interaction) -> Message:
+        """Return a slash command as the message that would have been typed for it."""
+        channel = await self._find_channel(interaction.channel_id or 0, given=interaction.channel)
+        typed = slash.read_command(interaction)
+        command = Command(typed.name, arguments=content.text_with_ids(typed.arguments))
+        return Message(
+            chat=to_chat(channel),
+            id=str(interaction.id),
+            sender=await self._read_sender(interaction.user, interaction.guild),
+            text=f"/{command.name} {command.arguments}".strip(),
+            sent_at=interaction.created_at.timestamp(),
+            addressed=True,
+            command=command,
+            reply_token=str(slash.ReplyToken(str(channel.id), interaction.token)),
+        )
+
+    async def read_edit(self, raw: discord.Message) -> Revision | None:
+        """Return the edit, or None for the bot's own, a link preview, a pin or a new thread."""
+        if raw.edited_at is None or raw.author.id == self._bot_id:
+            return None
+        channel = await self._find_channel(raw.channel.id, given=raw.channel)
+        text = content.readable_text(raw, without=self._own_ids(raw.guild))
+        return Revision(to_chat(channel), str(raw.id), text)
+
+    async def read_deletion(self, channel_id: int, message_id: int) -> Revision:
+        channel = await self._find_channel(channel_id)
+        return Revision(to_chat(channel), str(message_id), text=None)
+
+    @property
+    def _bot_id(self) -> int:
+        assert self._client.user is not None
+        return self._client.user.id
+
+    def _own_ids(self, guild: discord.Guild | None) -> list[int]:
+        """Return the bot's id, and that of its role, which people often mention by mistake."""
+        if guild and guild.self_role:
+            return [self._bot_id, guild.self_role.id]
+        return [self._bot_id]
+
+    def _can_open_thread(self, channel: Channel) -> bool:
+        if not (self._opens_threads and isinstance(channel, discord.TextChannel)):
+            return False
+        if not channel.guild.me:
+            return False
+        allowed = channel.permissions_for(channel.guild.me)
+        return allowed.create_public_threads and allowed.send_messages_in_threads
+
+    async def _find_channel(self, channel_id: int, given: object = None) -> Channel:
+        """Return the channel that came with an event or, if that is only a stub, look it up."""
+        if isinstance(given, Channel):
+            return given
+        channel = self._client.get_channel(channel_id) or self._channels.get(channel_id)
+        if channel is None:
+            channel = await self._client.fetch_channel(channel_id)
+            self._channels[channel_id] = channel
+        return channel
+
+    async def _read_sender(self, user: Author, guild: discord.Guild | None) -> Sender:
+        sender = content.sender_without_roles(user)
+        if user.bot:
+            return sender
+        if guild is None:
+            return replace(sender, roles=await self._find_roles_in_all_servers(user))
+        member = await self._find_member(guild, user)
+        if member is None:
+            return sender
+        permissions = member.guild_permissions
+        return replace(
+            content.sender_without_roles(member),  # which has their nickname in this server
+            roles=role_ids(member),
+            moderator=permissions.manage_guild or permissions.manage_messages,
+        )
+
+    async def _find_roles_in_all_servers(self, user: Author) -> tuple[str, ...]:
+        guilds = self._client.guilds
+        if len(guilds) > MAX_SERVERS_ASKED:  # then only those where they were seen lately count
+            guilds = [guild for guild in guilds if (guild.id, user.id) in self._members]
+        members = await asyncio.gather(*(self._find_member(guild, user) for guild in guilds))
+        roles: list[str] = []
+        for member in members:
+            if member:
+                roles += role_ids(member)
+        return tuple(roles)
+
+    async def _find_member(self, guild: discord.Guild, user: Author) -> discord.Member | None:
+        """Return a user's membership. A live message in a server has it; others need a request."""
+        key = (guild.id, user.id)
+        if isinstance(user, discord.Member):
+            self._members[key] = user
+        elif key not in self._members:
+            try:
+                self._members[key] = await guild.fetch_member(user.id)
+            except discord.HTTPException as error:
+                if not is_refusal(error):
+                    raise
+                self._members[key] = None
+        return self._members.get(key)
+
+
+def _replied_message(raw: discord.Message) -> discord.Message | None:
+    """Return the message that this one replies to, unless that has been deleted."""
+    replied = raw.reference.resolved if raw.reference else None
+    return replied if isinstance(replied, discord.Message) else None

@@ -1,0 +1,107 @@
+"""Every use of discord.py beyond its documented interface, for what that interface cannot do.
+
+These may change in any minor version of the library, which is why pyproject.toml allows only the
+one that is tested. Check this module when raising that bound.
+"""
+
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+import discord
+from discord.gateway import DiscordWebSocket
+from discord.http import MultipartParameters, Route, handle_message_parameters
+from yarl import URL
+
+if TYPE_CHECKING:
+    from discord.types.command import ApplicationCommand
+
+THREAD_ARCHIVE_MINUTES: Final = 1440
+
+_REAL_API_URL = Route.BASE
+_REAL_GATEWAY_URL = DiscordWebSocket.DEFAULT_GATEWAY
+
+
+class SessionLimit(NamedTuple):
+    """How many sessions the bot may start on Discord's gateway in a day."""
+
+    total: int
+    remaining: int
+    reset_after: float  # seconds
+
+
+def set_servers(api_url: str | None) -> None:
+    """Point the library, in the whole process, at another address or else at Discord's own."""
+    if not api_url:
+        Route.BASE = _REAL_API_URL
+        DiscordWebSocket.DEFAULT_GATEWAY = _REAL_GATEWAY_URL
+        return
+    url = URL(api_url)
+    socket_scheme = "wss" if url.scheme == "https" else "ws"
+    Route.BASE = str(url / "api/v10")
+    DiscordWebSocket.DEFAULT_GATEWAY = url.with_scheme(socket_scheme) / "gateway"
+
+
+def silence_voice_warnings() -> None:
+    """Stop the library from warning that it lacks the packages for voice calls."""
+    discord.VoiceClient.warn_nacl = False
+    discord.VoiceClient.warn_dave = False
+
+
+def can_resume(client: discord.Client) -> bool:
+    """Return whether the client's session would survive a reconnection."""
+    return client.ws is not None and client.ws.session_id is not None
+
+
+async def fetch_session_limit(client: discord.Client) -> SessionLimit:
+    """Return the session limit, which the library offers only on a sharded client."""
+    _shards, _url, limit = await client.http.get_bot_gateway()
+    return SessionLimit(
+        total=limit["total"], remaining=limit["remaining"], reset_after=limit["reset_after"] / 1000
+    )
+
+
+async def fetch_commands(client: discord.Client) -> list["ApplicationCommand"]:
+    """Return the bot's slash commands as JSON."""
+    assert client.application_id is not None
+    return await client.http.get_global_commands(client.application_id)
+
+
+async def replace_commands(client: discord.Client, commands: list[Any]) -> None:
+    """Set the bot's slash commands from JSON. `CommandTree` would want a function for each."""
+    assert client.application_id is not None
+    await client.http.bulk_upsert_global_commands(client.application_id, commands)
+
+
+async def start_thread(
+    client: discord.Client, *, channel_id: str, message_id: str, name: str
+) -> None:
+    """Start a thread at a message. `Message.create_thread` needs a client that is connected."""
+    await client.http.start_thread_with_message(
+        channel_id, message_id, name=name, auto_archive_duration=THREAD_ARCHIVE_MINUTES
+    )
+
+
+async def edit_message(
+    client: discord.Client, *, channel_id: str, message_id: str, text: str
+) -> None:
+    """Change a message's text. `PartialMessage.edit` cannot keep link previews off."""
+    await client.http.edit_message(channel_id, message_id, params=_quiet_edit(text))
+
+
+async def edit_interaction_response(client: discord.Client, *, token: str, text: str) -> None:
+    """Change the answer to a slash command. `Webhook` would sleep and retry by itself."""
+    route = Route(
+        "PATCH",
+        "/webhooks/{webhook_id}/{webhook_token}/messages/@original",
+        webhook_id=client.application_id,
+        webhook_token=token,
+    )
+    await client.http.request(route, json=_quiet_edit(text).payload)
+
+
+def _quiet_edit(text: str) -> MultipartParameters:
+    """Return the body of an edit that pings nobody, and has Discord fetch no link."""
+    return handle_message_parameters(
+        text,
+        allowed_mentions=discord.AllowedMentions.none(),
+        flags=discord.MessageFlags(suppress_embeds=True),
+    )

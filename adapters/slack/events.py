@@ -1,0 +1,220 @@
+"""Turns Slack's events into the gateway's, and looks up the people and channels that they name."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from adapters.commands import typed_command
+from adapters.messages import Attachment, Chat, Command, MenuItem, Message, Quote, Revision, Sender
+from adapters.pastes import Pastes
+from adapters.recent import Recent
+from adapters.slack import PLATFORM, content
+from adapters.slack.access import is_open_to_workspace
+from adapters.slack.api import BotIdentity, WebApi
+from adapters.slack.errors import Rejected
+from adapters.slack.payloads import RawChannel, RawCommand, RawFile, RawMessage, RawUser
+
+log = logging.getLogger(__name__)
+
+LOOKUP_SECONDS = 600  # how long a fetched user or channel is trusted
+MAX_NAMED_MENTIONS = 20  # in one message; the rest keep their ids
+NEARLY_FULL = 3800  # Slack cuts a paste into messages of up to 4,000 characters
+PASTE_GAP = 3  # seconds
+
+
+class EventReader:
+    """Reads Slack's events, and remembers for a while the users and channels that it looks up."""
+
+    def __init__(self, api: WebApi, bot: BotIdentity) -> None:
+        self._api = api
+        self._bot = bot
+        self._users: Recent[str, RawUser] = Recent(LOOKUP_SECONDS)
+        self._channels: Recent[str, RawChannel] = Recent(LOOKUP_SECONDS)
+        self._direct_channel_ids: Recent[str, str] = Recent(LOOKUP_SECONDS)  # by user id
+        self._pastes = Pastes(PASTE_GAP)
+
+    def update_user(self, user: RawUser) -> None:
+        """Take note of a change to a user who has been looked up."""
+        if user["id"] in self._users:
+            self._users[user["id"]] = user
+
+    async def read_message(
+        self, channel_id: str, raw: RawMessage, menu: Sequence[MenuItem]
+    ) -> Message | None:
+        """Return the message, or None for the bot's own and for Slack's notices."""
+        if self._bot.wrote(raw) or not content.is_spoken(raw):
+            return None
+        chat = await self._find_chat(channel_id)
+        if raw.get("channel_type") == "group":  # it may have been made private since the look-up
+            chat = replace(chat, public=False)
+        # Once it has replies, a message names itself as its thread.
+        thread = "" if raw.get("thread_ts") == raw["ts"] else raw.get("thread_ts", "")
+
+        bot_id = self._bot.user_id
+        markup = content.markup_of(raw)
+        shared = content.shared_message(raw)
+        quote = await self.read_quote(shared) if shared else None
+        quotes_bot = quote is not None and quote.from_assistant
+        calls_bot = quotes_bot or bot_id in content.mentioned_users(markup)
+        addressed = chat.direct or calls_bot or raw.get("parent_user_id") == bot_id
+
+        typed = content.text_with_ids(markup, without=bot_id)
+        command = typed_command(typed, menu, unknown=addressed)
+        opens_thread = calls_bot and not (chat.direct or thread or command)
+        attachments = [await self._read_attachment(file) for file in raw.get("files", [])]
+        message = Message(
+            chat=replace(chat, thread=raw["ts"] if opens_thread else thread),
+            id=raw["ts"],
+            sender=await self._read_sender(raw),
+            text=await self._read_text(markup, without=bot_id),
+            sent_at=float(raw["ts"]),
+            addressed=addressed or command is not None,
+            command=command,
+            reply_to=quote,
+            attachments=tuple(attachments),
+            expects_more=len(markup) >= NEARLY_FULL,
+            opens_thread=opens_thread,
+        )
+        writer = (channel_id, thread, message.sender.id)
+        return self._pastes.join(writer, message, stands_alone=message.addressed)
+
+    async def read_slash_command(self, raw: RawCommand, menu: Sequence[MenuItem]) -> Message | None:
+        """Return a use of `/rapport` as a message, or None in a channel that the bot is not in."""
+        channel_id = raw["channel_id"]
+        if _is_direct(channel_id):  # it may be this person's chat with somebody else
+            chat = await self.open_direct_chat(raw["user_id"])
+        else:
+            channel = await self._fetch_channel(channel_id)
+            if not channel.get("is_member"):
+                return None
+            chat = await self._find_chat(channel_id)
+        typed = "/" + content.text_with_ids(raw.get("text", "")).lstrip("/!")
+        return Message(
+            chat=chat,
+            id=raw["trigger_id"],
+            sender=await self._read_sender(RawMessage(user=raw["user_id"], team=raw["team_id"])),
+            text=typed,
+            sent_at=time.time(),
+            addressed=True,
+            command=typed_command(typed, menu, unknown=True) or Command("help"),
+        )
+
+    async def read_revision(
+        self, channel_id: str, raw: RawMessage, *, deleted: bool = False
+    ) -> Revision | None:
+        """Return the edit or deletion of a message, or None if that is the bot's own."""
+        if self._bot.wrote(raw):
+            return None
+        chat = self._bare_chat(channel_id)
+        if deleted or raw.get("subtype") == "tombstone":  # what is left of a thread's start
+            return Revision(chat, raw["ts"], text=None)
+        text = await self._read_text(content.markup_of(raw), without=self._bot.user_id)
+        return Revision(chat, raw["ts"], text)
+
+    async def read_quote(self, raw: RawMessage) -> Quote:
+        """Return the message as a quote. One with no text shows the names of its files."""
+        file_labels = [f"[{content.to_attachment(file).name}]" for file in raw.get("files", [])]
+        text = await self._read_text(content.markup_of(raw))
+        return Quote(
+            id=raw["ts"],
+            sender=await self._read_sender(raw),
+            text=text or " ".join(file_labels),
+            from_assistant=self._bot.wrote(raw),
+        )
+
+    async def open_direct_chat(self, user_id: str) -> Chat:
+        """Return the chat between the bot and one user, which Slack opens if need be."""
+        channel_id = self._direct_channel_ids.get(user_id)
+        if channel_id is None:
+            answer = await self._api.call_patiently("conversations.open", users=user_id)
+            channel_id = str(answer["channel"]["id"])
+            self._direct_channel_ids[user_id] = channel_id
+        return await self._find_chat(channel_id)
+
+    def _bare_chat(self, channel_id: str) -> Chat:
+        """Return as much of a chat as its id tells."""
+        return Chat(
+            platform=PLATFORM.name,
+            id=channel_id,
+            direct=_is_direct(channel_id),
+            workspace=self._bot.team_id,
+        )
+
+    async def _find_chat(self, channel_id: str) -> Chat:
+        chat = self._bare_chat(channel_id)
+        if chat.direct:
+            return chat
+        channel = self._channels.get(channel_id) or await self._fetch_channel(channel_id)
+        has_name = channel.get("name") and not channel.get("is_mpim")
+        title = f"#{channel['name']}" if has_name else ""
+        return replace(chat, title=title, public=is_open_to_workspace(channel))
+
+    async def _read_sender(self, raw: RawMessage) -> Sender:
+        if not raw.get("user"):
+            return Sender(
+                platform=PLATFORM.name,
+                id=raw["bot_id"],
+                name=raw.get("username", ""),
+                workspace=self._bot.team_id,
+                is_bot=True,
+            )
+        user = await self._find_user(raw["user"])
+        # An event's own `team` is sometimes missing, and an account must not change with it.
+        team_id = user.get("team_id") or raw.get("user_team") or raw.get("team", "")
+        is_admin = bool(user.get("is_admin") or user.get("is_owner"))
+        return Sender(
+            platform=PLATFORM.name,
+            id=raw["user"],
+            name=_display_name(user),
+            workspace=team_id,
+            moderator=is_admin and team_id == self._bot.team_id,
+            # A person who posts through an app has a `bot_id` too, so the user's record wins.
+            is_bot=bool(user.get("is_bot", raw.get("bot_id"))),
+        )
+
+    async def _read_text(self, markup: str, *, without: str = "") -> str:
+        names = {}
+        for user_id in content.mentioned_users(markup)[:MAX_NAMED_MENTIONS]:
+            if user_id != without:
+                names[user_id] = _display_name(await self._find_user(user_id)) or user_id
+        return content.readable_text(markup, names, without=without)
+
+    async def _read_attachment(self, file: RawFile) -> Attachment:
+        # In a channel that is shared with another organisation, an event has only a file's id.
+        if file.get("file_access") == "check_file_info":
+            file = await self._fetch("files.info", kind="file", item_id=file["id"])
+        return content.to_attachment(file)
+
+    async def _find_user(self, user_id: str) -> RawUser:
+        if known := self._users.get(user_id):
+            return known
+        user: RawUser = await self._fetch("users.info", kind="user", item_id=user_id)
+        self._users[user_id] = user
+        return user
+
+    async def _fetch_channel(self, channel_id: str) -> RawChannel:
+        channel: RawChannel = await self._fetch(
+            "conversations.info", kind="channel", item_id=channel_id
+        )
+        self._channels[channel_id] = channel
+        return channel
+
+    async def _fetch(self, method: str, *, kind: str, item_id: str) -> Any:
+        """Return a user, channel or file. If Slack refuses, the record holds only the id."""
+        try:
+            answer = await self._api.call_patiently(method, **{kind: item_id})
+        except Rejected as error:
+            log.info("Nothing is known of %s %s: %s", kind, item_id, error)
+            return {"id": item_id}
+        return answer[kind]
+
+
+def _is_direct(channel_id: str) -> bool:
+    return channel_id.startswith("D")
+
+
+def _display_name(user: RawUser) -> str:
+    profile = user.get("profile", {})
+    return profile.get("display_name") or profile.get("real_name") or user.get("name", "")

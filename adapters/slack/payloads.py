@@ -1,0 +1,114 @@
+"""The fields of Slack's JSON that Rapport reads. Slack leaves out whichever do not apply."""
+
+from typing import Any, NotRequired, TypedDict
+
+Json = dict[str, Any]  # the arguments of a Web API method, or its answer
+
+
+class RawProfile(TypedDict, total=False):
+    display_name: str
+    real_name: str
+
+
+class RawUser(TypedDict, total=False):
+    id: str
+    team_id: str
+    name: str
+    profile: RawProfile
+    is_admin: bool
+    is_owner: bool
+    is_bot: bool
+
+
+class RawChannel(TypedDict, total=False):
+    id: str
+    name: str
+    is_member: bool
+    is_private: bool
+    is_mpim: bool  # a direct chat among several people
+    is_ext_shared: bool  # with another organisation
+    is_user_deleted: bool
+
+
+class RawFile(TypedDict, total=False):
+    id: str
+    name: str
+    mode: str
+    subtype: str
+    mimetype: str
+    filetype: str
+    pretty_type: str
+    size: int
+    duration_ms: int
+    file_access: str
+    url_private_download: str
+
+
+class RawCard(TypedDict, total=False):
+    """What Slack calls an attachment: a link's preview, a shared message, or an app's card."""
+
+    text: str
+    fallback: str
+    ts: str
+    author_id: str
+    is_share: bool
+    is_msg_unfurl: bool
+
+
+class RawEdit(TypedDict):
+    ts: str
+
+
+class ReplyTagPayload(TypedDict):
+    key: str
+    draft: NotRequired[bool]
+
+
+class ReplyTag(TypedDict):
+    """The metadata by which the bot finds a part of a reply that it has posted."""
+
+    event_type: str
+    event_payload: ReplyTagPayload
+
+
+class RawMessage(TypedDict, total=False):
+    """A message from history, or an event about one."""
+
+    type: str
+    subtype: str
+    ts: str  # when it was sent, which is also its id
+    channel: str
+    channel_type: str
+    text: str
+    files: list[RawFile]
+    attachments: list[RawCard]
+    edited: RawEdit
+    metadata: ReplyTag
+    streaming_state: str
+
+    # Who wrote it
+    user: str
+    team: str
+    user_team: str
+    bot_id: str
+    username: str
+
+    # Its thread
+    thread_ts: str
+    parent_user_id: str
+    latest_reply: str
+
+    # In an event about an edit or a deletion
+    message: "RawMessage"
+    previous_message: "RawMessage"
+    deleted_ts: str
+
+
+class RawCommand(TypedDict):
+    """A use of the `/rapport` slash command."""
+
+    team_id: str
+    channel_id: str
+    user_id: str
+    trigger_id: str
+    text: NotRequired[str]

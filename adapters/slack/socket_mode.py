@@ -1,0 +1,177 @@
+"""One Socket Mode connection. Bolt acknowledges an event only once its handler has returned.
+
+`_take_over_client` and `_stop_listeners` reach into slack-sdk's client, for which there is no
+documented way. That is why pyproject.toml allows only the minor version that is tested.
+"""
+
+import asyncio
+import json
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from aiohttp import WSMessage
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+
+from adapters.errors import Misconfigured, TryAgain
+from adapters.slack.api import BotIdentity, WebApi, library_log
+from adapters.slack.errors import translate_errors
+from adapters.slack.payloads import Json, RawCommand
+from common.i18n import tr
+
+log = logging.getLogger(__name__)
+
+CONNECT_SECONDS = 15
+PING_SECONDS = 5
+
+_ANY_NAME = re.compile(".")  # an event that no listener matches would never be acknowledged
+
+
+class SocketConnection:
+    """A connection that ends at its first loss, and at the first failure of a handler.
+
+    Left alone, the library reconnects for ever and says nothing: no cause is reported, and
+    nobody catches up on the gap.
+    """
+
+    def __init__(
+        self,
+        api: WebApi,
+        bot: BotIdentity,
+        *,
+        on_open: Callable[[], Awaitable[None]],
+        on_event: Callable[[Json], Awaitable[None]],
+        on_command: Callable[[RawCommand], Awaitable[str]],
+    ) -> None:
+        """`on_open` runs beside the events. `on_command` returns a remark for the typist alone."""
+        self._api = api
+        self._bot = bot
+        self._on_open = on_open
+        self._on_event = on_event
+        self._on_command = on_command
+        self._greeted_or_ended = asyncio.Event()
+        self._ended = asyncio.Event()
+        self._failure: Exception | None = None
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def serve(self, app_token: str) -> None:
+        """Handle events until Slack asks for a fresh connection, as it does every few hours."""
+        url = await self._api.fetch_socket_url(app_token)
+        handler = AsyncSocketModeHandler(self._create_app(), app_token, ping_interval=PING_SECONDS)
+        self._take_over_client(handler.client, url)
+        try:
+            with translate_errors():
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    await handler.connect_async()  # type: ignore[no-untyped-call]
+                    await self._greeted_or_ended.wait()
+            if not self._ended.is_set():
+                self._tasks.add(asyncio.create_task(self._run_on_open()))
+            await self._ended.wait()
+        finally:
+            _stop_listeners(handler.client)
+            closing = asyncio.create_task(self._close(handler))
+            try:
+                await asyncio.shield(closing)
+            finally:  # it must finish even if the bot stops just as the connection ends
+                await closing
+        if self._failure:
+            raise self._failure
+
+    def _create_app(self) -> AsyncApp:
+        async def authorize() -> AuthorizeResult:
+            # Bolt's own makes a request, during which a later event could overtake this one.
+            return AuthorizeResult(
+                enterprise_id=None, team_id=self._bot.team_id, bot_user_id=self._bot.user_id
+            )
+
+        app = AsyncApp(
+            name="rapport",
+            logger=library_log,
+            client=self._api.create_client(token=None),
+            authorize=authorize,
+            process_before_response=True,
+            ignoring_self_events_enabled=False,  # they move the bookmarks too
+            request_verification_enabled=False,
+            attaching_conversation_kwargs_enabled=False,
+        )
+
+        # Bolt chooses what to pass to each of these by the names of its arguments.
+        @app.event(_ANY_NAME)
+        async def handle_event(event: Json) -> None:
+            self._track_current_task()
+            await self._on_event(event)
+
+        @app.command(_ANY_NAME)
+        async def handle_command(command: RawCommand, ack: AsyncAck) -> None:
+            self._track_current_task()
+            remark = await self._on_command(command)
+            await ack(remark)
+
+        @app.error
+        async def handle_error(error: Exception) -> None:
+            self._end(error)
+
+        return app
+
+    def _take_over_client(self, client: SocketModeClient, url: str) -> None:
+        """Have the client use this address, and report a loss where it would reconnect."""
+        client.wss_uri = url
+        client.connect_to_new_endpoint = self._on_connection_lost  # type: ignore[method-assign]
+        client.on_message_listeners.append(self._on_frame)
+
+    def _end(self, failure: Exception | None = None) -> None:
+        """End the connection. Only the first cause is kept, and `serve` raises it."""
+        if not self._ended.is_set():
+            self._failure = failure
+            self._ended.set()
+            self._greeted_or_ended.set()
+
+    async def _close(self, handler: AsyncSocketModeHandler) -> None:
+        tasks = list(self._tasks)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await handler.close_async()  # type: ignore[no-untyped-call]
+
+    async def _run_on_open(self) -> None:
+        try:
+            await self._on_open()
+        except Exception as error:  # noqa: BLE001  `serve` raises it
+            self._end(error)
+
+    def _track_current_task(self) -> None:
+        """Note this task for `_close`: the library starts one for each event, and forgets it."""
+        if task := asyncio.current_task():
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+    async def _on_connection_lost(self, force: bool = False) -> None:
+        self._end(TryAgain(tr("The connection to Slack was lost")))
+
+    async def _on_frame(self, frame: WSMessage) -> None:
+        match json.loads(frame.data):
+            case {"type": "hello", **hello}:
+                self._greeted_or_ended.set()
+                if hello.get("num_connections", 1) != 1:
+                    log.warning(
+                        "Slack counts other connections for this app. If another program uses "
+                        "SLACK_APP_TOKEN, stop it: it takes a share of the messages"
+                    )
+            case {"type": "disconnect", "reason": "link_disabled"}:
+                self._end(
+                    Misconfigured(tr("Turn Socket Mode on again in the Slack app's settings"))
+                )
+            case {"type": "disconnect", "reason": "warning" | "refresh_requested"}:
+                self._end()
+            case {"type": "disconnect", "reason": reason}:
+                self._end(TryAgain(tr("Slack ended the connection ({reason})", reason=reason)))
+
+
+def _stop_listeners(client: SocketModeClient) -> None:
+    """Keep the events that the client has already queued from starting new handlers."""
+    client.message_listeners.clear()
+    client.socket_mode_request_listeners.clear()

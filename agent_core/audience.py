@@ -1,78 +1,150 @@
-"""Who will read a reply, and so what may go into it. The privacy rule lives here alone."""
+"""The privacy rule: a reply may use an item only if all who read the reply may read the item.
+
+This module is the only one that states the rule. `Audience` gives it from the reader's side,
+and `places_reading` from the side of a message.
+"""
 
 from dataclasses import dataclass
 
-_DIRECT, _GROUP = "dm:", "group:"
+from common.ids import AccountId
+
+# The speaker of an audience in which nobody is speaking, such as a group's reflection.
+NOBODY = AccountId("")
+
+_DIRECT = "dm:"
+_GROUP = "group:"
 
 
-def direct_place(account: str) -> str:
-    return _DIRECT + account
+class Place(str):
+    """An account's direct chat, or one group or channel. All memory belongs to a place.
 
+    It is stored as its text: `dm:telegram:101`, `group:discord:SERVER:CHANNEL`.
+    """
 
-def group_place(*ids: str) -> str:
-    return _GROUP + ":".join(part for part in ids if part)
+    __slots__ = ()
 
+    @classmethod
+    def direct(cls, account: AccountId) -> "Place":
+        """Return the place of an account's direct chat."""
+        return cls(_DIRECT + account)
 
-def is_direct(place: str) -> bool:
-    return place.startswith(_DIRECT)
+    @classmethod
+    def group(cls, *ids: str) -> "Place":
+        """Return the place of the group with these ids, from its platform down."""
+        return cls(_GROUP + ":".join(part for part in ids if part))
 
+    @property
+    def is_direct(self) -> bool:
+        return self.startswith(_DIRECT)
 
-def owner(place: str) -> str:
-    """The account whose direct chat this is."""
-    return place.removeprefix(_DIRECT)
+    @property
+    def is_group(self) -> bool:
+        return self.startswith(_GROUP)
+
+    @property
+    def owner(self) -> AccountId:
+        """The account whose direct chat this is, or `NOBODY` for a group."""
+        return AccountId(self.removeprefix(_DIRECT)) if self.is_direct else NOBODY
 
 
 @dataclass(frozen=True, slots=True)
 class Audience:
-    """A place and the person speaking in it.
+    """A place and the person speaking in it, which together decide what a reply may use.
 
-    A group's turn reads that group alone. A direct turn reads the direct chats of the person's
-    accounts, and the messages that those accounts themselves wrote in groups.
+    Reading is not owning. `readable_places` is what may be read, and `own_places` is the part of
+    it that may also be changed.
+
+    Attributes:
+        place: Where the reply will be shown.
+        account: Who is speaking.
+        linked: The speaker's other accounts. They count only in a direct chat.
+        shared: Other places whose messages and summaries every reader of `place` may read.
     """
 
-    place: str
-    account: str
-    linked: tuple[str, ...] = ()  # the speaker's other accounts
+    place: Place
+    account: AccountId
+    linked: tuple[AccountId, ...] = ()
+    shared: tuple[Place, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.direct and self.place != direct_place(self.account):
+        if self.is_direct and self.place.owner != self.account:
             raise ValueError("a direct chat has no audience but its owner")
 
     @classmethod
-    def alone(cls, account: str, linked: tuple[str, ...] = ()) -> "Audience":
-        return cls(direct_place(account), account, linked)
+    def alone(cls, account: AccountId, linked: tuple[AccountId, ...] = ()) -> "Audience":
+        """Return the audience of a person's direct chat."""
+        return cls(Place.direct(account), account, linked)
+
+    @classmethod
+    def of_place(cls, place: Place) -> "Audience":
+        """Return the audience of background work on one place, such as writing its summaries."""
+        return cls(place, place.owner)
 
     @property
-    def direct(self) -> bool:
-        return is_direct(self.place)
+    def is_direct(self) -> bool:
+        return self.place.is_direct
 
     @property
-    def accounts(self) -> tuple[str, ...]:
+    def accounts(self) -> tuple[AccountId, ...]:
         """The accounts that count as the speaker here. A group never learns of a link."""
-        return (self.account, *self.linked) if self.direct else (self.account,)
+        return (self.account, *self.linked) if self.is_direct else (self.account,)
 
     @property
-    def places(self) -> tuple[str, ...]:
-        """The places whose whole memory may be read, this one first."""
-        return tuple(map(direct_place, self.accounts)) if self.direct else (self.place,)
+    def own_places(self) -> tuple[Place, ...]:
+        """The places whose notes, skills and representations apply here, this one first."""
+        return tuple(map(Place.direct, self.accounts)) if self.is_direct else (self.place,)
 
     @property
-    def authors(self) -> tuple[str, ...]:
-        """The accounts whose own words may be read wherever they said them."""
-        return self.accounts if self.direct else ()
+    def readable_places(self) -> tuple[Place, ...]:
+        """The places whose messages and summaries may be read, this one first."""
+        return tuple(dict.fromkeys((*self.own_places, *self.shared)))
 
-    def place_filter(self, column: str = "place") -> tuple[str, tuple[str, ...]]:
-        """SQL, and its parameters, that keeps the rows of readable places."""
-        return f"{column} IN ({marks(self.places)})", self.places
+    @property
+    def authors(self) -> tuple[AccountId, ...]:
+        """The accounts whose own words may be read, wherever they wrote them."""
+        return self.accounts if self.is_direct else ()
 
-    def message_filter(self, table: str = "messages") -> tuple[str, tuple[str, ...]]:
-        """SQL, and its parameters, that keeps the readable rows of `messages`."""
-        clause, places = self.place_filter(f"{table}.place")
-        if not self.authors:
-            return clause, places
-        own = f"{table}.role = 'user' AND {table}.account IN ({marks(self.authors)})"
-        return f"({clause} OR ({own}))", (*places, *self.authors)
+    def account_in(self, place: Place) -> AccountId:
+        """Return the account by which one of the audience's places knows the speaker."""
+        return place.owner or self.account
+
+    def may_see_reminder(self, owner: AccountId, made_in: Place) -> bool:
+        """Say whether a reminder may be shown. A group sees only the speaker's, made there."""
+        return owner in self.accounts and (self.is_direct or made_in == self.place)
 
 
-def marks(values: tuple[object, ...] | list[str] | list[int]) -> str:
-    return ", ".join("?" * len(values))
+@dataclass(frozen=True, slots=True)
+class Person:
+    """An account with those linked to it, as the owner of data to export or erase.
+
+    Unlike an audience it has no shared places, so a deletion cannot reach what is only readable.
+    """
+
+    account: AccountId
+    linked: tuple[AccountId, ...] = ()
+
+    @property
+    def accounts(self) -> tuple[AccountId, ...]:
+        return (self.account, *self.linked)
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        """The direct chat of each account."""
+        return self.audience.own_places
+
+    @property
+    def audience(self) -> Audience:
+        """The audience that reads this person's own data and nothing else."""
+        return Audience.alone(self.account, self.linked)
+
+
+def places_reading(place: Place, author: AccountId | None) -> set[Place]:
+    """Return the places through which a message can be read. This is the inverse of the rule.
+
+    An audience may read the message if one of these is among its `readable_places`.
+
+    Args:
+        place: Where the message was written.
+        author: Who wrote it, or None for the assistant.
+    """
+    return {place} if author is None else {place, Place.direct(author)}

@@ -1,134 +1,196 @@
-"""The parts of one running bot, wired together."""
+"""The composition root: builds each part of a running bot, and hands it what it depends on.
+
+Only the entry points import this module. Every other part names its own dependencies.
+"""
 
 import asyncio
-import logging
-import time
 from collections.abc import Mapping
 
 from adapters.base import Adapter
-from adapters.messages import Sender
 from agent_core.archive.database import Database
-from agent_core.archive.sessions import Session
-from agent_core.audience import owner
 from agent_core.mcp.servers import McpServers
-from agent_core.memory.notes import Notes
-from agent_core.memory.recall import Recall
+from agent_core.memory.view import Memory
 from agent_core.model.client import Model
 from agent_core.model.meter import Meter
 from agent_core.search.search import Search
 from agent_core.skills.library import Skills
-from agent_core.tools.ask_memory import AskMemory
+from agent_core.tools.ask_memory import AskMemoryTool
 from agent_core.tools.base import Tool
 from agent_core.tools.memory import MemoryTool
-from agent_core.tools.remind import Remind
-from agent_core.tools.session_search import SessionSearch
+from agent_core.tools.remind import RemindTool
+from agent_core.tools.session_search import SessionSearchTool
 from agent_core.tools.skills import skill_tools
 from agent_core.turn.agent import Agent
-from agent_core.turn.attachments import Attachments
 from agent_core.voice.transcriber import Transcriber
-from gateway.access import roles
+from common.i18n import tr
+from gateway.access.alerts import Alerts
+from gateway.access.budgets import Budgets
+from gateway.background.chores import Chores
+from gateway.background.heartbeat import Heartbeat
+from gateway.background.idle import IdleSessions
+from gateway.background.mirroring import Mirroring
+from gateway.background.reminders import ReminderTimer
+from gateway.background.summaries import Summaries
+from gateway.cleanup import Cleanup
+from gateway.commands.dispatch import CommandDispatcher
+from gateway.commands.registry import MENU
 from gateway.config.live import LiveConfig
-from gateway.config.reading import model_url
+from gateway.config.reading import model_url, warnings_of
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets
+from gateway.conversation.batch.dependencies import Dependencies
+from gateway.conversation.runner import ConversationRunner
 from gateway.health.metrics import Metrics
-from gateway.platforms.turnstile import Turnstile
-from gateway.queues.shared import SCRUB_SOON, Shared
+from gateway.platforms.intake import InboxIntake
+from gateway.queues.state import RedisState
+from gateway.services.bundle import Services
+from gateway.services.groups import GroupService
+from gateway.services.linking import LinkService
+from gateway.services.members import MemberService
+from gateway.services.models import ModelService
+from gateway.services.personalities import PersonalityService
+from gateway.services.privacy import PrivacyService
+from gateway.services.reminders import ReminderService
+from gateway.services.sessions import SessionService
+from gateway.services.skills import SkillService
+from gateway.services.status import StatusService
+from gateway.services.usage import UsageService
 from gateway.stores import honcho_of
-
-log = logging.getLogger(__name__)
-
-INCOGNITO_OVER = "Your incognito session has ended, and nothing of it is kept. I remember again."
 
 
 class Bot:
+    """The parts of one bot, wired together. `Runtime` sets them going."""
+
     def __init__(
         self,
         live: LiveConfig,
         secrets: Secrets,
         archive: Database,
-        shared: Shared,
+        state: RedisState,
         adapters: Mapping[str, Adapter],
         metrics: Metrics,
     ) -> None:
-        self.live, self.secrets, self.archive, self.shared = live, secrets, archive, shared
-        self.adapters, self.metrics, self.home = adapters, metrics, live.home
-        self.draining = False
-        self.turnstile = Turnstile()
-        home, config = self.home.path, self.config
+        self.live = live
+        self.archive = archive
+        self.state = state
+        self.adapters = adapters
+        self.metrics = metrics
+        self._home = live.home.path
 
-        model = Model(secrets.anthropic_api_key, model_url(config, secrets))
-        self.meter = Meter(model, archive, lambda: self.config.model, metrics.spent)
-        self.honcho = honcho_of(self.home, lambda: self.config, secrets, archive, metrics.read)
-        self.search = Search(archive, home, lambda: self.config.memory)
-        self.mcp = McpServers(config.mcp)
+        # The core's connections to the outside.
+        self.model = Model(secrets.anthropic_api_key, model_url(self.config, secrets))
+        self.meter = Meter(self.model, archive, lambda: self.config.model, metrics.spent)
+        self.honcho = honcho_of(live.home, lambda: self.config, secrets, archive, metrics.read)
+        self.search = Search(archive, self._home, lambda: self.config.memory)
+        self.mcp = McpServers(self.config.mcp)
         self._mcp_started = asyncio.Event()
-        self.transcriber = Transcriber(lambda: self.config.voice, home)
-        self.notes, self.skills = Notes(home), Skills(home)
-        self.agent = Agent(
-            home,
-            archive,
-            self.meter,
-            Recall(archive, self.search, self.honcho),
-            lambda: self.config,
-            lambda: self.config.display.personality,
-            self._tools,
-            self.closed,
-        )
+
+        # What the services, the conversations and the background jobs share.
+        self.alerts = Alerts(archive, state, live, secrets)
+        self.budgets = Budgets(archive, live, self.alerts)
+        self.cleanup = Cleanup(self._home, archive, state)
+
+        # Background work.
+        self.mirroring = Mirroring(archive, state, self.honcho) if self.honcho else None
+        self.summaries = Summaries(archive, state, live, self.meter, self.budgets, self.mirroring)
+        self.idle_sessions = IdleSessions(archive, state, live, self.cleanup)
+        self.reminder_timer = ReminderTimer(archive, state, self.alerts, list(adapters))
+        self.chores = Chores(state, live, self.cleanup, self.model)
+        self.heartbeat = Heartbeat(archive, state, metrics, self.alerts, self._list_problems)
+
+        # From a message to its reply.
+        self.services = self._build_services()
+        self.commands = CommandDispatcher(self.services)
+        dependencies = self._build_conversation_dependencies()
+        self.runners = {
+            platform: ConversationRunner(dependencies, adapter)
+            for platform, adapter in adapters.items()
+        }
 
     @property
     def config(self) -> Config:
         return self.live.current
 
-    @property
-    def problems(self) -> list[str]:
-        honcho = self.honcho.problem if self.honcho else ""
-        servers = [f"MCP server {name}: {cause}" for name, cause in self.mcp.problems().items()]
-        return list(filter(None, [self.live.problem, self.meter.problem, honcho, *servers]))
+    def new_intake(self, platform: str) -> InboxIntake:
+        """Return what a platform's adapter hands its events to, for one connection."""
+        return InboxIntake(
+            platform=platform,
+            archive=self.archive,
+            state=self.state,
+            live=self.live,
+            metrics=self.metrics,
+            menu=MENU,
+            suggest=self.commands.suggest,
+        )
 
     async def start(self) -> None:
+        """Load the search model and connect to the MCP servers. Turns wait for the servers."""
         self.search.start()
         await self.mcp.start()
         self._mcp_started.set()
 
     async def close(self) -> None:
-        parts = [self.search, self.mcp, self.meter.model, self.honcho, *self.adapters.values()]
+        """Close every connection to the outside."""
+        parts = [self.search, self.mcp, self.model, self.honcho, *self.adapters.values()]
         await asyncio.gather(*(part.close() for part in parts if part))
 
-    async def refresh_config(self) -> None:
-        if self.live.refresh() and (problem := self.live.problem):
-            log.error("%s The last good config stays in use.", problem)
-            news = f"config.yaml has a fault, so the last good one stays in use. {problem}"
-            await self.alert(f"config:{problem}", news, 600)
+    def _build_services(self) -> Services:
+        home = self._home
+        archive = self.archive
+        state = self.state
+        live = self.live
+        cleanup = self.cleanup
+        return Services(
+            groups=GroupService(home, archive, live, cleanup),
+            links=LinkService(state, cleanup),
+            members=MemberService(archive, state, live),
+            models=ModelService(self.model, live, self.alerts),
+            personalities=PersonalityService(archive, live, self.alerts),
+            privacy=PrivacyService(home, archive, state, cleanup, self.honcho),
+            reminders=ReminderService(archive),
+            sessions=SessionService(home, archive, state, cleanup, self.budgets, self.summaries),
+            skills=SkillService(archive, Skills(home), self.alerts, cleanup),
+            status=StatusService(archive, state, live, self.meter, self.honcho),
+            usage=UsageService(archive, live),
+        )
 
-    async def alert(self, topic: str, text: str, quiet_for: float) -> None:
-        """Tell the admins, unless they have heard of this topic lately."""
-        if await self.shared.first(f"alert:{topic}", quiet_for):
-            for admin in await self.archive.read(roles.admins, self.config):
-                if f"{admin.platform.upper()}_BOT_TOKEN" in self.secrets.named():
-                    await self.shared.mail.tell(admin, f"alert:{time.time_ns()}", text)
+    def _build_conversation_dependencies(self) -> Dependencies:
+        agent = Agent(
+            home=self._home,
+            meter=self.meter,
+            settings=lambda: self.config,
+            bot_personality=lambda: self.config.display.personality,
+            tools=self._list_tools,
+            on_session_closed=self.cleanup.after_close,
+        )
+        return Dependencies(
+            live=self.live,
+            archive=self.archive,
+            state=self.state,
+            metrics=self.metrics,
+            alerts=self.alerts,
+            budgets=self.budgets,
+            cleanup=self.cleanup,
+            memory=Memory(self._home, self.archive, self.search, self.honcho),
+            agent=agent,
+            transcriber=Transcriber(lambda: self.config.voice, self._home),
+            commands=self.commands,
+        )
 
-    async def closed(self, session: Session, *, went_idle: bool = False) -> None:
-        """Clear up after a session that the archive has closed."""
-        await asyncio.to_thread(Attachments(self.home.path, session.place, session.id).drop_all)
-        await self.shared.reflections.poke(session.place)
-        if session.incognito:
-            await self.shared.chores.poke("scrub", SCRUB_SOON)
-            if went_idle:
-                person = Sender.from_account(owner(session.place))
-                await self.shared.mail.tell(person, f"over:{session.id}", INCOGNITO_OVER)
-        await self.shared.windows.close(session.id)
-
-    async def _tools(self) -> list[Tool]:
+    async def _list_tools(self) -> list[Tool]:
+        """Return the tools in a fixed order, since they start the cached prompt."""
         await self._mcp_started.wait()
-        archive, honcho = self.archive, self.honcho
-        tools: list[Tool] = [
-            MemoryTool(archive, self.notes),
-            SessionSearch(archive, self.search, honcho.search if honcho else None),
-            *skill_tools(archive, self.skills),
-        ]
-        if honcho:
-            tools.append(AskMemory(honcho))
+        tools: list[Tool] = [MemoryTool(), SessionSearchTool(), *skill_tools()]
+        if self.honcho:
+            tools.append(AskMemoryTool())
         if self.config.tools.reminders:
-            tools.append(Remind(archive, lambda: self.config.limits.reminders_per_person))
+            tools.append(RemindTool(lambda: self.config.limits.reminders_per_person))
         return tools + self.mcp.tools()
+
+    def _list_problems(self) -> list[str]:
+        problems = [self.live.problem, *warnings_of(self.config), self.meter.problem]
+        if self.honcho:
+            problems.append(self.honcho.problem)
+        for name, cause in self.mcp.problems().items():
+            problems.append(tr("MCP server {name}: {cause}", name=name, cause=cause))
+        return [problem for problem in problems if problem]

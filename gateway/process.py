@@ -12,9 +12,10 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from adapters.base import Adapter
-from agent_core.archive.database import ArchiveUnavailable
+from adapters.registry import TERMINAL
+from agent_core.archive.errors import ArchiveUnavailable
 from gateway import outages
-from gateway.access import roles
+from gateway.access import codes
 from gateway.bot import Bot
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
@@ -22,9 +23,10 @@ from gateway.config.live import LiveConfig
 from gateway.config.secrets import Secrets, load_secrets
 from gateway.health import endpoints, logs, systemd
 from gateway.health.metrics import Metrics
+from gateway.outages import RedisUnavailable
 from gateway.platforms import catalog
-from gateway.queues.server import RedisUnavailable, connect
-from gateway.queues.shared import Shared
+from gateway.queues.server import connect
+from gateway.queues.state import RedisState
 from gateway.runtime import DRAIN_SECONDS, Runtime
 from gateway.stores import archive_of
 
@@ -43,7 +45,7 @@ def serve(home: Home, *, terminal: bool) -> int:
     if terminal:
         from adapters.terminal.adapter import TerminalAdapter
 
-        adapters = {catalog.TERMINAL: TerminalAdapter()}
+        adapters = {TERMINAL: TerminalAdapter()}
     else:
         adapters = catalog.configured(live.current, secrets)
     gc.freeze()  # what the imports made lives for good, and need not be walked again
@@ -84,7 +86,7 @@ async def _run(
     live: LiveConfig, secrets: Secrets, adapters: dict[str, Adapter], hurry: asyncio.Event
 ) -> None:
     home, config, metrics = live.home, live.current, Metrics()
-    terminal = catalog.TERMINAL in adapters
+    terminal = TERMINAL in adapters
     async with contextlib.AsyncExitStack() as stack:
         if terminal:
             stack.enter_context(home.chatting())
@@ -94,9 +96,11 @@ async def _run(
         archive = await _patiently(
             lambda: stack.enter_async_context(archive_of(home, config.database.url)), terminal
         )
-        bot = Bot(live, secrets, archive, Shared(redis, home.profile), adapters, metrics)
+        bot = Bot(live, secrets, archive, RedisState(redis, home.profile), adapters, metrics)
         if not terminal and (
-            code := await outages.outlast(lambda: archive.write(roles.admin_code, config))
+            code := await outages.retry_until_available(
+                lambda: archive.write(codes.ensure_admin_code, config)
+            )
         ):
             print(
                 f"No admin yet. To become one, send the bot this code directly: {code}", flush=True

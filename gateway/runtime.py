@@ -1,100 +1,162 @@
-"""Starts a bot's workers, owns their tasks, and winds them down in order."""
+"""Starts a bot's workers and timers, owns their tasks, and winds them down in order."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Coroutine
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from gateway import outages
-from gateway.background import chores, mirroring, summaries
-from gateway.background.schedule import Schedule
+from agent_core.archive import reminders
+from common.i18n import tr
+from gateway.background.mirroring import AUDITED
+from gateway.background.schedule import Schedule, Timer
 from gateway.bot import Bot
+from gateway.cleanup import RECONCILED
 from gateway.config.errors import ConfigError
-from gateway.conversation.runner import Runner
+from gateway.outages import retry_until_available
 from gateway.platforms.connection import Connection
-from gateway.queues.worker import Worker, relay
+from gateway.queues.worker import Worker, relay_announcements
 
 DRAIN_SECONDS = 20  # within the 30 that the systemd unit and the compose files allow
-BACKGROUND_JOBS = 8  # of each kind, in each worker
+BACKGROUND_JOBS = 8  # at once, of each kind, in each worker
+_WATCH_SECONDS = 0.2
+
+
+class _PlatformWorkers(NamedTuple):
+    connection: Connection
+    listener: Worker  # holds the platform's one connection, if no other process does
+    conversations: Worker
 
 
 class Runtime:
+    """One process's share of a bot's work.
+
+    Args:
+        hurry: Setting it cuts the drain short.
+    """
+
     def __init__(self, bot: Bot, hurry: asyncio.Event | None = None) -> None:
-        """Setting `hurry` cuts the drain short."""
-        self.bot, self.hurry, shared = bot, hurry or asyncio.Event(), bot.shared
-        self.connections = [Connection(bot, adapter) for adapter in bot.adapters.values()]
+        self._bot = bot
+        self._hurry = hurry or asyncio.Event()
         self._tasks: list[asyncio.Task[None]] = []
-        self._listeners = [
-            Worker(shared.queue(f"listen:{each.platform}"), each.listen, lambda: 1)
-            for each in self.connections
-        ]
-        self._talkers = [
-            Worker(
-                shared.mail.queue(platform),
-                Runner(bot, adapter).work,
-                lambda: bot.config.limits.concurrent_turns,
-            )
-            for platform, adapter in bot.adapters.items()
-        ]
-        jobs = {
-            shared.reflections: summaries.reflect,
-            shared.compressions: summaries.compress,
-            shared.chores: chores.run,
-        }
-        if bot.honcho:
-            jobs[shared.mirroring] = mirroring.mirror
-        self._background = [
-            Worker(queue, partial(job, bot), lambda: BACKGROUND_JOBS) for queue, job in jobs.items()
-        ]
+        self._platforms = [self._workers_for(platform) for platform in bot.adapters]
+        self._background = self._background_workers()
+        self._schedule = Schedule(self._timers())
 
     @contextlib.asynccontextmanager
     async def running(self, drain: float = DRAIN_SECONDS) -> AsyncIterator[None]:
-        bot, schedule = self.bot, Schedule(self.bot)
-        for memo in ("reconciled", "audited"):
-            await outages.outlast(partial(bot.shared.forget, memo))
-        self._spawn(bot.start())
-        self._spawn(relay(bot.shared.redis, [*self._talkers, *self._background, *self._listeners]))
-        for worker in self._background:
-            self._spawn(worker.run())
-        for parts in zip(self.connections, self._listeners, self._talkers, strict=True):
-            self._spawn(self._serve(*parts))
-        schedule.start()
+        """Run the bot until the block ends, then give replies under way `drain` seconds."""
+        await retry_until_available(self._prepare)
+        self._start()
         try:
             yield
         finally:
-            bot.draining, bot.metrics.stores_answer = True, False
-            await asyncio.gather(
-                *(worker.drain(0, self.hurry) for worker in (*self._listeners, *self._background)),
-                *(worker.drain(drain, self.hurry) for worker in self._talkers),
-            )
-            await schedule.stop()
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.wait(self._tasks)
-            await chores.before_leaving(bot)
-            await bot.close()
+            await self._stop(drain)
 
     async def until_done(self) -> None:
-        """Returns when the terminal is left. Raises if nothing can work, or a worker has died."""
-        while not any(connection.ended for connection in self.connections):
-            if all(connection.refused for connection in self.connections):
-                raise ConfigError("No platform lets the bot in, so it stops. The log says why.")
+        """Return when the terminal is left. Raise if nothing can work, or a worker has died."""
+        connections = [platform.connection for platform in self._platforms]
+        while not any(connection.ended for connection in connections):
+            if all(connection.refused for connection in connections):
+                raise ConfigError(tr("No platform lets the bot in, so it stops. The log says why."))
             for task in self._tasks:
                 if task.done():
                     task.result()
-            await asyncio.sleep(0.2)
+            await asyncio.sleep(_WATCH_SECONDS)
+
+    def _workers_for(self, platform: str) -> _PlatformWorkers:
+        bot = self._bot
+        connection = Connection(bot.adapters[platform], bot.metrics, bot.new_intake)
+        return _PlatformWorkers(
+            connection=connection,
+            listener=Worker(bot.state.queue(f"listen:{platform}"), connection.listen, lambda: 1),
+            conversations=Worker(
+                bot.state.mailboxes.queue(platform),
+                bot.runners[platform].run,
+                lambda: bot.config.limits.concurrent_turns,
+            ),
+        )
+
+    def _background_workers(self) -> list[Worker]:
+        bot = self._bot
+        jobs = {
+            bot.state.reflections: bot.summaries.reflect,
+            bot.state.compressions: bot.summaries.compress_if_needed,
+            bot.state.chores: bot.chores.run,
+        }
+        if bot.mirroring:
+            jobs[bot.state.mirroring] = bot.mirroring.mirror
+        return [Worker(queue, job, lambda: BACKGROUND_JOBS) for queue, job in jobs.items()]
+
+    def _timers(self) -> list[Timer]:
+        bot = self._bot
+        timers = [
+            Timer(bot.idle_sessions.sweep, seconds=0.5),
+            Timer(bot.reminder_timer.fire_due, seconds=1),
+            Timer(bot.heartbeat.pulse, seconds=1),
+            Timer(bot.heartbeat.publish, seconds=2),
+            Timer(bot.chores.plan_retention, seconds=2),
+        ]
+        if bot.mirroring:
+            timers.append(Timer(bot.mirroring.queue_due_places, seconds=0.5))
+            timers.append(Timer(bot.mirroring.audit, seconds=2))
+        return timers
+
+    async def _prepare(self) -> None:
+        """Look again at whatever may have changed while the bot was stopped."""
+        bot = self._bot
+        await bot.state.cache.pop(RECONCILED)
+        await bot.state.cache.pop(AUDITED)
+        await bot.archive.write(reminders.restore_set_aside)  # an upgrade may read them
+        await bot.alerts.report_ignored_settings()
+
+    def _start(self) -> None:
+        workers = list(self._background)
+        for platform in self._platforms:
+            workers += [platform.listener, platform.conversations]
+        self._spawn(self._bot.start())
+        self._spawn(relay_announcements(self._bot.state.redis, workers))
+        for worker in self._background:
+            self._spawn(worker.run())
+        for platform in self._platforms:
+            self._spawn(_serve(platform))
+        self._schedule.start()
+
+    async def _stop(self, drain: float) -> None:
+        bot = self._bot
+        bot.heartbeat.draining = True
+        bot.metrics.stores_answer = False
+        for runner in bot.runners.values():
+            runner.draining = True
+
+        await asyncio.gather(
+            *(worker.drain(0, self._hurry) for worker in self._background),
+            *(platform.listener.drain(0, self._hurry) for platform in self._platforms),
+            *(platform.conversations.drain(drain, self._hurry) for platform in self._platforms),
+        )
+        await self._schedule.stop()
+        await bot.heartbeat.sign_off()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks)
+        await bot.chores.before_stopping()
+        await bot.close()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         self._tasks.append(asyncio.create_task(work))
 
-    async def _serve(self, connection: Connection, listener: Worker, talker: Worker) -> None:
-        async def keep_wanted() -> None:
-            while True:  # also after Redis has been flushed
-                await outages.outlast(partial(listener.queue.ensure, ["connection"]))
-                await asyncio.sleep(1)
 
-        await connection.open()
-        async with asyncio.TaskGroup() as group:
-            for work in (keep_wanted(), listener.run(), talker.run()):
-                group.create_task(work)
+async def _serve(platform: _PlatformWorkers) -> None:
+    """Sign in to a platform, then listen to it and answer its conversations."""
+    await platform.connection.open()
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(_keep_connection_queued(platform.listener))
+        tasks.create_task(platform.listener.run())
+        tasks.create_task(platform.conversations.run())
+
+
+async def _keep_connection_queued(listener: Worker) -> None:
+    """Queue the job of listening again and again, since Redis may be flushed."""
+    while True:
+        await retry_until_available(partial(listener.queue.ensure, ["connection"]))
+        await asyncio.sleep(1)

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import AsyncIterator, Callable
 from typing import TYPE_CHECKING
 
-from agent_core.archive.database import Database, open_database
+from agent_core.archive.connect import open_database
+from agent_core.archive.database import Database
 from gateway.config.home import Home
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets

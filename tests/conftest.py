@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from agent_core.archive.database import open_database
+from agent_core.archive.connect import open_database
 
 pytest_plugins = ["tests.postgres"]
 

@@ -13,7 +13,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from agent_core.audience import marks
+from agent_core.archive.transaction import placeholders
 from tests import world as worlds
 from tests.fakes.instant import PLATFORM, Instant, chat_of
 from tests.fakes.loopback import until
@@ -149,8 +149,8 @@ class History:
         asked.made.append(made)
         return f"{asked.text} {made.text}"
 
-    def remove(self, marks):
-        for mark in list(marks):
+    def remove(self, placeholders):
+        for mark in list(placeholders):
             for each in (mark, *mark.made):
                 each.gone = True
 
@@ -347,7 +347,7 @@ class Town:
         return len(found) == 2 and found[0] == found[1]
 
     async def go_idle(self, conversations, await_reflection):
-        theirs = f"conversation IN ({marks(conversations)})"
+        theirs = f"conversation IN ({placeholders(conversations)})"
         age = (
             f"UPDATE sessions SET active_at = 1e9 WHERE {theirs} AND closed_at IS NULL RETURNING id"
         )
@@ -356,7 +356,7 @@ class Town:
             async with self.visiting():
                 bot = self.world.bot
                 if aged := await bot.archive.write(lambda tx: tx.column(age, *conversations)):
-                    await bot.shared.redis.zadd(f"{bot.shared.prefix}idle", dict.fromkeys(aged, 1))
+                    await bot.state.redis.zadd(f"{bot.state.prefix}idle", dict.fromkeys(aged, 1))
             await asyncio.sleep(0.6)
             sql = f"SELECT 1 FROM sessions WHERE {theirs} AND {unsettled}"
             if not await self.rows(sql, *conversations):

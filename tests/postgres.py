@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from agent_core.archive.database import open_database
+from agent_core.archive.connect import open_database
 
 PASSWORD = "hush-4711"
 

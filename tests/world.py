@@ -11,7 +11,7 @@ import sys
 import psutil
 
 from agent_core.archive import sessions
-from agent_core.archive.database import open_database
+from agent_core.archive.connect import open_database
 from gateway.bot import Bot
 from gateway.config.home import Home
 from gateway.config.live import LiveConfig
@@ -19,7 +19,7 @@ from gateway.config.secrets import Secrets
 from gateway.health.metrics import Metrics
 from gateway.platforms import catalog
 from gateway.queues.server import connect
-from gateway.queues.shared import Shared
+from gateway.queues.state import RedisState
 from gateway.runtime import Runtime
 from tests.fakes import honcho, model
 from tests.fakes.loopback import until
@@ -45,6 +45,7 @@ class World:
         self.model = self.honcho = self.bot = self._running = None
         self.chats, self.processes, self.env = {}, [], {}
         self.config = {"health": {"port": 0}, "limits": {"messages_per_minute": 100_000}}
+        self.config["memory"] = {"semantic": False}  # with that extra, it would fetch a model
 
     @property
     def chat(self):
@@ -79,7 +80,7 @@ class World:
         archive = await open_database(self.home.path, live.current.database.url)
         stack.push_async_callback(archive.close)
         adapters = adapters or catalog.configured(live.current, secrets)
-        self.bot = Bot(live, secrets, archive, Shared(redis, ""), adapters, Metrics())
+        self.bot = Bot(live, secrets, archive, RedisState(redis, ""), adapters, Metrics())
         await stack.enter_async_context(Runtime(self.bot).running(drain=0))
         await until(lambda: all(s in ("listening", "failing") for s in self.states().values()))
         return self
@@ -99,9 +100,9 @@ class World:
 
     async def settled(self):
         """Wait until no conversation, reflection or compression is queued."""
-        shared = self.bot.shared
+        shared = self.bot.state
         queues = [
-            *map(shared.mail.queue, self.bot.adapters),
+            *map(shared.mailboxes.queue, self.bot.adapters),
             shared.reflections,
             shared.compressions,
         ]
@@ -125,19 +126,19 @@ class World:
         return "\n".join(chat.texts(**seen)[before:])
 
     async def _no_conversation_queued(self):
-        mail = self.bot.shared.mail
+        mail = self.bot.state.mailboxes
         return not any([await mail.queue(platform).depth() for platform in self.bot.adapters])
 
     async def go_idle(self):
         """Move every open session into the past, and wait for the idle job to do its work."""
         archive = self.bot.archive
         await archive.write(lambda tx: tx.run("UPDATE sessions SET active_at = active_at - 7200"))
-        await self.bot.shared.redis.delete(f"{self.bot.shared.prefix}idle")
-        await self.bot.shared.forget("reconciled")
+        await self.bot.state.redis.delete(f"{self.bot.state.prefix}idle")
+        await self.bot.state.cache.pop("reconciled")
 
         async def closed():
             still_open = await archive.read(sessions.all_open)
-            return not still_open and not await self.bot.shared.windows.count()
+            return not still_open and not await self.bot.state.windows.count()
 
         await until(closed)
         await self.settled()

@@ -1,32 +1,46 @@
-"""What people chose from chat, for a place, a conversation or the whole bot."""
+"""The `choices` table: settings made from chat, each for a place, a channel or a conversation."""
 
-from agent_core.archive.database import Tx
+from agent_core.archive.transaction import Tx
 
-BOT = ""
+BOT = ""  # the scope of a choice for the whole bot
 
 PERSONALITY = "personality"  # of a place
 LOCKED = "locked"  # a place whose notes and skills only its moderators may change
-MODE = "mode"  # which of a place's messages the bot answers or hears
-ANNOUNCED = "announced"  # a place that has been told that the bot listens along
-FOLLOWED = "followed"  # a conversation that the bot started as a thread
-TAKEN_BACK = "taken_back"  # a conversation's last /undo or /retry, so that a crash repeats neither
-WITHDRAWN = "withdrawn"  # a message, by its key, that was taken back before it was answered
-ADMIN_CODE = "admin_code"
-COMPRESS_AFTER = "compress_after"  # a session's size, in tokens, at which to try again
+MODE = "mode"  # which of a channel's messages the bot answers or hears
+ANNOUNCED = "announced"  # a channel or thread that has been told that the bot listens along
+FOLLOWED = "followed"  # a thread that the bot started, and so answers in unasked
 
 
 def get(tx: Tx, scope: str, name: str) -> str | None:
+    """Return a choice, or None if none was made."""
     value: str | None = tx.value(
         "SELECT value FROM choices WHERE scope = ? AND name = ?", scope, name
     )
     return value
 
 
-def withdrawn(tx: Tx, keys: list[str]) -> list[str]:
-    return [key for key in keys if get(tx, key, WITHDRAWN)]
-
-
 def put(tx: Tx, scope: str, name: str, value: str | None) -> None:
+    """Make a choice, or clear it with None."""
     tx.run("DELETE FROM choices WHERE scope = ? AND name = ?", scope, name)
     if value is not None:
         tx.run("INSERT INTO choices VALUES (?, ?, ?)", scope, name, value)
+
+
+def is_on(tx: Tx, scope: str, name: str) -> bool:
+    """Say whether a yes-or-no choice is on."""
+    return get(tx, scope, name) is not None
+
+
+def switch(tx: Tx, scope: str, name: str, on: bool) -> None:
+    """Turn a yes-or-no choice on or off."""
+    put(tx, scope, name, "yes" if on else None)
+
+
+def all_values(tx: Tx, name: str) -> list[str]:
+    """Return the value that each scope has chosen for one setting."""
+    return tx.column("SELECT value FROM choices WHERE name = ?", name)
+
+
+def clear_scope(tx: Tx, scope: str) -> None:
+    """Delete every choice of one scope."""
+    tx.run("DELETE FROM choices WHERE scope = ?", scope)

@@ -1,108 +1,239 @@
-"""Every message, in the words of its author and nothing more."""
+"""The `messages` table: every message, in the words of its author and nothing more."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Literal, NamedTuple
 
-from agent_core.archive import sessions
-from agent_core.archive.database import Tx
-from agent_core.audience import Audience, marks
-from agent_core.search import index
+from agent_core.archive import filters, search_index, sessions
+from agent_core.archive.sessions import Session
+from agent_core.archive.transaction import NO_LIMIT, Row, Tx, placeholders
+from agent_core.audience import Audience, Place
+from agent_core.text import strip_unstorable
+from common.ids import AccountId, ConversationId, MessageKey, SessionId, TurnId
 
 Role = Literal["user", "assistant"]
-_BATCH = 500  # ids in one statement
+
+NO_TURN = TurnId("")  # the turn of a message that was only overheard
+_REPLY_PREFIX = "reply:"
+_IDS_PER_QUERY = 500
 
 
-class Said(NamedTuple):
-    """A message on its way in."""
+class NewMessage(NamedTuple):
+    """A message on its way into the archive."""
 
-    key: str
+    key: MessageKey
     role: Role
-    account: str
-    name: str
+    account: AccountId  # the author or, for the assistant, the one whom it answered
+    name: str  # the author's display name at the time
     text: str
     at: float
-    turn: str = ""
+    turn: TurnId = NO_TURN
 
 
-class Stored(NamedTuple):
+class ArchivedMessage(NamedTuple):
+    """A row of `messages`. Ids grow in the order in which messages were stored."""
+
     id: int
-    key: str
-    session: str
-    place: str
-    turn: str
+    key: MessageKey
+    session: SessionId
+    place: Place
+    turn: TurnId
     role: Role
-    account: str
+    account: AccountId
     name: str
     text: str
     at: float
 
-
-COLUMNS = ", ".join(f"messages.{name}" for name in Stored._fields)
-
-
-def storable(text: str) -> str:
-    """Without NUL and lone surrogates, which no database or API takes."""
-    return text.encode(errors="replace").decode().replace("\0", "")
+    @property
+    def author(self) -> AccountId | None:
+        """The account that wrote it, or None for the assistant."""
+        return self.account if self.role == "user" else None
 
 
-def add(tx: Tx, session: sessions.Session, said: Said) -> Stored | None:
-    """Store and index a message. Returns None if its key is stored already."""
-    fields = (said.key, session.id, session.place, said.turn, said.role, said.account)
-    row = (*fields, storable(said.name), storable(said.text), said.at)
-    number = tx.value(
-        "INSERT INTO messages (key, session, place, turn, role, account, name, text, at)"
-        f" VALUES ({marks(row)}) ON CONFLICT (key) DO NOTHING RETURNING id",
-        *row,
+class MessageLocation(NamedTuple):
+    """Where a message is and whose it is, without its words."""
+
+    conversation: ConversationId
+    place: Place
+    role: Role
+    account: AccountId
+
+
+COLUMNS = ", ".join(f"messages.{name}" for name in ArchivedMessage._fields)
+
+
+def from_row(row: Row) -> ArchivedMessage:
+    """Make a message from a row of `COLUMNS`."""
+    id, key, session, place, *rest = row
+    return ArchivedMessage(id, key, session, Place(place), *rest)
+
+
+def reply_key(turn: TurnId) -> MessageKey:
+    """Return the key under which a turn's answer is stored."""
+    return MessageKey(_REPLY_PREFIX + turn)
+
+
+# Writing
+
+
+def add(tx: Tx, session: Session, message: NewMessage) -> ArchivedMessage | None:
+    """Store and index a message. Return None if its key is stored already."""
+    values = (
+        message.key,
+        session.id,
+        session.place,
+        message.turn,
+        message.role,
+        message.account,
+        strip_unstorable(message.name),
+        strip_unstorable(message.text),
+        message.at,
     )
-    if number is None:
+    new_id = tx.value(
+        "INSERT INTO messages (key, session, place, turn, role, account, name, text, at)"
+        f" VALUES ({placeholders(values)}) ON CONFLICT (key) DO NOTHING RETURNING id",
+        *values,
+    )
+    if new_id is None:
         return None
-    stored = Stored(number, *row)
-    index.add(tx, stored)
-    sessions.changed(tx, session.id)
-    return stored
+    archived = ArchivedMessage(new_id, *values)
+    search_index.add(tx, archived)
+    sessions.mark_changed(tx, session.id)
+    return archived
+
+
+def reword(tx: Tx, message: ArchivedMessage, text: str) -> None:
+    """Replace a message's text. `Deletion.reword` also undoes what was made from the old one."""
+    revised = message._replace(text=strip_unstorable(text))
+    search_index.remove(tx, [message])
+    tx.run("UPDATE messages SET text = ? WHERE id = ?", revised.text, message.id)
+    search_index.add(tx, revised)
+
+
+def delete(tx: Tx, messages: Sequence[ArchivedMessage]) -> None:
+    """Delete messages. `Deletion.delete` also undoes what was made from them."""
+    search_index.remove(tx, messages)
+    tx.many("DELETE FROM messages WHERE id = ?", [(message.id,) for message in messages])
+
+
+# Reading, for an audience
 
 
 def select(
     tx: Tx, audience: Audience, condition: str, *parameters: object, order: str = "id"
-) -> list[Stored]:
-    """The messages that meet a condition and that the audience may read."""
-    readable, scope = audience.message_filter()
-    sql = f"SELECT {COLUMNS} FROM messages WHERE {readable} AND ({condition}) ORDER BY {order}"
-    return [Stored(*row) for row in tx.all(sql, *scope, *parameters)]
+) -> list[ArchivedMessage]:
+    """Return the readable messages that meet an SQL condition. Only the archive calls this."""
+    readable = filters.readable_messages(audience)
+    sql = f"SELECT {COLUMNS} FROM messages WHERE {readable.sql} AND ({condition}) ORDER BY {order}"
+    return [from_row(row) for row in tx.all(sql, *readable.parameters, *parameters)]
 
 
-def by_ids(tx: Tx, audience: Audience, ids: Sequence[int]) -> list[Stored]:
-    found: list[Stored] = []
-    remaining = iter(ids)
-    while batch := tuple(islice(remaining, _BATCH)):
-        found += select(tx, audience, f"id IN ({marks(batch)})", *batch)
+def all_readable(tx: Tx, audience: Audience) -> list[ArchivedMessage]:
+    """Return every message that the audience may read, oldest first."""
+    return select(tx, audience, "TRUE")
+
+
+def count_readable(tx: Tx, audience: Audience) -> int:
+    """Count the messages that the audience may read."""
+    readable = filters.readable_messages(audience)
+    sql = f"SELECT COUNT(*) FROM messages WHERE {readable.sql}"
+    return int(tx.value(sql, *readable.parameters))
+
+
+def by_key(tx: Tx, audience: Audience, key: MessageKey) -> ArchivedMessage | None:
+    """Return the message with this key, if the audience may read it."""
+    found = select(tx, audience, "key = ?", key)
+    return found[0] if found else None
+
+
+def by_ids(tx: Tx, audience: Audience, ids: Sequence[int]) -> list[ArchivedMessage]:
+    """Return those of the messages that the audience may read."""
+    found: list[ArchivedMessage] = []
+    for start in range(0, len(ids), _IDS_PER_QUERY):
+        wanted = filters.one_of("id", ids[start : start + _IDS_PER_QUERY])
+        found += select(tx, audience, wanted.sql, *wanted.parameters)
     return found
 
 
-def of_session(
-    tx: Tx, session: sessions.Session, after: int = 0, limit: int = 2**31
-) -> list[Stored]:
-    """A session's messages, for work that stays within its place: its window, its reflection
-    and its mirror."""
-    sql = f"SELECT {COLUMNS} FROM messages WHERE session = ? AND id > ? ORDER BY id LIMIT ?"
-    return [Stored(*row) for row in tx.all(sql, session.id, after, limit)]
+def in_session(
+    tx: Tx, audience: Audience, session: SessionId, after: int = 0, limit: int = NO_LIMIT
+) -> list[ArchivedMessage]:
+    """Return a session's first messages past the id `after`, oldest first."""
+    return _select_in_session(tx, audience, session, after, f"id LIMIT {limit:d}")
 
 
-def ending(tx: Tx, session: sessions.Session, after: int, limit: int) -> list[Stored]:
-    """The last messages of a session, oldest first."""
-    sql = "SELECT id FROM messages WHERE session = ? AND id > ? ORDER BY id DESC LIMIT 1 OFFSET ?"
-    return of_session(tx, session, tx.value(sql, session.id, after, limit) or after)
+def last_in_session(
+    tx: Tx, audience: Audience, session: SessionId, *, limit: int, after: int = 0
+) -> list[ArchivedMessage]:
+    """Return a session's last messages past the id `after`, oldest first."""
+    return _select_in_session(tx, audience, session, after, f"id DESC LIMIT {limit:d}")[::-1]
 
 
-def delete(tx: Tx, doomed: Sequence[Stored]) -> None:
-    """Remove the rows alone. `memory.forgetting` also removes what was made from them."""
-    index.remove(tx, doomed)
-    tx.many("DELETE FROM messages WHERE id = ?", [(message.id,) for message in doomed])
+def _select_in_session(
+    tx: Tx, audience: Audience, session: SessionId, after: int, order: str
+) -> list[ArchivedMessage]:
+    # The audience is checked against the session, and not in the query, where it could lead the
+    # database to walk a whole place's messages.
+    found = sessions.get(tx, session)
+    if found is None or found.place not in audience.readable_places:
+        return []
+    sql = f"SELECT {COLUMNS} FROM messages WHERE session = ? AND id > ? ORDER BY {order}"
+    return [from_row(row) for row in tx.all(sql, session, after)]
 
 
-def reword(tx: Tx, message: Stored, text: str) -> None:
-    revised = message._replace(text=storable(text))
-    index.remove(tx, [message])
-    tx.run("UPDATE messages SET text = ? WHERE id = ?", revised.text, message.id)
-    index.add(tx, revised)
+def last_in_conversation(
+    tx: Tx, audience: Audience, conversation: ConversationId, limit: int
+) -> list[ArchivedMessage]:
+    """Return the last messages of a conversation's two newest sessions, oldest first."""
+    recent = (
+        "session IN"
+        " (SELECT id FROM sessions WHERE conversation = ? ORDER BY opened_at DESC LIMIT 2)"
+    )
+    return select(tx, audience, recent, conversation, order=f"id DESC LIMIT {limit:d}")[::-1]
+
+
+def asked_in(
+    tx: Tx, audience: Audience, conversation: ConversationId, keys: Sequence[MessageKey]
+) -> list[ArchivedMessage]:
+    """Return those of the messages that began a turn in the conversation, oldest first."""
+    wanted = filters.one_of("key", keys)
+    here = "session IN (SELECT id FROM sessions WHERE conversation = ?)"
+    condition = f"{wanted.sql} AND turn <> '' AND {here}"
+    return select(tx, audience, condition, *wanted.parameters, conversation)
+
+
+# Facts about messages, which hold none of their words
+
+
+def locate(tx: Tx, key: MessageKey) -> MessageLocation | None:
+    """Return where the message with this key is, or None if it is not stored."""
+    row = tx.one(
+        "SELECT s.conversation, m.place, m.role, m.account"
+        " FROM messages m JOIN sessions s ON s.id = m.session WHERE m.key = ?",
+        key,
+    )
+    if row is None:
+        return None
+    conversation, place, role, account = row
+    return MessageLocation(conversation, Place(place), role, account)
+
+
+def already_answered(tx: Tx, keys: Sequence[MessageKey]) -> set[MessageKey]:
+    """Return those of the keys whose messages have a stored answer."""
+    wanted = filters.one_of("asked.key", keys)
+    sql = (
+        "SELECT asked.key FROM messages asked JOIN messages reply ON reply.key = ? || asked.turn"
+        f" WHERE {wanted.sql}"
+    )
+    return set(tx.column(sql, _REPLY_PREFIX, *wanted.parameters))
+
+
+def ids_of(tx: Tx, session: SessionId, keys: Sequence[MessageKey]) -> list[int]:
+    """Return the ids of those of the messages that are stored in the session."""
+    wanted = filters.one_of("key", keys)
+    sql = f"SELECT id FROM messages WHERE {wanted.sql} AND session = ?"
+    return tx.column(sql, *wanted.parameters, session)
+
+
+def newest_id(tx: Tx, session: SessionId) -> int:
+    """Return the id of a session's newest message, or 0 if it has none."""
+    return tx.value("SELECT MAX(id) FROM messages WHERE session = ?", session) or 0

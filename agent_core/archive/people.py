@@ -1,111 +1,138 @@
-"""Accounts, their standing with the bot, and the links that make several of them one person."""
+"""The `accounts` table: who the bot has met, and the links that make accounts one person."""
 
 import time
 import uuid
 from typing import Literal, NamedTuple
 
-from agent_core.archive.database import Tx
-from agent_core.archive.messages import storable
-from agent_core.audience import Audience, direct_place, is_direct
+from agent_core.archive.transaction import Tx, placeholders
+from agent_core.audience import Audience, Person, Place
+from agent_core.text import strip_unstorable
+from common.ids import AccountId
 
+# What an admin has decided about an account. It is empty while only the config decides.
 Standing = Literal["", "waiting", "allowed", "admin", "blocked"]
 
 
 class Account(NamedTuple):
-    account: str
+    """A row of `accounts`."""
+
+    account: AccountId
     name: str
-    person: str | None
+    person: str | None  # shared by linked accounts
     standing: Standing
     time_zone: str | None
-    overhear: int
+    overhear: int  # 0 once they have opted out of being listened to in groups
     created_at: float
 
 
 _SELECT = f"SELECT {', '.join(Account._fields)} FROM accounts"
 
 
-def get(tx: Tx, account: str) -> Account | None:
+def get(tx: Tx, account: AccountId) -> Account | None:
+    """Return an account, or None if the bot has not met it."""
     row = tx.one(f"{_SELECT} WHERE account = ?", account)
     return Account(*row) if row else None
 
 
 def everybody(tx: Tx) -> list[Account]:
+    """Return every account, oldest first."""
     return [Account(*row) for row in tx.all(f"{_SELECT} ORDER BY created_at")]
 
 
 def with_standing(tx: Tx, standing: Standing) -> list[Account]:
+    """Return the accounts that have one standing, oldest first."""
     rows = tx.all(f"{_SELECT} WHERE standing = ? ORDER BY created_at", standing)
     return [Account(*row) for row in rows]
 
 
-def meet(tx: Tx, account: str, name: str = "") -> Account:
-    """The account, created if it is new, with its name brought up to date."""
-    name, known = storable(name), get(tx, account)
+def register(tx: Tx, account: AccountId, name: str = "") -> Account:
+    """Create the account if it is new, bring its name up to date, and return it."""
+    name = strip_unstorable(name)
+    known = get(tx, account)
     if known is None:
-        known = Account(account, name, None, "", None, 1, time.time())
-        tx.run("INSERT INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?)", *known)
+        known = Account(
+            account=account,
+            name=name,
+            person=None,
+            standing="",
+            time_zone=None,
+            overhear=1,
+            created_at=time.time(),
+        )
+        tx.run(f"INSERT INTO accounts VALUES ({placeholders(known)})", *known)
     elif name and name != known.name:
         tx.run("UPDATE accounts SET name = ? WHERE account = ?", name, account)
         known = known._replace(name=name)
     return known
 
 
-def set_standing(tx: Tx, account: str, standing: Standing, name: str = "") -> None:
-    meet(tx, account, name)
+def set_standing(tx: Tx, account: AccountId, standing: Standing, name: str = "") -> None:
+    """Record that an account is waiting, allowed, an admin or blocked."""
+    register(tx, account, name)
     tx.run("UPDATE accounts SET standing = ? WHERE account = ?", standing, account)
 
 
-def set_time_zone(tx: Tx, account: str, zone: str) -> None:
-    meet(tx, account)
+def set_time_zone(tx: Tx, account: AccountId, zone: str | None) -> None:
+    """Save an account's IANA time zone, or clear it with None."""
+    register(tx, account)
     tx.run("UPDATE accounts SET time_zone = ? WHERE account = ?", zone, account)
 
 
-def set_overhear(tx: Tx, account: str, overhear: bool) -> None:
-    meet(tx, account)
+def set_overhear(tx: Tx, account: AccountId, overhear: bool) -> None:
+    """Record whether the bot may keep what an account says to others in groups."""
+    register(tx, account)
     tx.run("UPDATE accounts SET overhear = ? WHERE account = ?", int(overhear), account)
 
 
-def opted_out(tx: Tx, account: str) -> bool:
-    return bool(tx.one("SELECT 1 FROM accounts WHERE account = ? AND overhear = 0", account))
+def opted_out(tx: Tx, account: AccountId) -> bool:
+    """Say whether an account has asked not to be listened to in groups."""
+    return tx.exists("SELECT 1 FROM accounts WHERE account = ? AND overhear = 0", account)
 
 
-def linked(tx: Tx, account: str) -> tuple[str, ...]:
-    """The same person's other accounts."""
-    return tuple(
-        tx.column(
-            "SELECT other.account FROM accounts own JOIN accounts other ON other.person ="
-            " own.person WHERE own.account = ? AND other.account <> own.account ORDER BY 1",
-            account,
-        )
+def linked(tx: Tx, account: AccountId) -> tuple[AccountId, ...]:
+    """Return the same person's other accounts."""
+    others = tx.column(
+        "SELECT other.account FROM accounts own JOIN accounts other ON other.person = own.person"
+        " WHERE own.account = ? AND other.account <> own.account ORDER BY 1",
+        account,
     )
+    return tuple(others)
 
 
-def accounts_of(tx: Tx, account: str) -> tuple[str, ...]:
-    """All the person's accounts, this one first."""
-    return (account, *linked(tx, account))
+def person_of(tx: Tx, account: AccountId) -> Person:
+    """Return an account together with those linked to it."""
+    return Person(account, linked(tx, account))
 
 
-def audience_of(tx: Tx, place: str, account: str) -> Audience:
-    return Audience(place, account, linked(tx, account) if is_direct(place) else ())
+def audience_of(tx: Tx, place: Place, account: AccountId) -> Audience:
+    """Return the audience of a reply to an account in a place."""
+    return Audience(place, account, linked(tx, account) if place.is_direct else ())
 
 
-def alone(tx: Tx, account: str) -> Audience:
-    """The audience of what only this person will read."""
-    return audience_of(tx, direct_place(account), account)
+def zone_of(tx: Tx, account: AccountId) -> str | None:
+    """Return the account's time zone, or else that of an account linked to it."""
+    for own_account in person_of(tx, account).accounts:
+        known = get(tx, own_account)
+        if known and known.time_zone:
+            return known.time_zone
+    return None
 
 
-def zone_of(tx: Tx, account: str) -> str | None:
-    """The account's time zone, or else that of an account linked to it."""
-    known = (get(tx, each) for each in accounts_of(tx, account))
-    return next((each.time_zone for each in known if each and each.time_zone), None)
-
-
-def link(tx: Tx, first: str, second: str) -> None:
+def link(tx: Tx, first: AccountId, second: AccountId) -> None:
+    """Make two accounts, and all those linked to either, one person."""
     person = uuid.uuid4().hex
-    for account in {*accounts_of(tx, first), *accounts_of(tx, second)}:
-        meet(tx, account)
+    for account in {*person_of(tx, first).accounts, *person_of(tx, second).accounts}:
+        register(tx, account)
         tx.run("UPDATE accounts SET person = ? WHERE account = ?", person, account)
 
 
-def unlink(tx: Tx, account: str) -> None:
+def unlink(tx: Tx, account: AccountId) -> None:
+    """Take one account out of its person. The others stay linked."""
     tx.run("UPDATE accounts SET person = NULL WHERE account = ?", account)
+
+
+def anonymise(tx: Tx, account: AccountId) -> None:
+    """Erase an account's name, links and time zone. Its standing and its opt-out still hold."""
+    tx.run(
+        "UPDATE accounts SET name = '', person = NULL, time_zone = NULL WHERE account = ?", account
+    )

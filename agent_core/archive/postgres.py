@@ -12,7 +12,9 @@ import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
-from agent_core.archive.database import ArchiveUnavailable, ArchiveUnusable, Cursor, Database, Tx
+from agent_core.archive.database import Database
+from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
+from agent_core.archive.transaction import Cursor, Tx
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 

@@ -1,43 +1,126 @@
-"""Who a person is, and how the assistant behaves, as each place has come to see it."""
+"""The `representations` table: who a person is and how the assistant behaves, in each place.
 
+Every version is kept, so that a deletion can go back to one from before the deleted words.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from agent_core.archive.database import Tx
-from agent_core.audience import Audience
+from agent_core.archive import filters
+from agent_core.archive.sessions import Session
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Person, Place
+from common.ids import AccountId, SessionId
 
-AI = ""  # in place of an account: the AI representation
+AI = AccountId("")  # stands in for an account, in the assistant's own representation
 
 
 class Representation(NamedTuple):
-    place: str
-    account: str
-    through: float
+    """One version of what a place knows about one subject."""
+
+    place: Place
+    account: AccountId
+    through: float  # when the newest session that it draws on closed
     text: str
 
 
-def latest(tx: Tx, place: str, account: str) -> Representation | None:
-    """For work that stays within the place: its reflection and its mirror."""
-    row = tx.one(
-        "SELECT place, account, through, text FROM representations"
-        " WHERE place = ? AND account = ? ORDER BY id DESC LIMIT 1",
-        *(place, account),
-    )
-    return Representation(*row) if row else None
+class Version(NamedTuple):
+    """A representation, with its row id and the session whose reflection wrote it."""
+
+    id: int
+    session: SessionId
+    representation: Representation
 
 
-def readable(tx: Tx, audience: Audience) -> list[Representation]:
-    """The speaker's and the AI's, in each place that the audience may read."""
-    found = (
-        latest(tx, place, subject)
-        for place, account in zip(audience.places, audience.accounts, strict=True)
-        for subject in (account, AI)
-    )
-    return [representation for representation in found if representation]
-
-
-def add(tx: Tx, session: str, representation: Representation) -> None:
+def add(tx: Tx, session: SessionId, representation: Representation) -> None:
+    """Store a new version, written by a session's reflection."""
     tx.run(
         "INSERT INTO representations (session, place, account, through, text)"
         " VALUES (?, ?, ?, ?, ?)",
-        *(session, *representation),
+        session,
+        *representation,
     )
+
+
+def readable(tx: Tx, audience: Audience) -> list[Representation]:
+    """Return the speaker's and the assistant's newest, in each of the audience's own places."""
+    found = []
+    for place in audience.own_places:
+        found += _newest(tx, place, [audience.account_in(place), AI])
+    return found
+
+
+def newest_here(tx: Tx, audience: Audience, subjects: Sequence[AccountId]) -> list[Representation]:
+    """Return the newest version for each of the subjects, in the audience's place."""
+    return _newest(tx, audience.place, subjects)
+
+
+def _newest(tx: Tx, place: Place, subjects: Sequence[AccountId]) -> list[Representation]:
+    found = []
+    for subject in dict.fromkeys(subjects):
+        row = tx.one(
+            "SELECT through, text FROM representations"
+            " WHERE place = ? AND account = ? ORDER BY id DESC LIMIT 1",
+            place,
+            subject,
+        )
+        if row:
+            found.append(Representation(place, subject, *row))
+    return found
+
+
+def all_versions(tx: Tx, audience: Audience) -> list[Version]:
+    """Return every version for every subject in the audience's own places, oldest first."""
+    own = filters.own_places(audience)
+    rows = tx.all(
+        "SELECT id, session, place, account, through, text FROM representations"
+        f" WHERE {own.sql} ORDER BY id",
+        *own.parameters,
+    )
+    return [
+        Version(id, session, Representation(Place(place), *rest))
+        for id, session, place, *rest in rows
+    ]
+
+
+def groups_knowing(tx: Tx, person: Person) -> list[Audience]:
+    """Return the person's audience in each group that has a representation of them."""
+    theirs = filters.one_of("account", person.accounts)
+    sql = f"SELECT DISTINCT place, account FROM representations WHERE {theirs.sql} ORDER BY 1"
+    rows = tx.all(sql, *theirs.parameters)
+    return [Audience(Place(place), account) for place, account in rows if Place(place).is_group]
+
+
+def delete_version(tx: Tx, version: Version) -> None:
+    tx.run("DELETE FROM representations WHERE id = ?", version.id)
+
+
+def delete_drawing_on(tx: Tx, session: Session) -> None:
+    """Delete the versions that may hold something from a closed session.
+
+    Each version builds on the one before, so these are all the later ones of the assistant and
+    of those who spoke in the session. Call it while the session still has its messages.
+    """
+    later = "DELETE FROM representations WHERE place = ? AND through >= ?"
+    if session.place.is_direct:
+        tx.run(later, session.place, session.closed_at)
+        return
+    tx.run(
+        f"{later} AND (account = ? OR session = ?"
+        " OR account IN (SELECT account FROM messages WHERE session = ?))",
+        session.place,
+        session.closed_at,
+        AI,
+        session.id,
+        session.id,
+    )
+
+
+def erase_account(tx: Tx, account: AccountId) -> None:
+    """Delete every version about an account, in every place."""
+    tx.run("DELETE FROM representations WHERE account = ?", account)
+
+
+def erase_place(tx: Tx, place: Place) -> None:
+    """Delete every version in a place."""
+    tx.run("DELETE FROM representations WHERE place = ?", place)

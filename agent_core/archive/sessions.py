@@ -1,121 +1,323 @@
-"""Sessions: the stretches that a conversation is cut into."""
+"""The `sessions` table: the stretches that a conversation is cut into, and their summaries."""
 
 import uuid
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Literal
 
-from agent_core.archive.database import Tx
-from agent_core.audience import Audience
+from agent_core.archive import filters
+from agent_core.archive.transaction import NO_LIMIT, Tx
+from agent_core.archive.usage import BACKGROUND
+from agent_core.audience import Audience, Place
+from common.ids import AccountId, ConversationId, SessionId
 
-ClosedBy = Literal["idle", "age", "new"]
+ClosedBy = Literal["idle", "age", "new"]  # "new" is for any command
 
 
-class Session(NamedTuple):
-    id: str
-    place: str
-    conversation: str
+@dataclass(frozen=True, slots=True)
+class Session:
+    """Where and when a session took place. It holds nobody's words."""
+
+    id: SessionId
+    place: Place
+    conversation: ConversationId
     opened_at: float
     active_at: float
     closed_at: float | None
     closed_by: ClosedBy | None
     incognito: int
-    soul: str
-    digest: str
-    digest_through: int
-    summary: str | None
-    rewrites: int
+    soul: str  # the hash of the SOUL.md that it opened with
+    rewrites: int  # grows when something in it is edited or removed
+    compress_after: int  # after compression has failed, the size at which to try again
+    payer: AccountId  # who pays for its next reflection
+
+    @property
+    def is_open(self) -> bool:
+        return self.closed_at is None
 
 
-_SELECT = f"SELECT {', '.join(Session._fields)} FROM sessions"
+@dataclass(frozen=True, slots=True)
+class SummarisedSession(Session):
+    """A session with what has been written about it. Reading one takes an audience."""
+
+    running_summary: str  # stands in the prompt for the messages up to `summarised_through`
+    summarised_through: int  # a message id
+    summary: str | None  # of the whole session; None until it has been reflected on
+
+
+_COLUMNS = ", ".join(field.name for field in fields(Session))
+_SUMMARISED_COLUMNS = ", ".join(field.name for field in fields(SummarisedSession))
+_AWAITING_REFLECTION = "closed_at IS NOT NULL AND summary IS NULL"
 
 
 def _select(tx: Tx, condition: str, *parameters: object) -> list[Session]:
-    return [Session(*row) for row in tx.all(f"{_SELECT} WHERE {condition}", *parameters)]
+    rows = tx.all(f"SELECT {_COLUMNS} FROM sessions WHERE {condition}", *parameters)
+    return [Session(id, Place(place), *rest) for id, place, *rest in rows]
+
+
+def _select_one(tx: Tx, condition: str, *parameters: object) -> Session | None:
+    found = _select(tx, f"{condition} LIMIT 1", *parameters)
+    return found[0] if found else None
+
+
+def _select_summarised(
+    tx: Tx, audience: Audience, condition: str, *parameters: object
+) -> list[SummarisedSession]:
+    readable = filters.readable_places(audience)
+    sql = f"SELECT {_SUMMARISED_COLUMNS} FROM sessions WHERE {readable.sql} AND {condition}"
+    rows = tx.all(sql, *readable.parameters, *parameters)
+    return [SummarisedSession(id, Place(place), *rest) for id, place, *rest in rows]
+
+
+# Finding sessions
+
+
+def get(tx: Tx, session: SessionId) -> Session | None:
+    """Return the session with this id."""
+    return _select_one(tx, "id = ?", session)
+
+
+def current(tx: Tx, conversation: ConversationId) -> Session | None:
+    """Return a conversation's open session."""
+    return _select_one(tx, "conversation = ? AND closed_at IS NULL", conversation)
+
+
+def all_open(tx: Tx) -> list[Session]:
+    """Return every open session."""
+    return _select(tx, "closed_at IS NULL")
+
+
+def open_in(tx: Tx, place: Place) -> list[SessionId]:
+    """Return the ids of a place's open sessions."""
+    return tx.column("SELECT id FROM sessions WHERE place = ? AND closed_at IS NULL", place)
+
+
+def all_in(tx: Tx, place: Place) -> list[SessionId]:
+    """Return the ids of all of a place's sessions."""
+    return tx.column("SELECT id FROM sessions WHERE place = ?", place)
+
+
+def closed_since(tx: Tx, place: Place, at: float) -> list[SessionId]:
+    """Return the ids of a place's sessions that closed at this time or later."""
+    return tx.column("SELECT id FROM sessions WHERE place = ? AND closed_at >= ?", place, at)
+
+
+def incognito_closed_since(tx: Tx, conversation: ConversationId, at: float) -> list[Session]:
+    """Return a conversation's incognito sessions that closed at this time or later."""
+    condition = "conversation = ? AND incognito = 1 AND closed_at >= ? ORDER BY closed_at"
+    return _select(tx, condition, conversation, at)
+
+
+def next_unreflected(tx: Tx, place: Place) -> Session | None:
+    """Return the oldest of a place's closed sessions that has no summary yet."""
+    return _select_one(tx, f"place = ? AND {_AWAITING_REFLECTION} ORDER BY closed_at", place)
+
+
+def places_awaiting_reflection(tx: Tx) -> list[Place]:
+    """Return the places that have a closed session with no summary yet."""
+    names = tx.column(f"SELECT DISTINCT place FROM sessions WHERE {_AWAITING_REFLECTION}")
+    return [Place(name) for name in names]
+
+
+def all_places(tx: Tx) -> list[Place]:
+    """Return every place that has had a session."""
+    return [Place(name) for name in tx.column("SELECT DISTINCT place FROM sessions")]
+
+
+# Reading summaries
+
+
+def with_summaries(tx: Tx, audience: Audience, session: SessionId) -> SummarisedSession | None:
+    """Return a session with its summaries, if the audience may read it."""
+    found = _select_summarised(tx, audience, "id = ?", session)
+    return found[0] if found else None
+
+
+def previous(tx: Tx, audience: Audience, conversation: ConversationId) -> SummarisedSession | None:
+    """Return a conversation's last closed session, if the audience may read it."""
+    condition = "conversation = ? AND closed_at IS NOT NULL ORDER BY opened_at DESC LIMIT 1"
+    found = _select_summarised(tx, audience, condition, conversation)
+    return found[0] if found else None
+
+
+def summarised(
+    tx: Tx, audience: Audience, limit: int = NO_LIMIT, since: float = 0
+) -> list[SummarisedSession]:
+    """Return the readable sessions that closed after `since` and have a summary, newest first."""
+    condition = "closed_at > ? AND summary <> '' ORDER BY closed_at DESC LIMIT ?"
+    return _select_summarised(tx, audience, condition, since, limit)
+
+
+def compressed(tx: Tx, audience: Audience) -> list[SummarisedSession]:
+    """Return the readable sessions that have a running summary, oldest first."""
+    return _select_summarised(tx, audience, "running_summary <> '' ORDER BY opened_at")
+
+
+# Opening and closing
 
 
 def start(
-    tx: Tx, place: str, conversation: str, at: float, *, incognito: bool = False, soul: str = ""
+    tx: Tx,
+    place: Place,
+    conversation: ConversationId,
+    at: float,
+    *,
+    incognito: bool = False,
+    soul: str = "",
 ) -> Session:
+    """Open a session in a conversation that has none open."""
     session = uuid.uuid4().hex
     tx.run(
         "INSERT INTO sessions (id, place, conversation, opened_at, active_at, incognito, soul)"
         " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(session, place, conversation, at, at, int(incognito), soul),
+        session,
+        place,
+        conversation,
+        at,
+        at,
+        int(incognito),
+        soul,
     )
     return _select(tx, "id = ?", session)[0]
 
 
-def close(tx: Tx, session: str, by: ClosedBy, at: float) -> None:
-    """Close a session. One in which nothing was stored needs no summary."""
+def add_imported(
+    tx: Tx,
+    session: SessionId,
+    place: Place,
+    conversation: ConversationId,
+    *,
+    opened_at: float,
+    closed_at: float,
+) -> Session:
+    """Add a session that took place elsewhere, unless it is there already.
+
+    Its summary is empty, which spares it a reflection that would have to be paid for.
+    """
+    tx.run(
+        "INSERT INTO sessions"
+        " (id, place, conversation, opened_at, active_at, closed_at, closed_by, summary)"
+        " VALUES (?, ?, ?, ?, ?, ?, 'idle', '') ON CONFLICT (id) DO NOTHING",
+        session,
+        place,
+        conversation,
+        opened_at,
+        closed_at,
+        closed_at,
+    )
+    return _select(tx, "id = ?", session)[0]
+
+
+def touch(tx: Tx, session: SessionId, at: float) -> None:
+    """Record that a session was active, which puts off its going idle."""
+    tx.run("UPDATE sessions SET active_at = ? WHERE id = ? AND active_at < ?", at, session, at)
+
+
+def close(tx: Tx, session: SessionId, by: ClosedBy, at: float) -> None:
+    """Close a session if it is open. It then awaits a summary, unless it has no messages."""
     tx.run(
         "UPDATE sessions SET closed_at = ?, closed_by = ?, summary = CASE WHEN EXISTS"
         " (SELECT 1 FROM messages WHERE session = sessions.id) THEN NULL ELSE '' END"
         " WHERE id = ? AND closed_at IS NULL",
-        *(at, by, session),
-    )
-    tx.run("DELETE FROM choices WHERE scope = ?", session)
-
-
-def get(tx: Tx, session: str) -> Session | None:
-    """For background work on the session's own place."""
-    return next(iter(_select(tx, "id = ?", session)), None)
-
-
-def current(tx: Tx, conversation: str) -> Session | None:
-    return next(iter(_select(tx, "conversation = ? AND closed_at IS NULL", conversation)), None)
-
-
-def previous(tx: Tx, audience: Audience, conversation: str) -> Session | None:
-    """The conversation's last closed session."""
-    readable, places = audience.place_filter()
-    condition = f"conversation = ? AND closed_at IS NOT NULL AND {readable}"
-    found = _select(tx, f"{condition} ORDER BY opened_at DESC LIMIT 1", conversation, *places)
-    return next(iter(found), None)
-
-
-def summarised(tx: Tx, audience: Audience, limit: int, since: float = 0) -> list[Session]:
-    """The newest sessions that have a summary, newest first."""
-    readable, places = audience.place_filter()
-    condition = f"{readable} AND closed_at > ? AND summary <> ''"
-    return _select(tx, f"{condition} ORDER BY closed_at DESC LIMIT ?", *places, since, limit)
-
-
-def all_open(tx: Tx) -> list[Session]:
-    return _select(tx, "closed_at IS NULL")
-
-
-def open_in(tx: Tx, place: str) -> list[str]:
-    return tx.column("SELECT id FROM sessions WHERE place = ? AND closed_at IS NULL", place)
-
-
-def next_unreflected(tx: Tx, place: str) -> Session | None:
-    condition = "place = ? AND closed_at IS NOT NULL AND summary IS NULL"
-    return next(iter(_select(tx, f"{condition} ORDER BY closed_at LIMIT 1", place)), None)
-
-
-def places_awaiting_reflection(tx: Tx) -> list[str]:
-    return tx.column(
-        "SELECT DISTINCT place FROM sessions WHERE closed_at IS NOT NULL AND summary IS NULL"
+        at,
+        by,
+        session,
     )
 
 
-def touch(tx: Tx, session: str, at: float) -> None:
-    tx.run("UPDATE sessions SET active_at = ? WHERE id = ? AND active_at < ?", at, session, at)
+def mark_closed_by_command(tx: Tx, session: SessionId) -> None:
+    """Treat a session that went idle as ended on purpose, so the next does not pick it up."""
+    tx.run("UPDATE sessions SET closed_by = 'new' WHERE id = ?", session)
 
 
-def changed(tx: Tx, session: str, *, rewritten: bool = False) -> None:
-    """Tell the mirror. `rewritten` means that Honcho may hold something that is now gone."""
+# Writing summaries
+
+
+def set_running_summary(tx: Tx, session: SessionId, text: str, through: int) -> None:
+    """Store what compression made of a session's messages up to the id `through`."""
+    tx.run(
+        "UPDATE sessions SET running_summary = ?, summarised_through = ?, compress_after = 0"
+        " WHERE id = ?",
+        text,
+        through,
+        session,
+    )
+
+
+def drop_running_summary(tx: Tx, session: SessionId, covering: int = 0) -> None:
+    """Delete a session's running summary, if it reaches as far as the message id `covering`."""
+    tx.run(
+        "UPDATE sessions SET running_summary = '', summarised_through = 0"
+        " WHERE id = ? AND summarised_through >= ?",
+        session,
+        covering,
+    )
+
+
+def postpone_compression(tx: Tx, session: SessionId, until_tokens: int) -> None:
+    """Try no more to compress a session until its window has this size."""
+    tx.run("UPDATE sessions SET compress_after = ? WHERE id = ?", until_tokens, session)
+
+
+def set_summary(tx: Tx, session: SessionId, summary: str) -> None:
+    """Store a closed session's summary."""
+    tx.run("UPDATE sessions SET summary = ?, payer = '' WHERE id = ?", summary, session)
+    mark_changed(tx, session)
+
+
+def give_up_summary(tx: Tx, session: SessionId) -> None:
+    """Leave a session that still awaits a summary without one."""
+    if tx.exists("SELECT 1 FROM sessions WHERE id = ? AND summary IS NULL", session):
+        set_summary(tx, session, "")
+
+
+def drop_summary(tx: Tx, session: SessionId, payer: AccountId = BACKGROUND) -> None:
+    """Delete a closed session's summary, to be written again at the payer's cost."""
+    tx.run(
+        "UPDATE sessions SET summary = NULL, payer = ? WHERE id = ? AND closed_at IS NOT NULL",
+        payer,
+        session,
+    )
+
+
+def blank_summaries(tx: Tx, place: Place) -> None:
+    """Erase all that was written about a place's sessions, with nothing to be written again."""
+    tx.run("UPDATE sessions SET summary = '', running_summary = '' WHERE place = ?", place)
+
+
+# Keeping Honcho's mirror informed
+
+
+def mark_changed(tx: Tx, session: SessionId, *, rewritten: bool = False) -> None:
+    """Record that Honcho lacks a change. With `rewritten`, it may hold something now gone."""
     tx.run(
         "UPDATE sessions SET changes = changes + 1, rewrites = rewrites + ? WHERE id = ?",
-        *(int(rewritten), session),
+        int(rewritten),
+        session,
     )
 
 
-def set_digest(tx: Tx, session: str, digest: str, through: int) -> None:
-    tx.run(
-        "UPDATE sessions SET digest = ?, digest_through = ? WHERE id = ?", digest, through, session
-    )
+def mark_all_changed(tx: Tx, sessions: Iterable[SessionId]) -> None:
+    """Have the mirror look at each of these sessions again."""
+    rows = [(session,) for session in sessions]
+    tx.many("UPDATE sessions SET changes = changes + 1 WHERE id = ?", rows)
 
 
-def set_summary(tx: Tx, session: str, summary: str) -> None:
-    tx.run("UPDATE sessions SET summary = ? WHERE id = ?", summary, session)
-    changed(tx, session)
+def mark_mirror_lost(tx: Tx) -> None:
+    """Have the mirror send again every session that it has ever sent."""
+    tx.run("UPDATE sessions SET changes = changes + 1 WHERE mirrored > 0")
+
+
+def mark_mirrored(tx: Tx, session: SessionId, changes: int) -> None:
+    """Record that Honcho has a session as it was after this many changes."""
+    tx.run("UPDATE sessions SET mirrored = ? WHERE id = ?", changes, session)
+
+
+def is_mirrored(tx: Tx, session: SessionId) -> bool:
+    """Say whether Honcho has all of a session's changes."""
+    return not tx.exists("SELECT 1 FROM sessions WHERE id = ? AND changes > mirrored", session)
+
+
+def count_unmirrored(tx: Tx) -> int:
+    """Count the sessions with changes that Honcho does not have yet."""
+    return int(tx.value("SELECT COUNT(*) FROM sessions WHERE changes > mirrored"))

@@ -6,7 +6,9 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from agent_core.archive.database import ArchiveUnavailable, ArchiveUnusable, Cursor, Database, Tx
+from agent_core.archive.database import Database
+from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
+from agent_core.archive.transaction import Cursor, Tx
 
 _PASSING = ("BUSY", "LOCKED", "FULL", "IOERR", "CANTOPEN", "READONLY", "NOMEM", "PROTOCOL")
 _PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "foreign_keys = ON")

@@ -1,15 +1,20 @@
-"""Tokens and cost, by account and by day (UTC)."""
+"""The `usage` table: tokens and cost, by account and by day (UTC)."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from agent_core.archive.database import Tx
-from agent_core.audience import marks
+from agent_core.archive import filters
+from agent_core.archive.transaction import Tx, placeholders
+from common.ids import AccountId
 
-BACKGROUND, TOTAL = "", "*"
+BACKGROUND = AccountId("")  # pays for the work that nobody asked for
+TOTAL = AccountId("*")  # holds the sum of all the others
 
 
 class Spend(NamedTuple):
+    """What some model calls used, and their cost in US dollars."""
+
     calls: int = 0
     input_tokens: int = 0
     cache_read_tokens: int = 0
@@ -22,34 +27,45 @@ class Spend(NamedTuple):
         return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
 
 
+class Spender(NamedTuple):
+    """One account's cost on one day."""
+
+    account: AccountId
+    cost: float
+
+
 _SUMS = ", ".join(f"COALESCE(SUM({name}), 0)" for name in Spend._fields)
+_ADD_UP = ", ".join(f"{name} = usage.{name} + excluded.{name}" for name in Spend._fields)
 
 
-def day(at: float) -> str:
+def day_of(at: float) -> str:
+    """Return the UTC date of a time, as the table writes it."""
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}"
 
 
-def record(tx: Tx, account: str, spend: Spend, at: float) -> None:
-    growth = ", ".join(f"{name} = usage.{name} + excluded.{name}" for name in Spend._fields)
+def record(tx: Tx, account: AccountId, spend: Spend, at: float) -> None:
+    """Add a spend to an account's day, and to the day's total."""
     tx.many(
-        f"INSERT INTO usage VALUES (?, ?, {marks(spend)})"
-        f" ON CONFLICT (account, day) DO UPDATE SET {growth}",
-        [(day(at), payer, *spend) for payer in (account, TOTAL)],
+        f"INSERT INTO usage VALUES (?, ?, {placeholders(spend)})"
+        f" ON CONFLICT (account, day) DO UPDATE SET {_ADD_UP}",
+        [(day_of(at), payer, *spend) for payer in (account, TOTAL)],
     )
 
 
-def since(tx: Tx, accounts: tuple[str, ...], at: float) -> Spend:
-    """From the start of the day that holds `at`."""
-    sql = f"SELECT {_SUMS} FROM usage WHERE account IN ({marks(accounts)}) AND day >= ?"
-    *counts, cost = tx.all(sql, *accounts, day(at))[0]
+def total_since(tx: Tx, accounts: Sequence[AccountId], at: float) -> Spend:
+    """Return what the accounts have spent since the start of the day that holds `at`."""
+    theirs = filters.one_of("account", accounts)
+    sql = f"SELECT {_SUMS} FROM usage WHERE {theirs.sql} AND day >= ?"
+    *counts, cost = tx.all(sql, *theirs.parameters, day_of(at))[0]
     return Spend._make([*map(int, counts), float(cost)])
 
 
-def dearest(tx: Tx, at: float, limit: int) -> list[tuple[str, float]]:
+def top_spenders(tx: Tx, at: float, limit: int) -> list[Spender]:
+    """Return the accounts that cost most on the day that holds `at`."""
     sql = "SELECT account, cost FROM usage WHERE day = ? AND account <> ? ORDER BY 2 DESC LIMIT ?"
-    return [(account, cost) for account, cost in tx.all(sql, day(at), TOTAL, limit)]
+    return [Spender(*row) for row in tx.all(sql, day_of(at), TOTAL, limit)]
 
 
-def erase_account(tx: Tx, account: str, now: float) -> None:
-    """Today's row stays, or erasing oneself would lift the daily limit."""
-    tx.run("DELETE FROM usage WHERE account = ? AND day < ?", account, day(now))
+def erase_account(tx: Tx, account: AccountId, now: float) -> None:
+    """Delete an account's past days. Today stays, or erasing oneself would lift the limit."""
+    tx.run("DELETE FROM usage WHERE account = ? AND day < ?", account, day_of(now))

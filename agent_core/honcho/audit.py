@@ -8,7 +8,8 @@ import logging
 
 from honcho.api_types import PeerCardConfiguration, WorkspaceConfiguration
 
-from agent_core.archive.database import Database, Tx
+from agent_core.archive.database import Database
+from agent_core.archive.transaction import Tx
 from agent_core.honcho import HonchoUnavailable, ledger
 from agent_core.honcho.client import Client
 

@@ -4,7 +4,7 @@ import time
 from typing import NamedTuple
 
 from agent_core.archive import usage
-from agent_core.archive.database import Tx
+from agent_core.archive.transaction import Tx
 from agent_core.honcho import HonchoUnavailable, mapping
 from agent_core.honcho.reading import Reader
 from agent_core.settings import DialecticSettings
@@ -89,7 +89,7 @@ def _claim(tx: Tx, session: str, peer: str, turn: int, calls: int, cap: int) -> 
 
 def _spend(tx: Tx, calls: int, cap: int) -> bool:
     """Counted in the archive, so that all workers share one cap."""
-    day = usage.day(time.time())
+    day = usage.day_of(time.time())
     asked = tx.value("SELECT asked FROM honcho_questions WHERE day = ?", day) or 0
     if asked + calls > cap:
         return False

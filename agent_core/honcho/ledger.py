@@ -4,9 +4,10 @@ import secrets
 import time
 from typing import NamedTuple
 
-from agent_core.archive import guards, sessions
-from agent_core.archive.database import Tx
-from agent_core.audience import Audience, direct_place, marks
+from agent_core import audience as audiences
+from agent_core.archive import epochs, sessions
+from agent_core.archive.transaction import Tx, placeholders
+from agent_core.audience import Audience
 from agent_core.honcho import mapping
 
 RECHECK_AFTER = 120.0  # seconds, by which a request of unknown fate has landed or never will
@@ -63,7 +64,7 @@ def erase_account(tx: Tx, account: str) -> None:
     peer = mapping.person(account)
     places = tx.column("SELECT place FROM honcho_people WHERE peer = ?", peer)
     tx.run("DELETE FROM honcho_people WHERE peer = ?", peer)
-    for name in {direct_place(account), *places}:
+    for name in {audiences.Place.direct(account), *places}:
         tx.run("INSERT INTO honcho_erasures (place, peer) VALUES (?, ?)", name, peer)
         begin_removal(tx, name)
 
@@ -104,8 +105,8 @@ def readable(tx: Tx, audience: Audience, target: str) -> dict[str, int]:
         return {}
     held = "SELECT 1 FROM honcho_sessions WHERE place = ? AND members <> '' LIMIT 1"
     return {
-        name: guards.epoch(tx, name)
-        for name in audience.places
+        name: epochs.current(tx, name)
+        for name in audience.own_places
         if tx.one(held, name) and not removing(tx, name)
     }
 
@@ -145,7 +146,7 @@ def copy(tx: Tx, name: str, session: str) -> Copy:
 
 def save(tx: Tx, held: Copy) -> None:
     tx.run("DELETE FROM honcho_sessions WHERE session = ?", held.session)
-    tx.run(f"INSERT INTO honcho_sessions VALUES ({marks(held)})", *held)
+    tx.run(f"INSERT INTO honcho_sessions VALUES ({placeholders(held)})", *held)
 
 
 def recheck_later(tx: Tx, name: str) -> None:
@@ -170,7 +171,7 @@ def retire(tx: Tx, held: Copy) -> None:
     """Have a copy deleted and filled again."""
     condemn(tx, held.place, held.name)
     save(tx, held.renewed())
-    sessions.changed(tx, held.session)
+    sessions.mark_changed(tx, held.session)
 
 
 def notice_rewrites(tx: Tx, name: str) -> None:

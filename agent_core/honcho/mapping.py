@@ -7,8 +7,8 @@ place's sessions, so it has nothing of theirs to leak.
 import hashlib
 import re
 
-from agent_core.archive.messages import storable
 from agent_core.settings import Observations
+from agent_core.text import strip_unstorable
 
 # Starts each conclusion that we write. Recall leaves those out: the prompt has the originals.
 OURS = "[rapport] "
@@ -43,7 +43,7 @@ def switches(observation: Observations) -> str:
 
 def sendable(text: str) -> str:
     """With `<|endoftext|>` and its kin broken by a space: Honcho's tokenizer fails on them."""
-    return _SPECIAL_TOKEN.sub("< |", storable(text))
+    return _SPECIAL_TOKEN.sub("< |", strip_unstorable(text))
 
 
 def line(text: str) -> str:

@@ -6,8 +6,11 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 
-from agent_core.archive.database import ArchiveUnavailable, Database, Tx
-from agent_core.archive.guards import Fence
+from agent_core.archive import filters
+from agent_core.archive.database import Database
+from agent_core.archive.errors import ArchiveUnavailable
+from agent_core.archive.fences import Fence
+from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from agent_core.honcho import HonchoUnavailable, Recollection, audit, dialectic, ledger, mapping
 from agent_core.honcho import recall as recalling
@@ -202,6 +205,6 @@ class HonchoMemory:
 
 
 def _behind(tx: Tx, audience: Audience) -> bool:
-    readable, places = audience.place_filter()
+    readable, places = filters.own_places(audience)
     unsent = tx.one(f"SELECT 1 FROM sessions WHERE changes > mirrored AND {readable}", *places)
     return bool(unsent) or any(ledger.removing(tx, place) for place in places)

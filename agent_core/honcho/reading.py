@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from agent_core.archive import messages
-from agent_core.archive.database import Database, Tx
+from agent_core import tags
+from agent_core.archive import filters, messages
+from agent_core.archive.database import Database
+from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from agent_core.honcho import HonchoUnavailable, ledger, mapping
 from agent_core.honcho.client import Client
-from agent_core.prompt import markers
 from agent_core.settings import Level
 
 Observe = Callable[[str, float, int], None]  # the kind of read, its seconds and its characters
@@ -96,7 +97,7 @@ class Reader:
 
     def named(self, tx: Tx, text: str) -> str:
         """With peer ids replaced by the labels that the prompt gives people."""
-        readable, places = self.audience.place_filter("p.place")
+        readable, places = filters.own_places(self.audience, "p.place")
 
         def label(match: re.Match[str]) -> str:
             peer = match[0].lower()
@@ -108,7 +109,7 @@ class Reader:
                 f" WHERE p.peer = ? AND {readable} ORDER BY m.id DESC LIMIT 1",
                 *(peer, *places),
             )
-            return mapping.line(markers.label(*row)) if row else "somebody"
+            return mapping.line(tags.speaker_label(*row)) if row else "somebody"
 
         labels: dict[str, str] = {}
         return mapping.PEER.sub(
@@ -116,11 +117,11 @@ class Reader:
         )
 
     def _assistant(self, place: str) -> Any:
-        assert place in self.audience.places
+        assert place in self.audience.own_places
         return self.client.peer(mapping.assistant(place)).aio
 
     def _speaker(self, place: str) -> str:
-        return mapping.person(self.audience.accounts[self.audience.places.index(place)])
+        return mapping.person(self.audience.accounts[self.audience.own_places.index(place)])
 
     async def _timed(self, kind: str, read: Any, size: Callable[[Any], int]) -> Any:
         """A read that fails or is given up on is recorded too, with no characters."""

@@ -5,7 +5,7 @@ import re
 from itertools import chain
 
 from agent_core import tokens
-from agent_core.archive.database import Tx
+from agent_core.archive.transaction import Tx
 from agent_core.honcho import HonchoUnavailable, Recollection, ledger
 from agent_core.honcho.dialectic import Insight
 from agent_core.honcho.reading import Reader
@@ -60,7 +60,7 @@ async def gather(
             named = reader.named(tx, "\n".join(found)).splitlines()
             lines += [tokens.clip(fact, _LONGEST_FACT) for fact in _closest_first(named, text)]
         pending = any(task.result() for task in queues if task in arrived) or any(
-            ledger.removing(tx, place) for place in reader.audience.places
+            ledger.removing(tx, place) for place in reader.audience.own_places
         )
         return Recollection(_within(lines, settings.context_tokens), pending)
 

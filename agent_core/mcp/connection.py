@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from agent_core.mcp.transports import ServerFault, over_http, over_stdio
 from agent_core.settings import McpServer
-from agent_core.tools.base import Json, ToolError
+from agent_core.tools.base import ToolError
+from agent_core.types import Json
 
 CONNECT_SECONDS = 30.0
 PROBE_SECONDS = 5.0

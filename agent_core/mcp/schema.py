@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from agent_core.tools.base import Json
+from agent_core.types import Json
 
 MAX_DEPTH = 32
 MAX_SCHEMA = 100_000  # characters

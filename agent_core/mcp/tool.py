@@ -3,10 +3,11 @@
 import json
 from typing import TYPE_CHECKING
 
-from agent_core.archive.messages import storable
 from agent_core.mcp.schema import Schema
-from agent_core.prompt.markers import inert
-from agent_core.tools.base import Call, Json, Tool, ToolError
+from agent_core.tags import escape_tags
+from agent_core.text import strip_unstorable
+from agent_core.tools.base import Tool, ToolCall, ToolError
+from agent_core.types import Json
 
 if TYPE_CHECKING:
     from mcp import types
@@ -25,17 +26,17 @@ class McpTool(Tool):
         self._connection, self._own_name, self._asks = connection, listed.name, asks
         self._originals = schema.originals
         self.name, self.input_schema = name, schema.json
-        self.description = inert((listed.description or listed.name)[:MAX_DESCRIPTION])
+        self.description = escape_tags((listed.description or listed.name)[:MAX_DESCRIPTION])
         self.activity = f"Using {connection.name}"
 
-    async def run(self, call: Call) -> str:
+    async def run(self, call: ToolCall) -> str:
         if not self._allows(call):
             raise ToolError(
                 f"The speaker may not use {self._connection.name}. "
                 "The bot's operator decides who may."
             )
         arguments = {self._originals.get(key, key): value for key, value in call.arguments.items()}
-        if self._asks or call.resumed or call.incognito:
+        if self._asks or call.resumed or call.permit.incognito:
             await self._ask(call, arguments)
         try:
             result = await self._connection.call(self._own_name, arguments)
@@ -49,13 +50,13 @@ class McpTool(Tool):
             raise ToolError(_fit(text) or "The tool failed, and did not say why.")
         return _fit(text) or "Done. The tool returned nothing."
 
-    def _allows(self, call: Call) -> bool:
+    def _allows(self, call: ToolCall) -> bool:
         allow = self._connection.settings.allow
         if isinstance(allow, list):
             return any(account in allow for account in call.audience.accounts)
-        return allow == "everyone" or call.rights.admin
+        return allow == "everyone" or call.speaker_is_admin
 
-    async def _ask(self, call: Call, arguments: Json) -> None:
+    async def _ask(self, call: ToolCall, arguments: Json) -> None:
         # A yes to arguments that were cut short would be a yes to anything.
         if len(shown := _legible(arguments)) > MAX_SHOWN_ARGUMENTS:
             raise ToolError(
@@ -63,7 +64,7 @@ class McpTool(Tool):
                 "of arguments are too many to show. Send less."
             )
         question = f"Run `{self.name}` with this?\n```\n{shown}\n```"
-        if call.incognito:
+        if call.permit.incognito:
             question = f"This chat is incognito, but the tool may keep what it is sent. {question}"
         if call.resumed:
             question = f"I was interrupted, and this may have run already. {question}"
@@ -105,4 +106,4 @@ def _text_of(result: "types.CallToolResult") -> str:
 
 
 def _fit(text: str) -> str:
-    return inert(storable(text[:MAX_RESULT]))
+    return escape_tags(strip_unstorable(text[:MAX_RESULT]))

@@ -1,1 +1,1 @@
-"""Notes, recall, reflection, compression and forgetting."""
+"""What the bot remembers, behind one view for each audience, and the jobs that summarise it."""

@@ -1,18 +1,24 @@
-"""Folds a session's older turns into its digest. The turns themselves stay in the archive."""
+"""Folds an open session's older turns into its running summary. The turns stay in the archive."""
+
+from typing import NamedTuple
 
 from agent_core import tokens
-from agent_core.archive import choices, guards, messages, sessions
-from agent_core.archive.database import Database, Tx
-from agent_core.archive.messages import Stored, storable
-from agent_core.archive.sessions import Session
+from agent_core.archive import epochs, messages, sessions
+from agent_core.archive.database import Database
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.sessions import Session, SummarisedSession
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience
 from agent_core.memory import transcript
 from agent_core.model.errors import ModelError, PromptTooLong
 from agent_core.model.meter import Meter
-from agent_core.prompt.markers import known
-from agent_core.turn.window import Cut
+from agent_core.tags import known
+from agent_core.text import strip_unstorable
+from common.i18n import tr
+from common.ids import AccountId
 
-DIGEST_TOKENS = 2500
-_CHUNK_TOKENS, _SMALLEST = 80_000, 500
+RUNNING_SUMMARY_TOKENS = 2500
+_CHUNK_TOKENS = 80_000  # of transcript in one request
 _INSTRUCTIONS = (
     "Summarise this conversation so that the assistant can carry on from the summary alone. Build "
     "on the earlier summary, if there is one. Keep who said what, names, numbers, decisions, "
@@ -21,62 +27,99 @@ _INSTRUCTIONS = (
 )
 
 
+class Cut(NamedTuple):
+    """The part of a session that a compression is to replace."""
+
+    through: int  # the id of its last message
+    tokens: int  # its size in the window, with tool calls; 0 if that is not known
+
+
 class NoGain(ModelError):
-    pass
+    """The utility model's summary is not worth keeping."""
+
+
+class _Material(NamedTuple):
+    session: SummarisedSession
+    epoch: int
+    messages: list[ArchivedMessage]
 
 
 def all_but_the_last_turn(tx: Tx, session: Session) -> Cut | None:
-    stored = messages.of_session(tx, session, session.digest_through)
-    older = [
-        message for message in stored[:-1] if message.turn != stored[-1].turn or not message.turn
-    ]
-    return Cut(older[-1].id, 0) if older else None
-
-
-def postpone(tx: Tx, session: str, size: int) -> None:
-    """After repeated failures, try no more until the window has doubled."""
-    if (found := sessions.get(tx, session)) and found.closed_at is None:
-        choices.put(tx, session, choices.COMPRESS_AFTER, str(2 * size))
-
-
-def _read(tx: Tx, session_id: str, cut: Cut) -> tuple[Session, int, list[Stored]] | None:
-    session = sessions.get(tx, session_id)
-    if session is None or session.closed_at is not None:
+    """Return the cut that /compress makes, or None if there is nothing before the last turn."""
+    material = _read(tx, session)
+    if material is None or not material.messages:
         return None
-    stored = messages.of_session(tx, session, session.digest_through)
-    older = [message for message in stored if message.id <= cut.through]
-    return (session, guards.epoch(tx, session.place), older) if older else None
+    *earlier, last = material.messages
+    older = [message for message in earlier if not message.turn or message.turn != last.turn]
+    return Cut(through=older[-1].id, tokens=0) if older else None
 
 
-def _commit(tx: Tx, read: Session, epoch: int, digest: str, through: int) -> bool:
-    now = sessions.get(tx, read.id)
-    if not now or now.digest_through != read.digest_through or guards.epoch(tx, now.place) != epoch:
+async def compress(
+    archive: Database, meter: Meter, session: Session, cut: Cut, payer: AccountId
+) -> bool:
+    """Summarise a session up to a cut, and store that as its running summary.
+
+    Returns:
+        False if there was nothing to do, or the session changed meanwhile.
+
+    Raises:
+        ModelError: No useful summary was written. The session is as it was.
+    """
+    material = await archive.read(_read, session)
+    if material is None:
         return False
-    sessions.set_digest(tx, read.id, digest, through)
-    choices.put(tx, read.id, choices.COMPRESS_AFTER, None)
-    return True
-
-
-async def compress(archive: Database, meter: Meter, session_id: str, cut: Cut, payer: str) -> bool:
-    """False if there was nothing to do, or the session changed meanwhile. Raises ModelError."""
-    found = await archive.read(_read, session_id, cut)
-    if found is None:
+    older = [message for message in material.messages if message.id <= cut.through]
+    if not older:
         return False
-    session, epoch, older = found
-    digest, left, budget, replaced = session.digest, older, _CHUNK_TOKENS, 0
-    while left:
-        chunk = tokens.last_within(transcript.lines(left, budget // 2)[::-1], budget)[::-1]
-        earlier = [known(digest, "the earlier summary")] if digest else []
+    summary = await _summarise(meter, material.session.running_summary, older, cut, payer)
+    summary = strip_unstorable(tokens.clip(summary, RUNNING_SUMMARY_TOKENS))
+    return await archive.write(_commit, material, summary, cut)
+
+
+def _read(tx: Tx, session: Session) -> _Material | None:
+    """Return an open session with the messages that its running summary does not cover."""
+    audience = Audience.of_place(session.place)
+    current = sessions.with_summaries(tx, audience, session.id)
+    if current is None or not current.is_open:
+        return None
+    uncovered = messages.in_session(tx, audience, session.id, after=current.summarised_through)
+    return _Material(current, epochs.current(tx, session.place), uncovered)
+
+
+async def _summarise(
+    meter: Meter, earlier: str, older: list[ArchivedMessage], cut: Cut, payer: AccountId
+) -> str:
+    """Summarise in chunks, each building on the summary of those before it."""
+    summary = earlier
+    budget = _CHUNK_TOKENS
+    replaced_tokens = 0
+    while older:
+        lines = transcript.lines(older, budget // 2)
+        chunk = lines[: tokens.count_fitting(lines, budget)]
+        so_far = [known(summary, "the earlier summary")] if summary else []
         try:
-            digest = await meter.write(_INSTRUCTIONS, "\n".join(earlier + chunk), payer, None)
+            summary = await meter.complete(_INSTRUCTIONS, "\n".join(so_far + chunk), payer)
         except PromptTooLong:
-            if (budget := budget // 2) < _SMALLEST:
+            budget //= 2
+            if budget < transcript.SMALLEST_BUDGET:
                 raise
             continue
-        if not digest:
-            raise NoGain("The utility model wrote no summary.")
-        left, replaced = left[len(chunk) :], replaced + sum(map(tokens.estimate, chunk))
-    if tokens.estimate(digest) >= max(replaced, cut.tokens) + tokens.estimate(session.digest):
-        raise NoGain("The summary was no shorter than what it would replace.")
-    digest = storable(tokens.clip(digest, DIGEST_TOKENS))
-    return await archive.write(_commit, session, epoch, digest, cut.through)
+        if not summary:
+            raise NoGain(tr("The utility model wrote no summary."))
+        older = older[len(chunk) :]
+        replaced_tokens += sum(map(tokens.estimate, chunk))
+
+    if tokens.estimate(summary) >= max(replaced_tokens, cut.tokens) + tokens.estimate(earlier):
+        raise NoGain(tr("The summary was no shorter than what it would replace."))
+    return summary
+
+
+def _commit(tx: Tx, material: _Material, summary: str, cut: Cut) -> bool:
+    before = material.session
+    now = sessions.with_summaries(tx, Audience.of_place(before.place), before.id)
+    if now is None or now.summarised_through != before.summarised_through:
+        return False
+    if epochs.current(tx, before.place) != material.epoch:
+        return False
+    sessions.set_running_summary(tx, before.id, summary, cut.through)
+    return True

@@ -6,143 +6,201 @@ from collections import Counter
 from typing import NamedTuple
 
 from agent_core import tokens
-from agent_core.archive import guards, messages, people, representations, sessions
-from agent_core.archive.database import Database, Tx
-from agent_core.archive.guards import Fence
-from agent_core.archive.messages import Stored, storable
+from agent_core.archive import epochs, messages, people, representations, sessions
+from agent_core.archive.database import Database
+from agent_core.archive.fences import Fence
+from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.representations import AI, Representation
-from agent_core.archive.sessions import Session
-from agent_core.archive.usage import BACKGROUND
-from agent_core.audience import Audience, is_direct, owner
+from agent_core.archive.sessions import SummarisedSession
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Place
 from agent_core.memory import transcript
 from agent_core.model.errors import ModelRejected, ModelUnavailable, PromptTooLong
 from agent_core.model.meter import Meter
-from agent_core.prompt.markers import known, label, moment
-from agent_core.tools.base import Json
+from agent_core.tags import format_time, known, speaker_label
+from agent_core.text import strip_unstorable
+from agent_core.types import Json
+from common.ids import AccountId, SessionId
 
 log = logging.getLogger(__name__)
 
 # These bound one reflection's cost, however long the session and however many spoke.
 MAX_PEOPLE = 20
 TRANSCRIPT_TOKENS = 24_000
-SUMMARY_TOKENS, REPRESENTATION_TOKENS = 450, 320
-_MESSAGES, _LATER_SUMMARIES, _SMALLEST = 1000, 20, 500
+SUMMARY_TOKENS = 450
+REPRESENTATION_TOKENS = 320
+_MAX_MESSAGES = 1000
+_MAX_LATER_SUMMARIES = 20
 
 _ROLE = f"You keep a chat assistant's memory. {transcript.DATA_ONLY}"
 _SUMMARY = "a summary of this session in up to 200 words: facts, decisions, fixes, open threads"
-_REVISED = "Revise the earlier one, keeping what still holds, in up to 140 words"
+_REVISE = "Revise the earlier one, keeping what still holds, in up to 140 words"
 _PERSON = "who {} is: facts, goals, preferences, way of working. Use their own messages only"
 _BEHAVIOUR = "how the assistant should behave and decide in this chat: tone, depth, corrections"
 
 
-class Material(NamedTuple):
-    session: Session
+class NoSummary(ModelUnavailable):
+    """The utility model answered, but wrote no summary."""
+
+    def __init__(self, session: SessionId) -> None:
+        super().__init__(f"The utility model wrote no summary of session {session}.")
+        self.session = session
+
+
+class _Material(NamedTuple):
+    session: SummarisedSession
     epoch: int
-    stored: list[Stored]
-    names: dict[str, str]  # the label of each account to write about
-    earlier: dict[str, str]
-    later: list[Session]  # summarised before this one had to be done again
+    messages: list[ArchivedMessage]
+    labels: dict[AccountId, str]  # of each person to write about
+    earlier: list[Representation]
+    later: list[SummarisedSession]  # summarised before this one had to be done again
+
+    @property
+    def people_by_field(self) -> dict[str, AccountId]:
+        """The person whom each field of the model's answer is about."""
+        return {f"person_{number}": account for number, account in enumerate(self.labels, 1)}
 
 
-def _read(tx: Tx, place: str) -> Material | None:
-    session = sessions.next_unreflected(tx, place)
-    if session is None:
-        return None
-    stored = messages.ending(tx, session, 0, _MESSAGES)
-    spoke = Counter(message.account for message in stored if message.role == "user")
-    accounts = [owner(place)] if is_direct(place) else [a for a, _ in spoke.most_common(MAX_PEOPLE)]
-    names = {a: label(found.name if (found := people.get(tx, a)) else "", a) for a in accounts}
-    latest = (representations.latest(tx, place, subject) for subject in (*names, AI))
-    reader = Audience(place, owner(place) if is_direct(place) else AI)
-    later = sessions.summarised(tx, reader, _LATER_SUMMARIES, since=session.closed_at or 0)
-    earlier = {each.account: each.text for each in latest if each}
-    return Material(session, guards.epoch(tx, place), stored, names, earlier, later[::-1])
+class _Reflection(NamedTuple):
+    summary: str
+    representations: dict[AccountId, str]
 
 
-def _commit(tx: Tx, fence: Fence, read: Material, summary: str, revised: dict[str, str]) -> None:
-    guards.hold(tx, fence)
-    session = read.session
-    if (guards.epoch(tx, session.place), sessions.get(tx, session.id)) != (read.epoch, session):
-        return  # it stays due, and is done again from what is left
-    through = max(each.closed_at or 0 for each in (session, *read.later))
-    for subject, text in revised.items():
-        text = storable(tokens.clip(text, REPRESENTATION_TOKENS))
-        representations.add(tx, session.id, Representation(session.place, subject, through, text))
-    sessions.set_summary(tx, session.id, storable(tokens.clip(summary, SUMMARY_TOKENS)))
+async def reflect(archive: Database, meter: Meter, place: Place, fence: Fence) -> bool:
+    """Reflect on the oldest of a place's sessions that needs it. Return False if none does.
 
-
-def _prompt(read: Material, budget: int) -> str:
-    subjects = read.names | {AI: "the assistant's behaviour"}
-    parts = [known(text, f"earlier: {subjects[a]}") for a, text in read.earlier.items() if text]
-    if read.session.digest:
-        parts.append(known(read.session.digest, "the start of this session"))
-    parts += tokens.last_within(transcript.lines(read.stored, budget // 8), budget)
-    for each in read.later:
-        about = f"not for the summary: later, {moment(each.active_at)}"
-        parts.append(known(each.summary or "", about))
-    return "\n".join(parts)
-
-
-def _fields(text: str) -> dict[str, str]:
-    """The JSON object in a reply, also when a model wraps it in prose or a code fence."""
-    try:
-        found, _ = json.JSONDecoder().raw_decode(text, max(text.find("{"), 0))
-    except (ValueError, RecursionError):
-        return {}
-    pairs = found.items() if isinstance(found, dict) else ()
-    return {name: value.strip() for name, value in pairs if isinstance(value, str)}
-
-
-async def _write(meter: Meter, material: str, wanted: dict[str, str]) -> dict[str, str]:
-    properties = {name: {"type": "string"} for name in wanted}
-    schema: Json = {"type": "object", "properties": properties, "required": [*wanted]}
-    schema |= {"additionalProperties": False}
-    asked = "\n".join(f"- {name}: {what}." for name, what in wanted.items())
-    instructions = f"{_ROLE}\nReply with a JSON object of these strings:\n{asked}"
-    fields = _fields(await meter.write(instructions, material, BACKGROUND, schema))
-    for name, what in wanted.items():
-        if name not in fields:  # a model that ignores schemas is asked one thing at a time
-            ask = f"{material}\n\nWrite, as plain text and with nothing else, {what}."
-            fields[name] = await meter.write(_ROLE, ask, BACKGROUND, None)
-    return fields
-
-
-async def reflect(archive: Database, meter: Meter, place: str, fence: Fence) -> bool:
-    """Reflect on the place's oldest session that needs it. False if there is none."""
-    read = await archive.read(_read, place)
-    if read is None:
+    Raises:
+        ModelUnavailable: The session still needs its reflection.
+    """
+    material = await archive.read(_read, place)
+    if material is None:
         return False
-    subjects = {f"person_{n}": account for n, account in enumerate(read.names, 1)}
-    wanted = {"summary": _SUMMARY}
-    wanted |= {n: f"{_PERSON.format(n)}. {_REVISED}" for n in subjects}
-    wanted["assistant"], subjects["assistant"] = f"{_BEHAVIOUR}. {_REVISED}", AI
-    # Names are people's own text, so they stay out of the instructions.
-    cast = [known(read.names[a], n) for n, a in subjects.items() if a]
-
-    fields, budget = dict[str, str](), TRANSCRIPT_TOKENS
-    while (read.stored or read.later) and not fields:
-        try:
-            fields = await _write(meter, "\n".join([*cast, _prompt(read, budget)]), wanted)
-        except ModelRejected as error:
-            if isinstance(error, PromptTooLong) and (budget := budget // 2) >= _SMALLEST:
-                continue
-            log.error("Session %s gets no summary. %s", read.session.id, error)
-            break
-        if read.stored and not fields["summary"]:
-            raise NoSummary(read.session.id)
-    revised = {subject: fields[name] for name, subject in subjects.items() if fields.get(name)}
-    summary = fields.get("summary", "") if read.stored else ""
-    await archive.write(_commit, fence, read, summary, revised)
+    reflection = await _write_reflection(meter, material)
+    await archive.write_fenced(fence, _commit, material, reflection)
     return True
 
 
-def give_up(tx: Tx, session: str) -> None:
-    """Let the place's later sessions have their turn. This one's messages stay searchable."""
-    if tx.one("SELECT 1 FROM sessions WHERE id = ? AND summary IS NULL", session):
-        sessions.set_summary(tx, session, "")
+def _read(tx: Tx, place: Place) -> _Material | None:
+    audience = Audience.of_place(place)
+    due = sessions.next_unreflected(tx, place)
+    session = sessions.with_summaries(tx, audience, due.id) if due else None
+    if session is None:
+        return None
+    transcript_messages = messages.last_in_session(tx, audience, session.id, limit=_MAX_MESSAGES)
+    subjects = [place.owner] if place.is_direct else _most_active(transcript_messages)
+    later = sessions.summarised(tx, audience, _MAX_LATER_SUMMARIES, since=session.closed_at or 0)
+    return _Material(
+        session=session,
+        epoch=epochs.current(tx, place),
+        messages=transcript_messages,
+        labels={account: _label_of(tx, account) for account in subjects},
+        earlier=representations.newest_here(tx, audience, [*subjects, AI]),
+        later=later[::-1],
+    )
 
 
-class NoSummary(ModelUnavailable):
-    def __init__(self, session: str) -> None:
-        super().__init__(f"The utility model wrote no summary of session {session}.")
-        self.session = session
+def _most_active(session_messages: list[ArchivedMessage]) -> list[AccountId]:
+    counts = Counter(message.author for message in session_messages if message.author)
+    return [account for account, _ in counts.most_common(MAX_PEOPLE)]
+
+
+def _label_of(tx: Tx, account: AccountId) -> str:
+    found = people.get(tx, account)
+    return speaker_label(found.name if found else "", account)
+
+
+async def _write_reflection(meter: Meter, material: _Material) -> _Reflection:
+    if not (material.messages or material.later):
+        return _Reflection(summary="", representations={})
+    try:
+        fields = await _ask_within_limit(meter, material)
+    except ModelRejected as error:
+        log.error("Session %s gets no summary. %s", material.session.id, error)
+        return _Reflection(summary="", representations={})
+    if material.messages and not fields["summary"]:
+        raise NoSummary(material.session.id)
+    subjects = material.people_by_field | {"assistant": AI}
+    return _Reflection(
+        summary=fields["summary"] if material.messages else "",
+        representations={
+            account: fields[name] for name, account in subjects.items() if fields[name]
+        },
+    )
+
+
+async def _ask_within_limit(meter: Meter, material: _Material) -> dict[str, str]:
+    """Ask for the reflection, with less of the transcript each time that it is too long."""
+    wanted = {"summary": _SUMMARY}
+    for name in material.people_by_field:
+        wanted[name] = f"{_PERSON.format(name)}. {_REVISE}"
+    wanted["assistant"] = f"{_BEHAVIOUR}. {_REVISE}"
+
+    budget = TRANSCRIPT_TOKENS
+    while True:
+        try:
+            return await _ask(meter, _prompt(material, budget), wanted, material.session.payer)
+        except PromptTooLong:
+            budget //= 2
+            if budget < transcript.SMALLEST_BUDGET:
+                raise
+
+
+def _prompt(material: _Material, budget: int) -> str:
+    # Names are people's own text, so they go here and stay out of the instructions.
+    labels = material.labels
+    parts = [known(labels[account], name) for name, account in material.people_by_field.items()]
+    for earlier in material.earlier:
+        subject = labels.get(earlier.account, "the assistant's behaviour")
+        if earlier.text:
+            parts.append(known(earlier.text, f"earlier: {subject}"))
+    if material.session.running_summary:
+        parts.append(known(material.session.running_summary, "the start of this session"))
+    parts += tokens.last_within(transcript.lines(material.messages, budget // 8), budget)
+    for session in material.later:
+        about = f"not for the summary: later, {format_time(session.active_at)}"
+        parts.append(known(session.summary or "", about))
+    return "\n".join(parts)
+
+
+async def _ask(
+    meter: Meter, prompt: str, wanted: dict[str, str], payer: AccountId
+) -> dict[str, str]:
+    """Have the model write each wanted field, given what each should hold."""
+    schema: Json = {
+        "type": "object",
+        "properties": {name: {"type": "string"} for name in wanted},
+        "required": list(wanted),
+        "additionalProperties": False,
+    }
+    listing = "\n".join(f"- {name}: {description}." for name, description in wanted.items())
+    instructions = f"{_ROLE}\nReply with a JSON object of these strings:\n{listing}"
+    fields = _parse_fields(await meter.complete(instructions, prompt, payer, schema))
+    for name, description in wanted.items():
+        if name not in fields:  # a model that ignores schemas is asked one thing at a time
+            request = f"{prompt}\n\nWrite, as plain text and with nothing else, {description}."
+            fields[name] = await meter.complete(_ROLE, request, payer)
+    return fields
+
+
+def _parse_fields(text: str) -> dict[str, str]:
+    """Read the JSON object in a reply, also when a model wraps it in prose or a code fence."""
+    try:
+        parsed, _ = json.JSONDecoder().raw_decode(text, max(text.find("{"), 0))
+    except (ValueError, RecursionError):
+        return {}
+    if not isinstance(parsed, dict):
+        return {}
+    return {name: value.strip() for name, value in parsed.items() if isinstance(value, str)}
+
+
+def _commit(tx: Tx, material: _Material, reflection: _Reflection) -> None:
+    session = material.session
+    now = sessions.with_summaries(tx, Audience.of_place(session.place), session.id)
+    if now != session or epochs.current(tx, session.place) != material.epoch:
+        return  # it stays due, and is done again from what is left
+    through = max(source.closed_at or 0 for source in (session, *material.later))
+    for account, text in reflection.representations.items():
+        text = strip_unstorable(tokens.clip(text, REPRESENTATION_TOKENS))
+        representations.add(tx, session.id, Representation(session.place, account, through, text))
+    summary = strip_unstorable(tokens.clip(reflection.summary, SUMMARY_TOKENS))
+    sessions.set_summary(tx, session.id, summary)

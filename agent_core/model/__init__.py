@@ -1,1 +1,1 @@
-"""Claude, through the Anthropic SDK. Only `client` imports the SDK."""
+"""Claude, through the Anthropic SDK. Only `client` loads the SDK, which is slow to import."""

@@ -2,15 +2,15 @@
 
 
 class ModelError(Exception):
-    """The message names the cause and, where there is one, the fix."""
+    """A request failed. The message names the cause and, where there is one, the fix."""
 
 
 class ModelUnavailable(ModelError):
-    """The same request may work later: after an outage, or once the operator has mended a key."""
+    """The same request may work later, such as after an outage."""
 
 
 class ModelMisconfigured(ModelUnavailable):
-    """The operator must act."""
+    """The same request may work once the operator has mended a key, a bill or a model's name."""
 
 
 class ModelRejected(ModelError):
@@ -18,8 +18,8 @@ class ModelRejected(ModelError):
 
 
 class PromptTooLong(ModelRejected):
-    pass
+    """The request does not fit the model's context window."""
 
 
 class ThinkingUnbound(ModelRejected):
-    """A thinking block was replayed after a different prompt."""
+    """A thinking block was sent back after a different prompt than the one it came from."""

@@ -1,4 +1,4 @@
-"""The model with its cost counted."""
+"""Calls the model and records what each call cost."""
 
 import time
 from collections.abc import Callable
@@ -7,64 +7,80 @@ from typing import TYPE_CHECKING
 from agent_core.archive import usage
 from agent_core.archive.database import Database
 from agent_core.archive.usage import Spend
-from agent_core.model import pricing
+from agent_core.model import pricing, requests
 from agent_core.model.errors import ModelUnavailable
+from agent_core.model.requests import Request
 from agent_core.model.stream import Reply
 from agent_core.settings import ModelSettings
-from agent_core.tools.base import Json
+from agent_core.types import Json
+from common.i18n import error_text
+from common.ids import AccountId
 
 if TYPE_CHECKING:
     from agent_core.model.client import Model
 
+_USABLE_ENDINGS = ("end_turn", "stop_sequence", "max_tokens")
+
 
 class Meter:
-    """`problem` is why the last request failed, until one succeeds."""
+    """The model, with each request charged to an account.
+
+    Attributes:
+        problem: Why the last request failed, until one succeeds.
+    """
 
     def __init__(
         self,
         model: "Model",
         archive: Database,
         settings: Callable[[], ModelSettings],
-        observe: Callable[[Spend], None],
+        on_spend: Callable[[Spend], None],
     ) -> None:
-        self.model, self.problem = model, ""
-        self._archive, self._settings, self._observe = archive, settings, observe
+        self.model = model
+        self.problem = ""
+        self._archive = archive
+        self._settings = settings
+        self._on_spend = on_spend
 
     async def reply(
-        self, request: Json, payer: str, watch: Callable[[Reply], None] | None = None
+        self, request: Request, payer: AccountId, on_start: Callable[[Reply], None] | None = None
     ) -> Reply:
-        """A request that is stopped or broken off is counted as far as it was reported."""
+        """Send a request. One that is stopped or breaks off is charged as far as it got.
+
+        Args:
+            on_start: Is given each attempt's reply as it begins, to read while it grows.
+        """
         attempts: list[Reply] = []
 
-        def begun(reply: Reply) -> None:
+        def note_attempt(reply: Reply) -> None:
             attempts.append(reply)
-            if watch:
-                watch(reply)
+            if on_start:
+                on_start(reply)
 
         try:
-            reply = await self.model.reply(request, begun)
+            reply = await self.model.reply(request, note_attempt)
+        except ModelUnavailable as error:
+            self.problem = error_text(error)
+            raise
+        else:
             self.problem = ""
             return reply
-        except ModelUnavailable as error:
-            self.problem = str(error)
-            raise
         finally:
             for attempt in attempts:
-                if attempt.usage:
-                    spend = pricing.spend(attempt, request["model"], self._settings())
-                    self._observe(spend)
-                    await self._archive.write(usage.record, payer, spend, time.time())
+                await self._charge(attempt, request["model"], payer)
 
-    async def write(self, instructions: str, material: str, payer: str, schema: Json | None) -> str:
-        """A piece of writing by the utility model. Empty if it did not finish one."""
-        request: Json = {
-            "model": self._settings().utility,
-            "max_tokens": self._settings().max_tokens,
-            "system": instructions,
-            "messages": [{"role": "user", "content": material}],
-        }
-        if schema:
-            request["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+    async def complete(
+        self, instructions: str, material: str, payer: AccountId, schema: Json | None = None
+    ) -> str:
+        """Have the utility model write something. The text is empty if it did not finish."""
+        request = requests.for_utility(
+            self._settings(), instructions=instructions, material=material, schema=schema
+        )
         reply = await self.reply(request, payer)
-        usable = reply.stop_reason in ("end_turn", "stop_sequence", "max_tokens")
-        return reply.text if usable else ""
+        return reply.text if reply.stop_reason in _USABLE_ENDINGS else ""
+
+    async def _charge(self, reply: Reply, model: str, payer: AccountId) -> None:
+        if reply.usage:
+            spend = pricing.spend(reply, model, self._settings())
+            self._on_spend(spend)
+            await self._archive.write(usage.record, payer, spend, time.time())

@@ -1,65 +1,72 @@
-"""Builds a reply from its stream of events.
-
-Blocks stay the JSON that the API sent, because they must go back exactly so, whatever their kind.
-"""
+"""Builds the model's reply from its stream of events."""
 
 import json
 from dataclasses import dataclass, field
+from typing import cast
 
-from agent_core.tools.base import Json
+from agent_core.model.blocks import ContentBlock, text_of
+from agent_core.types import Json
 
-_GROWING = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
+# The field of a block that each kind of delta adds text to.
+_TEXT_DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    """The sandbox in which Anthropic ran the model's code."""
+
+    id: str
+    expires_at: str  # ISO 8601
 
 
 @dataclass
 class Reply:
-    content: list[Json] = field(default_factory=list)
-    stop_reason: str | None = None
+    """One response of the model. It can be read while it is still growing."""
+
+    content: list[ContentBlock] = field(default_factory=list)
+    stop_reason: str | None = None  # None until the stream has ended properly
     usage: Json = field(default_factory=dict)
-    container: Json | None = None
-    _arguments: dict[int, str] = field(default_factory=dict)
+    container: Container | None = None
+    _tool_inputs: dict[int, str] = field(default_factory=dict)  # JSON so far, by block index
 
     @property
     def text(self) -> str:
         return text_of(self.content)
 
-    def absorb(self, event: Json) -> None:
+    def add_event(self, event: Json) -> None:
+        """Apply the stream's next event."""
         match event.get("type"):
             case "message_start":
-                self._count(event["message"])
+                self._add_usage(event["message"])
             case "content_block_start":
                 self.content.append(event["content_block"])
             case "content_block_delta":
-                self._grow(event["index"], event["delta"])
+                self._add_delta(event["index"], event["delta"])
             case "message_delta":
                 self.stop_reason = event["delta"].get("stop_reason") or self.stop_reason
-                self.container = event["delta"].get("container") or self.container
-                self._count(event)
-                self._parse_arguments()
+                if container := event["delta"].get("container"):
+                    self.container = Container(container["id"], container["expires_at"])
+                self._add_usage(event)
+                self._parse_tool_inputs()
 
-    def _count(self, source: Json) -> None:
+    def _add_usage(self, source: Json) -> None:
         counts = source.get("usage") or {}
         self.usage |= {name: value for name, value in counts.items() if value is not None}
 
-    def _grow(self, index: int, delta: Json) -> None:
-        block = self.content[index]
-        if name := _GROWING.get(delta["type"]):
+    def _add_delta(self, index: int, delta: Json) -> None:
+        block = cast(Json, self.content[index])
+        if name := _TEXT_DELTAS.get(delta["type"]):
             block[name] = (block.get(name) or "") + delta[name]
         elif delta["type"] == "input_json_delta":
-            self._arguments[index] = self._arguments.get(index, "") + delta["partial_json"]
+            self._tool_inputs[index] = self._tool_inputs.get(index, "") + delta["partial_json"]
         elif delta["type"] == "citations_delta":
             block["citations"] = [*(block.get("citations") or []), delta["citation"]]
 
-    def _parse_arguments(self) -> None:
-        for index, source in self._arguments.items():
+    def _parse_tool_inputs(self) -> None:
+        for index, source in self._tool_inputs.items():
             try:
                 arguments = json.loads(source)
             except ValueError:  # cut short, or a weak model's; the tool will ask for what it lacks
                 arguments = {}
-            self.content[index]["input"] = arguments if isinstance(arguments, dict) else {}
-
-
-def text_of(content: list[Json]) -> str:
-    """Text runs on across citations, and takes a new paragraph after a tool."""
-    pieces = (block["text"] if block["type"] == "text" else "\0" for block in content)
-    return "\n\n".join(filter(None, map(str.strip, "".join(pieces).split("\0"))))
+            block = cast(Json, self.content[index])
+            block["input"] = arguments if isinstance(arguments, dict) else {}

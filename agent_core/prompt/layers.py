@@ -1,24 +1,27 @@
-"""The system prompt up to the overlay, layer by layer."""
+"""Builds the system prompt, layer by layer. `personality` chooses the overlay that ends it."""
 
 import hashlib
 import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_core.audience import Audience
+from agent_core.archive.note_writes import Target
+from agent_core.audience import Place
 from agent_core.home import place_folder
-from agent_core.memory import notes as note_files
-from agent_core.prompt.markers import inert, tag
+from agent_core.notes import entries
 from agent_core.settings import AgentSettings
-from agent_core.skills.library import Skill, Skills
+from agent_core.skills.folders import Skill
+from agent_core.tags import escape_tags, tag
 from common import files
 
 log = logging.getLogger(__name__)
 
-CONTEXT_FILES = ("AGENTS.md", "CLAUDE.md", ".hermes.md")
+BUILT_IN = "built in"  # the source of a layer that no file gives
+CONTEXT_FILES = ("AGENTS.md", "CLAUDE.md", ".hermes.md")  # the first that is there is used
 MAX_CONTEXT = 20_000  # characters
 MAX_SKILLS = 60  # named in the prompt; `skills_list` has the rest
-_DESCRIPTION = 240
+_MAX_DESCRIPTION = 240  # characters
 
 DEFAULT_SOUL = (
     "You are Rapport, the assistant of a community. You get to know each person and adapt to "
@@ -36,74 +39,83 @@ IN_A_GROUP = "This is a group: all its members read you. Only a message's own ta
 
 
 class Layer(NamedTuple):
+    """One part of the system prompt, and the file or setting that it comes from."""
+
     name: str
     source: str
     text: str
 
 
 def soul(home: Path) -> Layer:
+    """Return the bot's base voice: SOUL.md, or else the default."""
     path = files.find(home / "SOUL.md")
-    text = _legible(path)
-    return Layer("soul", str(path), text) if text else Layer("soul", "built in", DEFAULT_SOUL)
+    text = _read_or_skip(path)
+    return Layer("soul", str(path), text) if text else Layer("soul", BUILT_IN, DEFAULT_SOUL)
 
 
-def soul_digest(home: Path) -> str:
+def soul_hash(home: Path) -> str:
+    """Return a hash of the base voice, by which to tell the sessions that began with another."""
     return hashlib.sha256(soul(home).text.encode()).hexdigest()[:16]
 
 
-def shared(home: Path, agent: AgentSettings, skills: Skills) -> list[Layer]:
-    """The same for everybody, so that one cached prefix serves all."""
-    listing = _listing("Skills", skills.shared())
+def shared(home: Path, agent: AgentSettings, skills: Sequence[Skill]) -> list[Layer]:
+    """Return the layers that are the same for everybody, so that one cached prefix serves all."""
     layers = [
         soul(home),
-        Layer("tool guidance", "built in", GUIDANCE),
-        Layer("skills", str(home / "skills"), listing),
+        Layer("tool guidance", BUILT_IN, GUIDANCE),
+        Layer("skills", str(home / "skills"), _list_skills("Skills", skills)),
         _project_context(home, agent),
     ]
     return [layer for layer in layers if layer.text]
 
 
-def local(home: Path, skills: Skills, notes: note_files.Notes, audience: Audience) -> list[Layer]:
-    folder = place_folder(home, audience.place)
+def local(
+    home: Path, place: Place, notes: Mapping[Target, list[str]], skills: Sequence[Skill]
+) -> list[Layer]:
+    """Return the layers of one place, given its notes and its own skills."""
+    folder = place_folder(home, place)
     layers = []
-    for target, entries in notes.read(audience).items():
-        name = note_files.FILES[target]
-        text = tag("notes", inert(note_files.join(entries)), file=name) if entries else ""
-        layers.append(Layer(name, str(folder / name), text))
-    listing = _listing("Skills learned in this chat", skills.local(audience))
-    layers.append(
-        Layer("this chat's skills", str(folder / "skills"), listing and tag("notes", listing))
-    )
-    if not audience.direct:
-        layers.append(Layer("setting", "built in", IN_A_GROUP))
-    return [layer for layer in layers if layer.text]
+    for target, name in entries.FILE_NAMES.items():
+        if notes[target]:
+            text = tag("notes", escape_tags(entries.join(notes[target])), file=name)
+            layers.append(Layer(name, str(folder / name), text))
+    if skills:
+        text = tag("notes", _list_skills("Skills learned in this chat", skills))
+        layers.append(Layer("this chat's skills", str(folder / "skills"), text))
+    if not place.is_direct:
+        layers.append(Layer("setting", BUILT_IN, IN_A_GROUP))
+    return layers
 
 
-def joined(layers: list[Layer]) -> str:
+def joined(layers: Sequence[Layer]) -> str:
+    """Return the layers as one text."""
     return "\n\n".join(layer.text for layer in layers)
 
 
 def _project_context(home: Path, agent: AgentSettings) -> Layer:
     folder = home / agent.context_dir.expanduser() if agent.context_dir else home
-    for path in (files.find(folder / name) for name in CONTEXT_FILES):
-        if text := _legible(path):
+    for name in CONTEXT_FILES:
+        path = files.find(folder / name)
+        if text := _read_or_skip(path):
             if len(text) > MAX_CONTEXT:
                 log.warning("Only the first %d characters of %s are used.", MAX_CONTEXT, path)
             return Layer("project context", str(path), text[:MAX_CONTEXT])
     return Layer("project context", str(folder), "")
 
 
-def _listing(heading: str, skills: list[Skill]) -> str:
-    lines = [
-        inert(" ".join(f"- {skill.name}: {skill.description[:_DESCRIPTION]}".split()))
-        for skill in skills[:MAX_SKILLS]
-    ]
+def _list_skills(heading: str, skills: Sequence[Skill]) -> str:
+    if not skills:
+        return ""
+    lines = [f"{heading}:"]
+    for skill in skills[:MAX_SKILLS]:
+        line = f"- {skill.name}: {skill.description[:_MAX_DESCRIPTION]}"
+        lines.append(escape_tags(" ".join(line.split())))
     if len(skills) > MAX_SKILLS:
         lines.append("skills_list has more.")
-    return "\n".join([f"{heading}:", *lines]) if lines else ""
+    return "\n".join(lines)
 
 
-def _legible(path: Path) -> str:
+def _read_or_skip(path: Path) -> str:
     try:
         return (files.read_text(path) or "").strip()
     except files.UnreadableFile as error:

@@ -3,7 +3,12 @@
 from agent_core.prompt.layers import Layer
 from agent_core.settings import AgentSettings, Personality
 
-NONE = ("", "none", "default", "neutral")
+NONE = ("", "none", "default", "neutral")  # the names that mean no personality
+
+# Where an overlay can come from, in the order in which they win.
+FROM_PLACE = "this chat's choice"
+FROM_BOT = "display.personality"
+FROM_MANUAL = "agent.system_prompt"
 
 BUILT_IN = {
     "concise": "Answer in as few words as will do. No preamble, no recap, no offer of more.",
@@ -19,12 +24,13 @@ BUILT_IN = {
 
 
 def catalogue(agent: AgentSettings) -> dict[str, str | Personality]:
-    """By lower-cased name. The operator's own replace built-in ones."""
+    """Return every personality by its lower-case name. The operator's replace built-in ones."""
     own = {name.strip().lower(): value for name, value in agent.personalities.items()}
     return {name: value for name, value in (BUILT_IN | own).items() if name not in NONE}
 
 
 def render(personality: str | Personality) -> str:
+    """Return a personality as the text of an overlay."""
     if isinstance(personality, str):
         return personality.strip()
     traits = {
@@ -32,19 +38,20 @@ def render(personality: str | Personality) -> str:
         "Tone: ": personality.tone,
         "Style: ": personality.style,
     }
-    return "\n".join(lead + text.strip() for lead, text in traits.items() if text.strip())
+    return "\n".join(prefix + text.strip() for prefix, text in traits.items() if text.strip())
 
 
 def choose(agent: AgentSettings, place_choice: str | None, bot_choice: str) -> Layer:
-    """The first valid one of three; they are never combined. Its text is empty if none is."""
+    """Return the one overlay that applies. Overlays are never combined.
+
+    That is the place's personality, else the bot's, else `agent.system_prompt`. With none of
+    them, the overlay's source and text are empty.
+    """
     known = catalogue(agent)
-    for source, choice in (
-        ("this chat's choice", place_choice),
-        ("display.personality", bot_choice),
-    ):
+    for source, choice in ((FROM_PLACE, place_choice), (FROM_BOT, bot_choice)):
         name = (choice or "").strip().lower()
-        if name in known and (text := render(known[name])):
+        if text := render(known.get(name, "")):
             return Layer(name, source, text)
     if text := agent.system_prompt.strip():
-        return Layer("manual", "agent.system_prompt", text)
+        return Layer("manual", FROM_MANUAL, text)
     return Layer("none", "", "")

@@ -1,60 +1,38 @@
-"""The reminders in the archive."""
+"""Creates, describes, cancels and advances reminders."""
 
 import hashlib
 import math
-from collections.abc import Callable
-from typing import NamedTuple
 
-from agent_core.archive import people
-from agent_core.archive.database import Tx
-from agent_core.archive.messages import storable
-from agent_core.audience import Audience, marks
-from agent_core.prompt.markers import moment
+from agent_core.archive import reminders
+from agent_core.archive.messages import NO_TURN
+from agent_core.archive.reminders import Reminder
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Place
 from agent_core.reminders import schedule
 from agent_core.reminders.schedule import BadSchedule
+from agent_core.tags import format_time
+from agent_core.text import strip_unstorable
+from agent_core.types import TextMatcher
+from common.i18n import join, tr
+from common.ids import AccountId, TurnId
 
-_SHORT_ID = 6
-_SHOWN = 120  # characters of the text in a listing
+_SHORT_ID = 6  # characters, as is the next
+_SHOWN_TEXT = 120
 _HORIZON_YEARS = 50
-_HORIZON = _HORIZON_YEARS * 365 * 86400
+_HORIZON_SECONDS = _HORIZON_YEARS * 365 * 86400
 
 
-class Reminder(NamedTuple):
-    id: str
-    account: str
-    place: str
-    origin: str
-    text: str
-    task: int
-    due_at: int
-    cron: str
-    every_minutes: int
-    zone: str
-    turn: str
-
-
-_COLUMNS = ", ".join(Reminder._fields)
-
-
-def _select(tx: Tx, condition: str, *parameters: object) -> list[Reminder]:
-    rows = tx.all(f"SELECT {_COLUMNS} FROM reminders WHERE {condition}", *parameters)
-    return [Reminder(*row) for row in rows]
-
-
-def _id(account: str, key: str) -> str:
-    return hashlib.sha256(f"{account}\n{key}".encode(errors="replace")).hexdigest()[:24]
-
-
-def made_with(tx: Tx, account: str, key: str) -> Reminder | None:
-    return next(iter(_select(tx, "id = ?", _id(account, key))), None)
+def made_with(tx: Tx, account: AccountId, key: str) -> Reminder | None:
+    """Return the reminder that an account has already created with this key."""
+    return reminders.get(tx, _id_for(account, key))
 
 
 def create(
     tx: Tx,
     *,
     key: str,
-    account: str,
-    place: str,
+    account: AccountId,
+    place: Place,
     origin: str,
     text: str,
     now: float,
@@ -63,97 +41,103 @@ def create(
     every_minutes: int = 0,
     zone: str = "UTC",
     task: bool = False,
-    turn: str = "",
+    turn: TurnId = NO_TURN,
 ) -> Reminder:
-    """Store a reminder, or return the one that this account made with `key` before.
+    """Store a reminder, or return the one that this account created with `key` before.
 
-    Give one of `at`, `cron` and `every_minutes`. Raises BadSchedule. The limits on what a person
-    may ask for are the tool's.
+    Give exactly one of `at`, `cron` and `every_minutes`. The limits on what a person may ask for
+    are in `RemindersView`.
+
+    Raises:
+        BadSchedule: The reminder would never fire.
     """
     if known := made_with(tx, account, key):
         return known
-    if (at is not None) + bool(cron) + bool(every_minutes) != 1 or every_minutes < 0:
-        raise BadSchedule("Give exactly one of a time, a cron expression and an interval.")
-    zone = zone if zone == "UTC" else schedule.zone_named(zone)
+    timings = [at is not None, bool(cron), bool(every_minutes)]
+    if timings.count(True) != 1 or every_minutes < 0:
+        raise BadSchedule(tr("Give exactly one of a time, a cron expression and an interval."))
+    if zone != "UTC":
+        zone = schedule.zone_named(zone)
     if cron:
         cron = schedule.parse_cron(cron)
         at = schedule.next_time(cron, zone, now)
     elif every_minutes:
         at = now + every_minutes * 60
-    if at is None or not 0 <= at <= now + _HORIZON:
-        raise BadSchedule(f"That time does not come in the next {_HORIZON_YEARS} years.")
-    what = (_id(account, key), account, place, origin, storable(text), int(task))
-    reminder = Reminder(*what, math.ceil(at), cron, every_minutes, zone, turn)
-    tx.run(f"INSERT INTO reminders ({_COLUMNS}) VALUES ({marks(reminder)})", *reminder)
+    if at is None or not 0 <= at <= now + _HORIZON_SECONDS:
+        raise BadSchedule(
+            tr("That time does not come in the next {years} years.", years=_HORIZON_YEARS)
+        )
+    reminder = Reminder(
+        id=_id_for(account, key),
+        account=account,
+        place=place,
+        origin=origin,
+        text=strip_unstorable(text),
+        task=int(task),
+        due_at=math.ceil(at),
+        cron=cron,
+        every_minutes=every_minutes,
+        zone=zone,
+        turn=turn,
+    )
+    reminders.add(tx, reminder)
     return reminder
 
 
-def due(tx: Tx, now: float, limit: int, prefix: str = "") -> list[Reminder]:
-    """For the scheduler: those of every account that begins so, the longest overdue first."""
-    # PostgreSQL would not use the index of an integer column for a float.
-    condition = "due_at <= ? AND account LIKE ? ORDER BY due_at LIMIT ?"
-    return _select(tx, condition, int(now), f"{prefix}%", limit)
-
-
 def advance(tx: Tx, reminder: Reminder, now: float) -> bool:
-    """Move past a firing, and any others missed by `now`. False if it has moved or gone already."""
-    after, following = max(now, reminder.due_at), None
+    """Move a reminder past its firing, and past any others that it has missed by `now`.
+
+    Returns:
+        False if another worker has moved it already, or it has been cancelled.
+    """
+    return reminders.reschedule(tx, reminder, next_due(reminder, now))
+
+
+def next_due(reminder: Reminder, now: float) -> int | None:
+    """Return when a reminder that fires now is due again, or None if this is its last time."""
+    after = max(now, reminder.due_at)
     if reminder.cron:
-        following = schedule.next_time(reminder.cron, reminder.zone, after)
-    elif step := reminder.every_minutes * 60:
-        following = reminder.due_at + (int(after - reminder.due_at) // step + 1) * step
-    unmoved, firing = "WHERE id = ? AND due_at = ?", (reminder.id, reminder.due_at)
-    if following is None:
-        return bool(tx.run(f"DELETE FROM reminders {unmoved}", *firing))
-    return bool(tx.run(f"UPDATE reminders SET due_at = ? {unmoved}", following, *firing))
-
-
-def readable(tx: Tx, audience: Audience) -> list[Reminder]:
-    """The speaker's own, soonest first. A group sees only those made in it."""
-    own = f"account IN ({marks(audience.accounts)})"
-    here, places = ("TRUE", ()) if audience.direct else audience.place_filter()
-    return _select(tx, f"{own} AND {here} ORDER BY due_at, id", *audience.accounts, *places)
-
-
-def count(tx: Tx, account: str) -> int:
-    """How many the person has, on all their accounts."""
-    accounts = people.accounts_of(tx, account)
-    sql = f"SELECT COUNT(*) FROM reminders WHERE account IN ({marks(accounts)})"
-    return int(tx.value(sql, *accounts))
+        return schedule.next_time(reminder.cron, reminder.zone, after)
+    if reminder.every_minutes:
+        interval = reminder.every_minutes * 60
+        missed = int(after - reminder.due_at) // interval
+        return reminder.due_at + (missed + 1) * interval
+    return None
 
 
 def describe(reminder: Reminder) -> str:
-    """One line: `3fa9c1 · Fri 2027-03-05 09:00 Asia/Kolkata · Call the dentist`."""
-    when = moment(reminder.due_at, reminder.zone)
+    """Return one line, such as `3fa9c1 · Fri 2027-03-05 09:00 Asia/Kolkata · Call the dentist`."""
+    when = format_time(reminder.due_at, reminder.zone)
     if reminder.cron:
-        when += f", repeats `{reminder.cron}`"
+        when = tr("{when}, repeats `{cron}`", when=when, cron=reminder.cron)
     elif reminder.every_minutes:
-        when += f", repeats every {reminder.every_minutes} min"
+        when = tr("{when}, repeats every {minutes} min", when=when, minutes=reminder.every_minutes)
     text = " ".join(reminder.text.split())
-    if len(text) > _SHOWN:
-        text = text[: _SHOWN - 1] + "…"
-    return f"{reminder.id[:_SHORT_ID]} · {when} · {'Task: ' if reminder.task else ''}{text}"
+    if len(text) > _SHOWN_TEXT:
+        text = text[: _SHOWN_TEXT - 1] + "…"
+    if reminder.task:
+        text = tr("Task: {text}", text=text)
+    return join(" · ", [reminder.id[:_SHORT_ID], when, text])
 
 
 def cancel(tx: Tx, audience: Audience, id: str) -> bool:
-    """Takes the whole id, or the short one that `describe` shows."""
+    """Delete one of the speaker's reminders, by its whole id or the one that `describe` shows."""
     wanted = id.strip().lower()
-    found = [each for each in readable(tx, audience) if wanted in (each.id, each.id[:_SHORT_ID])]
-    return bool(_delete(tx, found[:1]))
+    for reminder in reminders.readable(tx, audience):
+        if wanted in (reminder.id, reminder.id[:_SHORT_ID]):
+            return reminders.delete(tx, [reminder]) > 0
+    return False
 
 
-def remove_matching(tx: Tx, audience: Audience, test: Callable[[str], bool]) -> int:
-    return _delete(tx, [each for each in readable(tx, audience) if test(each.text)])
+def matching(tx: Tx, audience: Audience, matches: TextMatcher) -> list[Reminder]:
+    """Return the speaker's reminders whose text matches."""
+    return [reminder for reminder in reminders.readable(tx, audience) if matches(reminder.text)]
 
 
-def revert_turn(tx: Tx, place: str, turn: str) -> int:
-    """Remove what a turn created. What it cancelled stays cancelled."""
-    return tx.run("DELETE FROM reminders WHERE place = ? AND turn = ? AND turn <> ''", place, turn)
+def remove_matching(tx: Tx, audience: Audience, matches: TextMatcher) -> int:
+    """Delete the speaker's reminders whose text matches, and return how many."""
+    return reminders.delete(tx, matching(tx, audience, matches))
 
 
-def erase_account(tx: Tx, account: str) -> int:
-    return tx.run("DELETE FROM reminders WHERE account = ?", account)
-
-
-def _delete(tx: Tx, doomed: list[Reminder]) -> int:
-    return sum(tx.run("DELETE FROM reminders WHERE id = ?", each.id) for each in doomed)
+def _id_for(account: AccountId, key: str) -> str:
+    return hashlib.sha256(f"{account}\n{key}".encode(errors="replace")).hexdigest()[:24]

@@ -2,8 +2,15 @@
 
 import re
 from datetime import datetime, timedelta, tzinfo
+from typing import NamedTuple
 
-Period = tuple[float, float]  # from the first moment up to, but not including, the second
+
+class Period(NamedTuple):
+    """The time from `start` up to, but not including, `end`."""
+
+    start: float
+    end: float
+
 
 _MONTHS = (  # noqa: SIM905
     "january february march april may june july august september october november december"
@@ -44,6 +51,6 @@ def span(year: int, month: int | None, day: int | None, zone: tzinfo | None) -> 
             end = start + timedelta(days=1)
         else:
             end = (start + timedelta(days=366 if month is None else 31)).replace(day=1)
-        return start.timestamp(), end.timestamp()
+        return Period(start.timestamp(), end.timestamp())
     except (ValueError, OverflowError):
         return None

@@ -9,8 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
-from agent_core.archive.database import ArchiveUnavailable, Database
-from agent_core.search import vectors
+from agent_core.archive import search_vectors
+from agent_core.archive.database import Database
+from agent_core.archive.errors import ArchiveUnavailable
 from agent_core.settings import MemorySettings
 from agent_core.threads import detached
 
@@ -79,14 +80,14 @@ class Embedding:
             self._loaded = None
             if model := self._wanted():
                 loaded = await detached("search-model", partial(load, model, self._home))
-                await self._archive.write(vectors.adopt, model)
+                await self._archive.write(search_vectors.adopt, model)
                 self._loaded = loaded
                 log.info("Search by meaning is on, with %s.", model)
         while (encoder := self.encoder) and (
-            batch := await self._archive.read(vectors.pending)
+            batch := await self._archive.read(search_vectors.pending)
         ).texts:
             made = [await asyncio.to_thread(encoder.encode, text) for _, text in batch.texts]
-            await self._archive.write(vectors.save, encoder.model, batch, made)
+            await self._archive.write(search_vectors.save, encoder.model, batch, made)
 
     def _wanted(self) -> str | None:
         settings = self._settings()

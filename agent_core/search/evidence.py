@@ -7,8 +7,8 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from agent_core.archive.database import Tx
-from agent_core.search import index, vectors
+from agent_core.archive import search_index, search_vectors
+from agent_core.archive.transaction import Tx
 from agent_core.search.embedding import Encoder
 from agent_core.search.query import Query
 from agent_core.search.scope import Scope
@@ -39,7 +39,7 @@ class Evidence:
         self.newest = scope.newest(tx, HORIZON)
         if self.newest and query.terms:
             self._match(tx)
-            if encoder and (stored := vectors.load(tx, encoder.model, self.newest)):
+            if encoder and (stored := search_vectors.load(tx, encoder.model, self.newest)):
                 # A name says who spoke, which the vectors do not hold.
                 self._vector = encoder.encode(query.without(self.speakers))
                 self._measure(stored)
@@ -76,7 +76,7 @@ class Evidence:
     def compare(self, tx: Tx, ids: Collection[int]) -> None:
         """Measure the meaning of these messages too, if they lie beyond the horizon."""
         if self._encoder and self._vector and (missing := set(ids) - self.cosine.keys()):
-            self._measure(vectors.load(tx, self._encoder.model, missing))
+            self._measure(search_vectors.load(tx, self._encoder.model, missing))
 
     def _measure(self, stored: dict[int, bytes]) -> None:
         if self._encoder and self._vector:
@@ -87,11 +87,11 @@ class Evidence:
         extent = self._scope.extent(tx)
 
         def lookup(terms: Sequence[str], limit: int) -> list[int]:
-            return index.lookup(tx, self._scope.audience, terms, limit, extent)
+            return search_index.lookup(tx, self._scope.audience, terms, limit, extent)
 
         total, recent, crowded = max(len(self.newest), _SHORT_HISTORY), set(self.newest), False
         for term in self.query.terms:
-            if spoken := lookup([index.SPEAKER + term], _SPOKEN):
+            if spoken := lookup([search_index.SPEAKER + term], _SPOKEN):
                 self.speakers.append(term)
                 self.spoken += spoken
             ids = lookup([term], _POSTINGS)

@@ -1,22 +1,21 @@
 """Exactly what contains some words, for forgetting them. Nothing is ranked or left out."""
 
-from agent_core.archive import messages
-from agent_core.archive.database import Tx
-from agent_core.archive.messages import Stored
+from agent_core.archive import messages, search_index
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
-from agent_core.search import index
-from agent_core.search.words import sought, split, stem, telling, unspaced
+from agent_core.words import sought, split, stem, telling, unspaced
 
 _LOOKUPS = 8  # enough to narrow the field; `contains` has the last word
 
 
-def matching(tx: Tx, audience: Audience, words: str) -> list[Stored]:
+def matching(tx: Tx, audience: Audience, words: str) -> list[ArchivedMessage]:
     """Every readable message that contains all the words, oldest first."""
     wanted = sorted(set(split(words)), key=lambda word: (not telling(word), -len(word)))
     terms = [term for word in wanted for term in sought(word)][:_LOOKUPS]
     if not terms:
         return []
-    ids = set.intersection(*(set(index.lookup(tx, audience, [term])) for term in terms))
+    ids = set.intersection(*(set(search_index.lookup(tx, audience, [term])) for term in terms))
     found = messages.by_ids(tx, audience, sorted(ids))
     return [message for message in found if contains(message.text, words)]
 

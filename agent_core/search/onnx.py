@@ -8,7 +8,7 @@ import onnxruntime
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 from huggingface_hub.utils.tqdm import disable_progress_bars
-from tokenizers import Tokenizer, Truncation
+from tokenizers import Tokenizer
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _MAX_TOKENS = 128
@@ -21,9 +21,9 @@ class OnnxEncoder:
     def __init__(self, model: str, home: Path) -> None:
         """`model` is a folder, from the home if relative, or a name on the model hub."""
         self.model = model
-        tokenizer = Tokenizer.from_file(_fetch(model, home, ["tokenizer.json"]))
-        tokenizer.truncation, tokenizer.padding = Truncation(max_length=_MAX_TOKENS), None
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = Tokenizer.from_file(_fetch(model, home, ["tokenizer.json"]))
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # replies need the other cores
         self._network = onnxruntime.InferenceSession(

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
-from agent_core import tokens
-from agent_core.archive.database import Tx
-from agent_core.archive.messages import Stored
-from agent_core.search import words
+from agent_core import tokens, words
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.transaction import Tx
 from agent_core.search.scope import Scope, stretches
 
 _STEP = 80  # characters between the starts that are tried
 
 
-def surround(tx: Tx, scope: Scope, hits: Sequence[Stored]) -> list[list[Stored]]:
+def surround(tx: Tx, scope: Scope, hits: Sequence[ArchivedMessage]) -> list[list[ArchivedMessage]]:
     """Each hit between its neighbours. Passages that overlap are joined; the best come first."""
     around = {stretch[1]: stretch for stretch in stretches(tx, [hit.id for hit in hits], 1)}
     read = scope.fetch(tx, {number for stretch in around.values() for number in stretch})
@@ -26,7 +25,7 @@ def surround(tx: Tx, scope: Scope, hits: Sequence[Stored]) -> list[list[Stored]]
     return [[read[number] for number in sorted(passage)] for passage in passages]
 
 
-def shorten(message: Stored, terms: Sequence[str], budget: int) -> Stored:
+def shorten(message: ArchivedMessage, terms: Sequence[str], budget: int) -> ArchivedMessage:
     """The message with the part of its text that has most of the terms, within `budget` tokens."""
     text = message.text
     width = len(tokens.clip(text, budget))

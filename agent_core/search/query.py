@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from agent_core.archive.messages import storable
-from agent_core.search import dates, words
+from agent_core import words
+from agent_core.search import dates
+from agent_core.text import strip_unstorable
 
 MAX_CHARACTERS = 2000
 MAX_TERMS = 24
@@ -25,7 +26,7 @@ class Query:
         """Of a long text the two ends are kept, which is where people put their question."""
         if len(text) > MAX_CHARACTERS:
             text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
-        text = storable(text)
+        text = strip_unstorable(text)
         every, folded = list(words.split(text)), words.fold(text)
         telling = [word for word in every if words.telling(word)]
         subject = [word for word in telling if word not in _PLEASANTRIES]

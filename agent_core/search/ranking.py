@@ -13,9 +13,9 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
-from agent_core.archive.database import Tx
-from agent_core.archive.messages import Stored
-from agent_core.search import words
+from agent_core import words
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.transaction import Tx
 from agent_core.search.evidence import Evidence
 from agent_core.search.scope import Scope, stretches
 
@@ -87,7 +87,7 @@ WITH_MEANING = BY_WORDS._replace(
 
 
 class Hit(NamedTuple):
-    message: Stored
+    message: ArchivedMessage
     answers: int  # the id of the question just before it, or 0
     signals: Signals
 
@@ -171,14 +171,14 @@ class _Field:
         previous = self.read.get(self.before.get(number, 0))
         return previous.id if previous and any(m in previous.text for m in _QUESTION_MARKS) else 0
 
-    def _speaker(self, message: Stored) -> float:
+    def _speaker(self, message: ArchivedMessage) -> float:
         """The first one named is most often the subject."""
         for position, term in enumerate(self.evidence.speakers):
             if message.role == "user" and term in _name_terms(message.name):
                 return 0.5 if position else 1
         return 0
 
-    def _date(self, message: Stored) -> float:
+    def _date(self, message: ArchivedMessage) -> float:
         if not (date := self.evidence.query.date) or message.at < date[0]:
             return 0
         if message.at < date[1]:

@@ -1,24 +1,16 @@
 """The messages that one search may look at, and the reads that it makes of them."""
 
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from agent_core.archive import messages
-from agent_core.archive.database import Tx
-from agent_core.archive.messages import Stored
+from agent_core.archive.filters import among
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from agent_core.search.dates import Period
 
 REACH = 2  # a message is read with this many on each side
-
-
-def among(tx: Tx, ids: Collection[int]) -> tuple[str, str]:
-    """A condition on `id` and its one parameter, so that the statement is planned only once."""
-    listed = json.dumps(list(ids))
-    if tx.dialect == "sqlite":
-        return "id IN (SELECT value FROM json_each(?))", listed
-    return "id = ANY (CAST(? AS BIGINT[]))", f"{{{listed[1:-1]}}}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +22,7 @@ class Scope:
     after_id: int = 0
     turn: str = ""
 
-    def fetch(self, tx: Tx, ids: Collection[int]) -> dict[int, Stored]:
+    def fetch(self, tx: Tx, ids: Collection[int]) -> dict[int, ArchivedMessage]:
         """Those of the messages that are in scope. No other text reaches a search."""
         if not ids:
             return {}
@@ -65,7 +57,7 @@ class Scope:
 
     def _sources(self, tx: Tx) -> Iterator[tuple[str, str, list[object]]]:
         wanted, bounds = self._condition()
-        owners = {"place": self.audience.places, "account": self.audience.authors}
+        owners = {"place": self.audience.readable_places, "account": self.audience.authors}
         for column, values in owners.items():
             source = f"FROM messages WHERE {column} {_equals(tx, '?')} AND {wanted}"
             yield from ((column, source, [value, *bounds]) for value in values)

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_core.archive.messages import storable
 from agent_core.skills import document
 from agent_core.skills.document import SkillError
+from agent_core.text import strip_unstorable
 from common import files
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ def _load(main: Path, *_version: int) -> Skill | None:
         log.warning("Skipped the skill at %s: %s", main, error)
         return None
     name = " ".join((parsed.text("name") or main.parent.name).split())[: document.MAX_NAME]
-    return Skill(storable(name), storable(parsed.text("description")), main.parent)
+    return Skill(strip_unstorable(name), strip_unstorable(parsed.text("description")), main.parent)
 
 
 def _visible(name: str) -> bool:

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_core.archive.database import Tx
+from agent_core.archive.transaction import Tx
+from agent_core.permit import WritePermit
 from agent_core.skills import folders
 from agent_core.skills.document import SkillError
 from agent_core.skills.folders import Files
-from agent_core.tools.base import Call
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +26,8 @@ class History(NamedTuple):
     place: str
     root: Path  # the place's folder of skills
 
-    def has(self, call: Call) -> bool:
-        return bool(self.tx.one("SELECT 1 FROM skill_writes WHERE call = ?", call.id))
+    def has(self, permit: WritePermit) -> bool:
+        return bool(self.tx.one("SELECT 1 FROM skill_writes WHERE call = ?", permit.call_id))
 
     def creator(self, name: str) -> str | None:
         """None for a skill that the operator put there."""
@@ -38,17 +38,19 @@ class History(NamedTuple):
         )
         return first[0] if first and first[1] == folders.pack({}) else None
 
-    def record(self, call: Call, name: str, before: Files, after: Files) -> None:
-        again = self._first("turn", call.turn).get(name)
+    def record(
+        self, permit: WritePermit, account: str, name: str, before: Files, after: Files
+    ) -> None:
+        again = self._first("turn", permit.turn).get(name)
         if not before and not again:
             self.forget(name)  # a new skill owes nothing to a deleted namesake
         self.tx.run(
             "INSERT INTO skill_writes (call, place, session, turn, account, name, earlier, pending)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(call.id, self.place, call.session, call.turn, call.audience.account, name),
+            *(permit.call_id, self.place, permit.session, permit.turn, account, name),
             *(None if again else folders.pack(before), folders.pack(after)),
         )
-        self._prune(call.audience.account)
+        self._prune(account)
 
     def settle(self) -> None:
         """Put recorded changes on the disk. One that the disk refuses is struck from the record."""

@@ -11,14 +11,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_core.archive.database import Tx
-from agent_core.archive.messages import storable
-from agent_core.audience import Audience, is_direct
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Place
 from agent_core.home import place_folder
 from agent_core.skills import document, folders
 from agent_core.skills.document import SkillError
 from agent_core.skills.folders import MAIN, Files, Skill
 from agent_core.skills.history import History
+from agent_core.text import strip_unstorable
 
 __all__ = ["Offer", "Skill", "SkillError", "Skills"]
 
@@ -54,7 +54,7 @@ class Skills:
         return folders.discover(self._home / "skills")
 
     def local(self, audience: Audience) -> list[Skill]:
-        found = (skill for place in reversed(audience.places) for skill in self._of(place))
+        found = (skill for place in reversed(audience.own_places) for skill in self._of(place))
         return sorted({skill.name: skill for skill in found}.values())
 
     def usable(self, audience: Audience) -> list[Skill]:
@@ -63,7 +63,7 @@ class Skills:
 
     def locate(self, audience: Audience, name: str) -> tuple[str, Skill]:
         """One of the audience's own skills, and its place."""
-        for place in audience.places:
+        for place in audience.own_places:
             if skill := named(self._of(place), name):
                 return place, skill
         if named(self.shared(), name):
@@ -80,7 +80,9 @@ class Skills:
         place, skill = self.locate(audience, name)
         history = self.history(tx, place)
         if not (
-            admin or is_direct(place) or history.creator(skill.folder.name) == audience.account
+            admin
+            or Place(place).is_direct
+            or history.creator(skill.folder.name) == audience.account
         ):
             raise SkillError("Only the person who made that skill, or an admin, can do that.")
         return history, skill
@@ -88,7 +90,7 @@ class Skills:
     def delete(self, tx: Tx, audience: Audience, name: str, *, admin: bool) -> None:
         """Delete one of the audience's skills. An admin may also withdraw an accepted one."""
         accepted = "FROM skill_offers WHERE name = ? AND files IS NULL"
-        name = storable(name).strip().lower()
+        name = strip_unstorable(name).strip().lower()
         if admin and not named(self.local(audience), name) and tx.one(f"SELECT 1 {accepted}", name):
             folders.restore(self._home / "skills" / name, {})
             tx.run(f"DELETE {accepted}", name)
@@ -99,7 +101,7 @@ class Skills:
     def export(self, audience: Audience) -> dict[str, bytes]:
         """Every file of the audience's own skills, as `name/path`."""
         exported: Files = {}
-        for place in audience.places:
+        for place in audience.own_places:
             for skill in self._of(place):
                 name = skill.folder.name
                 if f"{name}/{MAIN}" in exported:
@@ -160,7 +162,7 @@ class Skills:
 
     def matching(self, audience: Audience, test: Test) -> list[str]:
         """The names of the audience's own skills in which some file matches."""
-        found = (skill for place in audience.places for skill in self._of(place))
+        found = (skill for place in audience.own_places for skill in self._of(place))
         return [skill.name for skill in found if _matches(folders.snapshot(skill.folder), test)]
 
     def remove_matching(self, tx: Tx, place: str, test: Test, account: str | None = None) -> None:
@@ -204,7 +206,7 @@ class Skills:
         self._disown(tx, "place", place)
 
     def _root(self, place: str) -> Path:
-        return place_folder(self._home, place) / "skills"
+        return place_folder(self._home, Place(place)) / "skills"
 
     def _of(self, place: str) -> list[Skill]:
         # Through a link, a chat could change a skill that is not its own.
@@ -227,7 +229,7 @@ class Skills:
 
     def _waiting(self, tx: Tx, id: str) -> tuple[str, str, str, Files]:
         sql = "SELECT id, name, place, files FROM skill_offers WHERE id = ? AND files IS NOT NULL"
-        if row := tx.one(sql, storable(id).strip().lower()):
+        if row := tx.one(sql, strip_unstorable(id).strip().lower()):
             return row[0], row[1], row[2], folders.unpack(row[3])
         raise SkillError("No offer with that id is waiting.")
 

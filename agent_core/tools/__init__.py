@@ -1,1 +1,1 @@
-"""What the model may call. Every call carries the audience of its turn."""
+"""The tools that the model may call. A tool sees memory only through its call's view."""

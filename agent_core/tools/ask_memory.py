@@ -1,44 +1,42 @@
-"""`ask_memory`: a question to Honcho's dialectic, about the person speaking."""
-
-from typing import TYPE_CHECKING
+"""The `ask_memory` tool, which puts a question about the speaker to Honcho's dialectic."""
 
 from pydantic import BaseModel
 
 from agent_core import tokens
 from agent_core.honcho import HonchoUnavailable
-from agent_core.prompt import markers
-from agent_core.tools.base import Call, ToolError, TypedTool
-
-if TYPE_CHECKING:
-    from agent_core.honcho.memory import HonchoMemory
+from agent_core.tags import escape_tags
+from agent_core.tools.base import ToolCall, ToolError, TypedTool
+from common.i18n import tr
 
 _MAX_TOKENS = 1500
+_UNAVAILABLE = "That memory cannot be asked now. Use session_search."
 
 
-class Question(BaseModel):
+class AskMemoryArguments(BaseModel):
     question: str
 
 
-class AskMemory(TypedTool[Question]):
+class AskMemoryTool(TypedTool[AskMemoryArguments]):
+    """Lets the model have Honcho reason about the speaker."""
+
     name = "ask_memory"
     description = (
         "Ask long-term memory to reason about the speaker: habits, goals, preferences."
         " Slow; for exact words, search."
     )
-    activity = "Thinking back"
-    takes = Question
+    activity = tr("Thinking back")
+    arguments_model = AskMemoryArguments
+    writes = False
 
-    def __init__(self, honcho: "HonchoMemory") -> None:
-        self._honcho = honcho
-
-    async def use(self, arguments: Question, call: Call) -> str:
+    async def use(self, arguments: AskMemoryArguments, call: ToolCall) -> str:
         if not arguments.question.strip():
             raise ToolError("Give a question.")
+        if call.permit.incognito:  # the question would carry the session's words to Honcho
+            raise ToolError(_UNAVAILABLE)
         try:
-            answer = await self._honcho.ask(call.audience, arguments.question)
-        except HonchoUnavailable:
-            # The cause is the operator's business: it names the server.
-            raise ToolError("That memory cannot be asked now. Use session_search.") from None
+            answer = await call.memory.recall.ask(arguments.question)
+        except HonchoUnavailable:  # its cause names the server, which is the operator's business
+            raise ToolError(_UNAVAILABLE) from None
         if not answer:
             return "That memory has nothing on this yet. Use session_search."
-        return markers.inert(tokens.clip(answer, _MAX_TOKENS))
+        return escape_tags(tokens.clip(answer, _MAX_TOKENS))

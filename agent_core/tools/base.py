@@ -3,76 +3,89 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
-from agent_core.archive import guards, sessions
-from agent_core.archive.database import Tx
-from agent_core.archive.guards import Fence
 from agent_core.audience import Audience
+from agent_core.memory.view import MemoryView
+from agent_core.model.blocks import ToolDefinition
+from agent_core.permit import WritePermit, WriteRefused
+from agent_core.tags import escape_tags
+from agent_core.types import Json
 
-Json = dict[str, Any]
 Arguments = TypeVar("Arguments", bound=BaseModel)
+
+# Puts a yes-or-no question to the speaker, and returns whether they said yes.
+Approver = Callable[[str], Awaitable[bool]]
 
 
 class ToolError(Exception):
-    """Goes back to the model as the tool's result, so it says what to do instead."""
+    """A call failed. The message goes back to the model, so it says what to do instead."""
 
 
 @dataclass(frozen=True, slots=True)
 class Rights:
+    """What the speaker may do in this place."""
+
     admin: bool = False
     may_write: bool = True  # may change this place's notes and skills
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    """One use of a tool. Nothing but `arguments` comes from the model."""
+class ToolCall:
+    """One use of a tool. Only `arguments` comes from the model.
 
-    id: str  # the same when a turn resumes: key every effect by it
+    Attributes:
+        permit: To pass to whatever writes. It also names the call, its turn and its session.
+        resumed: A crash interrupted this step, so the call may have run already.
+        scheduled: The turn is a task that was set earlier.
+        origin: The gateway's own note of the chat and the speaker, for sending there later.
+    """
+
     arguments: Json
-    audience: Audience
-    rights: Rights
-    session: str
-    turn: str
-    incognito: bool  # nothing lasting may be written
-    resumed: bool  # a crash interrupted this step, so the call may have run already
-    origin: str  # the gateway's own note of the chat and the speaker, for sending there later
-    approve: Callable[[str], Awaitable[bool]]  # asks the speaker a yes-or-no question
-    scheduled: bool = False  # the turn is a task that was set earlier
-    epoch: int | None = None  # the place's, when the turn began
-    fence: Fence | None = None
+    memory: MemoryView
+    permit: WritePermit
+    approve: Approver
+    speaker_is_admin: bool = False
+    resumed: bool = False
+    scheduled: bool = False
+    origin: str = ""
 
-    def require_lasting(self, tx: Tx) -> None:
-        """For any write: something may have been erased, or the lease lost, during the turn."""
-        if self.fence:
-            guards.hold(tx, self.fence)
-        if self.incognito:
-            raise ToolError("This session is incognito, so nothing can be saved.")
-        session = sessions.get(tx, self.session)
-        if session is None or session.closed_at is not None:
-            raise ToolError("This session has ended, so nothing was saved.")
-        if self.epoch not in (None, guards.epoch(tx, session.place)):
-            raise ToolError("Something was forgotten meanwhile, so nothing was saved.")
-
-    def require_writing(self, tx: Tx) -> None:
-        """For the place's notes and skills. A reminder is the speaker's own, and never locked."""
-        self.require_lasting(tx)
-        if not self.rights.may_write:
-            raise ToolError("Only admins and moderators may change this group's notes and skills.")
+    @property
+    def audience(self) -> Audience:
+        return self.memory.audience
 
 
 class Tool(ABC):
+    """Something that the model can call.
+
+    Attributes:
+        activity: What the person is shown while it runs, such as "Searching memory".
+    """
+
     name: str
     description: str
-    activity: str  # shown to the person while it runs: "Searching memory"
+    activity: str
     input_schema: Json
 
     @abstractmethod
-    async def run(self, call: Call) -> str: ...
+    async def run(self, call: ToolCall) -> str:
+        """Carry out a call, and return its result for the model.
 
-    def definition(self) -> Json:
+        Raises:
+            ToolError: The call failed, and the model should be told why.
+        """
+
+    def has_effect(self, arguments: Json, *, failed: bool) -> bool:
+        """Say whether a finished call may have changed something, and so must never run again.
+
+        The safe answer is the default. A tool that only reads should say no.
+        """
+        return True
+
+    def definition(self) -> ToolDefinition:
+        """Return the tool as a request lists it."""
         return {
             "name": self.name,
             "description": self.description,
@@ -81,30 +94,53 @@ class Tool(ABC):
 
 
 class TypedTool(Tool, Generic[Arguments]):
-    """A tool whose arguments are a flat pydantic model."""
+    """A built-in tool, whose arguments are a flat pydantic model.
 
-    takes: ClassVar[type[BaseModel]]
+    Attributes:
+        writes: Whether a call that succeeds changes something. One that fails never does.
+    """
+
+    arguments_model: ClassVar[type[BaseModel]]
+    writes: ClassVar[bool]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        schema = cls.takes.model_json_schema()
-        # Titles and defaults would be paid for in every prompt.
-        fields = {
-            name: {key: value for key, value in field.items() if key not in ("title", "default")}
-            for name, field in schema["properties"].items()
-        }
-        cls.input_schema = {"type": "object", "properties": fields}
-        if "required" in schema:
-            cls.input_schema["required"] = schema["required"]
-
-    async def run(self, call: Call) -> str:
-        given = {name: value for name, value in call.arguments.items() if value is not None}
-        try:
-            arguments: Any = self.takes.model_validate(given)
-        except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise ToolError("Bad arguments. " + "; ".join(faults)) from None
-        return await self.use(arguments, call)
+        cls.input_schema = _compact_schema(cls.arguments_model)
 
     @abstractmethod
-    async def use(self, arguments: Arguments, call: Call) -> str: ...
+    async def use(self, arguments: Arguments, call: ToolCall) -> str:
+        """Carry out a call whose arguments have been checked."""
+
+    async def run(self, call: ToolCall) -> str:
+        given = {name: value for name, value in call.arguments.items() if value is not None}
+        try:
+            arguments = self.arguments_model.model_validate(given)
+        except ValidationError as error:
+            raise ToolError(f"Bad arguments. {_describe_faults(error)}") from None
+        try:
+            return await self.use(cast(Arguments, arguments), call)
+        except WriteRefused as refusal:
+            raise ToolError(escape_tags(str(refusal))) from None
+
+    def has_effect(self, arguments: Json, *, failed: bool) -> bool:
+        return self.writes and not failed
+
+
+def _compact_schema(model: type[BaseModel]) -> Json:
+    """Return a model's schema without titles and defaults, which every prompt would pay for."""
+    full = model.model_json_schema()
+    properties = {}
+    for name, field in full["properties"].items():
+        properties[name] = {key: field[key] for key in field if key not in ("title", "default")}
+    schema: Json = {"type": "object", "properties": properties}
+    if "required" in full:
+        schema["required"] = full["required"]
+    return schema
+
+
+def _describe_faults(error: ValidationError) -> str:
+    faults = []
+    for fault in error.errors():
+        field = ".".join(map(str, fault["loc"]))
+        faults.append(f"{field}: {fault['msg']}")
+    return "; ".join(faults)

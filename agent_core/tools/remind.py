@@ -1,25 +1,21 @@
-"""The `remind` tool, and the limits on what a person may schedule."""
+"""The `remind` tool, which creates, lists and cancels reminders and recurring tasks."""
 
 import time
 from collections.abc import Callable
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agent_core.archive import people
-from agent_core.archive.database import Database, Tx
-from agent_core.prompt.markers import inert, moment
-from agent_core.reminders import schedule, store
-from agent_core.tools.base import Call, ToolError, TypedTool
-
-MAX_TEXT = 2000  # characters
-REMINDER_GAP = 5 * 60
-TASK_GAP = 60 * 60  # each firing is a turn, which costs money
-_JUST_PAST = 60  # the model is shown the time to the minute, and then takes a while
+from agent_core.reminders import store
+from agent_core.reminders.schedule import BadSchedule
+from agent_core.reminders.view import NewReminder
+from agent_core.tags import escape_tags, format_time
+from agent_core.tools.base import ToolCall, ToolError, TypedTool
+from agent_core.types import Json
+from common.i18n import tr
 
 
-class Arguments(BaseModel):
+class RemindArguments(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     action: Literal["create", "list", "cancel"] = "create"
@@ -31,100 +27,73 @@ class Arguments(BaseModel):
     time_zone: str = Field("", description="Speaker's IANA zone, saved; may be sent alone")
 
 
-class Remind(TypedTool[Arguments]):
+class RemindTool(TypedTool[RemindArguments]):
+    """Lets the model schedule something for the speaker.
+
+    Args:
+        limit: Gives the number of reminders that one person may have.
+    """
+
     name = "remind"
     description = (
         "Send text to this chat later, once (at) or repeatedly (cron). "
         "With task, you carry out text as a request then. Cancel by id."
     )
-    activity = "Updating reminders"
-    takes = Arguments
+    activity = tr("Updating reminders")
+    arguments_model = RemindArguments
+    writes = True
 
-    def __init__(
-        self, archive: Database, limit: Callable[[], int], clock: Callable[[], float] = time.time
-    ) -> None:
-        self._archive, self._limit, self._clock = archive, limit, clock
+    def __init__(self, limit: Callable[[], int], clock: Callable[[], float] = time.time) -> None:
+        self._limit = limit
+        self._clock = clock
 
-    async def use(self, arguments: Arguments, call: Call) -> str:
+    async def use(self, arguments: RemindArguments, call: ToolCall) -> str:
         try:
-            return inert(await self._act(arguments, call))
-        except schedule.BadSchedule as error:
+            return escape_tags(await self._act(arguments, call))
+        except BadSchedule as error:
             raise ToolError(str(error)) from None
 
-    async def _act(self, arguments: Arguments, call: Call) -> str:
-        if arguments.time_zone:
-            # In a transaction of its own, so that a refused reminder does not lose the zone.
-            zone = await self._archive.write(_save_zone, arguments.time_zone, call)
-            if arguments.action == "create" and not (arguments.at or arguments.cron):
-                now = moment(self._clock(), zone)
-                return f"Time zone saved: it is {now}. No reminder was made or moved."
-        if arguments.action == "list":
-            found = await self._archive.read(store.readable, call.audience)
-            return "\n".join(map(store.describe, found)) or "The speaker has no reminders here."
-        if arguments.action == "cancel":
-            if await self._archive.write(store.cancel, call.audience, arguments.id):
-                return "Cancelled."
-            if call.resumed:
-                return "No reminder has that id now."
-            raise ToolError("The speaker has no reminder with that id here. List them for the ids.")
-        return "Set: " + store.describe(await self._archive.write(self._create, arguments, call))
+    def has_effect(self, arguments: Json, *, failed: bool) -> bool:
+        return not failed and arguments.get("action") != "list"
 
-    def _create(self, tx: Tx, arguments: Arguments, call: Call) -> store.Reminder:
-        account, now = call.audience.account, self._clock()
-        if known := store.made_with(tx, account, call.id):
-            return known
-        call.require_lasting(tx)
+    async def _act(self, arguments: RemindArguments, call: ToolCall) -> str:
+        if arguments.time_zone:
+            # Saved on its own, so that a refused reminder does not lose the zone.
+            zone = await call.memory.reminders.save_time_zone(arguments.time_zone, call.permit)
+            if arguments.action == "create" and not (arguments.at or arguments.cron):
+                now = format_time(self._clock(), zone)
+                return f"Time zone saved: it is {now}. No reminder was made or moved."
+        match arguments.action:
+            case "list":
+                return await self._list(call)
+            case "cancel":
+                return await self._cancel(arguments.id, call)
+            case "create":
+                return await self._create(arguments, call)
+
+    async def _list(self, call: ToolCall) -> str:
+        lines = map(store.describe, await call.memory.reminders.list_all())
+        return "\n".join(lines) or "The speaker has no reminders here."
+
+    async def _cancel(self, id: str, call: ToolCall) -> str:
+        if await call.memory.reminders.cancel(id):
+            return "Cancelled."
+        if call.resumed:
+            return "No reminder has that id now."
+        raise ToolError("The speaker has no reminder with that id here. List them for the ids.")
+
+    async def _create(self, arguments: RemindArguments, call: ToolCall) -> str:
         if arguments.task and call.scheduled:  # or tasks could chain past the gap between them
             raise ToolError("A scheduled task cannot schedule another. Use cron to repeat one.")
-        if not 0 < len(arguments.text) <= MAX_TEXT:
-            raise ToolError(f"Give a text of 1 to {MAX_TEXT} characters.")
-        if bool(arguments.at) == bool(arguments.cron):
-            raise ToolError("Give either `at` or `cron`.")
-        if store.count(tx, account) >= (limit := self._limit()):
-            raise ToolError(f"A person may have {limit} reminders, and the speaker has no room.")
-        zone, at = people.zone_of(tx, account), None
-        if arguments.cron:
-            _check_frequency(arguments.cron, arguments.task)
-            zone = _known(zone)
-        else:
-            when = schedule.parse_moment(arguments.at)
-            at = when.replace(tzinfo=when.tzinfo or ZoneInfo(_known(zone))).timestamp()
-            # A time that passed while a crash held this call up is still owed.
-            if at < now - _JUST_PAST and not call.resumed:
-                raise ToolError(f"That time has passed: it is {moment(now, zone)}.")
-        return store.create(
-            tx,
-            key=call.id,
-            account=account,
-            place=call.audience.place,
-            origin=call.origin,
+        wanted = NewReminder(
             text=arguments.text,
-            now=now,
-            at=at,
+            at=arguments.at,
             cron=arguments.cron,
-            zone=zone or "UTC",
             task=arguments.task,
-            turn=call.turn,
+            origin=call.origin,
+            may_be_past=call.resumed,
         )
-
-
-def _save_zone(tx: Tx, name: str, call: Call) -> str:
-    call.require_lasting(tx)
-    zone = schedule.zone_named(name)
-    people.set_time_zone(tx, call.audience.account, zone)
-    return zone
-
-
-def _known(zone: str | None) -> str:
-    if zone is None:
-        raise ToolError(
-            "The speaker's time zone is unknown. Unless they have said where they are, ask them "
-            "once. Then call again with time_zone."
+        reminder = await call.memory.reminders.create(
+            wanted, call.permit, now=self._clock(), limit=self._limit()
         )
-    return zone
-
-
-def _check_frequency(cron: str, task: bool) -> None:
-    kind, gap = ("task", TASK_GAP) if task else ("reminder", REMINDER_GAP)
-    if schedule.shortest_gap(schedule.parse_cron(cron)) < gap:
-        raise ToolError(f"Too frequent: a {kind} needs {gap // 60} minutes between firings.")
+        return f"Set: {store.describe(reminder)}"

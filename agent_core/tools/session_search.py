@@ -1,34 +1,26 @@
-"""The `session_search` tool."""
+"""The `session_search` tool, which searches the messages that the audience may read."""
 
 import math
 import re
-from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from agent_core import tokens
-from agent_core.archive import people
-from agent_core.archive.database import Database, Tx
-from agent_core.archive.messages import Stored
-from agent_core.audience import Audience, is_direct
-from agent_core.prompt.markers import excerpt
-from agent_core.search import dates, passages
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.audience import Audience
+from agent_core.search import dates
 from agent_core.search.query import Query
-from agent_core.search.scope import Scope
-from agent_core.search.search import Search
-from agent_core.tools.base import Call, ToolError, TypedTool
+from agent_core.tags import excerpt
+from agent_core.tools.base import ToolCall, ToolError, TypedTool
+from common.i18n import tr
 
-HonchoSearch = Callable[[Audience, str], Awaitable[list[int]]]
-
-HITS = 8
 RESULT_TOKENS = 3000  # no passage is begun past this
-_HIT_TOKENS, _NEIGHBOUR_TOKENS = 300, 100
 _DATE = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
 
 
-class Arguments(BaseModel):
+class SearchArguments(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     query: str = ""
@@ -36,79 +28,79 @@ class Arguments(BaseModel):
     until: str = ""
 
 
-class SessionSearch(TypedTool[Arguments]):
+class SessionSearchTool(TypedTool[SearchArguments]):
+    """Lets the model look through earlier messages."""
+
     name = "session_search"
     description = (
         "Search past messages by words, names and dates. With only since/until, lists the newest."
     )
-    activity = "Searching memory"
-    takes = Arguments
+    activity = tr("Searching memory")
+    arguments_model = SearchArguments
+    writes = False
 
-    def __init__(
-        self, archive: Database, search: Search, honcho_search: HonchoSearch | None = None
-    ) -> None:
-        self._archive, self._search, self._honcho_search = archive, search, honcho_search
-
-    async def use(self, arguments: Arguments, call: Call) -> str:
-        zone_name = await self._archive.read(people.zone_of, call.audience.account)
+    async def use(self, arguments: SearchArguments, call: ToolCall) -> str:
+        zone_name = await call.memory.reminders.time_zone()
         zone = ZoneInfo(zone_name) if zone_name else UTC
-        query, period = Query.parse(arguments.query, datetime.now(zone)), _period(arguments, zone)
+        query = Query.parse(arguments.query, datetime.now(zone))
+        period = _period(arguments, zone)
         if not (query.terms or period):
             raise ToolError("Give a query with a word in it, or since or until.")
-        suggested = []
-        if self._honcho_search and query.terms:
-            suggested = await self._honcho_search(call.audience, query.text)
-        hits = await self._search.find(
-            call.audience,
-            query.text,
-            limit=HITS,
+        passages = await call.memory.recall.search(
+            query,
             period=period,
             zone=zone,
-            exclude_turn=call.turn,
-            suggested=suggested,
+            exclude_turn=call.permit.turn,
+            use_honcho=not call.permit.incognito,  # the query may have the session's words
         )
-        scope = Scope(call.audience, period, turn=call.turn)
-        shown = await self._archive.read(_quote, scope, query, hits, zone_name)
-        return shown or f"Nothing found. Try other words{' or a wider range' if period else ''}."
+        if not passages:
+            return f"Nothing found. Try other words{' or a wider range' if period else ''}."
+        return _format(passages, call.audience, zone_name)
 
 
-def _quote(tx: Tx, scope: Scope, query: Query, hits: list[Stored], zone: str | None) -> str:
-    budgets = dict.fromkeys((hit.id for hit in hits), _HIT_TOKENS)
-    shown = ""
-    for passage in passages.surround(tx, scope, hits):
-        if tokens.estimate(shown) > RESULT_TOKENS:
+def _format(passages: list[list[ArchivedMessage]], audience: Audience, zone: str | None) -> str:
+    text = ""
+    for passage in passages:
+        if tokens.estimate(text) > RESULT_TOKENS:
             break
-        if scope.audience.direct and not is_direct(passage[0].place):
-            shown += "In a group:\n"
+        if audience.is_direct and not passage[0].place.is_direct:
+            text += "In a group:\n"
         for message in passage:
-            budget = budgets.get(message.id, _NEIGHBOUR_TOKENS)
-            shown += excerpt(passages.shorten(message, query.terms, budget), zone) + "\n"
-        shown += "\n"
-    return shown.rstrip()
+            text += excerpt(message, zone) + "\n"
+        text += "\n"
+    return text.rstrip()
 
 
-def _period(arguments: Arguments, zone: tzinfo) -> dates.Period | None:
+def _period(arguments: SearchArguments, zone: tzinfo) -> dates.Period | None:
     if not (arguments.since or arguments.until):
         return None
-    start = _span("since", arguments.since, zone)[0] if arguments.since else -math.inf
-    end = _span("until", arguments.until, zone)[1] if arguments.until else math.inf
+    start = -math.inf
+    end = math.inf
+    if arguments.since:
+        start, _ = _span("since", arguments.since, zone)
+    if arguments.until:
+        _, end = _span("until", arguments.until, zone)
     if start >= end:
         raise ToolError("since is later than until. Swap them.")
-    return start, end
+    return dates.Period(start, end)
 
 
-def _span(name: str, written: str, zone: tzinfo) -> dates.Period:
-    """The whole of the year, month, day or minute that is written."""
+def _span(argument: str, written: str, zone: tzinfo) -> dates.Period:
+    """Return the whole of the year, month, day or minute that is written."""
     if date := _DATE.fullmatch(written):
         year, month, day = date.groups()
         span = dates.span(int(year), int(month) if month else None, int(day) if day else None, zone)
     else:
-        try:
-            moment = datetime.fromisoformat(written)
-            start = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
-            span = start, start + 60
-        except (ValueError, OverflowError):
-            span = None
+        span = _minute(written, zone)
     if span is None:
-        raise ToolError(f"Write {name} as a date or time, like 2026-03-04 or 2026-03-04T09:30.")
+        raise ToolError(f"Write {argument} as a date or time, like 2026-03-04 or 2026-03-04T09:30.")
     return span
+
+
+def _minute(written: str, zone: tzinfo) -> dates.Period | None:
+    try:
+        moment = datetime.fromisoformat(written)
+        start = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return dates.Period(start, start + 60)

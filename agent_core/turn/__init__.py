@@ -1,1 +1,1 @@
-"""One turn of thought, from a question to a stored reply."""
+"""One turn: from a person's message, through the model and its tools, to a stored answer."""

@@ -1,194 +1,177 @@
-"""Answers a question: opens the session, brings its window up to date, and runs the loop."""
+"""Answers one turn: stores the question, brings the window up to date, and runs the tool loop."""
 
-import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-from agent_core.archive import messages
-from agent_core.archive.database import Database, Tx
 from agent_core.archive.sessions import Session
-from agent_core.memory.notes import Notes
-from agent_core.memory.recall import Cue, Recall
+from agent_core.memory.history import SessionRules, Speaker, UserInput
+from agent_core.memory.view import MemoryView
+from agent_core.model.blocks import ToolDefinition
 from agent_core.model.meter import Meter
 from agent_core.prompt import layers, personality
-from agent_core.prompt.markers import label
 from agent_core.settings import CoreSettings
-from agent_core.skills.library import Skills
-from agent_core.tools.base import Call, Json, Tool
-from agent_core.turn import hosted, opening, record
-from agent_core.turn.attachments import Attachments
-from agent_core.turn.loop import NOTHING, Loop, words_of
-from agent_core.turn.question import Answer, Question, Speaker, Words
-from agent_core.turn.record import Opened
-from agent_core.turn.window import Head, Window, WindowStore
+from agent_core.tools.base import Tool
+from agent_core.turn import hosted, journal
+from agent_core.turn.context import TurnContext
+from agent_core.turn.loop import ToolLoop, answer_text
+from agent_core.turn.opening import build_opening
+from agent_core.turn.rebuilding import rebuild_window
+from agent_core.turn.request import TurnRequest, TurnResult
+from agent_core.turn.window import Notice, Window, WindowEntry
+from common.i18n import join, tr
+from common.ids import SessionId
 
-_REBUILT_MESSAGES = 2000
+NOTICES: dict[Notice, str] = {
+    "declined": tr("I can't help with that one."),
+    "rejected": tr("Sorry, the model would not take that message. Try putting it another way."),
+    "cut_off": tr("(I reached my length limit. Say “go on” for the rest.)"),
+    "out_of_steps": tr(
+        "(I stopped here, at my limit of steps for one reply. Say “go on” to continue.)"
+    ),
+}
+NO_REPLY = tr("I came up with no reply to that. Try /retry, or put it another way.")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Agent:
+    """The assistant. It has no memory of its own: each turn brings a view.
+
+    Attributes:
+        settings: Gives the settings as they are now, since the config can change at any time.
+        bot_personality: Gives the name of the personality that is chosen for the whole bot.
+        on_session_closed: Is told of a session that had to close to make way for the next.
+    """
+
     home: Path
-    archive: Database
     meter: Meter
-    recall: Recall
     settings: Callable[[], CoreSettings]
-    personality: Callable[[], str]  # the bot-wide choice
+    bot_personality: Callable[[], str]
     tools: Callable[[], Awaitable[list[Tool]]]
-    on_closed: Callable[[Session], Awaitable[None]]
+    on_session_closed: Callable[[Session], Awaitable[None]]
 
-    async def answer(self, question: Question, store: WindowStore) -> Answer:
-        """Safe to call again after any failure: it goes on from its last stored step."""
-        settings = self.settings()
-        opened = await self.archive.write(
-            record.begin, question, time.time(), settings.session.max_age, self.soul
+    async def answer(self, request: TurnRequest, memory: MemoryView) -> TurnResult:
+        """Answer a request. After any failure it can be called again, and goes on where it was.
+
+        Raises:
+            ModelUnavailable: Call again later.
+            Stale: Something that the turn read was removed meanwhile. Call again now.
+        """
+        context = await self._begin(request, memory)
+        state = context.state
+
+        window = await request.windows.load(state.session.id)
+        if window and window.head.epoch != state.epoch:
+            window = None  # it may hold something that has been removed since
+        if window and window.last_turn == request.turn:
+            await self._resume(context, window)
+        elif state.stored_reply is not None:
+            return TurnResult(state.session.id, state.stored_reply)
+        else:
+            window = await self._start(context, window)
+
+        entries = await ToolLoop(context, window, self.meter).run()
+        return await self._finish(context, window, entries)
+
+    async def overhear(self, speaker: Speaker, message: UserInput, memory: MemoryView) -> SessionId:
+        """Store a message that needs no answer, and return its session."""
+        entered = await memory.history.add_overheard(speaker, message, self._session_rules())
+        if entered.closed:
+            await self.on_session_closed(entered.closed)
+        return entered.session.id
+
+    def _session_rules(self) -> SessionRules:
+        return SessionRules(self.settings().session.max_age, lambda: layers.soul_hash(self.home))
+
+    async def _begin(self, request: TurnRequest, memory: MemoryView) -> TurnContext:
+        state = await memory.history.begin_turn(
+            request.turn,
+            request.speaker,
+            request.inputs,
+            rules=self._session_rules(),
+            store_inputs=not request.scheduled,
+            ended_incognito=request.ended_incognito,
         )
-        if opened.closed:
-            await self.on_closed(opened.closed)
-        session = opened.session
-        attachments = Attachments(self.home, session.place, session.id)
+        if state.closed:
+            await self.on_session_closed(state.closed)
         tools = {tool.name: tool for tool in await self.tools()}
-        window = await store.load(session.id)
-        if window and window.head.epoch != opened.epoch:
-            window = None
-        if not (window and window.entries and window.entries[-1].turn == question.turn):
-            if opened.reply is not None:
-                return Answer(session.id, opened.reply)
-            window = await self._open(question, opened, window, store, attachments, tools)
+        return TurnContext(request, state, memory, self.settings(), tools)
 
-        calls = partial(_call, question, opened)
-        loop = Loop(question, window, store, attachments, self.meter, settings, tools, calls)
-        steps = await loop.run()
-        content = [block for step in steps if step.role == "assistant" for block in step.content]
-        text = "\n\n".join(filter(None, (words_of(steps), hosted.sources(content))))
-        await self.archive.write(record.finish, question, opened, text, time.time())
-
-        overgrown = (
-            not session.incognito
-            and window.cut(settings.session.compress_at_tokens) is not None
-            and window.tokens >= opened.compress_after
-        )
-        files = hosted.file_ids(content)
-        told = "\n\n".join(filter(None, (text, steps[-1].notice)))
-        return Answer(session.id, told or ("" if files else NOTHING), files, overgrown)
-
-    async def overhear(self, speaker: Speaker, words: Words) -> str:
-        """Store a message that needs no answer. Returns its session."""
-
-        def store(tx: Tx) -> tuple[Session, Session | None]:
-            max_age = self.settings().session.max_age
-            session, closed = record.enter(tx, speaker, time.time(), max_age, self.soul)
-            messages.add(tx, session, record.said(speaker, words))
-            return session, closed
-
-        session, closed = await self.archive.write(store)
-        if closed:
-            await self.on_closed(closed)
-        return session.id
-
-    def soul(self) -> str:
-        return layers.soul_digest(self.home)
-
-    async def _open(
-        self,
-        question: Question,
-        opened: Opened,
-        window: Window | None,
-        store: WindowStore,
-        attachments: Attachments,
-        tools: dict[str, Tool],
-    ) -> Window:
-        settings, session = self.settings(), opened.session
+    async def _start(self, context: TurnContext, window: Window | None) -> Window:
+        """Add the turn's opening to the session's window, which is rebuilt if there is none."""
+        request = context.request
         rewritten = window is None
-        seen = max((entry.last for entry in window.entries), default=0) if window else 0
-        window = window or await self._rebuild(question, opened, attachments, tools)
-        head = window.head
-        rewritten |= window.close_abandoned()
-        rewritten |= hosted.drop_unfinished(window)
-        if head.digest_through != session.digest_through:
-            window.take_digest(session.digest, session.digest_through)
-            rewritten = True
-        overlay = personality.choose(settings.agent, opened.personality, self.personality()).text
-        if (head.overlay, head.model) != (overlay, settings.model.name):
-            head.overlay, head.model, rewritten = overlay, settings.model.name, True
-            window.drop_thinking()
-        limit = settings.session.compress_at_tokens
-        # With nothing in the archive to summarise, an incognito session just lets go of its past.
-        while session.incognito and window.tokens > limit and window.drop_oldest():
-            window.drop_thinking()
-            rewritten = True
+        seen_through = max((entry.last_id for entry in window.entries), default=0) if window else 0
+        if window is None:
+            window = await rebuild_window(context, self.home, self._definitions(context))
+        rewritten |= self._tidy(context, window)
 
-        speaker, shown = label(question.speaker.name, question.speaker.account), window.shown
-        asked = "\n".join(words.text for words in question.words)
-        turns = len(window.turns())
-        cue = Cue(opened.audience, session, speaker, asked, opened.zone, turns, head.after, shown)
-        recalled = await self.recall.gather(cue, settings.memory.recall_tokens)
-        overheard = []
-        if not opened.audience.direct:
-            since = max(seen, head.after)
-            recent = await self.archive.read(messages.ending, session, since, opening.MAX_OVERHEARD)
-            overheard = [message for message in recent if not message.turn]
-        files = await _kept(question, attachments)
-
-        entry = opening.opening(question, opened, recalled, overheard, files, shown)
-        window.entries.append(entry)
-        await (store.save(window) if rewritten else store.append(session.id, entry))
+        opening = await build_opening(context, window, seen_through)
+        finished_steps = await journal.replay(request.journal, request.turn)
+        window.entries += [opening, *finished_steps]
+        if rewritten or finished_steps:
+            await request.windows.save(window)
+        else:
+            await request.windows.append(window.head.session, opening)
         return window
 
-    async def _rebuild(
-        self, question: Question, opened: Opened, attachments: Attachments, tools: dict[str, Tool]
-    ) -> Window:
-        settings, session = self.settings(), opened.session
-        offered = [tool.definition() for tool in tools.values()]
+    async def _resume(self, context: TurnContext, window: Window) -> None:
+        """A turn may have waited long for the model, and a new model's name may be the cure."""
+        if self._apply_settings(context, window):
+            await context.request.windows.save(window)
+
+    def _tidy(self, context: TurnContext, window: Window) -> bool:
+        """Make a window fit for a new turn. Say whether that changed anything in it."""
+        session = context.state.session
+        changed = window.close_abandoned_turn()
+        changed |= hosted.drop_unfinished(window)
+        changed |= window.apply_running_summary(session.running_summary, session.summarised_through)
+        changed |= self._apply_settings(context, window)
+
+        # With nothing in the archive to summarise, an incognito session just lets go of its past.
+        limit = context.settings.session.compress_at_tokens
+        while session.incognito and window.tokens > limit and window.drop_older_half():
+            window.drop_thinking()
+            changed = True
+        return changed
+
+    def _apply_settings(self, context: TurnContext, window: Window) -> bool:
+        settings = context.settings
+        overlay = personality.choose(
+            settings.agent, context.state.personality, self.bot_personality()
+        )
+        return window.apply_settings(model=settings.model.name, overlay=overlay.text)
+
+    def _definitions(self, context: TurnContext) -> list[ToolDefinition]:
+        definitions = [tool.definition() for tool in context.tools.values()]
         if self.meter.model.is_anthropic:
-            offered += hosted.definitions(settings.tools)
+            definitions += hosted.definitions(context.settings.tools)
+        return definitions
 
-        def build(tx: Tx) -> Window:
-            skills, notes = Skills(self.home), Notes(self.home)
-            system = [
-                layers.joined(layers.shared(self.home, settings.agent, skills)),
-                layers.joined(layers.local(self.home, skills, notes, opened.audience)),
-            ]
-            through = session.digest_through
-            head = Head(session.id, opened.epoch, system, offered)
-            head.digest, head.digest_through, head.after = session.digest, through, through
-            stored = messages.ending(tx, session, through, _REBUILT_MESSAGES)
-            earlier = [message for message in stored if message.turn not in ("", question.turn)]
-            budget = 2 * settings.session.compress_at_tokens
-            entries = opening.rebuilt(earlier, attachments, opened.zone, budget)
-            if left_out := earlier[: len(earlier) - len(entries)]:
-                head.after = left_out[-1].id
-            return Window(head, entries)
+    async def _finish(
+        self, context: TurnContext, window: Window, entries: list[WindowEntry]
+    ) -> TurnResult:
+        request = context.request
+        session = context.state.session
+        blocks = [
+            block for entry in entries if entry.role == "assistant" for block in entry.content
+        ]
+        answer = join("\n\n", [answer_text(entries), hosted.sources(blocks)])
+        await context.memory.history.finish_turn(
+            request.turn, request.speaker, context.state, answer
+        )
 
-        return await self.archive.read(build)
-
-
-async def _kept(question: Question, attachments: Attachments) -> list[Json]:
-    def keep() -> list[Json]:
-        for words in question.words:
-            if words.files:
-                attachments.keep(words.key, words.files)
-        return [each for words in question.words for each in attachments.references(words.key)]
-
-    has_files = question.again or any(words.files for words in question.words)
-    return await asyncio.to_thread(keep) if has_files else []
-
-
-def _call(question: Question, opened: Opened, use: Json, resumed: bool) -> Call:
-    return Call(
-        id=f"{opened.session.id}:{use['id']}",
-        arguments=use["input"],
-        audience=opened.audience,
-        rights=question.rights,
-        session=opened.session.id,
-        turn=question.turn,
-        incognito=bool(opened.session.incognito),
-        resumed=resumed,
-        origin=question.origin,
-        approve=question.approve,
-        scheduled=question.scheduled,
-        epoch=opened.epoch,
-        fence=question.speaker.fence,
-    )
+        notice = entries[-1].notice
+        text = join("\n\n", [answer, NOTICES[notice] if notice else ""])
+        file_ids = hosted.file_ids(blocks)
+        needs_compression = (
+            not session.incognito
+            and window.plan_cut(context.settings.session.compress_at_tokens) is not None
+            and window.tokens >= session.compress_after
+        )
+        return TurnResult(
+            session=session.id,
+            text=text if text or file_ids else NO_REPLY,
+            file_ids=file_ids,
+            needs_compression=needs_compression,
+        )

@@ -1,81 +1,126 @@
 """The tools that run on Anthropic's servers, and what they leave in a reply."""
 
 import re
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 from urllib.parse import quote
 
+from agent_core.model.blocks import ToolDefinition, WindowBlock, text_block
 from agent_core.settings import ToolSettings
-from agent_core.tools.base import Json
-from agent_core.turn.window import Entry, Window, text_block
+from agent_core.turn.window import Window, WindowEntry
 
 MAX_USES = 5  # of each web tool in one step
 MAX_SOURCES = 10
 MAX_FILES = 10
 _PAGE_TOKENS = 20_000
+_MAX_TITLE = 100  # characters
+_URL_SAFE = ":/?#@!$&*+,;=%~"  # not brackets, which would end a Markdown link
 
 
-def definitions(settings: ToolSettings) -> list[Json]:
-    # The later web tools run code of their own, which clashes with code execution.
-    search = {"type": "web_search_20250305", "name": "web_search", "max_uses": MAX_USES}
-    fetch = {"type": "web_fetch_20250910", "name": "web_fetch", "max_uses": MAX_USES}
-    fetch |= {"max_content_tokens": _PAGE_TOKENS, "citations": {"enabled": True}}
-    code = {"type": "code_execution_20260521", "name": "code_execution"}
-    return [tool for tool in (search, fetch, code) if getattr(settings, str(tool["name"]))]
+class _Page(NamedTuple):
+    url: str
+    title: str
 
 
-def sources(content: list[Json]) -> str:
-    """The pages that a reply cites or has read, as Markdown links."""
+def definitions(settings: ToolSettings) -> list[ToolDefinition]:
+    """Return the hosted tools that the operator has turned on."""
+    # The later versions of the web tools run code of their own, which clashes with code execution.
+    tools: list[ToolDefinition] = []
+    if settings.web_search:
+        tools.append({"type": "web_search_20250305", "name": "web_search", "max_uses": MAX_USES})
+    if settings.web_fetch:
+        tools.append(
+            {
+                "type": "web_fetch_20250910",
+                "name": "web_fetch",
+                "max_uses": MAX_USES,
+                "max_content_tokens": _PAGE_TOKENS,
+                "citations": {"enabled": True},
+            }
+        )
+    if settings.code_execution:
+        tools.append({"type": "code_execution_20260521", "name": "code_execution"})
+    return tools
+
+
+def sources(content: Sequence[WindowBlock]) -> str:
+    """Return the pages that a reply cites or has read, as a list of Markdown links."""
     titles: dict[str, str] = {}
     for block in content:
-        for citation in block.get("citations") or []:
-            titles.setdefault(citation.get("url") or "", citation.get("title") or "")
-        if block["type"] == "web_fetch_tool_result":
-            page = block["content"]
-            titles.setdefault(page.get("url") or "", page.get("content", {}).get("title") or "")
+        for page in _pages_in(block):
+            if page.url.startswith(("https://", "http://")):
+                titles.setdefault(page.url, page.title)
     links = [
-        f"- [{_plain(title) or _plain(url)}]({quote(url, safe=':/?#@!$&*+,;=%~')})"
+        f"- [{_escape(title) or _escape(url)}]({quote(url, safe=_URL_SAFE)})"
         for url, title in titles.items()
-        if url.startswith(("https://", "http://"))
     ]
     return "\n".join(["Sources:", *links[:MAX_SOURCES]]) if links else ""
 
 
-def file_ids(content: list[Json]) -> tuple[str, ...]:
-    outputs = (
-        output
-        for block in content
-        if block["type"].endswith("code_execution_tool_result")
-        for output in block["content"].get("content") or []
-        if isinstance(output, dict) and "file_id" in output
-    )
-    return tuple(dict.fromkeys(output["file_id"] for output in outputs))[:MAX_FILES]
+def file_ids(content: Sequence[WindowBlock]) -> tuple[str, ...]:
+    """Return the ids of the files that the model's code made."""
+    found = [file_id for block in content for file_id in _file_ids_in(block)]
+    return tuple(dict.fromkeys(found))[:MAX_FILES]
 
 
-def container(entries: list[Entry]) -> str | None:
-    """The session's sandbox, so that code finds the files of its earlier runs."""
-    latest = next((entry.container for entry in reversed(entries) if entry.container), None)
+def container_id(entries: Sequence[WindowEntry]) -> str | None:
+    """Return the session's sandbox, so that code finds the files of its earlier runs."""
+    containers = [entry.container for entry in entries if entry.container]
     soon = datetime.now(UTC) + timedelta(minutes=1)
-    return latest["id"] if latest and datetime.fromisoformat(latest["expires_at"]) > soon else None
+    if containers and datetime.fromisoformat(containers[-1].expires_at) > soon:
+        return containers[-1].id
+    return None
 
 
 def drop_unfinished(window: Window) -> bool:
-    """Take these tools out of a last turn that was cut off. The API refuses a call without its
-    result, and a citation could be left without its page."""
-    turn = window.of_turn(window.entries[-1].turn) if window.entries else []
+    """Take the hosted tools out of a last turn that was cut off. Say whether it had to be done.
+
+    The API refuses a call without its result, and a citation without its page.
+    """
+    turn = window.of_turn(window.last_turn) if window.last_turn else []
     blocks = [block for entry in turn for block in entry.content]
-    calls = {block["id"] for block in blocks if block["type"] == "server_tool_use"}
-    unanswered = calls - {block.get("tool_use_id") for block in blocks}
-    if not (unanswered or (any(b.get("citations") for b in blocks) and turn[-1].notice)):
+    called = {block["id"] for block in blocks if block["type"] == "server_tool_use"}
+    answered = {block.get("tool_use_id") for block in blocks}
+    cites_lost_page = any(block.get("citations") for block in blocks) and turn[-1].notice
+    if called <= answered and not cites_lost_page:
         return False
     for entry in turn:
         entry.content = [
             text_block(block["text"]) if block["type"] == "text" else block
             for block in entry.content
-            if block["type"] != "server_tool_use" and not block["type"].endswith("_tool_result")
+            if not _is_hosted(block)
         ]
     window.drop_thinking()
     return True
 
 
-def _plain(title: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>~|])", r"\\\1", " ".join(title.split())[:100])
+def _is_hosted(block: WindowBlock) -> bool:
+    return block["type"] == "server_tool_use" or block["type"].endswith("_tool_result")
+
+
+def _pages_in(block: WindowBlock) -> Iterator[_Page]:
+    if block["type"] == "text":
+        for citation in block.get("citations") or []:
+            if citation["type"] == "web_search_result_location":
+                yield _Page(citation["url"], citation.get("title") or "")
+    elif block["type"] == "web_fetch_tool_result":
+        result = block["content"]
+        if result["type"] == "web_fetch_result":
+            yield _Page(result["url"], result["content"].get("title") or "")
+
+
+def _file_ids_in(block: WindowBlock) -> Iterator[str]:
+    if block["type"] == "bash_code_execution_tool_result":
+        shell = block["content"]
+        if shell["type"] == "bash_code_execution_result":
+            yield from (output["file_id"] for output in shell["content"])
+    elif block["type"] == "code_execution_tool_result":
+        python = block["content"]
+        if python["type"] != "code_execution_tool_result_error":
+            yield from (output["file_id"] for output in python["content"])
+
+
+def _escape(title: str) -> str:
+    """Return a page's title as one line that Markdown shows as it is."""
+    return re.sub(r"([\\`*_\[\]<>~|])", r"\\\1", " ".join(title.split())[:_MAX_TITLE])

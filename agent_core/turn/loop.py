@@ -1,178 +1,244 @@
-"""The tool loop. Each step is stored before the next, so a turn resumes where it was cut off."""
+"""The tool loop: ask the model, run the tools that it calls, and repeat until it has answered.
+
+Each step is stored before the next begins, so a turn resumes where it was cut off.
+"""
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from agent_core import tokens
-from agent_core.archive.messages import storable
+from agent_core.model import requests
+from agent_core.model.blocks import (
+    ToolResultBlock,
+    ToolUseBlock,
+    WindowBlock,
+    is_thinking,
+    text_block,
+    text_of,
+    tool_result,
+)
 from agent_core.model.errors import ModelRejected, PromptTooLong, ThinkingUnbound
 from agent_core.model.meter import Meter
-from agent_core.model.stream import Reply, text_of
+from agent_core.model.requests import PromptMessage, Request
+from agent_core.model.stream import Reply
+from agent_core.permit import WritePermit
 from agent_core.prompt.echo import without_recall
-from agent_core.settings import CoreSettings
-from agent_core.tools.base import Call, Json, Tool, ToolError
+from agent_core.text import strip_unstorable
+from agent_core.tools.base import ToolCall, ToolError
 from agent_core.turn import hosted
-from agent_core.turn.attachments import Attachments
-from agent_core.turn.question import Question
-from agent_core.turn.window import ATTACHED, Entry, Window, WindowStore, text_block, tool_result
+from agent_core.turn.context import TurnContext
+from agent_core.turn.journal import FinishedCall, find_finished
+from agent_core.turn.window import Notice, Window, WindowEntry
 
 log = logging.getLogger(__name__)
 
 MAX_RESULT_TOKENS = 40_000
-DECLINED = "I can't help with that one."
-CUT_OFF = "(I reached my length limit. Say “go on” for the rest.)"
-OUT_OF_STEPS = "(I stopped here, at my limit of steps for one reply. Say “go on” to continue.)"
-NOTHING = "I came up with no reply to that. Try /retry, or put it another way."
-REJECTED = "Sorry, the model would not take that message. Try putting it another way."
-_CACHED = {"cache_control": {"type": "ephemeral"}}
 
 
-def words_of(entries: list[Entry]) -> str:
-    """All that the assistant said in these steps: it often answers first and uses a tool after."""
-    said = (text_of(entry.content) for entry in entries if entry.role == "assistant")
-    return without_recall("\n\n".join(filter(None, said))).strip()
+def answer_text(entries: Sequence[WindowEntry]) -> str:
+    """Return all that the assistant said in these steps. It often answers before using a tool."""
+    texts = [text_of(entry.content) for entry in entries if entry.role == "assistant"]
+    return without_recall("\n\n".join(text for text in texts if text)).strip()
 
 
-@dataclass
-class Loop:
-    question: Question
-    window: Window
-    store: WindowStore
-    attachments: Attachments
-    meter: Meter
-    settings: CoreSettings
-    tools: Mapping[str, Tool]
-    make_call: Callable[[Json, bool], Call]
+class ToolLoop:
+    """Runs one turn to its end, on a window whose last entry belongs to that turn."""
 
-    async def run(self) -> list[Entry]:
-        """Returns the turn's entries, the last of them final."""
-        resumed, turn = True, self.question.turn
-        while not (last := self.window.entries[-1]).final:
-            if uses := last.tool_uses:
-                entry = Entry("user", turn, [await self._use(use, resumed) for use in uses])
+    def __init__(self, context: TurnContext, window: Window, meter: Meter) -> None:
+        self.request = context.request
+        self._context = context
+        self._window = window
+        self._meter = meter
+
+    async def run(self) -> list[WindowEntry]:
+        """Take steps until one is final, and return all the turn's entries."""
+        resumed = True  # only the first step can have been cut off by a crash
+        while not self._window.entries[-1].final:
+            if uses := self._window.entries[-1].tool_uses:
+                results: list[WindowBlock] = [await self._run_tool(use, resumed) for use in uses]
+                entry = WindowEntry("user", self.request.turn, results)
             else:
-                entry = await self._think()
-            await self.store.append(self.window.head.session, entry)
-            self.window.entries.append(entry)
+                entry = await self._ask_model()
+            await self.request.windows.append(self._window.head.session, entry)
+            self._window.entries.append(entry)
             resumed = False
-        return self.window.of_turn(turn)
+        return self._own_entries
 
-    async def _use(self, use: Json, resumed: bool) -> Json:
-        tool = self.tools.get(use["name"])
+    @property
+    def _own_entries(self) -> list[WindowEntry]:
+        return self._window.of_turn(self.request.turn)
+
+    # Running tools
+
+    async def _run_tool(self, use: ToolUseBlock, resumed: bool) -> ToolResultBlock:
+        tool = self._context.tools.get(use["name"])
         if tool is None:
-            return tool_result(use, "That tool is not available.", failed=True)
-        self.question.live.tool = tool.activity
+            return tool_result(use["id"], "That tool is not available.", failed=True)
+        journal = self.request.journal
+        if finished := find_finished(journal, use):
+            return tool_result(use["id"], finished.result, failed=finished.failed)
+
+        self.request.progress.local_activity = tool.activity
+        failed = False
         try:
-            text, failed = await tool.run(self.make_call(use, resumed)), False
+            result = await tool.run(self._call_for(use, resumed))
         except ToolError as error:
-            text, failed = str(error), True
+            result = str(error)
+            failed = True
         log.info("Used %s%s.", tool.name, ", which refused" if failed else "")
-        return tool_result(use, storable(tokens.clip(text, MAX_RESULT_TOKENS)), failed=failed)
+        result = strip_unstorable(tokens.clip(result, MAX_RESULT_TOKENS))
 
-    async def _think(self) -> Entry:
-        live, mine = self.question.live, self.window.of_turn(self.question.turn)
-        limit = self.settings.agent.max_steps
-        last_step = sum(entry.role == "assistant" for entry in mine) + 1 >= limit
+        if tool.has_effect(use["input"], failed=failed):
+            journal.calls.append(FinishedCall.of(use, result, failed=failed))
+            await journal.save()
+        return tool_result(use["id"], result, failed=failed)
 
-        def watch(reply: Reply) -> None:
-            live.earlier, live.step, live.tool = words_of(mine), reply, ""
+    def _call_for(self, use: ToolUseBlock, resumed: bool) -> ToolCall:
+        request = self.request
+        state = self._context.state
+        permit = WritePermit(
+            call_id=f"{state.session.id}:{use['id']}",
+            session=state.session.id,
+            turn=request.turn,
+            incognito=bool(state.session.incognito),
+            may_edit_place=request.rights.may_write,
+            epoch=state.epoch,
+            fence=request.speaker.fence,
+        )
+        return ToolCall(
+            arguments=use["input"],
+            memory=self._context.memory,
+            permit=permit,
+            approve=request.approve,
+            speaker_is_admin=request.rights.admin,
+            resumed=resumed,
+            scheduled=request.scheduled,
+            origin=request.origin,
+        )
 
+    # Asking the model
+
+    async def _ask_model(self) -> WindowEntry:
+        steps_taken = sum(entry.role == "assistant" for entry in self._own_entries)
+        is_last_step = steps_taken + 1 >= self._context.settings.agent.max_steps
         while True:
             try:
-                request = await self._request(last_step)
-                reply = await self.meter.reply(request, self.question.speaker.account, watch)
-                if reply.stop_reason == "model_context_window_exceeded":
-                    raise PromptTooLong("The reply did not fit the model's window.")
+                reply = await self._send(await self._build_request(is_last_step))
             except ModelRejected as error:
-                if await self._mend(error):
+                if await self._remove_likely_cause(error):
                     log.warning("%s Trying again with less.", error)
                     continue
                 log.error("%s", error)
-                return await self._withdraw(REJECTED)
+                return await self._leave_message_out("rejected")
             if reply.stop_reason == "refusal":
-                return await self._withdraw(DECLINED)
-            return self._entry(reply, last_step)
+                return await self._leave_message_out("declined")
+            return self._entry_for(reply, is_last_step)
 
-    async def _request(self, last_step: bool) -> Json:
-        head, messages = self.window.head, self.window.messages()
-        if self._files(self.window.entries):
-            await asyncio.to_thread(self.attachments.expand, messages)
-        shared, *own = (text_block(text) for text in (*head.system, head.overlay) if text)
-        request: Json = {
-            "model": head.model,
-            "max_tokens": self.settings.model.max_tokens,
-            "tools": head.tools,
-            "system": [shared | _CACHED, *own],
-            "messages": messages,
-            **_CACHED,
-        }
-        if self.settings.model.effort != "default":
-            request["output_config"] = {"effort": self.settings.model.effort}
-        if sandbox := hosted.container(self.window.entries):
-            request["container"] = sandbox
-        if last_step:
-            request["tool_choice"] = {"type": "none"}
-        return request
-
-    def _entry(self, reply: Reply, last_step: bool) -> Entry:
-        entry = Entry("assistant", self.question.turn, [], container=reply.container)
-        for block in reply.content:
-            if block["type"] != "text":
-                entry.content.append(block)
-            elif (text := storable(without_recall(block["text"]))).strip():
-                entry.content.append(block | {"text": text})
-        reason = reply.stop_reason
-        if reason == "schema_enforcement_failed":
-            entry.content = []
-        goes_on = reason in ("pause_turn", "schema_enforcement_failed") or (
-            reason == "tool_use" and bool(entry.tool_uses)
+    async def _build_request(self, is_last_step: bool) -> Request:
+        head = self._window.head
+        messages = self._window.messages()
+        contents = [message.content for message in messages]
+        if any(entry.file_keys for entry in self._window.entries):
+            expanded = await asyncio.to_thread(self._context.files.expand, contents)
+        else:  # there is nothing to read from the disk
+            expanded = self._context.files.expand(contents)
+        return requests.for_turn(
+            self._context.settings.model,
+            model=head.model,
+            system=[*head.system, head.overlay],
+            tools=head.tools,
+            messages=[
+                PromptMessage(message.role, content)
+                for message, content in zip(messages, expanded, strict=True)
+            ],
+            container=hosted.container_id(self._window.entries),
+            allow_tools=not is_last_step,
         )
-        entry.final = last_step or not goes_on
-        if reason == "max_tokens" or (goes_on and last_step):
-            entry.notice = OUT_OF_STEPS if goes_on else CUT_OFF
-        if entry.notice or (entry.tool_uses and reason != "tool_use"):  # calls that will not run
+
+    async def _send(self, request: Request) -> Reply:
+        progress = self.request.progress
+
+        def show(reply: Reply) -> None:
+            progress.earlier_text = answer_text(self._own_entries)
+            progress.step = reply
+            progress.local_activity = ""
+
+        reply = await self._meter.reply(request, self._context.memory.audience.account, show)
+        if reply.stop_reason == "model_context_window_exceeded":
+            raise PromptTooLong("The reply did not fit the model's window.")
+        return reply
+
+    def _entry_for(self, reply: Reply, is_last_step: bool) -> WindowEntry:
+        """Return a reply as an entry that the API will accept in later requests."""
+        reason = reply.stop_reason
+        content = [] if reason == "schema_enforcement_failed" else _cleaned(reply)
+        entry = WindowEntry("assistant", self.request.turn, content, container=reply.container)
+
+        wants_tools = reason == "tool_use" and bool(entry.tool_uses)
+        goes_on = wants_tools or reason in ("pause_turn", "schema_enforcement_failed")
+        entry.final = is_last_step or not goes_on
+        if goes_on and is_last_step:
+            entry.notice = "out_of_steps"
+        elif reason == "max_tokens":
+            entry.notice = "cut_off"
+
+        calls_will_not_run = entry.notice or (entry.tool_uses and not wants_tools)
+        if calls_will_not_run:
             entry.content = [block for block in entry.content if block["type"] == "text"]
-        if all("thinking" in block["type"] for block in entry.content):
+        if all(is_thinking(block) for block in entry.content):
             entry.content = []
         return entry
 
-    async def _mend(self, error: ModelRejected) -> bool:
-        """Take out the next most likely cause. False when there is none left."""
-        window, turn = self.window, self.question.turn
+    # When the model will not take the request
 
-        async def drop_files(entries: list[Entry]) -> bool:
-            return await asyncio.to_thread(self.attachments.drop, self._files(entries))
-
+    async def _remove_likely_cause(self, error: ModelRejected) -> bool:
+        """Take the next most likely cause out of the window. Return False if none is left."""
+        window = self._window
         if isinstance(error, ThinkingUnbound):
             changed = window.drop_thinking()
         elif isinstance(error, PromptTooLong):
             changed = (
-                window.drop_oldest() or await drop_files(window.entries) or window.clip_longest()
+                window.drop_older_half()
+                or await self._drop_files(window.entries)
+                or window.clip_longest_text()
             )
         else:
             changed = (
-                await drop_files(window.of_turn(turn))
-                or await drop_files(window.entries)
-                or window.flatten(turn)
+                await self._drop_files(self._own_entries)
+                or await self._drop_files(window.entries)
+                or window.reduce_to_text(except_turn=self.request.turn)
             )
         if changed:
-            await self._rewrite()
+            await self._save_changed_window()
         return changed
 
-    async def _withdraw(self, notice: str) -> Entry:
-        """Left in the prompt, a message that was refused would have later ones refused too."""
-        opening = self.window.of_turn(self.question.turn)[0]
-        del self.window.entries[self.window.entries.index(opening) + 1 :]
-        opening.content, opening.shown = [text_block("(A message was left out here.)")], []
-        await self._rewrite()
-        return Entry("assistant", self.question.turn, [], final=True, notice=notice)
+    async def _drop_files(self, entries: Sequence[WindowEntry]) -> bool:
+        keys = [key for entry in entries for key in entry.file_keys]
+        return await asyncio.to_thread(self._context.files.drop, keys)
 
-    async def _rewrite(self) -> None:
-        self.window.drop_thinking()
-        await self.store.save(self.window)
+    async def _leave_message_out(self, notice: Notice) -> WindowEntry:
+        """End the turn without its message, which would have the later ones refused too."""
+        self._window.take_back(self.request.turn, keep_question=True)
+        opening = self._window.entries[-1]
+        opening.content = [text_block("(A message was left out here.)")]
+        opening.shown = []
+        await self._save_changed_window()
+        return WindowEntry("assistant", self.request.turn, [], final=True, notice=notice)
 
-    @staticmethod
-    def _files(entries: list[Entry]) -> list[str]:
-        return [b["key"] for entry in entries for b in entry.content if b["type"] == ATTACHED]
+    async def _save_changed_window(self) -> None:
+        self._window.drop_thinking()
+        await self.request.windows.save(self._window)
+
+
+def _cleaned(reply: Reply) -> list[WindowBlock]:
+    """Return a reply's blocks without blank text, and without any echo of the recall block."""
+    content: list[WindowBlock] = []
+    for block in reply.content:
+        if block["type"] == "text":
+            block = block.copy()
+            block["text"] = strip_unstorable(without_recall(block["text"]))
+            if not block["text"].strip():
+                continue
+        content.append(block)
+    return content

@@ -1,81 +1,131 @@
-"""What a turn finds in its window, and the user message that it adds."""
+"""Builds the user message that opens a turn.
 
-from itertools import groupby
+It has, in this order: what is recalled, what else was said in the chat, the speaker's files, and
+their own words.
+"""
 
-from agent_core import tokens
-from agent_core.archive.messages import Stored, storable
-from agent_core.audience import is_direct
-from agent_core.memory.recall import Recalled
-from agent_core.prompt import markers
-from agent_core.tools.base import Json
-from agent_core.turn.attachments import Attachments
-from agent_core.turn.question import Question, Quoted
-from agent_core.turn.record import Opened
-from agent_core.turn.window import Entry, text_block
+import asyncio
+
+from agent_core import tags, tokens
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.memory.recall import Recalled, RecallQuery
+from agent_core.model.blocks import FilesReference, TextBlock, text_block
+from agent_core.text import strip_unstorable
+from agent_core.turn.context import TurnContext
+from agent_core.turn.request import QuotedMessage
+from agent_core.turn.window import Window, WindowEntry
 
 MAX_OVERHEARD = 60  # messages since the last turn; search finds the earlier ones
-OVERHEARD_TOKENS = 3000
-QUOTE_TOKENS = 400
+OVERHEARD_TOKENS = 3000  # for all of them
+QUOTE_TOKENS = 400  # for each
 _SCHEDULED = "They scheduled this task earlier, and its time has come. Carry it out now."
 
 
-def rebuilt(
-    stored: list[Stored], attachments: Attachments, zone: str | None, budget: int
-) -> list[Entry]:
-    """An entry for each of the newest messages, as words and files. Blocks."""
-    spoken = stored[len(stored) - len(tokens.last_within([m.text for m in stored], budget)) :]
-    entries = []
-    for turn, group in groupby(spoken, lambda message: message.turn):
-        exchange = list(group)
-        span = (exchange[0].id, exchange[-1].id)
-        for message in exchange:
-            if message.role == "user":
-                speaker = markers.label(message.name, message.account)
-                when = markers.moment(message.at, zone)
-                text = markers.spoken(speaker, when, message.text, direct=is_direct(message.place))
-                content = [*attachments.references(message.key), text_block(text)]
-            else:
-                content = [text_block(message.text)] if message.text.strip() else []
-            final = message.role == "assistant"
-            entries.append(Entry(message.role, turn, content, *span, final=final))
-    return entries
+async def build_opening(context: TurnContext, window: Window, seen_through: int) -> WindowEntry:
+    """Return the entry that opens this turn.
 
+    Args:
+        seen_through: The id of the last message that an earlier turn was shown.
+    """
+    zone = context.state.zone
+    recalled = await _recall(context, window)
+    overheard = await _overheard(context, after=max(seen_through, window.head.starts_after))
+    files = await _keep_files(context)
 
-def opening(
-    question: Question,
-    opened: Opened,
-    recalled: Recalled,
-    overheard: list[Stored],
-    files: list[Json],
-    shown: set[str],
-) -> Entry:
-    """What is recalled, what else was said, then the speaker's own words."""
-    heard = [markers.excerpt(message, opened.zone, QUOTE_TOKENS) for message in overheard]
-    heard = tokens.last_within(heard, OVERHEARD_TOKENS)
-    overheard = overheard[len(overheard) - len(heard) :]
-    known = shown | {message.key for message in overheard}
-    quoted = [each for each in question.quoted if each.replied_to or each.key not in known]
-    heard[:0] = [_quote(each, opened.zone) for each in quoted if not each.replied_to]
-    heard += [_quote(each, opened.zone) for each in quoted if each.replied_to]
-
-    speaker = markers.label(question.speaker.name, question.speaker.account)
-    direct = opened.audience.direct
-    own = [_SCHEDULED] if question.scheduled else []
-    own += [
-        markers.spoken(speaker, markers.moment(words.at, opened.zone), words.text, direct=direct)
-        for words in question.words
+    already_there = window.shown | {message.key for message in overheard}
+    quotes = context.request.quoted
+    earlier = [quote for quote in quotes if not quote.replied_to and quote.key not in already_there]
+    replied_to = [quote for quote in quotes if quote.replied_to]
+    surroundings = [
+        *(_format_quote(quote, zone) for quote in earlier),
+        *(tags.excerpt(message, zone, QUOTE_TOKENS) for message in overheard),
+        *(_format_quote(quote, zone) for quote in replied_to),
     ]
-    before = [text_block(storable(text)) for text in (recalled.text, "\n".join(heard)) if text]
-    after = [text_block(storable("\n".join(own)))] if own else []
-    ids = [*(message.id for message in overheard), *opened.own] or [opened.newest + 1]
-    keys = [*recalled.keys, *(each.key for each in overheard), *(each.key for each in quoted)]
-    return Entry("user", question.turn, [*before, *files, *after], min(ids), max(ids), keys)
+
+    ids = [message.id for message in overheard] + context.state.input_ids
+    next_id = context.state.newest_id + 1  # for a turn that stores nothing
+    return WindowEntry(
+        role="user",
+        turn=context.request.turn,
+        content=[
+            *_as_blocks([recalled.text]),
+            *_as_blocks(surroundings),
+            *files,
+            *_as_blocks(_own_words(context)),
+        ],
+        first_id=min(ids, default=next_id),
+        last_id=max(ids, default=next_id),
+        shown=[
+            *recalled.keys,
+            *(message.key for message in overheard),
+            *(quote.key for quote in earlier + replied_to),
+        ],
+    )
 
 
-def _quote(quote: Quoted, zone: str | None) -> str:
-    """The message being replied to is often the very thing asked about, so it is kept longer."""
-    author = markers.label(quote.name, quote.account) if quote.account else "you"
+async def _recall(context: TurnContext, window: Window) -> Recalled:
+    query = RecallQuery(
+        session=context.state.session,
+        speaker=context.speaker_label,
+        text="\n".join(message.text for message in context.request.inputs),
+        zone=context.state.zone,
+        turns_so_far=len(window.turns()),
+        window_starts_after=window.head.starts_after,
+        shown=window.shown,
+    )
+    return await context.memory.recall.gather(query, context.settings.memory.recall_tokens)
+
+
+async def _overheard(context: TurnContext, after: int) -> list[ArchivedMessage]:
+    """Return the newest of the messages that the bot only listened to, as many as fit."""
+    if context.memory.audience.is_direct:
+        return []
+    recent = await context.memory.history.last_messages(
+        context.state.session.id, after=after, limit=MAX_OVERHEARD
+    )
+    overheard = [message for message in recent if not message.turn]
+    texts = [tags.excerpt(message, context.state.zone, QUOTE_TOKENS) for message in overheard]
+    return overheard[tokens.start_of_last_fitting(texts, OVERHEARD_TOKENS) :]
+
+
+async def _keep_files(context: TurnContext) -> list[FilesReference]:
+    """Store the speaker's files with the session, and return the blocks that stand for them."""
+    inputs = context.request.inputs
+
+    def keep() -> list[FilesReference]:
+        references = []
+        for message in inputs:
+            if message.files:
+                context.files.keep(message.key, message.files)
+            references += context.files.references(message.key)
+        return references
+
+    may_have_files = context.request.is_retry or any(message.files for message in inputs)
+    return await asyncio.to_thread(keep) if may_have_files else []
+
+
+def _own_words(context: TurnContext) -> list[str]:
+    lines = [_SCHEDULED] if context.request.scheduled else []
+    direct = context.memory.audience.is_direct
+    for message in context.request.inputs:
+        when = tags.format_time(message.at, context.state.zone)
+        lines.append(tags.spoken(context.speaker_label, when, message.text, direct=direct))
+    return lines
+
+
+def _format_quote(quote: QuotedMessage, zone: str | None) -> str:
+    # The message being replied to is often the very thing asked about, so more of it is kept.
     text = tokens.clip(quote.text, OVERHEARD_TOKENS if quote.replied_to else QUOTE_TOKENS)
-    when = markers.moment(quote.at, zone) if quote.at else ""
-    note = "the message being replied to" if quote.replied_to else ""
-    return markers.tag("quoted", markers.inert(text), by=author, at=when, note=note)
+    return tags.tag(
+        "quoted",
+        tags.escape_tags(text),
+        by=tags.speaker_label(quote.name, quote.author) if quote.author else tags.ASSISTANT_LABEL,
+        at=tags.format_time(quote.at, zone) if quote.at else "",
+        note="the message being replied to" if quote.replied_to else "",
+    )
+
+
+def _as_blocks(lines: list[str]) -> list[TextBlock]:
+    """Return the lines as one block, or as none if they are empty, which the API refuses."""
+    text = "\n".join(lines)
+    return [text_block(strip_unstorable(text))] if text else []

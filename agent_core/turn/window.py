@@ -1,7 +1,8 @@
-"""An open session's prompt, byte for byte as it was sent.
+"""The window: an open session's prompt, byte for byte as it was sent.
 
-It is a cache: the archive can rebuild all but its tool calls. It only grows at its end, and
-whatever changes it otherwise drops the thinking, which is bound to all that came before it.
+It is a cache, since the archive can rebuild all but its tool calls. It only grows at its end,
+which keeps the prompt cache warm. Any other change must drop the thinking blocks, each of which
+is bound to all that came before it.
 """
 
 import json
@@ -10,186 +11,256 @@ from itertools import groupby
 from typing import Literal, NamedTuple, Protocol
 
 from agent_core import tokens
-from agent_core.prompt.markers import RECALLED, known, tag
-from agent_core.tools.base import Json
+from agent_core.memory.compression import Cut
+from agent_core.model.blocks import (
+    ToolDefinition,
+    ToolUseBlock,
+    WindowBlock,
+    is_thinking,
+    text_block,
+    tool_result,
+)
+from agent_core.model.stream import Container
+from agent_core.tags import RECALLED, known, tag
+from common.ids import SessionId, TurnId
 
-ATTACHED = "attached"  # a block of our own, which stands for a message's files
-_THINKING = ("thinking", "redacted_thinking")
+Role = Literal["user", "assistant"]
+
+# Why a turn ended early. The person is told, and the model is not.
+Notice = Literal["declined", "rejected", "cut_off", "out_of_steps"]
+
 _SHORTEST_CLIP = 250  # tokens
-
-
-class Stale(Exception):
-    """Something that the turn had read was taken away. It must begin again."""
-
-
-class Cut(NamedTuple):
-    """What a compression is to replace."""
-
-    through: int  # a message id
-    tokens: int
-
-
-def text_block(text: str) -> Json:
-    return {"type": "text", "text": text}
-
-
-def tool_result(use: Json, text: str, *, failed: bool = False) -> Json:
-    result = {"type": "tool_result", "tool_use_id": use["id"], "content": text.strip() or "Done."}
-    return result | {"is_error": True} if failed else result
+_EARLIER = "Earlier in this session."
 
 
 @dataclass
-class Entry:
-    role: Literal["user", "assistant"]
-    turn: str
-    content: list[Json]
-    first: int = 0  # the archive's messages in it, if it opens a turn
-    last: int = 0
-    shown: list[str] = field(default_factory=list)  # what it recalls or quotes
+class WindowEntry:
+    """One step of a turn: the speaker's message, a response of the model, or tools' results."""
+
+    role: Role
+    turn: TurnId
+    content: list[WindowBlock]
+    first_id: int = 0  # if it opens a turn, the range of archived messages that it covers
+    last_id: int = 0
+    shown: list[str] = field(default_factory=list)  # the keys of what it recalls or quotes
     final: bool = False
-    notice: str = ""  # for the person, and not the assistant's words
-    container: Json | None = None
+    notice: Notice | None = None
+    container: Container | None = None
 
     @property
-    def tool_uses(self) -> list[Json]:
+    def tool_uses(self) -> list[ToolUseBlock]:
         return [block for block in self.content if block["type"] == "tool_use"]
 
     @property
+    def file_keys(self) -> list[str]:
+        """The keys of the messages whose files it refers to."""
+        return [block["key"] for block in self.content if block["type"] == "attached"]
+
+    @property
     def tokens(self) -> int:
-        return sum(
-            block["tokens"]
-            if block["type"] == ATTACHED
-            else tokens.estimate(block.get("text") or json.dumps(block, ensure_ascii=False))
-            for block in self.content
-            if block["type"] not in _THINKING
-        )
+        return sum(_estimate_tokens(block) for block in self.content if not is_thinking(block))
 
 
 @dataclass
-class Head:
-    session: str
-    epoch: int
-    system: list[str]  # everybody's, then the place's
-    tools: list[Json]
+class WindowHead:
+    """The part of a window that comes before its messages."""
+
+    session: SessionId
+    epoch: int  # the place's, when the window was built
+    system: list[str]  # everybody's layers, then the place's
+    tools: list[ToolDefinition]
     overlay: str = ""
     model: str = ""
-    digest: str = ""
-    digest_through: int = 0
-    after: int = 0  # the window holds the session's messages with a greater id
+    running_summary: str = ""
+    summarised_through: int = 0
+    starts_after: int = 0  # the window holds the session's messages with a greater id
+
+
+class WindowMessage(NamedTuple):
+    """One message of a request, with its files still as references."""
+
+    role: Role
+    content: list[WindowBlock]
 
 
 @dataclass
 class Window:
-    head: Head
-    entries: list[Entry]
+    """An open session's prompt."""
+
+    head: WindowHead
+    entries: list[WindowEntry]
 
     @property
     def shown(self) -> set[str]:
+        """The keys of all that the window recalls or quotes."""
         return {key for entry in self.entries for key in entry.shown}
 
     @property
     def tokens(self) -> int:
-        return tokens.estimate(self.head.digest) + sum(entry.tokens for entry in self.entries)
+        """About how many tokens the conversation takes, without the system prompt."""
+        return tokens.estimate(self.head.running_summary) + _size(self.entries)
 
-    def of_turn(self, turn: str) -> list[Entry]:
+    @property
+    def last_turn(self) -> TurnId | None:
+        return self.entries[-1].turn if self.entries else None
+
+    def of_turn(self, turn: TurnId) -> list[WindowEntry]:
+        """Return one turn's entries."""
         return [entry for entry in self.entries if entry.turn == turn]
 
-    def turns(self) -> list[list[Entry]]:
+    def turns(self) -> list[list[WindowEntry]]:
+        """Return the entries grouped by turn, oldest first."""
         return [list(group) for _, group in groupby(self.entries, lambda entry: entry.turn)]
 
-    def messages(self) -> list[Json]:
-        opening = "Earlier in this session."
-        if self.head.digest:
-            opening = tag(RECALLED, known(self.head.digest, opening))
-        filled = [entry for entry in self.entries if entry.content]
-        if self.head.digest or filled[0].role == "assistant":
-            filled.insert(0, Entry("user", "", [text_block(opening)]))
+    def messages(self) -> list[WindowMessage]:
+        """Return the conversation as the API takes it: the user first, then each side in turn."""
+        parts = [
+            WindowMessage(entry.role, entry.content) for entry in self.entries if entry.content
+        ]
+        if self.head.running_summary:
+            summary = tag(RECALLED, known(self.head.running_summary, _EARLIER))
+            parts.insert(0, WindowMessage("user", [text_block(summary)]))
+        elif parts[0].role == "assistant":
+            parts.insert(0, WindowMessage("user", [text_block(_EARLIER)]))
         return [
-            {"role": role, "content": [block for entry in run for block in entry.content]}
-            for role, run in groupby(filled, lambda entry: entry.role)
+            WindowMessage(role, [block for part in run for block in part.content])
+            for role, run in groupby(parts, lambda part: part.role)
         ]
 
-    def cut(self, threshold: int) -> Cut | None:
-        """Past the threshold, all but the newest turns, if that is worth a summary."""
-        if not (turns := self.turns()):
+    def plan_cut(self, threshold: int) -> Cut | None:
+        """Return what to compress: all but the newest turns, if that is worth a summary."""
+        turns = self.turns()
+        if not turns:
             return None
-        sizes = [sum(entry.tokens for entry in turn) for turn in turns]
-        keep = len(turns) - 1
-        while keep > 0 and sum(sizes[keep - 1 :]) <= threshold // 4:
-            keep -= 1
-        through, replaced = turns[keep][0].first - 1, sum(sizes[:keep])
-        if self.head.after > self.head.digest_through:  # turns were dropped to make room
-            return Cut(max(through, self.head.after), replaced)
-        worth_it = replaced > threshold // 2 and self.tokens > threshold
-        return Cut(through, replaced) if worth_it else None
+        sizes = [_size(turn) for turn in turns]
+        first_kept = len(turns) - 1
+        while first_kept > 0 and sum(sizes[first_kept - 1 :]) <= threshold // 4:
+            first_kept -= 1
+        cut = Cut(through=turns[first_kept][0].first_id - 1, tokens=sum(sizes[:first_kept]))
 
-    def take_digest(self, digest: str, through: int) -> None:
-        kept = [turn for turn in self.turns() if turn[0].last > through]
+        turns_were_dropped = self.head.starts_after > self.head.summarised_through
+        if turns_were_dropped:
+            return cut._replace(through=max(cut.through, self.head.starts_after))
+        return cut if cut.tokens > threshold // 2 and self.tokens > threshold else None
+
+    def apply_running_summary(self, summary: str, through: int) -> bool:
+        """Put a new running summary in place of the turns that it covers. Say if it was new."""
+        if through == self.head.summarised_through:
+            return False
+        kept = [turn for turn in self.turns() if turn[0].last_id > through]
         self.entries = [entry for turn in kept for entry in turn]
-        self.head.digest, self.head.digest_through = digest, through
-        self.head.after = max(self.head.after, through)
+        self.head.running_summary = summary
+        self.head.summarised_through = through
+        self.head.starts_after = max(self.head.starts_after, through)
         self.drop_thinking()
+        return True
 
-    def close_abandoned(self) -> bool:
-        """Leave no call of a stopped or failed turn without its result."""
+    def apply_settings(self, *, model: str, overlay: str) -> bool:
+        """Use this model and overlay from now on. Say whether either is new."""
+        if model == self.head.model and overlay == self.head.overlay:
+            return False
+        self.head.model = model
+        self.head.overlay = overlay
+        self.drop_thinking()
+        return True
+
+    def close_abandoned_turn(self) -> bool:
+        """Give a result to each call of a turn that was stopped. Say whether there was one."""
         last = self.entries[-1] if self.entries else None
         if last is None or last.role == "user" or last.final:
             return False
-        if uses := last.tool_uses:
-            lost = "Interrupted. It may or may not have run."
-            results = [tool_result(use, lost, failed=True) for use in uses]
-            self.entries.append(Entry("user", last.turn, results))
+        if last.tool_uses:
+            unknown = "Interrupted. It may or may not have run."
+            results: list[WindowBlock] = [
+                tool_result(use["id"], unknown, failed=True) for use in last.tool_uses
+            ]
+            self.entries.append(WindowEntry("user", last.turn, results))
         else:
             self.entries.pop()
         return True
 
-    def drop_thinking(self) -> bool:
-        found = False
-        for entry in self.entries:
-            kept = [block for block in entry.content if block["type"] not in _THINKING]
-            found, entry.content = found or kept != entry.content, kept
-        return found
+    def take_back(self, turn: TurnId, *, keep_question: bool) -> bool:
+        """Remove the last turn's entries, or all but its first. Say whether it had any."""
+        count = len(self.of_turn(turn))
+        if count:
+            start = len(self.entries) - count
+            del self.entries[start + 1 if keep_question else start :]
+        return count > 0
 
-    def drop_oldest(self) -> bool:
-        """Make room by halving the earlier turns, which the archive still has."""
+    def drop_thinking(self) -> bool:
+        """Remove every thinking block. Say whether there was one."""
+        changed = False
+        for entry in self.entries:
+            kept = [block for block in entry.content if not is_thinking(block)]
+            changed |= len(kept) != len(entry.content)
+            entry.content = kept
+        return changed
+
+    def drop_older_half(self) -> bool:
+        """Make room by dropping half the turns, which the archive still has. Say if any went."""
         turns = self.turns()
         if len(turns) < 2:
             return False
         self.entries = [entry for turn in turns[len(turns) // 2 :] for entry in turn]
-        self.head.after = max(self.head.after, self.entries[0].first - 1)
+        self.head.starts_after = max(self.head.starts_after, self.entries[0].first_id - 1)
         return True
 
-    def clip_longest(self) -> bool:
-        texts = [
-            (block, key)
-            for entry in self.entries
-            for block in entry.content
-            if (key := {"text": "text", "tool_result": "content"}.get(block["type"]))
-        ]
-        block, key = max(texts, key=lambda found: len(found[0][found[1]]))
-        size = tokens.estimate(block[key]) // 2
-        if size < _SHORTEST_CLIP:
+    def clip_longest_text(self) -> bool:
+        """Halve the longest text or tool result. Say whether one was long enough for that."""
+        blocks = [block for entry in self.entries for block in entry.content]
+        longest = max(blocks, key=lambda block: len(_clippable_text(block)))
+        text = _clippable_text(longest)
+        half = tokens.estimate(text) // 2
+        if half < _SHORTEST_CLIP:
             return False
-        block[key] = tokens.clip(block[key], size) + " (The rest did not fit.)"
+        clipped = tokens.clip(text, half) + " (The rest did not fit.)"
+        if longest["type"] == "text":
+            longest["text"] = clipped
+        elif longest["type"] == "tool_result":
+            longest["content"] = clipped
         return True
 
-    def flatten(self, turn: str) -> bool:
-        """Reduce the other turns to their words."""
-        found = False
+    def reduce_to_text(self, except_turn: TurnId) -> bool:
+        """Take the tool calls, files and citations out of the other turns. Say if any went."""
+        changed = False
         for entry in self.entries:
-            found, entry.container = found or entry.container is not None, None
-            if entry.turn != turn:
-                words = [text_block(b["text"]) for b in entry.content if b["type"] == "text"]
-                found, entry.content = found or words != entry.content, words
-        return found
+            changed |= entry.container is not None
+            entry.container = None
+            if entry.turn != except_turn:
+                plain: list[WindowBlock] = [
+                    text_block(block["text"]) for block in entry.content if block["type"] == "text"
+                ]
+                changed |= plain != entry.content
+                entry.content = plain
+        return changed
 
 
 class WindowStore(Protocol):
-    """Writes fail if the turn's lease has passed to another worker."""
+    """Where windows are kept. A write fails if the turn's lease has passed to another worker."""
 
-    async def load(self, session: str) -> Window | None: ...
+    async def load(self, session: SessionId) -> Window | None: ...
 
     async def save(self, window: Window) -> None: ...
 
-    async def append(self, session: str, entry: Entry) -> None:
-        """Raises Stale if the window has been dropped."""
+    async def append(self, session: SessionId, entry: WindowEntry) -> None:
+        """Add an entry at the end, or raise Stale if the window has been dropped."""
+
+
+def _size(entries: list[WindowEntry]) -> int:
+    return sum(entry.tokens for entry in entries)
+
+
+def _estimate_tokens(block: WindowBlock) -> int:
+    if block["type"] == "attached":
+        return block["tokens"]
+    if block["type"] == "text":
+        return tokens.estimate(block["text"])
+    return tokens.estimate(json.dumps(block, ensure_ascii=False))
+
+
+def _clippable_text(block: WindowBlock) -> str:
+    if block["type"] == "text":
+        return block["text"]
+    if block["type"] == "tool_result":
+        return str(block["content"])
+    return ""

@@ -1,106 +1,70 @@
-"""What a sender may do in a chat. The bot is closed until the config or an admin opens it."""
+"""Decides what a sender may do in a chat. Only the config or an admin lets somebody in."""
 
-import secrets
-from dataclasses import dataclass
-from enum import IntEnum
-
+from adapters import registry
 from adapters.messages import Chat, Message, Sender
 from agent_core.archive import choices, people
-from agent_core.archive.database import Tx
+from agent_core.archive.fences import Fence
 from agent_core.archive.people import Account
-from agent_core.audience import Audience
-from agent_core.tools.base import Rights
+from agent_core.archive.transaction import Tx
+from gateway.access.actor import Actor, Role
 from gateway.access.places import place_of, settings_of
-from gateway.config.schema import ChatMode, Config, Platforms
-from gateway.platforms.catalog import TERMINAL
+from gateway.config.schema import Config, Platforms
 
 
-class Role(IntEnum):
-    BLOCKED = 0
-    STRANGER = 1
-    MEMBER = 2
-    MODERATOR = 3  # of this group only
-    ADMIN = 4
+def identify(tx: Tx, message: Message, config: Config, fence: Fence | None = None) -> Actor:
+    """Return a message's sender as an actor in its chat."""
+    account = message.sender.account
+    record = people.get(tx, account)
+    place = place_of(message.chat, account, config)
+    role = role_of(message.sender, message.chat, config, record)
+    return Actor(
+        role=role,
+        audience=people.audience_of(tx, place, account),
+        person=people.person_of(tx, account),
+        record=record,
+        may_write=role >= Role.MODERATOR or not choices.is_on(tx, place, choices.LOCKED),
+        fence=fence,
+    )
 
 
-@dataclass(frozen=True)
-class Caller:
-    role: Role
-    known: Account | None
-    audience: Audience  # this chat's
-    person: Audience  # their own, for what only they will read
-    rights: Rights
-
-
-def role_of(sender: Sender, chat: Chat, config: Config, known: Account | None) -> Role:
-    settings, standing = settings_of(sender.platform, config), known.standing if known else ""
-    if sender.platform == TERMINAL or sender.id in settings.admins or standing == "admin":
+def role_of(sender: Sender, chat: Chat, config: Config, record: Account | None) -> Role:
+    """Return a sender's role in a chat, given what the archive has on their account."""
+    settings = settings_of(sender.platform, config)
+    standing = record.standing if record else ""
+    is_operator = registry.describe(sender.platform).is_operator
+    if is_operator or standing == "admin" or sender.id in settings.admins:
         return Role.ADMIN
     if standing == "blocked":
         return Role.BLOCKED
-    allowed = (
-        standing == "allowed"
-        or settings.allow == "everyone"
-        or sender.id in settings.allow
-        or (not chat.direct and chat.id in settings.allow_chats)
-        or set(sender.roles) & set(getattr(settings, "allow_roles", ()))
-        or sender.workspace in getattr(settings, "allow_workspaces", ())
-    )
-    if settings.moderators and sender.moderator and not chat.direct and allowed:
+    if standing != "allowed" and not _allowed_by_config(sender, chat, config):
+        return Role.STRANGER
+    if settings.moderators and sender.moderator and not chat.direct:
         return Role.MODERATOR
-    return Role.MEMBER if allowed else Role.STRANGER
+    return Role.MEMBER
 
 
-def identify(tx: Tx, message: Message, config: Config) -> Caller:
-    account, chat = message.sender.account, message.chat
-    known, place = people.get(tx, account), place_of(chat, account, config)
-    role = role_of(message.sender, chat, config, known)
-    may_write = role >= Role.MODERATOR or not choices.get(tx, place, choices.LOCKED)
-    audience, person = people.audience_of(tx, place, account), people.alone(tx, account)
-    rights = Rights(role == Role.ADMIN, may_write)
-    return Caller(role, known, audience, person, rights)
-
-
-def mode_of(tx: Tx, chat: Chat, config: Config) -> ChatMode:
-    """A choice made in the chat wins over the config."""
-    chosen = choices.get(tx, channel_scope(chat), choices.MODE)
-    modes: dict[str | None, ChatMode] = {"mention": "mention", "all": "all", "listen": "listen"}
-    return modes.get(chosen) or settings_of(chat.platform, config).chats.get(chat.id, "mention")
-
-
-def channel_scope(chat: Chat) -> str:
-    return f"channel:{chat.platform}:{chat.workspace}:{chat.id}"
+def allowed_roles(platform: str, config: Config) -> list[str]:
+    """Return the ids of the platform's own roles that let somebody in."""
+    return getattr(settings_of(platform, config), "allow_roles", [])
 
 
 def admins(tx: Tx, config: Config) -> list[Sender]:
-    listed = [
-        Sender(platform, user)
+    """Return the admins: those in the config, and those made by a code or the command line."""
+    found = [
+        Sender(platform, user_id)
         for platform in Platforms.model_fields
-        for user in settings_of(platform, config).admins
+        for user_id in settings_of(platform, config).admins
     ]
-    claimed = [Sender.from_account(each.account) for each in people.with_standing(tx, "admin")]
-    return list({(each.platform, each.id): each for each in listed + claimed}.values())
+    found += [Sender.from_account(admin.account) for admin in people.with_standing(tx, "admin")]
+    return list({(admin.platform, admin.id): admin for admin in found}.values())
 
 
-def admin_code(tx: Tx, config: Config) -> str | None:
-    """While there is no admin, the code that makes one."""
-    code = choices.get(tx, choices.BOT, choices.ADMIN_CODE) or new_code()
-    choices.put(tx, choices.BOT, choices.ADMIN_CODE, None if admins(tx, config) else code)
-    return choices.get(tx, choices.BOT, choices.ADMIN_CODE)
-
-
-def claim_admin(tx: Tx, sender: Sender, typed: str, config: Config) -> bool:
-    code = choices.get(tx, choices.BOT, choices.ADMIN_CODE)
-    if not code or admins(tx, config) or not secrets.compare_digest(code, typed):
-        return False
-    people.set_standing(tx, sender.account, "admin", sender.name)
-    choices.put(tx, choices.BOT, choices.ADMIN_CODE, None)
-    return True
-
-
-CODE = r"[A-Z2-9]{5}-[A-Z2-9]{5}"
-
-
-def new_code() -> str:
-    letters = "".join(secrets.choice("ABCDEFGHJKMNPQRSTUVWXYZ23456789") for _ in range(10))
-    return f"{letters[:5]}-{letters[5:]}"
+def _allowed_by_config(sender: Sender, chat: Chat, config: Config) -> bool:
+    settings = settings_of(sender.platform, config)
+    return (
+        settings.allow == "everyone"
+        or sender.id in settings.allow
+        or (not chat.direct and chat.id in settings.allow_chats)
+        or any(role in allowed_roles(sender.platform, config) for role in sender.roles)
+        or sender.workspace in getattr(settings, "allow_workspaces", ())
+    )

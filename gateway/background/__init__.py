@@ -1,1 +1,1 @@
-"""What no reply waits for."""
+"""The timers and jobs that no reply waits for."""

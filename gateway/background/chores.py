@@ -1,54 +1,76 @@
-"""Tidying that one worker does for all: scrubbing, retention, and deleting made files."""
+"""Tidying that one worker does for all: scrubbing, retention, and deleting generated files."""
 
 import logging
 import time
+from dataclasses import dataclass
 
-from agent_core.memory import forgetting
+from agent_core.deletion import retention
+from agent_core.model.client import Model
 from agent_core.model.errors import ModelRejected, ModelUnavailable
+from common.backoff import BACKGROUND_BACKOFF
 from gateway import outages
-from gateway.access import erasing
-from gateway.bot import Bot
-from gateway.queues.leases import Lease
-from gateway.queues.shared import SCRUB_SOON
+from gateway.cleanup import SCRUB, SCRUB_SOON, Cleanup
+from gateway.config.live import LiveConfig
+from gateway.queues.leases import Lease, RunAgain
+from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
 
-_DELETE_TRIES = 10
+_EXPIRE = "expire"
+_MAX_RETENTION_GAP = 6 * 3600  # seconds between two looks for old messages
+_DELETE_TRIES = 60  # about an hour and a half
 
 
-async def plan_retention(bot: Bot) -> None:
-    if (period := bot.config.memory.retention) and await bot.shared.first(
-        "expired", min(period / 10, 6 * 3600)
-    ):
-        await bot.shared.chores.ensure(["expire"])
+@dataclass(frozen=True)
+class Chores:
+    """The jobs of the chores queue, each named by its first word."""
 
+    state: RedisState
+    live: LiveConfig
+    cleanup: Cleanup
+    model: Model
 
-async def before_leaving(bot: Bot) -> None:
-    """Erased words must not wait in the files for the next start. The chore stays queued."""
-    try:
-        if await bot.shared.chores.has("scrub"):
-            await erasing.scrub(bot.archive, bot.shared)
-    except outages.OUTAGES as error:
-        outages.report(error)
+    async def run(self, lease: Lease) -> RunAgain | None:
+        """Do the chore that a lease holds."""
+        chore, _, argument = lease.name.partition(" ")
+        if chore == SCRUB:
+            return None if await self.cleanup.scrub() else RunAgain(SCRUB_SOON)
+        if chore == _EXPIRE:
+            return await self._expire_old_messages()
+        if chore == "delete-file":
+            return await self._delete_generated_file(argument, lease.tries)
+        log.warning("The chore %s is unknown to this Rapport, and is dropped.", chore)
+        return None
 
+    async def plan_retention(self) -> None:
+        """Queue the deletion of old messages, if `memory.retention` is set and it is time."""
+        period = self.live.current.memory.retention
+        if period is None:
+            return
+        if await self.state.cache.set_if_absent("expired", min(period / 10, _MAX_RETENTION_GAP)):
+            await self.state.chores.ensure([_EXPIRE])
 
-async def run(bot: Bot, lease: Lease) -> float | None:
-    match lease.name.split():
-        case ["scrub"]:
-            too_early = await bot.shared.recall("removing")
-            await erasing.scrub(bot.archive, bot.shared)
-            return SCRUB_SOON if too_early else None
-        case ["expire"] if period := bot.config.memory.retention:
-            before = time.time() - period
-            count, stale = await bot.archive.write(forgetting.expire, bot.home.path, before)
-            if count:
-                await bot.shared.removed(stale, SCRUB_SOON)
-                return 0
-        case ["delete-file", file_id]:
-            try:
-                await bot.meter.model.delete_file(file_id)
-            except (ModelRejected, ModelUnavailable) as error:
-                log.warning("File %s is still at Anthropic. %s", file_id, error)
-                if isinstance(error, ModelUnavailable) and lease.tries < _DELETE_TRIES:
-                    return outages.backoff(lease.tries, first=10, most=3600)
-    return None
+    async def before_stopping(self) -> None:
+        """Scrub now if that is due, so that erased words do not wait for the next start."""
+        with outages.tolerated():
+            if await self.state.chores.has(SCRUB):
+                await self.cleanup.scrub()
+
+    async def _expire_old_messages(self) -> RunAgain | None:
+        period = self.live.current.memory.retention
+        if period is None:
+            return None
+        before = time.time() - period
+        deleted = await self.cleanup.delete(
+            lambda deletion: retention.expire_batch(deletion, before), urgent=True
+        )
+        return RunAgain(0) if deleted else None
+
+    async def _delete_generated_file(self, file_id: str, tries: int) -> RunAgain | None:
+        try:
+            await self.model.delete_file(file_id)
+        except (ModelRejected, ModelUnavailable) as error:
+            log.warning("File %s is still at Anthropic. %s", file_id, error)
+            if isinstance(error, ModelUnavailable) and tries < _DELETE_TRIES:
+                return RunAgain(BACKGROUND_BACKOFF.delay(tries))
+        return None

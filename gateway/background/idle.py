@@ -1,48 +1,64 @@
-"""Closes the sessions that have gone quiet, and refills Redis from the archive."""
+"""Closes the sessions that have gone quiet, and refills Redis's job queues from the archive."""
 
 import time
+from dataclasses import dataclass
 
 from agent_core.archive import sessions
-from agent_core.archive.database import Tx
-from gateway.bot import Bot
+from agent_core.archive.database import Database
+from agent_core.archive.transaction import Tx
+from common.ids import SessionId
+from gateway.cleanup import RECONCILED, Cleanup
+from gateway.config.live import LiveConfig
+from gateway.queues.state import RedisState
 
-RECONCILE_EVERY = 300  # and at once after a start, a flush or a removal
-_AT_ONCE = 200
+RECONCILE_EVERY = 300  # seconds; and at once after a start, a flush or a deletion
+_RECONCILING_SECONDS = 5  # after which another worker takes over, should this one die halfway
+_SESSIONS_AT_ONCE = 200
 
 
-def _close(tx: Tx, session_id: str, quiet_since: float) -> float | None:
-    """Returns when it was last active, if a message has come meanwhile."""
+@dataclass(frozen=True)
+class IdleSessions:
+    """Finds idle sessions. Closing one queues its reflection."""
+
+    archive: Database
+    state: RedisState
+    live: LiveConfig
+    cleanup: Cleanup
+
+    async def sweep(self) -> None:
+        """Close every session that has been quiet for `session.idle_after`."""
+        await self._reconcile()
+        windows = self.state.windows
+        quiet_since = time.time() - self.live.current.session.idle_after
+        busy = 0
+        while idle := await windows.idle_since(quiet_since, skip=busy, limit=_SESSIONS_AT_ONCE):
+            for session_id in idle:
+                session = await self.archive.read(sessions.get, session_id)
+                if session is None:
+                    await windows.close(session_id)
+                elif await self.state.mailboxes.has_work(session.conversation):
+                    busy += 1  # a turn may take longer than the idle time
+                elif active_at := await self.archive.write(_close, session_id, quiet_since):
+                    await windows.mark_active({session_id: active_at})
+                else:
+                    await self.cleanup.after_close(session, went_idle=session.is_open)
+
+    async def _reconcile(self) -> None:
+        """Tell Redis of every open session and every missing reflection, in case it lost some."""
+        if not await self.state.cache.set_if_absent(RECONCILED, _RECONCILING_SECONDS):
+            return
+        open_sessions = await self.archive.read(sessions.all_open)
+        last_active = {session.id: session.active_at for session in open_sessions}
+        await self.state.windows.mark_active(last_active)
+        unreflected = await self.archive.read(sessions.places_awaiting_reflection)
+        await self.state.reflections.ensure(unreflected)
+        await self.state.cache.extend(RECONCILED, RECONCILE_EVERY)
+
+
+def _close(tx: Tx, session_id: SessionId, quiet_since: float) -> float | None:
+    """Close a session. If a message has come meanwhile, return its time instead."""
     session = sessions.get(tx, session_id)
-    if session and session.closed_at is None and session.active_at > quiet_since:
+    if session and session.is_open and session.active_at > quiet_since:
         return session.active_at
     sessions.close(tx, session_id, "idle", time.time())
     return None
-
-
-async def sweep(bot: Bot) -> None:
-    shared, busy = bot.shared, 0
-    await _reconcile(bot)
-    quiet_since = time.time() - bot.config.session.idle_after
-    while idle := await shared.windows.idle(quiet_since, _AT_ONCE, skip=busy):
-        for session_id in idle:
-            session = await bot.archive.read(sessions.get, session_id)
-            if session is None:
-                await shared.windows.close(session_id)
-            elif await shared.mail.queue(session.conversation).has(session.conversation):
-                busy += 1  # a turn may take longer than the idle time
-            elif active_at := await bot.archive.write(_close, session_id, quiet_since):
-                await shared.windows.active({session_id: active_at})
-            else:
-                await bot.closed(session, went_idle=session.closed_at is None)
-
-
-async def _reconcile(bot: Bot) -> None:
-    """The archive knows every open session and every missing reflection."""
-    shared = bot.shared
-    if await shared.recall("reconciled"):
-        return
-    await shared.remember("reconciled", "1", 5)  # in case this worker dies halfway
-    still_open = await bot.archive.read(sessions.all_open)
-    await shared.windows.active({session.id: session.active_at for session in still_open})
-    await shared.reflections.ensure(await bot.archive.read(sessions.places_awaiting_reflection))
-    await shared.prolong("reconciled", RECONCILE_EVERY)

@@ -1,54 +1,68 @@
-"""Keeps Honcho up to date behind the replies."""
+"""Keeps Honcho up to date with the archive, behind the replies."""
 
 import asyncio
 import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from agent_core.archive.database import Tx
+from agent_core.archive import sessions
+from agent_core.archive.database import Database
 from agent_core.archive.sessions import Session
+from agent_core.audience import Place
 from agent_core.honcho import HonchoUnavailable, ledger
-from gateway import outages
-from gateway.bot import Bot
-from gateway.queues.leases import Lease
+from common.backoff import REPLY_BACKOFF
+from gateway.queues.leases import Lease, RunAgain
+from gateway.queues.state import RedisState
 
-AUDIT_EVERY = 60
-_AT_ONCE = 100  # places in the queue, so that a backfill leaves room for what is new
-_PATIENCE = 10  # seconds that a compression waits for the mirror
+if TYPE_CHECKING:
+    from agent_core.honcho.memory import HonchoMemory
+
+AUDITED = "audited"  # a flag in the cache
+AUDIT_EVERY = 60  # seconds
+_AUDIT_AGAIN_SECONDS = 5  # after one that failed
+_MAX_QUEUED = 100  # places, so that a backfill leaves room for what is new
+_CATCH_UP_SECONDS = 10
+_POLL_SECONDS = 0.05
 
 
-async def find_work(bot: Bot) -> None:
-    if await bot.shared.mirroring.depth() < _AT_ONCE:
-        due = await bot.archive.read(ledger.due_places, time.time(), _AT_ONCE)
-        await bot.shared.mirroring.ensure(due)
+@dataclass(frozen=True)
+class Mirroring:
+    """The mirror's timers and its job. `HonchoMemory` logs each failure, and shows it in status."""
 
+    archive: Database
+    state: RedisState
+    honcho: "HonchoMemory"
 
-async def audit(bot: Bot) -> None:
-    if bot.honcho and await bot.shared.first("audited", AUDIT_EVERY):
+    async def queue_due_places(self) -> None:
+        """Queue the places with changes that Honcho lacks."""
+        if await self.state.mirroring.depth() < _MAX_QUEUED:
+            due = await self.archive.read(ledger.due_places, time.time(), _MAX_QUEUED)
+            await self.state.mirroring.ensure(due)
+
+    async def audit(self) -> None:
+        """Now and then, check that Honcho has not been emptied or moved."""
+        if await self.state.cache.set_if_absent(AUDITED, AUDIT_EVERY):
+            try:
+                await self.honcho.audit()
+            except HonchoUnavailable:
+                await self.state.cache.extend(AUDITED, _AUDIT_AGAIN_SECONDS)
+
+    async def mirror(self, lease: Lease) -> RunAgain | None:
+        """Bring Honcho up to date with the place that a lease holds."""
         try:
-            await bot.honcho.audit()
-        except HonchoUnavailable:  # logged, and shown in the status
-            await bot.shared.remember("audited", "1", 5)
+            await self.honcho.mirror(Place(lease.name), lease.fence)
+        except HonchoUnavailable:
+            # The shorter back-off, since somebody's erasure may be waiting.
+            return RunAgain(REPLY_BACKOFF.delay(lease.tries))
+        return None
 
-
-async def mirror(bot: Bot, lease: Lease) -> float | None:
-    assert bot.honcho is not None
-    try:
-        await bot.honcho.mirror(lease.name, lease.fence)
-    except HonchoUnavailable:  # as above
-        return outages.backoff(lease.tries, first=0.5, most=15)
-    return None
-
-
-def _behind(tx: Tx, session: str) -> bool:
-    return bool(tx.one("SELECT 1 FROM sessions WHERE id = ? AND changes > mirrored", session))
-
-
-async def caught_up(bot: Bot, session: Session) -> None:
-    """Wait for Honcho to have the session's turns. If it is down, they stay queued."""
-    if bot.honcho is None:
-        return
-    deadline = time.monotonic() + _PATIENCE
-    await bot.shared.mirroring.poke(session.place)
-    while time.monotonic() < deadline and await bot.archive.read(_behind, session.id):
-        await asyncio.sleep(0.05)
-        if bot.honcho.problem:
-            return
+    async def catch_up(self, session: Session) -> None:
+        """Wait a while for Honcho to have a session's turns. If it is down, they stay queued."""
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        await self.state.mirroring.poke(session.place)
+        while time.monotonic() < deadline:
+            if await self.archive.read(sessions.is_mirrored, session.id):
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+            if self.honcho.problem:
+                return

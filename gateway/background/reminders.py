@@ -1,44 +1,97 @@
-"""Puts due reminders into their conversations' inboxes."""
+"""Puts the reminders and tasks that are due into their conversations' inboxes."""
 
+import logging
 import time
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfoNotFoundError
 
+from adapters import registry
 from adapters.messages import Message
-from agent_core.archive import people
-from agent_core.archive.database import Tx
-from agent_core.prompt.markers import moment
+from agent_core.archive import people, reminders
+from agent_core.archive.database import Database
+from agent_core.archive.reminders import Reminder
+from agent_core.archive.transaction import Tx
 from agent_core.reminders import store
-from agent_core.reminders.store import Reminder
-from gateway.access.pairing import plain
-from gateway.bot import Bot
+from agent_core.reminders.schedule import BadSchedule
+from agent_core.tags import format_time
+from common.i18n import join, render, tr
+from common.names import quote_name
+from common.stored_json import UnreadableEntry
+from gateway.access.alerts import DAY, Alerts
 from gateway.queues.items import Incoming, Origin
+from gateway.queues.state import RedisState
+
+log = logging.getLogger(__name__)
 
 LATE_AFTER = 10  # seconds
-_AT_ONCE = 200
+_FIRED_AT_ONCE = 200
 
 
-def _letter(tx: Tx, reminder: Reminder, now: float) -> Incoming:
-    origin, known = Origin.decode(reminder.origin), people.get(tx, reminder.account)
-    text, name = reminder.text, known.name if known else ""
-    if now > reminder.due_at + LATE_AFTER:
-        text += f"\n\n(Late: this was due {moment(reminder.due_at, reminder.zone)}.)"
-    if not reminder.task:
-        text = f"Reminder: {text}" if origin.chat.direct else f"Reminder for {plain(name)}: {text}"
-    firing = f"reminder-{reminder.id}-{reminder.due_at}"
+@dataclass(frozen=True)
+class ReminderTimer:
+    """Fires reminders. Any worker may, even twice, since an inbox drops a firing that it has had.
+
+    Attributes:
+        platforms: Those that this worker serves. The others' reminders wait in the archive, where
+            their firings cannot pile up.
+    """
+
+    archive: Database
+    state: RedisState
+    alerts: Alerts
+    platforms: Sequence[str]
+
+    async def fire_due(self) -> None:
+        """Fire each reminder whose time has come. One that cannot be read is set aside."""
+        now = time.time()
+        for platform in self.platforms:
+            for reminder in await self.archive.read(reminders.due, now, _FIRED_AT_ONCE, platform):
+                try:
+                    await self._fire(reminder, now)
+                except (UnreadableEntry, BadSchedule, ZoneInfoNotFoundError) as error:
+                    await self._set_aside(reminder, error)
+
+    async def _fire(self, reminder: Reminder, now: float) -> None:
+        item = await self.archive.read(_as_inbox_item, reminder, now)
+        await self.state.mailboxes.receive(item.message.chat.conversation, item)
+        await self.archive.write(store.advance, reminder, now)
+
+    async def _set_aside(self, reminder: Reminder, error: Exception) -> None:
+        log.error("Reminder %s cannot be read, and is set aside: %s", reminder.id, error)
+        await self.archive.write(reminders.set_aside, reminder)
+        news = tr(
+            "A reminder of `{account}` cannot be read, so I've set it aside. I'll try it again "
+            "when I restart. The log has the cause.",
+            account=reminder.account,
+        )
+        await self.alerts.send(f"reminder:{reminder.account}", news, quiet_for=DAY)
+
+
+def _as_inbox_item(tx: Tx, reminder: Reminder, now: float) -> Incoming:
+    origin = Origin.decode(reminder.origin)
+    owner = people.get(tx, reminder.account)
+    name = owner.name if owner else ""
+    text = _text_of(reminder, name, now, in_group=not origin.chat.direct)
     message = Message(
-        origin.chat, firing, replace(origin.sender, name=name), text, now, addressed=True
+        chat=origin.chat,
+        id=f"reminder-{reminder.id}-{reminder.due_at}",
+        sender=replace(origin.sender, name=name),
+        text=str(render(text, registry.reader_for(origin.chat.platform))),
+        sent_at=now,
+        addressed=True,
     )
     return Incoming(message, "task" if reminder.task else "reminder")
 
 
-async def fire(bot: Bot) -> None:
-    """Any worker may, also twice: the inbox drops a firing that it has had.
-
-    Those for a platform that it does not serve wait in the archive, where firings cannot pile up.
-    """
-    now = time.time()
-    for platform in bot.adapters:
-        for reminder in await bot.archive.read(store.due, now, _AT_ONCE, f"{platform}:"):
-            letter = await bot.archive.read(_letter, reminder, now)
-            await bot.shared.mail.receive(letter.message.chat.conversation, letter)
-            await bot.archive.write(store.advance, reminder, now)
+def _text_of(reminder: Reminder, owner_name: str, now: float, *, in_group: bool) -> str:
+    if reminder.task:
+        text = reminder.text
+    elif in_group:
+        text = tr("Reminder for {name}: {text}", name=quote_name(owner_name), text=reminder.text)
+    else:
+        text = tr("Reminder: {text}", text=reminder.text)
+    if now <= reminder.due_at + LATE_AFTER:
+        return text
+    due = format_time(reminder.due_at, reminder.zone)
+    return join("\n\n", [text, tr("(Late: this was due {due}.)", due=due)])

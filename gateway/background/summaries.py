@@ -1,54 +1,94 @@
 """The reflection and compression jobs: their budget, their retries, and when they give up."""
 
 import logging
+from dataclasses import dataclass
 
 from agent_core.archive import sessions
+from agent_core.archive.database import Database
+from agent_core.archive.sessions import Session
+from agent_core.archive.transaction import Tx
 from agent_core.archive.usage import BACKGROUND
+from agent_core.audience import Audience, Place
 from agent_core.memory import compression, reflection
+from agent_core.memory.compression import Cut
 from agent_core.model.errors import ModelError, ModelUnavailable
-from gateway import outages
-from gateway.access import budgets
-from gateway.background.mirroring import caught_up
-from gateway.bot import Bot
-from gateway.queues.leases import Lease
+from agent_core.model.meter import Meter
+from common.backoff import BACKGROUND_BACKOFF
+from common.ids import AccountId, SessionId
+from gateway.access.budgets import Budgets, OverBudget
+from gateway.background.mirroring import Mirroring
+from gateway.config.live import LiveConfig
+from gateway.queues.leases import Lease, RunAgain
+from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
 
 COMPRESSION_TRIES = 3
 BLANK_REFLECTIONS = 8  # an outage is waited out, but a model that writes nothing is paid for
-_WHEN_SPENT = 300
+_OVER_BUDGET_SECONDS = 300
 
 
-async def reflect(bot: Bot, lease: Lease) -> float | None:
-    try:
-        while not await budgets.check(bot, None):
-            if not await reflection.reflect(bot.archive, bot.meter, lease.name, lease.fence):
-                return None
-    except ModelUnavailable as error:
-        log.warning("A reflection will be tried again. %s", error)
-        if isinstance(error, reflection.NoSummary) and lease.tries >= BLANK_REFLECTIONS:
-            log.error("Session %s gets no summary.", error.session)
-            await bot.archive.write(reflection.give_up, error.session)
-        return outages.backoff(lease.tries, most=300)
-    return _WHEN_SPENT
+@dataclass(frozen=True)
+class Summaries:
+    """Has the utility model summarise sessions."""
 
+    archive: Database
+    state: RedisState
+    live: LiveConfig
+    meter: Meter
+    budgets: Budgets
+    mirroring: Mirroring | None
 
-async def compress(bot: Bot, lease: Lease) -> float | None:
-    session = await bot.archive.read(sessions.get, lease.name)
-    window = await bot.shared.windows.load(lease.name)
-    if not (session and window):
+    async def reflect(self, lease: Lease) -> RunAgain | None:
+        """Reflect on each closed session of the place that a lease holds, oldest first."""
+        place = Place(lease.name)
+        try:
+            while True:
+                await self.budgets.check(None)
+                if not await reflection.reflect(self.archive, self.meter, place, lease.fence):
+                    return None
+        except OverBudget:
+            return RunAgain(_OVER_BUDGET_SECONDS)
+        except ModelUnavailable as error:
+            log.warning("A reflection will be tried again. %s", error)
+            if isinstance(error, reflection.NoSummary) and lease.tries >= BLANK_REFLECTIONS:
+                # So that the place's later sessions get their turn. Its messages stay searchable.
+                log.error("Session %s gets no summary.", error.session)
+                await self.archive.write(sessions.give_up_summary, error.session)
+            return RunAgain(BACKGROUND_BACKOFF.delay(lease.tries))
+
+    async def compress_if_needed(self, lease: Lease) -> RunAgain | None:
+        """Compress the session that a lease holds, if its window is still too large."""
+        session_id = SessionId(lease.name)
+        session = await self.archive.read(_with_summaries, session_id)
+        window = await self.state.windows.load(session_id)
+        if session is None or window is None:
+            return None
+        window.apply_running_summary(session.running_summary, session.summarised_through)
+        cut = window.plan_cut(self.live.current.session.compress_at_tokens)
+        if cut is None:
+            return None
+        try:
+            await self.budgets.check(None)
+            await self.compress(session, cut, BACKGROUND)
+        except OverBudget:
+            log.info("Session %s is not compressed until there is budget again.", session_id)
+        except ModelError as error:
+            log.warning("Session %s was not compressed. %s", session_id, error)
+            if lease.tries < COMPRESSION_TRIES:
+                return RunAgain(BACKGROUND_BACKOFF.delay(lease.tries))
+            await self.archive.write(sessions.postpone_compression, session_id, 2 * window.tokens)
         return None
-    if window.head.digest_through != session.digest_through:
-        window.take_digest(session.digest, session.digest_through)
-    cut = window.cut(bot.config.session.compress_at_tokens)
-    if cut is None or await budgets.check(bot, None):
+
+    async def compress(self, session: Session, cut: Cut, payer: AccountId) -> bool:
+        """Compress a session once Honcho has its turns. See `compression.compress`."""
+        if self.mirroring:
+            await self.mirroring.catch_up(session)
+        return await compression.compress(self.archive, self.meter, session, cut, payer)
+
+
+def _with_summaries(tx: Tx, session_id: SessionId) -> sessions.SummarisedSession | None:
+    session = sessions.get(tx, session_id)
+    if session is None:
         return None
-    await caught_up(bot, session)
-    try:
-        await compression.compress(bot.archive, bot.meter, session.id, cut, BACKGROUND)
-    except ModelError as error:
-        log.warning("Session %s was not compressed. %s", session.id, error)
-        if lease.tries < COMPRESSION_TRIES:
-            return outages.backoff(lease.tries, first=0.5)
-        await bot.archive.write(compression.postpone, session.id, window.tokens)
-    return None
+    return sessions.with_summaries(tx, Audience.of_place(session.place), session_id)

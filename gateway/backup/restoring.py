@@ -6,10 +6,10 @@ import zlib
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
-from agent_core.archive.database import Tx
+from agent_core.archive import epochs, search_index
 from agent_core.archive.migrations import migrate, steps
+from agent_core.archive.transaction import Tx
 from agent_core.honcho import ledger
-from agent_core.search import index
 from common.files import find
 from gateway.backup import FORMAT, MANIFEST, BackupError, Manifest, contents, tables
 from gateway.config.document import parse
@@ -120,18 +120,14 @@ def _replace_tables(tx: Tx, backup: ZipFile, manifest: Manifest) -> None:
         with backup.open(f"tables/{name}.jsonl") as lines:
             tables.load(tx, name, manifest.tables[name], lines)
     migrate(tx)
-    index.rebuild(tx)
+    search_index.rebuild(tx)
     _outdate_caches(tx)
     _outdate_honcho(tx)
 
 
 def _outdate_caches(tx: Tx) -> None:
     """Redis may hold sessions as they were later. The clock is beyond any epoch they have."""
-    tx.run(
-        "INSERT INTO places SELECT DISTINCT place, 0 FROM sessions WHERE TRUE"
-        " ON CONFLICT DO NOTHING"
-    )
-    tx.run("UPDATE places SET epoch = ?", time.time_ns() // 1000)
+    epochs.set_all(tx, time.time_ns() // 1000)
 
 
 def _outdate_honcho(tx: Tx) -> None:

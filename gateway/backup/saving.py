@@ -6,7 +6,8 @@ import uuid
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from agent_core.archive.database import Database, Tx
+from agent_core.archive.database import Database
+from agent_core.archive.transaction import Tx
 from gateway.backup import MANIFEST, BackupError, Manifest, contents, tables
 from gateway.config.home import Home
 from gateway.config.reading import load_config

@@ -9,11 +9,10 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from agent_core.archive.database import Row, Tx
-from agent_core.archive.messages import storable
 from agent_core.archive.migrations import migrate
 from agent_core.archive.sqlite import SqliteTx
-from agent_core.audience import marks
+from agent_core.archive.transaction import Row, Tx, placeholders
+from agent_core.text import strip_unstorable
 from gateway.backup import Table
 
 # The index is made again, and a fence means something only beside the Redis that issued it.
@@ -66,7 +65,7 @@ def load(tx: Tx, table: str, saved: Table, lines: Iterable[bytes]) -> None:
     if not set(saved.columns) <= set(columns(tx, table)):
         raise ValueError(f"{table} has columns that this Rapport does not know")
     insert = f'INSERT INTO "{table}" ({_listed(saved.columns)}) VALUES '
-    one_row = f"({marks(saved.columns)})"
+    one_row = f"({placeholders(saved.columns)})"
     waiting, loaded = map(json.loads, lines), 0
     while rows := list(itertools.islice(waiting, _BATCH)):
         values = [_unwrap(value) for row in rows for value in row]
@@ -120,4 +119,4 @@ def _unwrap(value: Any) -> Any:
     if isinstance(value, dict):
         return base64.b64decode(value["base64"])
     # SQLite keeps characters that PostgreSQL refuses.
-    return storable(value) if isinstance(value, str) else value
+    return strip_unstorable(value) if isinstance(value, str) else value

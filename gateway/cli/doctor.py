@@ -7,14 +7,14 @@ import tempfile
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
-from agent_core.archive.database import ArchiveUnavailable, ArchiveUnusable
+from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
 from agent_core.prompt import layers, personality
 from agent_core.skills.library import Skills
 from gateway.access import roles
 from gateway.cli.checks import Finding, permissions, puzzles, services
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
-from gateway.config.reading import has_model, load_config, no_model
+from gateway.config.reading import has_model, load_config, no_model, warnings_of
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets, load_secrets
 from gateway.stores import archive_of, honcho_of
@@ -36,6 +36,7 @@ async def examine(home: Home) -> list[Finding]:
         config, secrets = load_config(home), load_secrets(home)
     except ConfigError as error:
         return [*findings, Finding("config", "wrong", f"{error}\nThe other checks need this.")]
+    findings += [Finding("config", "wrong", warning) for warning in warnings_of(config)]
     findings.append(Finding("config", "ok", "The settings and secrets can be read."))
     # A store that is not there yet is tried elsewhere, so that a check adds nothing to the home.
     with tempfile.TemporaryDirectory() as scratch:
@@ -83,7 +84,7 @@ def _prompt(home: Home, config: Config) -> tuple[list[layers.Layer], list[Findin
     heard, log = BufferingHandler(2**31), logging.getLogger("agent_core")
     log.addHandler(heard)
     try:
-        shared = layers.shared(home.path, config.agent, Skills(home.path))
+        shared = layers.shared(home.path, config.agent, Skills(home.path).shared())
     finally:
         log.removeHandler(heard)
     faults = [record.getMessage() for record in heard.buffer]

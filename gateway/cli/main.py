@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         print(f"rapport {version('rapport-gateway')}")
         return 0
-    from agent_core.archive.database import ArchiveUnavailable, ArchiveUnusable
+    from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
     from common.files import UnreadableFile
     from gateway.backup import BackupError
 
@@ -131,7 +131,7 @@ def _dispatch(home: Home, arguments: argparse.Namespace) -> int:
 
             return asyncio.run(people.run(home, arguments))
         case "import":
-            from gateway.hermes import command
+            from gateway.importers.hermes import command
 
             options = {"owner": arguments.owner, "dry_run": arguments.dry_run}
             return asyncio.run(

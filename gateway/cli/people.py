@@ -1,103 +1,116 @@
 """`rapport people`: list, allow, block, export and erase, whether or not the bot runs."""
 
 import argparse
+import contextlib
 import json
 import sys
+from collections.abc import AsyncIterator
+from typing import NamedTuple
 
-from adapters.messages import Chat, Sender
-from agent_core.archive import people
-from agent_core.archive.database import Database, Tx
 from agent_core.archive.people import Standing
-from agent_core.audience import Audience
-from agent_core.memory import portrait
-from gateway.access import erasing, pairing, roles
+from common.i18n import error_text, tr
+from common.ids import AccountId
+from gateway.access.actor import OPERATOR
+from gateway.access.errors import Refusal
+from gateway.cleanup import Cleanup
 from gateway.cli.status import stores
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
-from gateway.config.reading import load_config
-from gateway.config.schema import Config
+from gateway.config.live import LiveConfig
 from gateway.config.secrets import load_secrets
+from gateway.services.members import Member, MemberService
+from gateway.services.privacy import PrivacyService
 from gateway.stores import honcho_of
 
 _STANDINGS: dict[str, Standing] = {"allow": "allowed", "block": "blocked", "admin": "admin"}
 
 
+class _Services(NamedTuple):
+    members: MemberService
+    privacy: PrivacyService
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = ["list", *_STANDINGS, "export", "erase"]
     parser.add_argument("action", nargs="?", default="list", choices=actions)
-    parser.add_argument("account", nargs="?", default="", help="such as telegram:101")
-    parser.add_argument("--yes", action="store_true", help="confirm an erasure")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("account", nargs="?", default="", help=tr("such as telegram:101"))
+    parser.add_argument("--yes", action="store_true", help=tr("confirm an erasure"))
+    parser.add_argument("--json", action="store_true", help=tr("print JSON"))
 
 
 async def run(home: Home, arguments: argparse.Namespace) -> int:
-    config, action = load_config(home), arguments.action
-    async with stores(home, config) as (archive, shared):
-        if action == "list":
-            _show(await archive.read(_rows, config), arguments.json)
-            return 0
+    """Carry out the action, and return the exit code."""
+    async with _open_services(home) as services:
         try:
-            account = await archive.read(pairing.resolve, arguments.account)
-            if standing := _STANDINGS.get(action):
-                waited = await archive.write(pairing.settle, account, standing, config)
-        except pairing.NoSuchAccount as error:
-            raise ConfigError(str(error)) from None
-        if standing:
-            if waited and standing != "blocked":
-                await pairing.welcome(shared, account)
-            return _done(account, standing, arguments.json)
-        if not await archive.read(people.get, account):
-            raise ConfigError(f"Rapport knows no {account}. `rapport people` lists the accounts.")
-        if action == "export":
-            person = await archive.read(people.alone, account)
-            derived = await _derived(archive, home, config, person)
-            groups = await archive.read(portrait.groups, person)
-            whole = await archive.read(portrait.export, home.path, person, derived, groups)
-            sys.stdout.buffer.write(whole)
-            return 0
+            await _act(services, arguments)
+        except Refusal as refusal:
+            raise ConfigError(error_text(refusal)) from None
+    return 0
+
+
+@contextlib.asynccontextmanager
+async def _open_services(home: Home) -> AsyncIterator[_Services]:
+    live = LiveConfig(home)
+    async with stores(home, live.current) as (archive, state):
+        honcho = honcho_of(home, lambda: live.current, load_secrets(home), archive)
+        cleanup = Cleanup(home.path, archive, state)
+        try:
+            yield _Services(
+                members=MemberService(archive, state, live),
+                privacy=PrivacyService(home.path, archive, state, cleanup, honcho),
+            )
+        finally:
+            if honcho:
+                await honcho.close()
+
+
+async def _act(services: _Services, arguments: argparse.Namespace) -> None:
+    if arguments.action == "list":
+        _print_members(await services.members.list_all(OPERATOR), as_json=arguments.json)
+        return
+
+    account = await services.members.resolve(OPERATOR, arguments.account)
+    if arguments.action == "export":
+        sys.stdout.buffer.write(await services.privacy.export_account(OPERATOR, account))
+    elif arguments.action == "erase":
         if not arguments.yes:
-            raise ConfigError(f"This erases {account} and its linked accounts for good. Add --yes.")
-        await erasing.erase_person(archive, shared, home, account)
-        await erasing.scrub(archive, shared)
-        return _done(account, "erased", arguments.json)
+            raise Refusal(
+                tr(
+                    "This erases {account} and its linked accounts for good. Add --yes.",
+                    account=account,
+                )
+            )
+        await services.privacy.erase_account(OPERATOR, account)
+        _print_outcome(account, "erased", as_json=arguments.json)
+    else:
+        standing = _STANDINGS[arguments.action]
+        await services.members.set_standing(OPERATOR, account, standing)
+        _print_outcome(account, standing, as_json=arguments.json)
 
 
-async def _derived(archive: Database, home: Home, config: Config, person: Audience) -> list[str]:
-    honcho = honcho_of(home, lambda: config, load_secrets(home), archive)
-    if honcho is None:
-        return []
-    try:
-        return await honcho.everything(person)
-    finally:
-        await honcho.close()
-
-
-def _rows(tx: Tx, config: Config) -> list[dict[str, str]]:
-    rows = []
-    for known in people.everybody(tx):
-        sender = Sender.from_account(known.account)
-        role = roles.role_of(sender, Chat(sender.platform, "", direct=True), config, known)
-        waiting = role == roles.Role.STRANGER and known.standing == "waiting"
-        shown = {"account": known.account, "role": "waiting" if waiting else role.name.lower()}
-        linked = " ".join(people.linked(tx, known.account))
-        rows.append(shown | {"name": known.name, "linked": linked})
-    return rows
-
-
-def _show(rows: list[dict[str, str]], as_json: bool) -> None:
+def _print_members(members: list[Member], *, as_json: bool) -> None:
+    rows = [
+        {
+            "account": member.account,
+            "role": "waiting" if member.is_waiting else member.role.name.lower(),
+            "name": member.name,
+            "linked": " ".join(member.linked),
+        }
+        for member in members
+    ]
     if as_json:
         print(json.dumps(rows, indent=1))
         return
     for row in rows:
-        name = "".join(filter(str.isprintable, row["name"]))
-        linked = f"  (also {row['linked']})" if row["linked"] else ""
-        print(f"{row['account']:32} {row['role']:9} {name}{linked}")
+        name = "".join(filter(str.isprintable, row["name"]))  # it must not steer the terminal
+        linked = tr("(also {accounts})", accounts=row["linked"]) if row["linked"] else ""
+        print(f"{row['account']:32} {row['role']:9} {name}  {linked}".rstrip())
     if not rows:
-        print("Nobody has written to the bot yet.")
+        print(tr("Nobody has written to the bot yet."))
 
 
-def _done(account: str, outcome: str, as_json: bool) -> int:
-    print(
-        json.dumps({"account": account, "outcome": outcome}) if as_json else f"{account}: {outcome}"
-    )
-    return 0
+def _print_outcome(account: AccountId, outcome: str, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"account": account, "outcome": outcome}))
+    else:
+        print(f"{account}: {outcome}")

@@ -6,9 +6,9 @@ import sys
 
 from agent_core import tokens
 from agent_core.archive import choices, people
-from agent_core.archive.database import Tx
-from agent_core.audience import Audience, direct_place, group_place, is_direct, owner
-from agent_core.memory.notes import Notes
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Place
+from agent_core.notes.store import Notes
 from agent_core.prompt import layers, personality
 from agent_core.skills.library import Skills
 from common.files import read_text
@@ -18,19 +18,20 @@ from gateway.stores import archive_of
 
 
 async def run(home: Home, place: str | None, as_json: bool) -> int:
-    if place and not place.startswith((direct_place(""), group_place())):
+    if place and not (Place(place).is_direct or Place(place).is_group):
         print("Write a place such as dm:telegram:101 or group:telegram:-1001.", file=sys.stderr)
         return os.EX_USAGE
     config, skills, choice = load_config(home), Skills(home.path), None
     read_text(home.path / "SOUL.md")  # the bot would go on without it; here, say why and stop
-    shown = layers.shared(home.path, config.agent, skills)
+    shown = layers.shared(home.path, config.agent, skills.shared())
     if place:
-        account = owner(place) if is_direct(place) else ""
-        audience = Audience(place, account)
+        audience = Audience.of_place(Place(place))
         if config.database.url or home.archive_file.exists():
             async with archive_of(home, config.database.url) as archive:
                 audience, choice = await archive.read(_as_stored, audience)
-        shown += layers.local(home.path, skills, Notes(home.path), audience)
+        shown += layers.local(
+            home.path, audience.place, Notes(home.path).read(audience), skills.local(audience)
+        )
     overlay = personality.choose(config.agent, choice, config.display.personality)
     size = tokens.estimate(layers.joined([*shown, overlay]))
     if as_json:

@@ -1,1 +1,4 @@
-"""Chat commands. `registry` lists them all."""
+"""The chat commands. Each parses its arguments, calls a service, and words the result.
+
+`registry` lists them all.
+"""

@@ -1,84 +1,39 @@
-"""What a command is given, and what it gives back."""
+"""What a command is given."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from adapters.messages import Message
-from agent_core.archive.database import T, Tx
-from agent_core.turn.question import Speaker, Words
-from gateway.access.roles import Caller, Role
-from gateway.bot import Bot
-from gateway.conversation.visit import Visit
-from gateway.queues.items import File
-
-
-class Refusal(Exception):
-    """Its message is the reply."""
-
-
-class Reply(NamedTuple):
-    text: str
-    personal: bool = False  # for the caller's eyes alone
-    files: tuple[File, ...] = ()
-
-
-class Again(NamedTuple):
-    """A turn to take in place of a reply."""
-
-    turn: str
-    words: list[Words]
+from adapters.messages import Command, Message
+from gateway.access.actor import Actor
+from gateway.services.bundle import Services
+from gateway.services.sessions import HeldConversation
 
 
 @dataclass(frozen=True)
-class Context:
-    visit: Visit
-    caller: Caller
-    arguments: str
+class CommandContext:
+    """One use of a command: who gave it, where, and with which arguments.
+
+    Attributes:
+        entry_id: The command's place in the inbox.
+    """
+
+    services: Services
+    actor: Actor
+    message: Message
+    command: Command
+    conversation: HeldConversation
+    entry_id: str
 
     @property
-    def bot(self) -> Bot:
-        return self.visit.bot
+    def arguments(self) -> str:
+        """All that follows the command's name, with single spaces."""
+        return " ".join(self.command.arguments.split())
 
     @property
-    def message(self) -> Message:
-        return self.visit.item.message
+    def subcommand(self) -> str:
+        """The first word of the arguments, in lower case."""
+        return self.arguments.partition(" ")[0].lower()
 
     @property
-    def speaker(self) -> Speaker:
-        return self.visit.speaker(self.caller)
-
-    @property
-    def is_admin(self) -> bool:
-        return self.caller.role == Role.ADMIN
-
-    @property
-    def verb(self) -> tuple[str, str]:
-        """The first word, in lower case, and the rest."""
-        first, *rest = self.arguments.split(maxsplit=1) or [""]
-        return first.lower(), "".join(rest)
-
-    async def write(self, change: Callable[[Tx], T]) -> T:
-        return await self.visit.write(change)
-
-    def require_direct(self) -> None:
-        if not self.message.chat.direct:
-            raise Refusal("That works only in a direct chat with me.")
-
-    def require_group(self) -> None:
-        if self.message.chat.direct:
-            raise Refusal("That works only in a group.")
-
-    def require(self, role: Role) -> None:
-        if self.caller.role < role:
-            who = "an admin" if role == Role.ADMIN else "an admin or a moderator of this group"
-            raise Refusal(f"Only {who} can do that.")
-
-
-def section(title: str, lines: list[str]) -> str:
-    items = (f"- {' '.join(line.split())}" for line in lines)
-    return "\n".join([f"**{title}**", *items]) if lines else ""
-
-
-def paragraphs(*texts: str) -> str:
-    return "\n\n".join(filter(None, texts))
+    def rest(self) -> str:
+        """The arguments after the first word."""
+        return self.arguments.partition(" ")[2]

@@ -1,81 +1,79 @@
-"""/listen and /memory: what the bot hears in a group, and what it keeps there."""
+"""/listen and /memory."""
 
-from agent_core.archive import choices, people, representations, sessions
-from agent_core.archive.database import Tx
-from agent_core.memory import erasure
-from gateway.access import roles
-from gateway.access.roles import Role
-from gateway.commands import memory as own_memory
-from gateway.commands.context import Context, Refusal, Reply, paragraphs, section
-from gateway.queues.shared import SCRUB_SOON
+from common.i18n import tr
+from gateway.access.errors import Refusal
+from gateway.access.listening import ANNOUNCEMENT
+from gateway.commands import privacy
+from gateway.commands.context import CommandContext
+from gateway.commands.layout import paragraphs, section
+from gateway.config.schema import ChatMode
+from gateway.services.groups import GroupMemory
 
-ANNOUNCEMENT = (
-    "I listen along in this chat and remember what is said, so that you can ask me about it here. "
-    "I answer only when addressed. Anybody can opt out with `/listen out`."
-)
-_MODES = {"off": "mention", "on": "listen", "all": "all"}
-_DESCRIPTIONS = {
-    "mention": "In this chat I read only what is addressed to me.",
+_MODES: dict[str, ChatMode] = {"off": "mention", "on": "listen", "all": "all"}
+_MODE_DESCRIPTIONS: dict[ChatMode, str] = {
+    "mention": tr("In this chat I read only what is addressed to me."),
     "listen": ANNOUNCEMENT,
-    "all": "In this chat I answer, and remember, every message. `/listen out` opts you out.",
+    "all": tr("In this chat I answer, and remember, every message. `/listen out` opts you out."),
 }
 
 
-async def listen(context: Context) -> str:
-    verb, chat, account = context.verb[0], context.message.chat, context.caller.person.account
-    if verb in ("out", "in"):
-        await context.write(lambda tx: people.set_overhear(tx, account, verb == "in"))
-        if verb == "in":
-            return "Where I listen along, I hear you again."
-        return "In every group, I now keep only what you address to me. /forget erases the past."
-    context.require_group()
-    if verb in _MODES:
-        context.require(Role.MODERATOR)
+async def listen(context: CommandContext) -> str:
+    """Opt oneself out or in, or show or set what the bot hears in this channel."""
+    groups = context.services.groups
+    actor = context.actor
+    choice = context.subcommand
+    if choice == "out":
+        await groups.set_opted_out(actor, True)
+        return tr(
+            "In every group, I now keep only what you address to me. /forget erases the past."
+        )
+    if choice == "in":
+        await groups.set_opted_out(actor, False)
+        return tr("Where I listen along, I hear you again.")
 
-        def change(tx: Tx) -> None:
-            scope = roles.channel_scope(chat)
-            choices.put(tx, scope, choices.MODE, _MODES[verb])
-            choices.put(tx, scope, choices.ANNOUNCED, "yes" if verb == "on" else None)
-
-        await context.write(change)
-    elif verb:
-        raise Refusal("Use `/listen out` or `in` for yourself; `on`, `all` or `off` for the chat.")
-    return _DESCRIPTIONS[await context.bot.archive.read(roles.mode_of, chat, context.bot.config)]
+    if choice in _MODES:
+        await groups.set_mode(actor, context.message.chat, _MODES[choice])
+    elif choice:
+        raise Refusal(
+            tr("Use `/listen out` or `in` for yourself; `on`, `all` or `off` for the chat.")
+        )
+    return _MODE_DESCRIPTIONS[await groups.mode(actor, context.message.chat)]
 
 
-async def memory(context: Context) -> str | Reply:
-    bot, place = context.bot, context.caller.audience.place
-    words = " ".join(context.arguments.lower().split())
-    if context.message.chat.direct and not words:
-        return Reply(await own_memory.me(context))
-    context.require_group()
-    context.require(Role.MODERATOR)
-    match words:
+async def memory(context: CommandContext) -> str:
+    """Show, erase, lock or unlock a group's memory. In a direct chat it is the same as /me."""
+    groups = context.services.groups
+    actor = context.actor
+    match context.arguments.lower():
+        case "" if actor.place.is_direct:
+            return await privacy.me(context)
         case "":
-            return await bot.archive.read(_overview, context)
+            return _describe(await groups.memory(actor))
         case "reset":
-            return "This erases all that I remember of this group. Confirm: `/memory reset yes`."
+            groups.require_moderator(actor)
+            return tr(
+                "This erases all that I remember of this group. Confirm: `/memory reset yes`."
+            )
         case "reset yes":
-            stale = await context.write(lambda tx: erasure.erase_group(tx, bot.home.path, place))
-            await bot.shared.removed(stale, SCRUB_SOON)
-            return "I've erased this group's messages, summaries, notes and skills."
-        case "lock" | "unlock":
-            locked = "yes" if words == "lock" else None
-            await context.write(lambda tx: choices.put(tx, place, choices.LOCKED, locked))
-            who = "Only admins and moderators" if locked else "All members"
-            return f"{who} can now have me change this group's notes and skills."
-    raise Refusal("Use `/memory`, `/memory reset`, `/memory lock` or `/memory unlock`.")
+            await groups.reset_memory(actor)
+            return tr("I've erased this group's messages, summaries, notes and skills.")
+        case "lock":
+            await groups.set_locked(actor, True)
+            return tr(
+                "Only admins and moderators can now have me change this group's notes and skills."
+            )
+        case "unlock":
+            await groups.set_locked(actor, False)
+            return tr("All members can now have me change this group's notes and skills.")
+    raise Refusal(tr("Use `/memory`, `/memory reset`, `/memory lock` or `/memory unlock`."))
 
 
-def _overview(tx: Tx, context: Context) -> str:
-    """Without the members' own representations, which are theirs to see with /me."""
-    audience = context.caller.audience
-    notes = context.bot.notes.read(audience)
-    behaviour = [each.text for each in representations.readable(tx, audience) if not each.account]
-    found = paragraphs(
-        section("Notes", [*notes["memory"], *notes["user"]]),
-        section("How I behave here", behaviour),
-        section("Latest sessions", [s.summary or "" for s in sessions.summarised(tx, audience, 5)]),
-        section("Skills", [skill.name for skill in context.bot.skills.local(audience)]),
+def _describe(memory: GroupMemory) -> str:
+    if not any(memory):
+        return tr("I have no notes or summaries of this group yet.")
+    return paragraphs(
+        section(tr("Notes"), memory.notes),
+        section(tr("How I behave here"), memory.behaviour),
+        section(tr("Latest sessions"), memory.summaries),
+        section(tr("Skills"), memory.skills),
     )
-    return found or "I have no notes or summaries of this group yet."

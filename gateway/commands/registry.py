@@ -1,81 +1,164 @@
-"""Every command, once. /help and each platform's menu are made from this list."""
+"""The table of all chat commands. /help and each platform's menu are made from it."""
 
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from adapters.messages import Command, MenuItem
-from agent_core.skills.library import SkillError
-from gateway.access.pairing import NoSuchAccount
-from gateway.access.roles import Caller, Role
-from gateway.commands import admin, groups, linking, memory, personality, session, things
-from gateway.commands.context import Again, Context, Refusal, Reply
-from gateway.config.errors import ConfigError
-from gateway.conversation.visit import Visit
+from adapters import registry as platforms
+from adapters.messages import MenuItem
+from common.i18n import compose, tr
+from gateway.access.actor import Role
+from gateway.commands import (
+    admin,
+    groups,
+    linking,
+    personality,
+    privacy,
+    reminders,
+    sessions,
+    skills,
+    status,
+    usage,
+)
+from gateway.commands.context import CommandContext
+from gateway.commands.layout import bullets, paragraphs
+from gateway.conversation.batch.dependencies import CommandReply, RetryTurn
 
 
-class Spec(NamedTuple):
+class CommandSpec(NamedTuple):
+    """One command.
+
+    Attributes:
+        run: Returns the reply. It raises `Refusal` to say no.
+        arguments: A hint for /help and the menus.
+        role: The least that it takes. `BLOCKED` opens it to all whom the bot has met.
+        private: Its reply goes to the sender's direct chat.
+    """
+
     name: str
     description: str
-    run: Callable[[Context], Awaitable[str | Reply | Again]]
+    run: Callable[[CommandContext], Awaitable[str | CommandReply | RetryTurn]]
     arguments: str = ""
     role: Role = Role.MEMBER
-    personal: bool = False  # whatever it says goes to the caller's direct chat
+    private: bool = False
     aliases: tuple[str, ...] = ()
 
 
-async def _help(context: Context) -> str:
-    shown = [spec for spec in COMMANDS if spec.role <= context.caller.role]
-    lines = [f"- /{f'{spec.name} {spec.arguments}'.strip()}: {spec.description}" for spec in shown]
-    if context.message.chat.platform == "slack":
-        lines.append("\nOn Slack, type `!new` or `/rapport new` for /new, and so on.")
-    return "\n".join(["Just write to me; in a group, mention me or reply to me.\n", *lines])
+async def _help(context: CommandContext) -> str:
+    lines = [
+        compose(
+            "{slash}{usage}: {description}",
+            slash=platforms.describe(context.message.chat.platform).command_prefix,
+            usage=f"{spec.name} {spec.arguments}".strip(),
+            description=spec.description,
+        )
+        for spec in COMMANDS
+        if spec.role <= context.actor.role
+    ]
+    return paragraphs(
+        tr("Just write to me; in a group, mention me or reply to me."),
+        bullets(lines),
+        platforms.describe(context.message.chat.platform).help_hint,
+    )
 
 
 COMMANDS = (
-    Spec("help", "List the commands", _help, aliases=("start",)),
-    Spec("new", "Start a fresh session", session.new, aliases=("reset",)),
-    Spec("stop", "Stop the reply under way", session.stop),
-    Spec("retry", "Answer your last message again", session.retry),
-    Spec("undo", "Take back your last exchange", session.undo),
-    Spec("compress", "Shorten this session to a summary", session.compress),
-    Spec("status", "Show this session and the bot's health", session.status),
-    Spec("incognito", "Start a session that leaves no memory", session.incognito, "[off]"),
-    Spec("personality", "List or choose a voice", personality.choose, "[NAME] [here]"),
-    Spec("me", "See what I know of you", memory.me, "", Role.BLOCKED, True, ("whoami",)),
-    Spec("export", "Get all that as a file", memory.export, "", Role.BLOCKED, personal=True),
-    Spec("forget", "Erase memories", memory.forget, "WORDS | all", Role.BLOCKED, personal=True),
-    Spec("link", "Join your accounts", linking.link, "[CODE | yes | off]", aliases=("unlink",)),
-    Spec("skills", "List, offer or delete skills", things.skills, "[offer | delete NAME]"),
-    Spec("reminders", "List or cancel reminders", things.reminders, "[cancel ID]", personal=True),
-    Spec("usage", "Show tokens and cost", admin.spending, personal=True),
-    Spec("listen", "What I hear in a group", groups.listen, "[out|in|on|all|off]", Role.BLOCKED),
-    Spec("memory", "See or reset a group's memory", groups.memory, "[reset | lock | unlock]"),
-    Spec("allow", "Let somebody in", admin.allow, "[ID]", Role.ADMIN, personal=True),
-    Spec("block", "Shut somebody out", admin.block, "ID", Role.ADMIN, personal=True),
-    Spec("model", "Show or switch the model", admin.model, "[NAME]", Role.ADMIN),
+    CommandSpec("help", tr("List the commands"), _help, aliases=("start",)),
+    CommandSpec("new", tr("Start a fresh session"), sessions.new, aliases=("reset",)),
+    CommandSpec("stop", tr("Stop the reply under way"), sessions.stop),
+    CommandSpec("retry", tr("Answer your last message again"), sessions.retry),
+    CommandSpec("undo", tr("Take back your last exchange"), sessions.undo),
+    CommandSpec("compress", tr("Shorten this session to a summary"), sessions.compress),
+    CommandSpec("status", tr("Show this session and the bot's health"), status.status),
+    CommandSpec(
+        "incognito",
+        tr("Start a session that leaves no memory"),
+        sessions.incognito,
+        arguments="[off]",
+    ),
+    CommandSpec(
+        "personality",
+        tr("List or choose a voice"),
+        personality.personality,
+        arguments="[NAME] [here]",
+    ),
+    CommandSpec(
+        "me",
+        tr("See what I know of you"),
+        privacy.me,
+        role=Role.BLOCKED,
+        private=True,
+        aliases=("whoami",),
+    ),
+    CommandSpec(
+        "export", tr("Get all that as a file"), privacy.export, role=Role.BLOCKED, private=True
+    ),
+    CommandSpec(
+        "forget",
+        tr("Erase memories"),
+        privacy.forget,
+        arguments="WORDS | all",
+        role=Role.BLOCKED,
+        private=True,
+    ),
+    CommandSpec(
+        "link",
+        tr("Join your accounts"),
+        linking.link,
+        arguments="[CODE | yes | off]",
+        aliases=("unlink",),
+    ),
+    CommandSpec(
+        "skills",
+        tr("List, offer or delete skills"),
+        skills.skills,
+        arguments="[offer | delete NAME]",
+    ),
+    CommandSpec(
+        "reminders",
+        tr("List or cancel reminders"),
+        reminders.reminders,
+        arguments="[cancel ID]",
+        private=True,
+    ),
+    CommandSpec("usage", tr("Show tokens and cost"), usage.usage, private=True),
+    CommandSpec(
+        "listen",
+        tr("What I hear in a group"),
+        groups.listen,
+        arguments="[out|in|on|all|off]",
+        role=Role.BLOCKED,
+    ),
+    CommandSpec(
+        "memory",
+        tr("See or reset a group's memory"),
+        groups.memory,
+        arguments="[reset | lock | unlock]",
+    ),
+    CommandSpec(
+        "allow", tr("Let somebody in"), admin.allow, arguments="[ID]", role=Role.ADMIN, private=True
+    ),
+    CommandSpec(
+        "block", tr("Shut somebody out"), admin.block, arguments="ID", role=Role.ADMIN, private=True
+    ),
+    CommandSpec(
+        "model", tr("Show or switch the model"), admin.model, arguments="[NAME]", role=Role.ADMIN
+    ),
 )
+
 MENU = tuple(
-    MenuItem(spec.name, spec.description, spec.arguments, spec.aliases, spec.role == Role.ADMIN)
+    MenuItem(
+        name=spec.name,
+        description=spec.description,
+        arguments=spec.arguments,
+        aliases=spec.aliases,
+        admin_only=spec.role == Role.ADMIN,
+    )
     for spec in COMMANDS
 )
+
 _BY_NAME = {name: spec for spec in COMMANDS for name in (spec.name, *spec.aliases)}
 
 
-def open_to(outsider: Caller, command: Command | None) -> bool:
-    """Whoever the bot has heard owns that, and anybody may ask not to be heard."""
-    spec = _BY_NAME.get(command.name) if command else None
-    return bool(spec and spec.role == Role.BLOCKED and (outsider.known or spec.name == "listen"))
-
-
-async def run(visit: Visit, caller: Caller, command: Command) -> Reply | Again:
-    spec, context = _BY_NAME.get(command.name), Context(visit, caller, command.arguments.strip())
-    if spec is None:
-        return Reply(f"I don't know `/{command.name}`. /help lists the commands.")
-    try:
-        context.require(spec.role)
-        outcome = await spec.run(context)
-    except (Refusal, SkillError, NoSuchAccount) as refusal:
-        return Reply(str(refusal), spec.personal and caller.role >= spec.role)
-    except ConfigError as error:
-        return Reply(f"I couldn't change the config. {error}", personal=True)
-    return Reply(outcome, spec.personal) if isinstance(outcome, str) else outcome
+def find(name: str) -> CommandSpec | None:
+    """Return the command with this name or alias."""
+    return _BY_NAME.get(name)

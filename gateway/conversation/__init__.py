@@ -1,1 +1,1 @@
-"""The work on one conversation, from its inbox to its outbox."""
+"""The work on one conversation, from its inbox to its outbox. Start with `runner`."""

@@ -1,79 +1,87 @@
-"""Which letters are handled next, and together."""
+"""Chooses which inbox entries are handled next, and which of them go together."""
 
 import time
+from typing import NamedTuple
 
-from adapters.messages import Message
-from gateway.queues.items import Incoming
-from gateway.queues.mail import Attempt, Contents, Letter
+from gateway.platforms.pieces import continues
+from gateway.queues.items import Attempt, Incoming
+from gateway.queues.leases import RunAgain
+from gateway.queues.mailboxes import InboxEntry, MailboxSnapshot
 
 MAX_BATCH = 30
-PIECE_GAP = 5  # seconds between the sending of two pieces
-_WORDS = ("ask", "overhear", "fragment")
 
 
-def _words(letter: Letter) -> Incoming | None:
-    item = letter.item
-    if isinstance(item, Incoming) and item.kind in _WORDS and not item.message.command:
-        return item
-    return None
+class Batch(NamedTuple):
+    """Entries to handle together, and the attempt at them if there has been one."""
+
+    entries: list[InboxEntry]
+    attempt: Attempt | None
 
 
-def is_question(letter: Letter) -> bool:
-    item = _words(letter)
+def next_batch(snapshot: MailboxSnapshot) -> Batch | RunAgain:
+    """Return the batch to handle now, or else how long it is until there is one.
+
+    While a turn waits for the model, plain reminders go past it. So do commands, since one of
+    them may be the cure.
+    """
+    first, *later = snapshot.inbox
+    waits = []
+    for entry in [first, *filter(_needs_no_model, later)]:
+        attempt = snapshot.attempts.get(entry.id)
+        if attempt is None:
+            return Batch(_gather(snapshot.inbox) if entry is first else [entry], attempt=None)
+        wait = attempt.retry_at - time.time()
+        if wait <= 0:
+            return Batch(entries_of(attempt, snapshot), attempt)
+        waits.append(wait)
+    return RunAgain(min(waits))
+
+
+def entries_of(attempt: Attempt, snapshot: MailboxSnapshot) -> list[InboxEntry]:
+    """Return those of an attempt's entries that are still in the inbox."""
+    return [entry for entry in snapshot.inbox if entry.id in attempt.entry_ids]
+
+
+def is_question(entry: InboxEntry) -> bool:
+    """Say whether an entry is a message for the model to answer."""
+    item = _plain_message(entry)
     return item is not None and item.kind == "ask"
 
 
-def continues(last: Message, message: Message) -> bool:
-    """Whether this is the rest of an album or split paste, or the question that goes with it."""
-    if last.album and last.album == message.album:
-        return True
-    soon = last.expects_more and message.sent_at - last.sent_at <= PIECE_GAP
-    return soon and (message.addressed or not (last.album or message.album))
+def awaits_more(entries: list[InboxEntry]) -> bool:
+    """Say whether more of the batch's album or split paste may still come."""
+    last = _plain_message(entries[-1])
+    return last is not None and last.message.expects_more and len(entries) < MAX_BATCH
 
 
-def together(letters: list[Letter]) -> list[Letter]:
-    """The first letter with its sender's next ones, and the rest of an album or split paste."""
-    batch, last, unbroken = letters[:1], _words(letters[0]), True
+def _gather(inbox: list[InboxEntry]) -> list[InboxEntry]:
+    """Return the first entry with its sender's next questions, or the rest of its pieces."""
+    batch = inbox[:1]
+    last = _plain_message(inbox[0])
     if last is None:
         return batch
-    for letter in letters[1:]:
-        item = letter.item
+    others_came_between = False
+    for entry in inbox[1:]:
+        item = entry.item
         if not isinstance(item, Incoming) or item.message.sender.id != last.message.sender.id:
-            unbroken = False
+            others_came_between = True
             continue
-        follows_on = unbroken and item.kind == last.kind == "ask"
-        if not _words(letter) or not (follows_on or continues(last.message, item.message)):
+        asks_on = item.kind == last.kind == "ask" and not others_came_between
+        if not _plain_message(entry) or not (asks_on or continues(last.message, item.message)):
             break
-        batch.append(letter)
+        batch.append(entry)
         last = item
     return batch[:MAX_BATCH]
 
 
-def awaits_more(batch: list[Letter]) -> bool:
-    last = _words(batch[-1])
-    return bool(last and last.message.expects_more and len(batch) < MAX_BATCH)
+def _plain_message(entry: InboxEntry) -> Incoming | None:
+    """Return an entry's item if it is something that a person wrote, and not a command."""
+    item = entry.item
+    if not isinstance(item, Incoming) or item.message.command:
+        return None
+    return item if item.kind in ("ask", "overhear", "fragment") else None
 
 
-def _needs_no_model(letter: Letter) -> bool:
-    item = letter.item
+def _needs_no_model(entry: InboxEntry) -> bool:
+    item = entry.item
     return isinstance(item, Incoming) and (item.kind == "reminder" or bool(item.message.command))
-
-
-def next_up(contents: Contents) -> tuple[list[Letter], Attempt | None] | float:
-    """A batch and its attempt so far, or else the seconds until there is one.
-
-    While a turn waits for the model, plain reminders go past it. So do commands: one of them
-    may be the cure.
-    """
-    letters, attempts = contents.letters, contents.attempts
-    waits = []
-    for index, letter in enumerate(letters):
-        if index and not _needs_no_model(letter):
-            continue
-        attempt = attempts.get(letter.id)
-        if attempt is None:
-            return ([letter] if index else together(letters)), None
-        if (wait := attempt.retry_at - time.time()) <= 0:
-            return [each for each in letters if each.id in attempt.letters], attempt
-        waits.append(wait)
-    return min(waits)

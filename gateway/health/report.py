@@ -4,46 +4,46 @@ import json
 import time
 from typing import Any
 
+from agent_core.archive import sessions
 from agent_core.archive.database import Database
-from agent_core.honcho import ledger
 from gateway.health.metrics import HONCHO_READS
-from gateway.queues.shared import Shared
+from gateway.queues.state import RedisState
 
 SILENT_AFTER = 8  # seconds, after which a worker counts as gone
 _TELLING = ("listening", "failing", "standby", "starting")  # whose word on a platform counts
 
 
-async def publish(shared: Shared, worker: str, news: dict[str, Any] | None) -> None:
-    key = f"{shared.prefix}workers"
+async def publish(state: RedisState, worker: str, news: dict[str, Any] | None) -> None:
+    key = f"{state.prefix}workers"
     if news is None:
-        await shared.redis.hdel(key, worker)
-    elif await shared.redis.hset(key, worker, json.dumps(news | {"at": time.time()})):
-        await workers(shared)  # a newcomer clears away those that were killed
+        await state.redis.hdel(key, worker)
+    elif await state.redis.hset(key, worker, json.dumps(news | {"at": time.time()})):
+        await workers(state)  # a newcomer clears away those that were killed
 
 
-async def workers(shared: Shared) -> dict[str, dict[str, Any]]:
+async def workers(state: RedisState) -> dict[str, dict[str, Any]]:
     found = {}
-    for name, text in (await shared.redis.hgetall(f"{shared.prefix}workers")).items():
+    for name, text in (await state.redis.hgetall(f"{state.prefix}workers")).items():
         if (news := json.loads(text))["at"] > time.time() - SILENT_AFTER:
             found[str(name)] = news
         else:
-            await publish(shared, str(name), None)
+            await publish(state, str(name), None)
     return found
 
 
-async def depths(shared: Shared) -> tuple[dict[str, int], float]:
+async def depths(state: RedisState) -> tuple[dict[str, int], float]:
     """Each queue's depth, and the age of the oldest unanswered message."""
-    waiting, age = await shared.mail.backlog()
-    queues = (shared.reflections, shared.compressions, shared.mirroring)
-    mail = {"inbox": waiting, "outbox": await shared.mail.unsent()}
+    waiting, age = await state.mailboxes.backlog()
+    queues = (state.reflections, state.compressions, state.mirroring)
+    mail = {"inbox": waiting, "outbox": await state.mailboxes.count_unsent()}
     return mail | {queue.kind: await queue.depth() for queue in queues}, age
 
 
-async def status(shared: Shared, archive: Database, *, honcho: bool) -> dict[str, Any]:
-    alive = await workers(shared)
+async def status(state: RedisState, archive: Database, *, honcho: bool) -> dict[str, Any]:
+    alive = await workers(state)
     states = [pair for news in alive.values() for pair in news["platforms"].items()]
     states.sort(key=lambda pair: -_TELLING.index(pair[1][0]))
-    queues, age = await depths(shared)
+    queues, age = await depths(state)
     reads = {}
     for read in HONCHO_READS:
         count, seconds, characters = (
@@ -54,13 +54,13 @@ async def status(shared: Shared, archive: Database, *, honcho: bool) -> dict[str
             "mean_ms": round(1000 * seconds / (count or 1), 1),
             "mean_characters": round(characters / (count or 1)),
         }
-    backlog = await archive.read(ledger.backlog) if honcho else 0
+    backlog = await archive.read(sessions.count_unmirrored) if honcho else 0
     return {
         "running": bool(alive),
         "workers": sorted(alive),
-        "platforms": {name: {"state": state, "detail": detail} for name, (state, detail) in states},
+        "platforms": {name: {"state": word, "detail": detail} for name, (word, detail) in states},
         "problems": sorted({problem for news in alive.values() for problem in news["problems"]}),
-        "open_sessions": await shared.windows.count(),
+        "open_sessions": await state.windows.count(),
         "queues": queues,
         "oldest_message_seconds": round(age, 1),
         "honcho": {"on": honcho, "backlog": backlog, "reads": reads},

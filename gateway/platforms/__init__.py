@@ -1,1 +1,1 @@
-"""Driving the adapters: listening, previews and delivery."""
+"""Drives the adapters: keeps them connected, takes their events in, and sends replies out."""

@@ -3,7 +3,6 @@
 from adapters import registry
 from adapters.base import Adapter
 from adapters.platform import AdapterSettings, Platform
-from adapters.registry import TERMINAL as TERMINAL
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets
 

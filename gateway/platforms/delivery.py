@@ -1,125 +1,159 @@
-"""Sends a stored reply, piece by piece, and records each piece as soon as it is out."""
+"""Sends a reply from an outbox, part by part, and records each part as soon as it is out."""
 
 import asyncio
 import base64
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+from adapters import registry
 from adapters.base import Adapter
 from adapters.errors import Misconfigured, Refused, TryAgain
-from adapters.messages import Target, Upload
-from agent_core.archive.guards import Superseded
+from adapters.messages import Sender, Target, Upload
+from agent_core.archive.fences import Superseded
+from common.backoff import REPLY_BACKOFF
+from common.i18n import render, tr
 from gateway import outages
-from gateway.bot import Bot
-from gateway.health.logs import message_key
-from gateway.queues.items import Outgoing
-from gateway.queues.leases import Lease
-from gateway.queues.mail import Parcel, stored_at
+from gateway.health import logs
+from gateway.health.metrics import Metrics
+from gateway.queues.items import File, Outgoing
+from gateway.queues.leases import Lease, RunAgain
+from gateway.queues.mailboxes import Mailboxes, OutboxEntry, stored_at
 
 log = logging.getLogger(__name__)
 
-GIVE_UP_AFTER = 3 * 86400
-FAULTY_FOR = 600  # and at least a few tries, for a reply that fails in an unforeseen way
-SENT_PRIVATELY = "I've answered in our direct chat."
-NO_DIRECT_CHAT = "That's private, and I can't write to you directly. Ask me in a direct chat."
+GIVE_UP_AFTER = 3 * 86400  # seconds, while the platform is down
+FAULTY_FOR = 600  # seconds, for a reply that fails in an unforeseen way
+_FAULTY_TRIES = 3  # at least, however old the reply
+_LONG_TEXT = 1000  # characters, past which rendering could hold up other chats
+_FINISHING_SECONDS = 3
+
+SENT_PRIVATELY = tr("I've answered in our direct chat.")
+NO_DIRECT_CHAT = tr("That's private, and I can't write to you directly. Ask me in a direct chat.")
 
 
+@dataclass
 class Delivery:
-    def __init__(self, bot: Bot, adapter: Adapter, lease: Lease, parcel: Parcel) -> None:
-        self._bot, self._adapter, self._lease, self._parcel = bot, adapter, lease, parcel
-        self._piece = 0
+    """One try at sending one outbox entry. It skips the parts that an earlier try delivered."""
 
-    async def run(self) -> float | None:
-        """Returns the wait before another try, if it needs one."""
-        outgoing, mail = self._parcel.outgoing, self._bot.shared.mail
-        message_key.set(outgoing.key)
+    adapter: Adapter
+    mailboxes: Mailboxes
+    metrics: Metrics
+    lease: Lease
+    entry: OutboxEntry
+    _next_part: int = field(default=0, init=False)
+
+    async def run(self) -> RunAgain | None:
+        """Send the entry and take it out of the outbox, or else say when to try again."""
+        logs.message_key.set(self.entry.outgoing.key)
+        age = time.time() - stored_at(self.entry.id)
         try:
-            await self._send_all(outgoing)
+            await self._deliver(self.entry.outgoing)
             log.info("Delivered.")
         except (TryAgain, Misconfigured) as error:
-            self._failed(error)
-            if time.time() < stored_at(self._parcel.id) + GIVE_UP_AFTER:
-                return error.after or outages.backoff(self._lease.tries, first=0.5)
+            self._count_failure(error)
+            if age < GIVE_UP_AFTER:
+                return RunAgain(error.after or REPLY_BACKOFF.delay(self.lease.tries))
             log.error("A reply has been undeliverable for days, and is dropped.")
         except Refused as error:
-            self._failed(error)
+            self._count_failure(error)
         except Exception as error:  # a fault of ours: the conversation must go on all the same
             if isinstance(error, Superseded) or outages.is_outage(error):
                 raise
             log.exception("A reply failed.")
-            self._bot.metrics.errors.labels(self._adapter.platform).inc()
-            if self._lease.tries < 3 or time.time() < stored_at(self._parcel.id) + FAULTY_FOR:
-                return outages.backoff(self._lease.tries, first=0.25)
+            self.metrics.errors.labels(self.adapter.platform).inc()
+            if self.lease.tries < _FAULTY_TRIES or age < FAULTY_FOR:
+                return RunAgain(REPLY_BACKOFF.delay(self.lease.tries))
             log.error("A reply keeps failing, and is dropped.")
-            self._bot.metrics.set_aside.inc()
-        await outages.outlast(partial(mail.sent, self._lease, self._parcel, None))
+            self.metrics.set_aside.inc()
+        remove = partial(self.mailboxes.remove_reply, self.lease, self.entry.id)
+        await outages.retry_until_available(remove)
         return None
 
-    async def _send_all(self, outgoing: Outgoing) -> None:
-        asked_in, person = outgoing.target, outgoing.person
-        if asked_in and (person is None or asked_in.chat.direct):
-            await self._send(asked_in, outgoing)
-            return
-        assert person is not None
+    async def _deliver(self, outgoing: Outgoing) -> None:
+        asked_in = outgoing.target
+        if outgoing.person and not (asked_in and asked_in.chat.direct):
+            await self._deliver_privately(outgoing, outgoing.person)
+        elif asked_in:
+            await self._send_with_files(asked_in, outgoing)
+
+    async def _deliver_privately(self, outgoing: Outgoing, person: Sender) -> None:
         try:
-            chat = await self._adapter.direct_chat(person)
-            await self._send(Target(chat, f"{outgoing.key}:private", recipient=person), outgoing)
+            chat = await self.adapter.direct_chat(person)
+            target = Target(chat, f"{outgoing.key}:private", recipient=person)
+            await self._send_with_files(target, outgoing)
             note = SENT_PRIVATELY
         except Refused as error:
-            self._failed(error)
+            self._count_failure(error)
             note = NO_DIRECT_CHAT
-        if asked_in:
-            self._piece = max(self._piece, self._parcel.sent)
-            await self._send(asked_in, Outgoing(outgoing.key, note))
+        if outgoing.target:
+            self._next_part = max(self._next_part, self.entry.parts_sent)
+            await self._send_text(outgoing.target, note)
 
-    async def _send(self, target: Target, outgoing: Outgoing) -> None:
-        adapter = self._adapter
-        text = outgoing.text or "Here you are."
-        long = len(text) > 1000  # a very long one takes a second, which other chats must not wait
-        parts = await asyncio.to_thread(adapter.render, text) if long else adapter.render(text)
-        for index, part in enumerate(parts or adapter.render("…")):
-            preview = outgoing.preview if index == 0 else ""
-            again = self._parcel.in_doubt and self._piece == self._parcel.sent
-            send = partial(adapter.send, target, index, part, preview=preview, again=again)
-            await self._once(target, send)
+    async def _send_with_files(self, target: Target, outgoing: Outgoing) -> None:
+        await self._send_text(target, outgoing.text or tr("Here you are."), outgoing.preview)
         for index, file in enumerate(outgoing.files):
-            upload = Upload(file.name, base64.b64decode(file.base64), file.media_type)
-            own = replace(target, key=f"{target.key}:file{index}")
-            try:
-                await self._once(own, partial(adapter.upload, own, upload))
-            except Refused as error:
-                (part, *_) = adapter.render(f"I couldn't send the file. {error}")
-                await self._once(own, partial(adapter.send, own, 0, part))
+            await self._send_file(replace(target, key=f"{target.key}:file{index}"), file)
 
-    async def _once(self, target: Target, request: Callable[[], Awaitable[None]]) -> None:
-        mail, lease, parcel = self._bot.shared.mail, self._lease, self._parcel
+    async def _send_text(self, target: Target, text: str, preview: str = "") -> None:
+        for index, part in enumerate(await self._split(text)):
+            is_first_unsent = self._next_part == self.entry.parts_sent
+            send = partial(
+                self.adapter.send,
+                target,
+                index,
+                part,
+                preview=preview if index == 0 else "",
+                again=is_first_unsent and self.entry.next_may_have_arrived,
+            )
+            await self._send_once(target, send)
+
+    async def _send_file(self, target: Target, file: File) -> None:
+        upload = Upload(file.name, base64.b64decode(file.base64), file.media_type)
+        try:
+            await self._send_once(target, partial(self.adapter.upload, target, upload))
+        except Refused as error:
+            parts = await self._split(tr("I couldn't send the file. {cause}", cause=error))
+            await self._send_once(target, partial(self.adapter.send, target, 0, parts[0]))
+
+    async def _split(self, text: str) -> list[str]:
+        """Return a text as the platform's own markup, in parts that it takes."""
+        text = render(text, registry.reader_for(self.adapter.platform))
+        if len(text) > _LONG_TEXT:
+            parts = await asyncio.to_thread(self.adapter.render, text)
+        else:
+            parts = self.adapter.render(text)
+        return parts or self.adapter.render("…")
+
+    async def _send_once(self, target: Target, request: Callable[[], Awaitable[None]]) -> None:
+        """Make the request for the next part, unless that part has been delivered already."""
+        part = self._next_part
 
         async def send_and_record() -> None:
             await request()
-            await outages.outlast(partial(mail.sent, lease, parcel, self._piece + 1))
+            record = partial(self.mailboxes.record_sent, self.lease, self.entry, part + 1)
+            await outages.retry_until_available(record)
 
-        if self._piece >= parcel.sent:
-            await self._adapter.pace(target.chat)
-            async with self._bot.turnstile.passage():
-                if await mail.about_to_send(lease, parcel, self._piece):
-                    await _to_the_end(send_and_record())
-        self._piece += 1
+        if part >= self.entry.parts_sent:
+            await self.adapter.pace(target.chat)
+            if await self.mailboxes.begin_sending(self.lease, self.entry, part):
+                await _finish_if_cancelled(send_and_record())
+        self._next_part += 1
 
-    def _failed(self, error: Exception) -> None:
-        self._bot.metrics.errors.labels(self._adapter.platform).inc()
-        log.warning("Not delivered on %s: %s", self._adapter.platform, error)
+    def _count_failure(self, error: Exception) -> None:
+        self.metrics.errors.labels(self.adapter.platform).inc()
+        log.warning("Not delivered on %s: %s", self.adapter.platform, error)
 
 
-async def _to_the_end(work: Awaitable[None]) -> None:
+async def _finish_if_cancelled(work: Awaitable[None]) -> None:
     """A send that was cancelled halfway would be repeated, so it gets a moment to finish."""
     task = asyncio.ensure_future(work)
     try:
         await asyncio.shield(task)
     except asyncio.CancelledError:
-        await asyncio.wait([task], timeout=3)
+        await asyncio.wait([task], timeout=_FINISHING_SECONDS)
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
         raise

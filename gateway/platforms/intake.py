@@ -1,132 +1,154 @@
-"""The door of the inbox: decides which events are the bot's business, and stores those."""
+"""Takes an adapter's events, and puts those that are the bot's business into an inbox.
+
+This is only a first sieve. Whether an item may be acted on is judged when it is handled.
+"""
 
 import logging
 import math
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
+from adapters import registry
 from adapters.base import EVERYWHERE_ELSE
 from adapters.messages import Event, MenuItem, Message, Revision
 from adapters.recent import Recent
-from agent_core.archive import choices, people
-from agent_core.archive.database import Tx
-from agent_core.prompt import personality
-from gateway import outages
-from gateway.access import roles
-from gateway.access.roles import Role
-from gateway.bot import Bot
-from gateway.commands import registry
-from gateway.conversation.batching import continues
-from gateway.health.logs import message_key as logged_key
-from gateway.platforms.catalog import TERMINAL
-from gateway.queues.items import Incoming, Kind, message_key
-from gateway.queues.mail import Rate
+from agent_core.archive import messages
+from agent_core.archive.database import Database
+from agent_core.archive.transaction import Tx
+from common.ids import AccountId, ConversationId
+from gateway.access import listening, roles
+from gateway.access.actor import Role
+from gateway.config.live import LiveConfig
+from gateway.health import logs
+from gateway.health.metrics import Metrics
+from gateway.outages import retry_until_available
+from gateway.platforms.pieces import continues
+from gateway.queues.items import INBOX_FORMAT, Incoming, Kind, message_key
+from gateway.queues.mailboxes import Rate
+from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
 
-_WEIGHT = 5  # of a message, against 1 for one that is overheard or part of an album
+_QUESTION_WEIGHT = 5  # against 1 for a message that is overheard or part of an album
+_UNFINISHED_SECONDS = 60
 
 
-class Door:
-    def __init__(self, bot: Bot, platform: str) -> None:
-        self._bot, self._platform = bot, platform
-        self._unfinished: Recent[tuple[str, str], Message] = Recent(60)  # pastes and albums
-        self.was_connected = False
+@dataclass
+class InboxIntake:
+    """The gateway, as one platform's listening adapter sees it. See `adapters.base.Intake`.
 
-    @property
-    def menu(self) -> Sequence[MenuItem]:
-        return registry.MENU
+    Attributes:
+        suggest: Gives the values to suggest for a command's argument.
+    """
+
+    platform: str
+    archive: Database
+    state: RedisState
+    live: LiveConfig
+    metrics: Metrics
+    menu: Sequence[MenuItem]
+    suggest: Callable[[str], Sequence[str]]
+    was_connected: bool = False
+
+    def __post_init__(self) -> None:
+        # Each sender's last message, if more of its album or paste may follow.
+        self._unfinished: Recent[tuple[ConversationId, AccountId], Message] = Recent(
+            _UNFINISHED_SECONDS
+        )
+
+    async def accept(self, event: Event) -> None:
+        """Store an event, and wait while the stores are down."""
+        key = message_key(event.chat, event.id)
+        token = logs.message_key.set(key)
+        try:
+            await retry_until_available(partial(self._store, event))
+        except Exception:  # a fault of ours: one event must not stop all the others
+            log.exception("An event could not be put into its inbox.")
+            self.metrics.set_aside.inc()
+            entry = INBOX_FORMAT.encode(event if isinstance(event, Revision) else Incoming(event))
+            await self.state.mailboxes.set_aside.add(f"event:{key}", entry, "it cannot be stored")
+        finally:
+            logs.message_key.reset(token)
 
     def completions(self, command: str) -> Sequence[str]:
-        names = personality.catalogue(self._bot.config.agent)
-        return ["none", *sorted(names)] if command == "personality" else []
+        return self.suggest(command)
 
     def connected(self, advice: str = "") -> None:
         self.was_connected = True
-        self._bot.metrics.platform(self._platform, "listening", advice)
-        log.info("Listening on %s.", self._platform)
+        self.metrics.platform(self.platform, "listening", advice)
+        log.info("Listening on %s.", self.platform)
         if advice:
             log.warning("%s", advice)
 
     async def bookmarks(self) -> dict[str, str]:
-        return await outages.outlast(partial(self._bot.shared.bookmarks, self._platform))
+        return await retry_until_available(self.state.bookmarks(self.platform).load)
 
     async def bookmark(self, name: str, position: str) -> None:
-        save, at = self._bot.shared.bookmark, math.inf if name == EVERYWHERE_ELSE else time.time()
-        await outages.outlast(partial(save, self._platform, name, position, at))
+        saved_at = math.inf if name == EVERYWHERE_ELSE else time.time()  # that one is never evicted
+        bookmarks = self.state.bookmarks(self.platform)
+        await retry_until_available(partial(bookmarks.save, name, position, saved_at))
 
-    async def accept(self, event: Event) -> None:
-        token = logged_key.set(message_key(event.chat, event.id))
-        try:
-            if isinstance(event, Revision):
-                await outages.outlast(partial(self._revise, event))
-            elif not event.sender.is_bot:
-                await outages.outlast(partial(self._receive, event))
-        finally:
-            logged_key.reset(token)
+    async def _store(self, event: Event) -> None:
+        if isinstance(event, Revision):
+            await self._store_revision(event)
+        elif not event.sender.is_bot:
+            await self._store_message(event)
 
-    async def _revise(self, revision: Revision) -> None:
-        """It queues behind its message, if the bot has that at all."""
-        key, mail = message_key(revision.chat, revision.id), self._bot.shared.mail
-        conversation = await mail.conversation_of(key) or await self._bot.archive.read(_where, key)
+    async def _store_revision(self, revision: Revision) -> None:
+        """Queue an edit or a deletion behind its message, if the bot has that message at all."""
+        key = message_key(revision.chat, revision.id)
+        conversation = await self.state.mailboxes.conversation_of(key)
+        if conversation is None:
+            location = await self.archive.read(messages.locate, key)
+            conversation = location.conversation if location else None
         if conversation:
-            await mail.receive(conversation, revision)
+            await self.state.mailboxes.receive(conversation, revision)
 
-    async def _receive(self, message: Message) -> None:
-        bot, kind = self._bot, await self._kind(message)
+    async def _store_message(self, message: Message) -> None:
+        kind = await self._classify(message)
         if kind is None:
             return
+        mailboxes = self.state.mailboxes
         conversation = message.chat.conversation
-        outcome = await bot.shared.mail.receive(
-            conversation, Incoming(message, kind), self._rate(message, kind)
-        )
-        if outcome == "over" and kind == "ask":
-            bare = replace(message, text="", command=None, reply_to=None, attachments=())
-            await bot.shared.mail.receive(conversation, Incoming(bare, "flood"))
-        log.log(logging.DEBUG if outcome == "dropped" else logging.INFO, "Inbox: %s.", outcome)
+        rate = self._rate_for(message, kind)
+        receipt = await mailboxes.receive(conversation, Incoming(message, kind), rate)
+        if receipt == "over" and kind == "ask":
+            wordless = replace(message, text="", command=None, reply_to=None, attachments=())
+            await mailboxes.receive(conversation, Incoming(wordless, "flood"))
+        log.log(logging.DEBUG if receipt == "dropped" else logging.INFO, "Inbox: %s.", receipt)
 
-    async def _kind(self, message: Message) -> Kind | None:
-        who = (message.chat.conversation, message.sender.account)
-        last = self._unfinished.get(who)
-        fragment = message.expects_more or (last and continues(last, message))
+    async def _classify(self, message: Message) -> Kind | None:
+        """Return what is to be done with a message, or None if it is not the bot's business."""
+        writer = (message.chat.conversation, message.sender.account)
+        last = self._unfinished.get(writer)
+        is_piece = message.expects_more or (last is not None and continues(last, message))
         if message.expects_more:
-            self._unfinished[who] = message
-        if message.opens_thread and not message.command:
-            await self._bot.archive.write(self._follow, message)
+            self._unfinished[writer] = message
+
+        if message.opens_thread and message.addressed and not message.command:
+            await self.archive.write(self._follow_thread, message)
         if message.addressed or message.command:
             return "ask"
-        kind = await self._bot.archive.read(self._unaddressed, message)
-        return kind or ("fragment" if fragment else None)
+        kind = await self.archive.read(listening.kind_of_unaddressed, message, self.live.current)
+        return kind or ("fragment" if is_piece else None)
 
-    def _follow(self, tx: Tx, message: Message) -> None:
-        if message.addressed and roles.identify(tx, message, self._bot.config).role >= Role.MEMBER:
-            choices.put(tx, message.chat.conversation, choices.FOLLOWED, "yes")
+    def _follow_thread(self, tx: Tx, message: Message) -> None:
+        if roles.identify(tx, message, self.live.current).role >= Role.MEMBER:
+            listening.follow(tx, message.chat)
 
-    def _unaddressed(self, tx: Tx, message: Message) -> Kind | None:
-        if choices.get(tx, message.chat.conversation, choices.FOLLOWED):
-            return "ask"
-        mode = roles.mode_of(tx, message.chat, self._bot.config)
-        if mode == "mention" or people.opted_out(tx, message.sender.account):
+    def _rate_for(self, message: Message, kind: Kind) -> Rate | None:
+        """Return the limit to count a message against. Counting it here bounds the inbox."""
+        if registry.describe(self.platform).is_operator:
             return None
-        return "ask" if mode == "all" else "overhear"
-
-    def _rate(self, message: Message, kind: Kind) -> Rate | None:
-        if self._platform == TERMINAL:
-            return None
-        stop = message.command is not None and message.command.name == "stop"
+        is_stop = message.command is not None and message.command.name == "stop"
         # By when it was sent: a backlog that comes all at once after a restart is no flood.
-        counter = f"{'stop' if stop else kind}:{message.sender.account}:{message.sent_at // 60:.0f}"
-        weight = _WEIGHT if kind == "ask" and not message.album else 1
-        limit = self._bot.config.limits.messages_per_minute
+        minute = int(message.sent_at // 60)
         # A new limit counts afresh, or somebody already past it would be dropped with no notice.
-        return Rate(f"{counter}:{limit}", limit * _WEIGHT, weight)
-
-
-def _where(tx: Tx, key: str) -> str | None:
-    sql = (
-        "SELECT conversation FROM sessions WHERE id = (SELECT session FROM messages WHERE key = ?)"
-    )
-    conversation: str | None = tx.value(sql, key)
-    return conversation
+        limit = self.live.current.limits.messages_per_minute
+        return Rate(
+            counter=f"{'stop' if is_stop else kind}:{message.sender.account}:{minute}:{limit}",
+            limit=limit * _QUESTION_WEIGHT,
+            weight=_QUESTION_WEIGHT if kind == "ask" and not message.album else 1,
+        )

@@ -1,21 +1,118 @@
-"""What goes through the queues, and its form as JSON."""
+"""What goes through the queues, and the JSON that each is stored as."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from adapters.messages import Attachment, Chat, Command, Message, Quote, Revision, Sender, Target
+from adapters.messages import Chat, Message, Revision, Sender, Target
+from agent_core.turn.journal import FinishedCall
+from common.ids import MessageKey
+from common.stored_json import JsonFormat
 
 MAX_FILE_BYTES = 10_000_000  # the least that any platform takes
 
 Kind = Literal[
-    "ask",
-    "overhear",
+    "ask",  # to be answered: a question or a command
+    "overhear",  # to be remembered, and not answered
     "fragment",  # kept only in case the rest of its album or paste is addressed to the bot
-    "flood",  # stands for the messages that were over the limit
+    "flood",  # stands for the messages that were over the rate limit
     "reminder",
     "task",
+    "edit",  # these two are made from a `Revision`, once its author is known
+    "deletion",
 ]
+
+
+def message_key(chat: Chat, message_id: str) -> MessageKey:
+    """Return the key by which the inbox and the archive know a platform's message."""
+    return MessageKey(f"{chat.platform}:{chat.workspace}:{chat.id}:{message_id}")
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    """A message in an inbox, and what is to be done with it."""
+
+    message: Message
+    kind: Kind = "ask"
+
+    @property
+    def key(self) -> MessageKey:
+        return message_key(self.message.chat, self.message.id)
+
+    @property
+    def is_scheduled(self) -> bool:
+        return self.kind in ("reminder", "task")
+
+    def reply_target(self) -> Target:
+        """Return where the answer to this message goes."""
+        message = self.message
+        return Target(
+            chat=message.chat,
+            key=self.key,
+            answers="" if self.is_scheduled else message.id,
+            recipient=message.sender,
+            opens_thread=message.opens_thread,
+            reply_token=message.reply_token,
+        )
+
+    def aside_target(self, purpose: str) -> Target:
+        """Return where to send something other than the answer, such as an announcement."""
+        message = self.message
+        return Target(
+            chat=message.chat,
+            key=f"{self.key}:{purpose}",
+            recipient=message.sender,
+            opens_thread=message.opens_thread,
+        )
+
+
+InboxItem = Incoming | Revision
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file to send with a reply."""
+
+    name: str
+    media_type: str
+    base64: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    """A reply or a notice in an outbox.
+
+    Attributes:
+        person: If set, the text goes to their direct chat, and `target` is told only that.
+        preview: The handle of a message in the making, which this one replaces.
+    """
+
+    key: str
+    text: str
+    target: Target | None = None
+    person: Sender | None = None
+    files: tuple[File, ...] = ()
+    preview: str = ""
+
+    @classmethod
+    def to(cls, target: Target, text: str) -> "Outgoing":
+        return cls(target.key, text, target)
+
+
+@dataclass
+class Attempt:
+    """How far the handling of one batch of inbox entries has come. It survives a crash."""
+
+    entry_ids: list[str]
+    starts: int = 0  # that a crash cut short, plus the one under way
+    failures: int = 0
+    waits: int = 0  # for the model or the platform
+    told: bool = False  # that the model is out of reach
+    fresh: bool = True  # this is the first try
+    retry_at: float = 0
+    preview: str = ""
+    questions: int = 0  # put to the speaker, after each of which the reply starts afresh
+    answers: str = ""  # the id of their latest yes or no
+    finished_calls: list[FinishedCall] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,97 +123,20 @@ class Origin:
     sender: Sender
 
     def encode(self) -> str:
-        return json.dumps(self, default=_fields)
+        return _ORIGIN_FORMAT.encode(self)
 
-    @classmethod
-    def decode(cls, text: str) -> "Origin":
-        fields = json.loads(text)
-        return cls(Chat(**fields["chat"]), _sender(fields["sender"]))
-
-
-@dataclass(frozen=True, slots=True)
-class Incoming:
-    message: Message
-    kind: Kind = "ask"
-
-    @property
-    def key(self) -> str:
-        return message_key(self.message.chat, self.message.id)
+    @staticmethod
+    def decode(text: str) -> "Origin":
+        """Read what `encode` wrote, or raise UnreadableEntry."""
+        return _ORIGIN_FORMAT.decode(text)
 
 
-@dataclass(frozen=True, slots=True)
-class File:
-    name: str
-    media_type: str
-    base64: str
+def _rename_letters(attempt: Any) -> Any:
+    """Upgrade version 1 of an attempt, which called its entries letters."""
+    return {**attempt, "entry_ids": attempt["letters"]}
 
 
-@dataclass(frozen=True, slots=True)
-class Outgoing:
-    """An outbox entry. With `person` it goes to their direct chat, and `target` hears only that."""
-
-    key: str
-    text: str
-    target: Target | None = None
-    person: Sender | None = None
-    files: tuple[File, ...] = ()
-    preview: str = ""
-
-
-Item = Incoming | Revision
-
-
-def message_key(chat: Chat, message_id: str) -> str:
-    return f"{chat.platform}:{chat.workspace}:{chat.id}:{message_id}"
-
-
-def target_of(item: Incoming, purpose: str = "") -> Target:
-    message, key = item.message, item.key + purpose
-    answers = "" if purpose or item.kind in ("reminder", "task") else message.id
-    token = "" if purpose else message.reply_token
-    return Target(message.chat, key, answers, message.sender, message.opens_thread, token)
-
-
-def reply_to(item: Incoming, text: str, purpose: str = "", **more: Any) -> Outgoing:
-    """With a `purpose`, it is an aside and not the answer."""
-    target = target_of(item, purpose)
-    return Outgoing(target.key, text, target, **more)
-
-
-def encode(item: Item | Outgoing) -> str:
-    return json.dumps(item, default=_fields)
-
-
-def decode_item(text: str) -> Item:
-    fields = json.loads(text)
-    if "message" not in fields:
-        return Revision(**fields | {"chat": Chat(**fields["chat"])})
-    message, quote = fields["message"], fields["message"]["reply_to"]
-    message |= {
-        "chat": Chat(**message["chat"]),
-        "sender": _sender(message["sender"]),
-        "command": message["command"] and Command(**message["command"]),
-        "reply_to": quote and Quote(**quote | {"sender": _sender(quote["sender"])}),
-        "attachments": tuple(Attachment(**each) for each in message["attachments"]),
-    }
-    return Incoming(**fields | {"message": Message(**message)})
-
-
-def decode_outgoing(text: str) -> Outgoing:
-    fields = json.loads(text)
-    if target := fields["target"]:
-        recipient = target["recipient"] and _sender(target["recipient"])
-        fields["target"] = Target(
-            **target | {"chat": Chat(**target["chat"]), "recipient": recipient}
-        )
-    fields["person"] = fields["person"] and _sender(fields["person"])
-    return Outgoing(**fields | {"files": tuple(File(**each) for each in fields["files"])})
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    return {name: getattr(value, name) for name in value.__slots__}
-
-
-def _sender(fields: dict[str, Any]) -> Sender:
-    fields["roles"] = tuple(fields["roles"])
-    return Sender(**fields)
+INBOX_FORMAT: JsonFormat[InboxItem] = JsonFormat(InboxItem)
+OUTBOX_FORMAT: JsonFormat[Outgoing] = JsonFormat(Outgoing)
+ATTEMPT_FORMAT: JsonFormat[Attempt] = JsonFormat(Attempt, upgrades=[_rename_letters])
+_ORIGIN_FORMAT: JsonFormat[Origin] = JsonFormat(Origin)

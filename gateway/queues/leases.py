@@ -1,89 +1,121 @@
-"""Queues of named work, each name held by one worker at a time.
+"""Queues of named work, in which each name is held by one worker at a time.
 
-A queue is a sorted set of names by the time at which each may next be taken. Taking one moves it
-a few seconds ahead, and so does each renewal: when a worker dies, its work simply falls due again.
+A queue is a sorted set of names, by the time at which each may next be taken. Taking one moves it
+a few seconds ahead, and so does each renewal. When a worker dies, its work simply falls due again.
 """
 
 import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from redis.asyncio import Redis
+from redis.commands.core import AsyncScript
 from redis.exceptions import ResponseError
 
-from agent_core.archive.guards import Fence, Superseded
+from agent_core.archive.fences import Fence, Superseded
 
 LEASE_SECONDS = 6.0
 
-# Every script is given the queue, a name and a lease's token, then its own arguments.
+# Every script starts so. `poke` makes the name due; if it is held, that is noted for its release.
 _PRELUDE = """
 local queue, name, token = KEYS[1], ARGV[1], ARGV[2]
 local leases, poked, tries = queue .. ':leases', queue .. ':poked', queue .. ':tries'
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 local function poke(delay)
-  redis.call('ZADD', redis.call('HEXISTS', leases, name) == 1 and poked or queue,
-    'LT', now + delay, name)
+  local is_held = redis.call('HEXISTS', leases, name) == 1
+  redis.call('ZADD', is_held and poked or queue, 'LT', now + delay, name)
   if delay == 0 then redis.call('PUBLISH', queue, name) end
 end
 """
-HELD = "if redis.call('HGET', leases, name) ~= token then return redis.error_reply('LOST it') end\n"
-
-_CLAIM = """
-local found = {}
-local fresh = string.format('%d%06d', clock[1], clock[2])
-for _, due in ipairs(redis.call('ZRANGEBYSCORE', queue, '-inf', now, 'LIMIT', 0, ARGV[3])) do
-  redis.call('ZADD', queue, now + ARGV[4], due)
-  redis.call('ZREM', poked, due)
-  redis.call('HSET', leases, due, fresh)
-  table.insert(found, {due, fresh, redis.call('HINCRBY', tries, due, 1)})
-end
-return found
+_REQUIRE_LEASE = """
+if redis.call('HGET', leases, name) ~= token then return redis.error_reply('LOST it') end
 """
-_RENEW = """
-local kept = {}
-for i = 4, #ARGV, 2 do
-  local held = redis.call('HGET', leases, ARGV[i]) == ARGV[i + 1]
-  if held then redis.call('ZADD', queue, now + ARGV[3], ARGV[i]) end
-  table.insert(kept, held and 1 or 0)
+_POKE = "poke(tonumber(ARGV[3]))"
+_CLAIM = """
+local limit, duration = ARGV[3], ARGV[4]
+local new_token = string.format('%d%06d', clock[1], clock[2])
+local claimed = {}
+for _, due in ipairs(redis.call('ZRANGEBYSCORE', queue, '-inf', now, 'LIMIT', 0, limit)) do
+  redis.call('ZADD', queue, now + duration, due)
+  redis.call('ZREM', poked, due)
+  redis.call('HSET', leases, due, new_token)
+  table.insert(claimed, {due, new_token, redis.call('HINCRBY', tries, due, 1)})
 end
-return kept
+return claimed
+"""
+# After the duration come pairs of a name and its lease's token.
+_RENEW = """
+local duration = ARGV[3]
+local renewed = {}
+for i = 4, #ARGV, 2 do
+  local is_held = redis.call('HGET', leases, ARGV[i]) == ARGV[i + 1]
+  if is_held then redis.call('ZADD', queue, now + duration, ARGV[i]) end
+  table.insert(renewed, is_held and 1 or 0)
+end
+return renewed
 """
 _RELEASE = """
-local again = math.min(ARGV[3] == '' and math.huge or now + ARGV[3],
-  tonumber(redis.call('ZSCORE', poked, name) or math.huge))
+local is_finished = ARGV[3] == ''
+local asked_at = is_finished and math.huge or now + ARGV[3]
+local due_at = math.min(asked_at, tonumber(redis.call('ZSCORE', poked, name) or math.huge))
 redis.call('HDEL', leases, name)
 redis.call('ZREM', poked, name)
-if ARGV[3] == '' then redis.call('HDEL', tries, name) end
-if again == math.huge then redis.call('ZREM', queue, name)
-else redis.call('ZADD', queue, again, name) end
-if again <= now then redis.call('PUBLISH', queue, name) end
+if is_finished then redis.call('HDEL', tries, name) end
+if due_at == math.huge then
+  redis.call('ZREM', queue, name)
+else
+  redis.call('ZADD', queue, due_at, name)
+end
+if due_at <= now then redis.call('PUBLISH', queue, name) end
 """
+
+
+class RunAgain(NamedTuple):
+    """What a job returns if its work is not finished."""
+
+    after: float  # seconds
 
 
 @dataclass
 class Lease:
+    """One worker's hold on one name.
+
+    Attributes:
+        token: Grows with Redis's clock, so a later lease has a greater one even after a flush.
+        tries: How often the name has been taken since its work was last finished.
+        expires_at: By this process's monotonic clock. It is 0 once the lease is known to be lost.
+        news: Is set when more work arrives for the name.
+    """
+
     queue: "Queue"
     name: str
-    token: str  # grows with Redis's clock, so a later lease has a greater one even after a flush
-    tries: int  # since the work was last finished
-    until: float  # by this process's monotonic clock
+    token: str
+    tries: int
+    expires_at: float
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def fence(self) -> Fence:
+        """The lease, as the archive checks it."""
         return Fence(f"{self.queue.kind} {self.name}", int(self.token))
 
     @property
     def valid(self) -> bool:
-        return time.monotonic() < self.until
+        return time.monotonic() < self.expires_at
+
+    @property
+    def lost(self) -> bool:
+        """Whether Redis has said that the name is no longer this worker's."""
+        return self.expires_at == 0
 
     async def run(self, script: str, keys: Sequence[str], *arguments: str | int) -> Any:
-        """Run a script only if the lease still holds. Raises Superseded."""
+        """Run a Lua script, or raise Superseded if the lease no longer holds."""
         try:
-            return await self.queue.run(HELD + script, self.name, keys, arguments, self.token)
+            guarded = _REQUIRE_LEASE + script
+            return await self.queue.run(guarded, self.name, keys, arguments, self.token)
         except ResponseError as error:
             if str(error).startswith("LOST"):
                 raise Superseded(self.name) from None
@@ -91,10 +123,13 @@ class Lease:
 
 
 class Queue:
+    """One kind of work, such as a platform's conversations or the places to reflect on."""
+
     def __init__(self, redis: Redis, prefix: str, kind: str) -> None:
-        self.kind, self.key = kind, f"{prefix}queue:{kind}"
+        self.kind = kind
+        self.key = f"{prefix}queue:{kind}"
         self._redis = redis
-        self._scripts: dict[str, Any] = {}
+        self._scripts: dict[str, AsyncScript] = {}
 
     async def run(
         self,
@@ -104,42 +139,46 @@ class Queue:
         arguments: Sequence[str | int] = (),
         token: str = "",
     ) -> Any:
-        """The script's own keys start at KEYS[2], and its arguments at ARGV[3]."""
+        """Run a Lua script for a name. Its keys start at KEYS[2], and its arguments at ARGV[3]."""
         if script not in self._scripts:
             self._scripts[script] = self._redis.register_script(_PRELUDE + script)
         return await self._scripts[script]([self.key, *keys], [name, token, *arguments])
 
     async def poke(self, name: str, delay: float = 0) -> None:
-        """Have the work done by then, and once more if it is under way now."""
-        await self.run("poke(tonumber(ARGV[3]))", name, arguments=[_ms(delay)])
+        """Have a name's work done within `delay` seconds, and once more if it is under way now."""
+        await self.run(_POKE, name, arguments=[_milliseconds(delay)])
 
     async def ensure(self, names: Sequence[str]) -> None:
-        """Queue what is not queued, without cutting short any wait."""
+        """Queue the names that are not queued, and leave the others' waits as they are."""
         if names and await self._redis.zadd(self.key, dict.fromkeys(names, 0), nx=True):
             await self._redis.publish(self.key, "")
 
     async def has(self, name: str) -> bool:
+        """Say whether a name's work is waiting or under way."""
         return await self._redis.zscore(self.key, name) is not None
 
     async def depth(self) -> int:
+        """Count the names whose work is waiting or under way."""
         return int(await self._redis.zcard(self.key))
 
     async def claim(self, limit: int) -> list[Lease]:
-        until = time.monotonic() + LEASE_SECONDS
-        found = await self.run(_CLAIM, arguments=[limit, _ms(LEASE_SECONDS)])
-        return [Lease(self, name, token, tries, until) for name, token, tries in found]
+        """Take a lease on each of up to `limit` names that are due."""
+        expires_at = time.monotonic() + LEASE_SECONDS
+        claimed = await self.run(_CLAIM, arguments=[limit, _milliseconds(LEASE_SECONDS)])
+        return [Lease(self, name, token, tries, expires_at) for name, token, tries in claimed]
 
-    async def renew(self, held: Sequence[Lease]) -> None:
-        """One that has been lost gets an `until` of 0."""
-        until = time.monotonic() + LEASE_SECONDS
-        pairs = [part for lease in held for part in (lease.name, lease.token)]
-        kept = await self.run(_RENEW, arguments=[_ms(LEASE_SECONDS), *pairs])
-        for lease, still_held in zip(held, kept, strict=True):
-            lease.until = until if still_held else 0
+    async def renew(self, leases: Sequence[Lease]) -> None:
+        """Extend the leases that still hold, and mark the others as lost."""
+        expires_at = time.monotonic() + LEASE_SECONDS
+        pairs = [value for lease in leases for value in (lease.name, lease.token)]
+        renewed = await self.run(_RENEW, arguments=[_milliseconds(LEASE_SECONDS), *pairs])
+        for lease, still_holds in zip(leases, renewed, strict=True):
+            lease.expires_at = expires_at if still_holds else 0
 
-    async def release(self, lease: Lease, again_in: float | None) -> None:
-        await lease.run(_RELEASE, (), "" if again_in is None else _ms(again_in))
+    async def release(self, lease: Lease, again: RunAgain | None) -> None:
+        """Give a lease back, with its work finished or to be taken up again."""
+        await lease.run(_RELEASE, (), "" if again is None else _milliseconds(again.after))
 
 
-def _ms(seconds: float) -> int:
+def _milliseconds(seconds: float) -> int:
     return max(int(seconds * 1000), 0)

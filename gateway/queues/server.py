@@ -24,6 +24,7 @@ from redis.exceptions import TimeoutError as RedisTimeout
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.schema import Config
+from gateway.outages import RedisUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +38,6 @@ _OPTIONS = (
     # A snapshot would keep the bytes of deleted stream entries, and so erased words.
     *("--aof-use-rdb-preamble", "no"),
 )
-
-
-class RedisUnavailable(Exception):
-    """The message names the cause and the fix, and holds no password."""
 
 
 @contextlib.asynccontextmanager

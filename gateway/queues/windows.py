@@ -1,95 +1,153 @@
-"""Open sessions in Redis: each one's window, and when each was last active."""
+"""The open sessions in Redis: each one's window, and when each was last active.
+
+A window is a list: its head, then its entries.
+"""
 
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from redis.asyncio import Redis
 
-from agent_core.turn.window import Entry, Head, Stale, Window
+from agent_core.archive.epochs import Stale
+from agent_core.turn.window import Window, WindowEntry, WindowHead
+from common.ids import SessionId
+from common.stored_json import JsonFormat, UnreadableEntry
 from gateway.queues.leases import Lease
 
-_LIFETIME = 2 * 86400  # of a window that nothing closes; the archive can rebuild it
+log = logging.getLogger(__name__)
+
+_LIFETIME = 2 * 86400  # seconds, for a window that nothing closes; the archive can rebuild it
+_CHECKED_AT_ONCE = 100  # windows, so that Redis is never held up for long
 
 _SAVE = f"""
 redis.call('DEL', KEYS[2])
 for i = 3, #ARGV do redis.call('RPUSH', KEYS[2], ARGV[i]) end
 redis.call('EXPIRE', KEYS[2], {_LIFETIME})
 """
-_SIFTED = 100  # windows at a time, so that Redis is never held up for long
-_SIFT = """
+_APPEND = f"""
+redis.call('RPUSHX', KEYS[2], ARGV[3])
+return redis.call('EXPIRE', KEYS[2], {_LIFETIME})
+"""
+_DROP_STALE = """
 local epochs, marks = unpack(cjson.decode(ARGV[1]))
 for i, window in ipairs(KEYS) do
   local rows = redis.call('LRANGE', window, 0, #marks > 0 and -1 or 0)
-  local stale = rows[1] and tonumber(string.match(rows[1], '"epoch": (%d+)')) < epochs[i]
+  local stale = rows[1] and tonumber(string.match(rows[1], '"epoch": ?(%d+)') or -1) < epochs[i]
   for _, row in ipairs(rows) do
     for _, mark in ipairs(marks) do stale = stale or string.find(row, mark, 1, true) end
   end
   if stale then redis.call('DEL', window) end
 end
 """
-_APPEND = f"""
-redis.call('RPUSHX', KEYS[2], ARGV[3])
-return redis.call('EXPIRE', KEYS[2], {_LIFETIME})
-"""
+
+# Version 1 stored a notice as its English text, which began so.
+_VERSION_1_NOTICES = {
+    "I can't help": "declined",
+    "Sorry, the model": "rejected",
+    "(I reached": "cut_off",
+    "(I stopped": "out_of_steps",
+}
+
+
+def _upgrade_head(head: Any) -> Any:
+    return {
+        **head,
+        "running_summary": head["digest"],
+        "summarised_through": head["digest_through"],
+        "starts_after": head["after"],
+    }
+
+
+def _upgrade_entry(entry: Any) -> Any:
+    text = str(entry["notice"])
+    notices = [name for start, name in _VERSION_1_NOTICES.items() if text.startswith(start)]
+    return {
+        **entry,
+        "first_id": entry["first"],
+        "last_id": entry["last"],
+        "notice": notices[0] if notices else None,
+    }
+
+
+_HEAD_FORMAT: JsonFormat[WindowHead] = JsonFormat(WindowHead, upgrades=[_upgrade_head])
+_ENTRY_FORMAT: JsonFormat[WindowEntry] = JsonFormat(WindowEntry, upgrades=[_upgrade_entry])
 
 
 class Windows:
-    def __init__(self, redis: Redis, prefix: str) -> None:
-        self._redis, self._prefix, self._idle = redis, prefix, f"{prefix}idle"
+    """The windows of all open sessions. Only a lease's holder writes one, by `LeasedWindows`."""
 
-    def key(self, session: str) -> str:
+    def __init__(self, redis: Redis, prefix: str) -> None:
+        self._redis = redis
+        self._prefix = prefix
+        self._last_active = f"{prefix}idle"
+
+    def key(self, session: SessionId) -> str:
         return f"{self._prefix}window:{session}"
 
-    async def load(self, session: str) -> Window | None:
+    async def load(self, session: SessionId) -> Window | None:
+        """Return a session's window, or None if it must be rebuilt from the archive."""
         rows = await self._redis.lrange(self.key(session), 0, -1)
         if not rows:
             return None
-        return Window(Head(**json.loads(rows[0])), [Entry(**json.loads(row)) for row in rows[1:]])
+        head, *entries = rows
+        try:
+            return Window(_HEAD_FORMAT.decode(head), [_ENTRY_FORMAT.decode(row) for row in entries])
+        except UnreadableEntry as error:
+            log.warning("The window of session %s is rebuilt: %s.", session, error)
+            return None
 
-    async def drop(self, sessions: Sequence[str]) -> None:
+    async def drop(self, sessions: Sequence[SessionId]) -> None:
+        """Delete these sessions' windows."""
         if sessions:
             await self._redis.delete(*map(self.key, sessions))
 
-    async def drop_stale(self, epochs: Mapping[str, int], marks: Sequence[str] = ()) -> None:
-        """Drop each session's window if it is from before that epoch, or has one of the marks."""
+    async def drop_stale(self, epochs: Mapping[SessionId, int], marks: Sequence[str] = ()) -> None:
+        """Delete each session's window if it is from before that epoch, or has one of the marks."""
         sessions = list(epochs)
-        while batch := sessions[-_SIFTED:]:
-            del sessions[-_SIFTED:]
+        for start in range(0, len(sessions), _CHECKED_AT_ONCE):
+            batch = sessions[start : start + _CHECKED_AT_ONCE]
             arguments = json.dumps([[epochs[session] for session in batch], marks])
-            await self._redis.eval(_SIFT, len(batch), *map(self.key, batch), arguments)
+            await self._redis.eval(_DROP_STALE, len(batch), *map(self.key, batch), arguments)
 
-    async def active(self, times: Mapping[str, float]) -> None:
+    async def mark_active(self, times: Mapping[SessionId, float]) -> None:
+        """Record when sessions were last active, unless a later time is known."""
         if times:
-            await self._redis.zadd(self._idle, dict(times), gt=True)
+            scores: dict[str, float] = {str(session): at for session, at in times.items()}
+            await self._redis.zadd(self._last_active, scores, gt=True)
 
-    async def idle(self, before: float, limit: int, skip: int) -> list[str]:
-        found: Any = await self._redis.zrangebyscore(self._idle, "-inf", before, skip, limit)
+    async def idle_since(self, at: float, *, skip: int, limit: int) -> list[SessionId]:
+        """Return the sessions that have not been active since a time, the longest idle first."""
+        found: Any = await self._redis.zrangebyscore(self._last_active, "-inf", at, skip, limit)
         return list(found)
 
-    async def close(self, session: str) -> None:
+    async def close(self, session: SessionId) -> None:
+        """Delete all that Redis has of a session."""
         await self.drop([session])
-        await self._redis.zrem(self._idle, session)
+        await self._redis.zrem(self._last_active, session)
 
     async def count(self) -> int:
-        return int(await self._redis.zcard(self._idle))
+        """Count the open sessions."""
+        return int(await self._redis.zcard(self._last_active))
 
 
 @dataclass(frozen=True)
-class HeldWindows:
-    """The windows, as the holder of a conversation's lease may change them."""
+class LeasedWindows:
+    """The windows, as the holder of a conversation's lease may change them. See `WindowStore`."""
 
     windows: Windows
     lease: Lease
 
-    async def load(self, session: str) -> Window | None:
+    async def load(self, session: SessionId) -> Window | None:
         return await self.windows.load(session)
 
     async def save(self, window: Window) -> None:
-        rows = (json.dumps(vars(row)) for row in (window.head, *window.entries))
+        rows = [_HEAD_FORMAT.encode(window.head), *map(_ENTRY_FORMAT.encode, window.entries)]
         await self.lease.run(_SAVE, [self.windows.key(window.head.session)], *rows)
 
-    async def append(self, session: str, entry: Entry) -> None:
-        if not await self.lease.run(_APPEND, [self.windows.key(session)], json.dumps(vars(entry))):
+    async def append(self, session: SessionId, entry: WindowEntry) -> None:
+        keys = [self.windows.key(session)]
+        if not await self.lease.run(_APPEND, keys, _ENTRY_FORMAT.encode(entry)):
             raise Stale

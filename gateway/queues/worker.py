@@ -1,4 +1,4 @@
-"""Works a queue: takes what is due, keeps its leases alive, and gives it back when done."""
+"""Works a queue: takes what is due, keeps its leases alive, and gives them back when done."""
 
 import asyncio
 import contextlib
@@ -8,19 +8,23 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from redis.asyncio import Redis
 
-from agent_core.archive.guards import Superseded
+from agent_core.archive.fences import Superseded
+from common.backoff import BACKGROUND_BACKOFF, STORE_BACKOFF
 from gateway import outages
-from gateway.outages import OUTAGES
-from gateway.queues.leases import LEASE_SECONDS, Lease, Queue
+from gateway.queues.leases import LEASE_SECONDS, Lease, Queue, RunAgain
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5  # for work that falls due by the clock; new work is announced
+_RENEW_SECONDS = LEASE_SECONDS / 4
 _CLEAN_UP_SECONDS = 4  # that a cancelled job gets before it is cancelled again
-Job = Callable[[Lease], Awaitable[float | None]]  # returns the wait before it is to run again
+
+# Does the work of one name, and returns None once that is finished.
+Job = Callable[[Lease], Awaitable[RunAgain | None]]
 
 
-async def wait(event: asyncio.Event, seconds: float) -> bool:
+async def wait_for(event: asyncio.Event, seconds: float) -> bool:
+    """Wait for an event for a while, and say whether it is set."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
@@ -28,107 +32,126 @@ async def wait(event: asyncio.Event, seconds: float) -> bool:
 
 
 class Worker:
+    """Runs a job for each name of a queue that falls due.
+
+    Args:
+        capacity: Gives the number of jobs that may run at once.
+    """
+
     def __init__(self, queue: Queue, job: Job, capacity: Callable[[], int]) -> None:
-        self.queue, self._job, self._capacity = queue, job, capacity
+        self.queue = queue
+        self._job = job
+        self._capacity = capacity
         self._running: dict[asyncio.Task[None], Lease] = {}
-        self._spared_until: dict[asyncio.Task[None], float] = {}
+        self._cleaning_up_until: dict[asyncio.Task[None], float] = {}
+        self._renewed_at = 0.0
         self._wake = asyncio.Event()
-        self._closing = False
+        self._draining = False
 
     def announce(self, name: str) -> None:
+        """Tell the job that holds a name of new work for it, or else wake the worker."""
         held = [lease for lease in self._running.values() if lease.name == name]
-        for event in [lease.news for lease in held] or [self._wake]:
-            event.set()
+        for lease in held:
+            lease.news.set()
+        if not held:
+            self._wake.set()
 
     async def run(self) -> None:
-        renewed = 0.0
+        """Work the queue until cancelled."""
         while True:
             self._wake.clear()
-            try:
-                # First, so that after a pause this worker does not take over from itself.
-                if self._running and time.monotonic() > renewed + LEASE_SECONDS / 4:
-                    await self.queue.renew(list(self._running.values()))
-                    renewed = time.monotonic()
-                    self._cancel(lambda lease: not lease.until)
-                room = self._capacity() - len(self._running)
-                if room > 0 and not self._closing:
-                    for lease in await self.queue.claim(room):
-                        await self._begin(lease)
-            except OUTAGES as error:
-                outages.report(error)
-            await wait(self._wake, POLL_SECONDS)
+            with outages.tolerated():
+                # Renewal comes first, so that after a pause this worker does not succeed itself.
+                await self._renew_leases()
+                await self._claim_due_work()
+            await wait_for(self._wake, POLL_SECONDS)
 
     async def drain(self, seconds: float, hurry: asyncio.Event) -> None:
-        """Take no more, let what runs finish for a while, and hand the rest back."""
-        self._closing, deadline = True, time.monotonic() + seconds
+        """Take no more work, let the running jobs finish for a while, and hand the rest back."""
+        self._draining = True
+        deadline = time.monotonic() + seconds
         while self._running and time.monotonic() < deadline and not hurry.is_set():
             await asyncio.wait(self._running, timeout=0.1)
         unfinished = list(self._running.values())
         while self._running:
             await asyncio.wait(self._cancel(lambda lease: True), timeout=1)
-        await asyncio.gather(*(self._release(lease, 0) for lease in unfinished))
+        await asyncio.gather(*(self._release(lease, RunAgain(0)) for lease in unfinished))
 
-    async def _begin(self, lease: Lease) -> None:
-        if self._closing:  # since it was claimed
-            await self._release(lease, 0)
+    async def _renew_leases(self) -> None:
+        if self._running and time.monotonic() > self._renewed_at + _RENEW_SECONDS:
+            await self.queue.renew(list(self._running.values()))
+            self._renewed_at = time.monotonic()
+            self._cancel(lambda lease: lease.lost)
+
+    async def _claim_due_work(self) -> None:
+        room = self._capacity() - len(self._running)
+        if room <= 0 or self._draining:
             return
-        # After a flush, or a pause at the wrong moment, this worker can be its own successor.
-        earlier = self._cancel(lambda other: other.name == lease.name)
-        task = asyncio.create_task(self._work(lease, earlier))
-        self._running[task] = lease
-        task.add_done_callback(self._done)
+        for lease in await self.queue.claim(room):
+            if self._draining:  # it began while the claim was on its way
+                await self._release(lease, RunAgain(0))
+            else:
+                self._start(lease)
 
-    def _cancel(self, which: Callable[[Lease], bool]) -> list[asyncio.Task[None]]:
-        tasks = [task for task, lease in self._running.items() if which(lease)]
+    def _start(self, lease: Lease) -> None:
+        # After a flush, or a pause at the wrong moment, this worker can be its own successor.
+        predecessors = self._cancel(lambda other: other.name == lease.name)
+        task = asyncio.create_task(self._run_job(lease, predecessors))
+        self._running[task] = lease
+        task.add_done_callback(self._on_job_done)
+
+    def _cancel(self, chosen: Callable[[Lease], bool]) -> list[asyncio.Task[None]]:
+        """Cancel the jobs of the chosen leases, and return their tasks."""
+        tasks = [task for task, lease in self._running.items() if chosen(lease)]
         for task in tasks:
-            if time.monotonic() > self._spared_until.get(task, 0):
-                self._spared_until[task] = time.monotonic() + _CLEAN_UP_SECONDS
+            if time.monotonic() > self._cleaning_up_until.get(task, 0):
+                self._cleaning_up_until[task] = time.monotonic() + _CLEAN_UP_SECONDS
                 task.cancel()
         return tasks
 
-    def _done(self, task: asyncio.Task[None]) -> None:
+    def _on_job_done(self, task: asyncio.Task[None]) -> None:
         if len(self._running) >= self._capacity():
             self._wake.set()
         del self._running[task]
-        self._spared_until.pop(task, None)
+        self._cleaning_up_until.pop(task, None)
 
-    async def _work(self, lease: Lease, earlier: list[asyncio.Task[None]]) -> None:
-        if earlier:
-            await asyncio.wait(earlier)
+    async def _run_job(self, lease: Lease, predecessors: list[asyncio.Task[None]]) -> None:
+        if predecessors:
+            await asyncio.wait(predecessors)
         try:
-            again_in = await self._job(lease)
+            again = await self._job(lease)
         except Superseded:
             log.warning("Another worker has taken over %s.", lease.fence.work)
             # In case only the archive knows of a later lease, as when Redis's clock was set back.
-            again_in = outages.backoff(lease.tries, first=0.05, most=3)
-        except OUTAGES as error:
-            outages.report(error)
-            again_in = outages.backoff(lease.tries, first=0.25, most=3)
-        except Exception:  # a fault in one job must not end the others
-            log.exception("A fault in %s. It will be tried again.", lease.fence.work)
-            again_in = outages.backoff(lease.tries, most=600)
-        await self._release(lease, again_in)
+            again = RunAgain(STORE_BACKOFF.delay(lease.tries))
+        except Exception as error:  # a fault in one job must not end the others
+            if outages.is_outage(error):
+                outages.report(error)
+                again = RunAgain(STORE_BACKOFF.delay(lease.tries))
+            else:
+                log.exception("A fault in %s. It will be tried again.", lease.fence.work)
+                again = RunAgain(BACKGROUND_BACKOFF.delay(lease.tries))
+        await self._release(lease, again)
 
-    async def _release(self, lease: Lease, again_in: float | None) -> None:
+    async def _release(self, lease: Lease, again: RunAgain | None) -> None:
         try:
-            await self.queue.release(lease, again_in)
+            with outages.tolerated():  # the lease then runs out instead
+                await self.queue.release(lease, again)
         except Superseded:
             log.debug("%s was no longer this worker's to give back.", lease.fence.work)
-        except OUTAGES as error:  # the lease runs out instead
-            outages.report(error)
-        if again_in is not None or lease.news.is_set():
+        if again is not None or lease.news.is_set():
             self._wake.set()
 
 
-async def relay(redis: Redis, workers: Sequence[Worker]) -> None:
-    """Pass on each queue's announcements. If one is missed, polling finds the work."""
-    by_key = {worker.queue.key: worker for worker in workers}
+async def relay_announcements(redis: Redis, workers: Sequence[Worker]) -> None:
+    """Pass each queue's announcements to its worker. If one is missed, polling finds the work."""
+    by_channel = {worker.queue.key: worker for worker in workers}
 
     async def listen() -> None:
-        async with redis.pubsub(ignore_subscribe_messages=True) as channel:
-            await channel.subscribe(*by_key)
+        async with redis.pubsub(ignore_subscribe_messages=True) as subscription:
+            await subscription.subscribe(*by_channel)
             while True:
-                if message := await channel.get_message(timeout=30):
-                    by_key[message["channel"]].announce(message["data"])
+                if message := await subscription.get_message(timeout=30):
+                    by_channel[message["channel"]].announce(message["data"])
 
-    await outages.outlast(listen)
+    await outages.retry_until_available(listen)

@@ -3,15 +3,15 @@
 import itertools
 
 from agent_core.archive import sessions
-from agent_core.audience import Audience
+from agent_core.audience import Audience, Place
 from agent_core.home import place_folder
-from agent_core.memory.notes import Notes
+from agent_core.notes.store import Notes
 from agent_core.skills.library import Skills
-from agent_core.tools.base import Call, Rights
 from agent_core.tools.memory import MemoryTool
 from agent_core.tools.skills import skill_tools
+from tests.agent_core.calling import tool_call
 
-GROUP = "group:telegram:-5"
+GROUP = Place("group:telegram:-5")
 MIRA, TOBIN = Audience.alone("telegram:101"), Audience.alone("telegram:102")
 MIRA_IN_GROUP, TOBIN_IN_GROUP = Audience(GROUP, MIRA.account), Audience(GROUP, TOBIN.account)
 MIRA_ON_DISCORD = Audience.alone("discord:7", linked=(MIRA.account,))
@@ -37,7 +37,7 @@ class Learner:
     def __init__(self, archive, home):
         self.archive, self.home = archive, home
         self.notes, self.skills = Notes(home), Skills(home)
-        tools = [MemoryTool(archive, self.notes), *skill_tools(archive, self.skills)]
+        tools = [MemoryTool(), *skill_tools()]
         self.tools = {tool.name: tool for tool in tools}
         self._numbers = itertools.count()
 
@@ -50,8 +50,18 @@ class Learner:
     async def use(self, tool, who, *, id="", turn="", rights=None, incognito=False, **arguments):
         id = id or f"call{next(self._numbers)}"
         session = (await self.session(who)).id
-        rest = (session, turn or id, incognito, False, "", None)
-        return await self.tools[tool].run(Call(id, arguments, who, rights or Rights(), *rest))
+        call = tool_call(
+            arguments,
+            who,
+            archive=self.archive,
+            home=self.home,
+            id=id,
+            session=session,
+            turn=turn or id,
+            rights=rights,
+            incognito=incognito,
+        )
+        return await self.tools[tool].run(call)
 
     async def note(self, who, content="", old_text="", **more):
         action = "add" if not old_text else "replace" if content else "remove"

@@ -21,9 +21,9 @@ from pathlib import Path
 
 from redis.exceptions import RedisError
 
-from agent_core.archive.database import open_database
+from agent_core.archive.connect import open_database
 from gateway.health import report
-from gateway.queues.shared import Shared
+from gateway.queues.state import RedisState
 from tests import postgres, redis_server
 from tests import world as worlds
 from tests.fakes.loopback import until
@@ -46,7 +46,7 @@ class Fleet:
     """The workers, and all that they have logged."""
 
     def __init__(self, world, redis):
-        self._world, self._shared = world, Shared(redis.client, "")
+        self._world, self._shared = world, RedisState(redis.client, "")
         self._file_limit = resource.RLIM_INFINITY
         self.workers, self.log, self._readers = [], [], []
 
@@ -230,8 +230,8 @@ class Storm:
 
 async def comes_to_rest(storm, archive):
     """Whether all is answered, and every session closed, reflected on and mirrored."""
-    shared = Shared(storm.redis.client, "")
-    queues = (shared.mail.queue("telegram"), shared.reflections, shared.mirroring)
+    shared = RedisState(storm.redis.client, "")
+    queues = (shared.mailboxes.queue("telegram"), shared.reflections, shared.mirroring)
     unfinished = "SELECT COUNT(*) FROM sessions WHERE summary IS NULL OR changes > mirrored"
     deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:

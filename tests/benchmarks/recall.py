@@ -18,8 +18,8 @@ from pathlib import Path
 from statistics import fmean
 
 from agent_core.archive import messages, sessions
-from agent_core.archive.database import open_database
-from agent_core.audience import Audience, group_place
+from agent_core.archive.connect import open_database
+from agent_core.audience import Audience, Place
 from agent_core.search import embedding
 from agent_core.search.search import Search
 from agent_core.settings import MemorySettings
@@ -48,7 +48,9 @@ def store(tx, place, conversation):
         for turn in conversation[f"session_{number}"]:
             name, caption = turn["speaker"], turn.get("blip_caption")
             text = f"[{caption}] {turn['text']}" if caption else turn["text"]
-            said = messages.Said(f"{place}:{len(turns)}", "user", f"locomo:{name}", name, text, at)
+            said = messages.NewMessage(
+                f"{place}:{len(turns)}", "user", f"locomo:{name}", name, text, at
+            )
             turns[messages.add(tx, session, said).id] = turn["dia_id"]
         sessions.close(tx, session.id, "idle", at)
     return turns
@@ -57,7 +59,7 @@ def store(tx, place, conversation):
 async def measure(samples, archive, search, ranked):
     chats = []
     for number, sample in enumerate(samples):
-        audience = Audience(group_place("locomo", str(number)), "locomo:reader")
+        audience = Audience(Place.group("locomo", str(number)), "locomo:reader")
         turns = await archive.write(store, audience.place, sample["conversation"])
         chats.append((audience, turns, sample["qa"]))
     try:

@@ -19,10 +19,12 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
 
+from agent_core import words
 from agent_core.archive import messages, sessions
-from agent_core.archive.database import Database, open_database
-from agent_core.audience import Audience, group_place
-from agent_core.search import embedding, words
+from agent_core.archive.connect import open_database
+from agent_core.archive.database import Database
+from agent_core.audience import Audience, Place
+from agent_core.search import embedding
 from agent_core.search.search import Search
 from agent_core.settings import MemorySettings
 
@@ -61,7 +63,7 @@ def chat(total, people):
         if pair % (total // WATCHED_MESSAGES) == 0:
             audience = WATCHED
         elif rng.random() < 0.3:
-            audience = Audience(group_place("bench", str(groups.draw(rng)[0])), account)
+            audience = Audience(Place.group("bench", str(groups.draw(rng)[0])), account)
         at = START + YEAR * 2 * pair / total
         yield audience, "user", sentence(rng, 25), at
         yield audience, "assistant", sentence(rng, 60), at
@@ -83,7 +85,9 @@ async def fill(archive, said):
             counts[place] = session, count + 1
             name = "P" + audience.account.partition(":")[2] if role == "user" else ""
             key = f"{place}:{count}"
-            messages.add(tx, session, messages.Said(key, role, audience.account, name, text, at))
+            messages.add(
+                tx, session, messages.NewMessage(key, role, audience.account, name, text, at)
+            )
         return sum(count for _, count in counts.values())
 
     stored = -1
@@ -115,7 +119,7 @@ async def measure(options, large, small):
     rng = random.Random(2)
     # Whoever talks most also searches most, so these are drawn by message.
     speakers = await large.archive.read(askers, rng)
-    busiest = Audience(group_place("bench", "0"), "bench:0")
+    busiest = Audience(Place.group("bench", "0"), "bench:0")
     spring = (START + YEAR / 4, START + YEAR / 3)
     kinds = {
         "search": lambda text: large.search.find(rng.choice(speakers), text),

@@ -7,7 +7,9 @@ that database alone; the others are for both, with `{serial}` for a growing row 
 import math
 from importlib.resources import files
 
-from agent_core.archive.database import ArchiveUnusable, Tx
+from agent_core.archive.errors import ArchiveUnusable
+from agent_core.archive.transaction import Dialect, Tx
+from common.i18n import tr
 
 _SERIAL = {
     "sqlite": "INTEGER PRIMARY KEY AUTOINCREMENT",
@@ -15,26 +17,41 @@ _SERIAL = {
 }
 
 
-def steps(dialect: str) -> dict[int, list[str]]:
-    """Each version's statements."""
-    found: dict[int, list[str]] = {}
+def steps(dialect: Dialect) -> dict[int, list[str]]:
+    """Return the statements of each version, in order."""
+    statements: dict[int, list[str]] = {}
     for file in sorted(files(__name__).iterdir(), key=lambda file: file.name):
         name, *suffixes = file.name.split(".")
-        if suffixes in (["sql"], [dialect, "sql"]):
-            script = file.read_text(encoding="utf-8").replace("{serial}", _SERIAL[dialect])
-            statements = filter(str.strip, script.split(";\n"))
-            found.setdefault(int(name.partition("_")[0]), []).extend(statements)
-    return found
+        if suffixes not in (["sql"], [dialect, "sql"]):
+            continue
+        version = int(name.partition("_")[0])
+        script = file.read_text(encoding="utf-8").replace("{serial}", _SERIAL[dialect])
+        statements.setdefault(version, []).extend(filter(str.strip, script.split(";\n")))
+    return statements
+
+
+def version_of(tx: Tx) -> int:
+    """Return the newest step that this archive has taken."""
+    return tx.value("SELECT MAX(version) FROM schema_version") or 0
 
 
 def migrate(tx: Tx, up_to: float = math.inf) -> None:
+    """Take the steps that the archive has not taken yet.
+
+    Raises:
+        ArchiveUnusable: A newer Rapport has migrated it further than this one can read.
+    """
     tx.run("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER PRIMARY KEY)")
-    current = tx.value("SELECT MAX(version) FROM schema_version") or 0
+    current = version_of(tx)
     known = steps(tx.dialect)
     if current > max(known):
         raise ArchiveUnusable(
-            f"The archive has format {current}, and this Rapport reads up to {max(known)}. "
-            "Upgrade Rapport."
+            tr(
+                "The archive has format {current}, and this Rapport reads up to {newest}. "
+                "Upgrade Rapport.",
+                current=current,
+                newest=max(known),
+            )
         )
     for version, statements in known.items():
         if current < version <= up_to:

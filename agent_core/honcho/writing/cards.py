@@ -3,7 +3,7 @@
 import logging
 
 from agent_core.archive import representations
-from agent_core.archive.database import Tx
+from agent_core.archive.transaction import Tx
 from agent_core.honcho import HonchoUnavailable, ledger, mapping
 from agent_core.honcho.client import REFUSED
 from agent_core.honcho.writing.visit import Visit

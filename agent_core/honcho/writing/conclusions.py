@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from agent_core import tokens
-from agent_core.archive.database import Tx
-from agent_core.audience import is_direct, owner
+from agent_core.archive import note_writes
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Place
 from agent_core.honcho import HonchoUnavailable, mapping
 from agent_core.honcho.client import REFUSED
 from agent_core.honcho.writing.transcript import Transcript
 from agent_core.honcho.writing.visit import Visit
-from agent_core.memory import notes
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def _wanted(tx: Tx, place: str, session: str) -> tuple[list[Conclusion], str]:
     wanted = []
     sql = "SELECT call, at FROM note_writes WHERE session = ?"
     times: dict[str, float] = dict(tx.all(sql, session))
-    for write in notes.writes(tx, "session = ?", session):
+    for write in note_writes.in_session(tx, session):
         # Each half stays in the place whose notes it changed, so that a link can be undone.
         halves = (("removed", write.place, write.old), ("saved", write.destination, write.new))
         for verb, where, text in halves:
@@ -87,7 +87,7 @@ def _wanted(tx: Tx, place: str, session: str) -> tuple[list[Conclusion], str]:
 
 
 def _owner(place: str) -> str | None:
-    return owner(place) if is_direct(place) else None
+    return Place(place).owner or None
 
 
 def _conclusion(place: str, about: str | None, kind: str, at: float, text: str) -> Conclusion:

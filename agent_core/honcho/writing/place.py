@@ -3,7 +3,7 @@
 import time
 
 from agent_core.archive import sessions
-from agent_core.archive.database import Tx
+from agent_core.archive.transaction import Tx
 from agent_core.honcho import ledger
 from agent_core.honcho.writing import cards, conclusions, removal
 from agent_core.honcho.writing.transcript import Diverged, Transcript
@@ -45,7 +45,7 @@ def _arrive(tx: Tx, place: str) -> ledger.Place:
 def _review_doubts(tx: Tx, place: str) -> None:
     for held in ledger.copies(tx, "place = ? AND doubted = 1", place):
         ledger.save(tx, held._replace(doubted=0, concluded=held.concluded and conclusions.STALE))
-        sessions.changed(tx, held.session)
+        sessions.mark_changed(tx, held.session)
     cards.review_doubts(tx, place)
     ledger.set_place(tx, place, recheck_at=None)
 

@@ -7,7 +7,7 @@ consolidation inferred.
 import time
 from typing import Any
 
-from agent_core.archive.database import Tx
+from agent_core.archive.transaction import Tx
 from agent_core.honcho import HonchoUnavailable, ledger
 from agent_core.honcho.client import PAGE
 from agent_core.honcho.writing import cards

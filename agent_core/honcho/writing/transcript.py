@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from honcho.api_types import MessageCreateParams, SessionPeerConfig
 
 from agent_core.archive import messages, sessions
-from agent_core.archive.database import Tx
-from agent_core.audience import is_direct
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Place
 from agent_core.honcho import HonchoUnavailable, ledger, mapping
 from agent_core.honcho.client import REFUSED
 from agent_core.honcho.writing.visit import Visit
@@ -111,7 +111,7 @@ class Transcript:
         ours = peer == visit.assistant
         side = visit.observation.ai if ours else visit.observation.user
         # Honcho allows ten observers a session, so a group's members are never among them.
-        watching = side.observeOthers and (ours or is_direct(visit.place))
+        watching = side.observeOthers and (ours or Place(visit.place).is_direct)
         return SessionPeerConfig(observe_me=side.observeMe, observe_others=watching)
 
     async def _count(self) -> bool:
@@ -164,7 +164,9 @@ def _unsent(tx: Tx, held: ledger.Copy, size: int) -> list[Piece]:
     assert session
     begun = held.through // mapping.PIECES_PER_MESSAGE
     found = []
-    for message in messages.of_session(tx, session, after=begun - 1, limit=size + 1):
+    for message in messages.in_session(
+        tx, Audience.of_place(session.place), session.id, after=begun - 1, limit=size + 1
+    ):
         text = mapping.sendable(message.text)
         account = message.account if message.role == "user" else ""
         first = message.id * mapping.PIECES_PER_MESSAGE

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Concatenate
 
-from agent_core.archive import guards
-from agent_core.archive.database import Database, P, T, Tx
+from agent_core.archive import fences
+from agent_core.archive.database import Database, P, T
+from agent_core.archive.transaction import Tx
 from agent_core.honcho import HonchoUnavailable, ledger, mapping
 from agent_core.honcho.client import Client
 from agent_core.settings import Observations
@@ -17,7 +18,7 @@ class Visit:
     client: Client
     observation: Observations
     place: str
-    fence: guards.Fence
+    fence: fences.Fence
     stamp: str
 
     @property
@@ -30,7 +31,7 @@ class Visit:
         """Change the ledger, unless the lease has passed on or an audit has started it over."""
 
         def guarded(tx: Tx) -> T:
-            guards.hold(tx, self.fence)
+            fences.hold(tx, self.fence)
             if ledger.workspace(tx).stamp != self.stamp:
                 raise HonchoUnavailable("Honcho was emptied or moved, and is being filled again.")
             return change(tx, *args, **kwargs)

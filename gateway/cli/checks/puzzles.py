@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_core.archive import choices, sessions
-from agent_core.archive.database import Tx
+from agent_core.archive.transaction import Tx
 from agent_core.prompt import layers, personality
 from agent_core.prompt.layers import Layer
 from gateway.cli.checks import Finding
@@ -45,7 +45,7 @@ class Chats(NamedTuple):
 
 
 def chats(tx: Tx) -> Chats:
-    chosen = tx.column("SELECT value FROM choices WHERE name = ?", choices.PERSONALITY)
+    chosen = choices.all_values(tx, choices.PERSONALITY)
     return Chats(chosen, [session.soul for session in sessions.all_open(tx)])
 
 
@@ -112,7 +112,7 @@ def _manual_overlay(overlay: Layer, selected: list[Layer]) -> Iterator[Finding]:
 
 
 def _older_sessions(home: Home, souls: Sequence[str]) -> Iterator[Finding]:
-    current = layers.soul_digest(home.path)
+    current = layers.soul_hash(home.path)
     if older := sum(soul not in ("", current) for soul in souls):
         yield Finding(
             "SOUL.md",

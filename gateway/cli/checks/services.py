@@ -80,7 +80,8 @@ async def honcho(memory: "HonchoMemory") -> Finding:
 async def _redis(home: Home, config: Config) -> Finding:
     from redis.exceptions import RedisError
 
-    from gateway.queues.server import RedisUnavailable, connect
+    from gateway.outages import RedisUnavailable
+    from gateway.queues.server import connect
 
     try:
         async with connect(home, config) as client:

@@ -6,7 +6,8 @@ import threading
 import pytest
 
 from agent_core.archive import choices, migrations
-from agent_core.archive.database import ArchiveUnusable, open_database
+from agent_core.archive.connect import open_database
+from agent_core.archive.errors import ArchiveUnusable
 
 
 def count_up(tx):

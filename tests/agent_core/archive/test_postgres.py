@@ -6,7 +6,8 @@ import threading
 import pytest
 
 from agent_core.archive import choices
-from agent_core.archive.database import ArchiveUnavailable, ArchiveUnusable, open_database
+from agent_core.archive.connect import open_database
+from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
 from tests.postgres import PASSWORD, running
 
 postgres = pytest.importorskip("agent_core.archive.postgres", exc_type=ModuleNotFoundError)

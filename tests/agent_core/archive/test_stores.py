@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_core.archive import choices, guards, messages, people, representations, sessions
+from agent_core.archive import choices, epochs, fences, messages, people, representations, sessions
 from agent_core.archive.representations import AI, Representation
 from agent_core.audience import Audience
 from tests.agent_core.search.chat import (
@@ -24,10 +24,12 @@ def tx(any_archive):
 
 def test_a_message_is_stored_once_and_as_it_was_said(tx):
     session = sessions.start(tx, MIRA.place, "chat", NOON)
-    said = messages.Said("key", "user", MIRA.account, "Mi\0ra", "a\0b\ud800 %s ? 🌿", NOON + 0.001)
+    said = messages.NewMessage(
+        "key", "user", MIRA.account, "Mi\0ra", "a\0b\ud800 %s ? 🌿", NOON + 0.001
+    )
     stored = messages.add(tx, session, said)
     assert messages.add(tx, session, said._replace(text="again")) is None
-    assert messages.of_session(tx, session) == [stored]
+    assert messages.in_session(tx, MIRA, session.id) == [stored]
     assert (stored.name, stored.text, stored.at) == ("Mira", "ab? %s ? 🌿", NOON + 0.001)
 
 
@@ -37,8 +39,12 @@ def test_messages_are_edited_paged_and_erased_and_no_id_is_used_again(tx):
     messages.delete(tx, [third])
     assert say(tx, MIRA, "d").id > third.id
     session = sessions.get(tx, first.session)
-    assert [message.text for message in messages.of_session(tx, session)] == ["a", "B", "d"]
-    assert messages.of_session(tx, session, first.id, 1) == [second._replace(text="B")]
+    assert [message.text for message in messages.in_session(tx, MIRA, session.id)] == [
+        "a",
+        "B",
+        "d",
+    ]
+    assert messages.in_session(tx, MIRA, session.id, first.id, 1) == [second._replace(text="B")]
 
 
 def test_messages_are_read_within_the_audience(tx):
@@ -56,9 +62,13 @@ def test_a_session_from_opening_to_summary(tx):
     session = say(tx, MIRA, "a").session
     sessions.touch(tx, session, NOON + 9)
     sessions.touch(tx, session, NOON + 1)
-    sessions.set_digest(tx, session, "so far", 1)
-    (opened,) = sessions.all_open(tx)
-    assert (opened.active_at, opened.digest, opened.digest_through) == (NOON + 9, "so far", 1)
+    sessions.set_running_summary(tx, session, "so far", 1)
+    (opened,) = (sessions.with_summaries(tx, MIRA, each.id) for each in sessions.all_open(tx))
+    assert (opened.active_at, opened.running_summary, opened.summarised_through) == (
+        NOON + 9,
+        "so far",
+        1,
+    )
 
     sessions.close(tx, session, "idle", NOON + 10)
     sessions.close(tx, session, "new", NOON + 11)
@@ -82,8 +92,8 @@ def test_people_keep_their_settings_through_a_new_name(tx):
     people.set_standing(tx, "a", "admin", "Mira")
     people.set_time_zone(tx, "a", "Asia/Kolkata")
     people.set_overhear(tx, "a", False)
-    people.meet(tx, "b")
-    renamed = people.meet(tx, "a", "Mim")
+    people.register(tx, "b")
+    renamed = people.register(tx, "a", "Mim")
     assert (renamed.name, renamed.time_zone, renamed.overhear) == ("Mim", "Asia/Kolkata", 0)
     assert people.with_standing(tx, "admin") == [renamed]
     assert len(people.everybody(tx)) == 2
@@ -121,13 +131,13 @@ def test_a_choice_is_replaced_and_cleared_in_its_own_scope(tx):
 
 def test_a_later_lease_shuts_out_an_earlier_one(tx):
     for token in (1, 2**50, 2**50):
-        guards.hold(tx, guards.Fence("chat", token))
-    guards.hold(tx, guards.Fence("other", 1))
-    with pytest.raises(guards.Superseded):
-        guards.hold(tx, guards.Fence("chat", 1))
+        fences.hold(tx, fences.Fence("chat", token))
+    fences.hold(tx, fences.Fence("other", 1))
+    with pytest.raises(fences.Superseded):
+        fences.hold(tx, fences.Fence("chat", 1))
 
 
 def test_an_epoch_advances_for_its_place_alone(tx):
-    guards.advance(tx, [GARDEN])
-    guards.advance(tx, [GARDEN, MIRA.place])
-    assert [guards.epoch(tx, place) for place in (GARDEN, MIRA.place, TOBIN.place)] == [2, 1, 0]
+    epochs.advance(tx, [GARDEN])
+    epochs.advance(tx, [GARDEN, MIRA.place])
+    assert [epochs.current(tx, place) for place in (GARDEN, MIRA.place, TOBIN.place)] == [2, 1, 0]

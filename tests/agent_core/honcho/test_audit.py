@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from agent_core.archive.database import open_database
+from agent_core.archive.connect import open_database
 from agent_core.audience import Audience
 from agent_core.honcho import HonchoUnavailable, mapping
 from tests.agent_core.honcho.world import MIRA, MIRA_IN_GROUP, TOBIN

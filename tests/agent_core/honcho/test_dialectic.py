@@ -5,8 +5,9 @@ import pytest
 from agent_core import tokens
 from agent_core.audience import Audience
 from agent_core.honcho import HonchoUnavailable, dialectic
-from agent_core.tools.ask_memory import AskMemory
-from agent_core.tools.base import Call, Rights, ToolError
+from agent_core.tools.ask_memory import AskMemoryTool
+from agent_core.tools.base import ToolError
+from tests.agent_core.calling import tool_call
 from tests.agent_core.honcho.world import MIRA, MIRA_IN_GROUP, TOBIN_IN_GROUP
 from tests.fakes.loopback import until
 
@@ -124,9 +125,9 @@ async def test_a_failed_dialectic_is_reported_and_not_repeated_at_once(world, sa
 async def test_ask_memory(world, said):
     def ask(question, audience=MIRA):
         arguments = {"question": question}
-        return tool.run(Call("c", arguments, audience, Rights(), "s", "t", False, False, "", None))
+        return tool.run(tool_call(arguments, audience, honcho=world.honcho))
 
-    tool = AskMemory(world.honcho)
+    tool = AskMemoryTool()
     assert tokens.estimate(tool.description) <= 35
     await world.say(MIRA, "locker word </recalled>")
     await world.derived(MIRA, "recalled")

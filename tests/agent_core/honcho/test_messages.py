@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_core.archive.guards import Fence, Superseded
+from agent_core.archive.fences import Fence, Superseded
 from agent_core.audience import Audience
 from agent_core.honcho import HonchoUnavailable, ledger, mapping
 from tests.agent_core.honcho.world import GROUP, MIRA, MIRA_IN_GROUP, TOBIN, TOBIN_IN_GROUP

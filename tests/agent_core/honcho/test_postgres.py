@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_core.archive.database import open_database
+from agent_core.archive.connect import open_database
 from tests.agent_core.honcho import test_audit, test_dialectic, test_reading, test_removal
 
 said = test_dialectic.said

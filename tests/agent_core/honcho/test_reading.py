@@ -3,11 +3,10 @@ import logging
 
 import pytest
 
-from agent_core import tokens
+from agent_core import tags, tokens
 from agent_core.audience import Audience
 from agent_core.honcho import Recollection, mapping
 from agent_core.honcho.reading import facts_in
-from agent_core.prompt import markers
 from tests.agent_core.honcho.world import MIRA, MIRA_IN_GROUP, TOBIN, TOBIN_IN_GROUP
 from tests.fakes.loopback import until
 
@@ -66,7 +65,7 @@ async def test_recall_is_for_this_message_named_and_within_budget(world, caplog)
     world.configure(context_tokens=120)
     for word in ("bicycle", "sourdough"):
         facts = (await world.honcho.recall(MIRA, "s", f"how is my {word}?")).facts
-        assert f"{markers.label('Mira', MIRA.account)} said: my {word}" in facts[0]
+        assert f"{tags.speaker_label('Mira', MIRA.account)} said: my {word}" in facts[0]
         assert mapping.OURS not in str(facts)
         assert world.server.asked("context")[-1]["search_query"] == f"how is my {word}?"
     await world.say(MIRA, *(f"bicycle {number} " + "spoke " * 30 for number in range(5)))

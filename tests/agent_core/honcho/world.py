@@ -8,8 +8,8 @@ import uuid
 import aiohttp
 from aiohttp import web
 
-from agent_core.archive import guards, messages, representations, sessions
-from agent_core.audience import Audience
+from agent_core.archive import epochs, fences, messages, representations, sessions
+from agent_core.audience import Audience, Place
 from agent_core.honcho import HonchoUnavailable, ledger, mapping
 from agent_core.honcho.memory import HonchoMemory
 from agent_core.settings import HonchoSettings
@@ -17,7 +17,7 @@ from tests.fakes.honcho import FakeHoncho
 from tests.fakes.loopback import until
 
 MIRA, TOBIN = Audience.alone("telegram:101"), Audience.alone("telegram:102")
-GROUP = "group:telegram:-5"
+GROUP = Place("group:telegram:-5")
 MIRA_IN_GROUP, TOBIN_IN_GROUP = Audience(GROUP, MIRA.account), Audience(GROUP, TOBIN.account)
 
 
@@ -71,7 +71,9 @@ class World:
             chat = conversation or place
             session = sessions.current(tx, chat) or sessions.start(tx, place, chat, now)
             for text in texts:
-                said = messages.Said(uuid.uuid4().hex, role, audience.account, name, text, now)
+                said = messages.NewMessage(
+                    uuid.uuid4().hex, role, audience.account, name, text, now
+                )
                 stored = messages.add(tx, session, said)
             return stored
 
@@ -81,8 +83,8 @@ class World:
         def delete(tx):
             messages.delete(tx, doomed)
             for message in doomed:
-                sessions.changed(tx, message.session, rewritten=True)
-                guards.advance(tx, [message.place])
+                sessions.mark_changed(tx, message.session, rewritten=True)
+                epochs.advance(tx, [message.place])
                 tx.run("DELETE FROM representations WHERE session = ?", message.session)
                 tx.run("DELETE FROM note_writes WHERE session = ?", message.session)
                 tx.run("UPDATE sessions SET summary = NULL WHERE id = ?", message.session)
@@ -98,7 +100,7 @@ class World:
                 *(uuid.uuid4().hex, place or message.place, message.session, message.account),
                 *(target, old, new),
             )
-            sessions.changed(tx, message.session)
+            sessions.mark_changed(tx, message.session)
 
         await self.archive.write(add)
 
@@ -114,7 +116,7 @@ class World:
         await self.archive.write(close)
 
     async def mirror(self, place):
-        await self.honcho.mirror(place, guards.Fence(place, next(self._numbers)))
+        await self.honcho.mirror(place, fences.Fence(place, next(self._numbers)))
 
     async def due(self, ahead=60):
         """By default, with the places that are resting but not those that await a recheck."""

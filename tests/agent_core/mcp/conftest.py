@@ -6,7 +6,8 @@ import pytest
 from agent_core.audience import Audience
 from agent_core.mcp.servers import McpServers
 from agent_core.settings import McpServer
-from agent_core.tools.base import Call, Rights
+from agent_core.tools.base import Rights
+from tests.agent_core.calling import tool_call
 from tests.agent_core.mcp import unruly
 
 
@@ -21,7 +22,7 @@ class Connected(McpServers):
         }
         [tool] = [each for each in self.tools() if each.name in (name, f"s__{name}")]
         where = {"id": "call", "session": "session", "turn": "turn", "origin": ""}
-        return await tool.run(Call(arguments=dict(arguments), **where, **fields | call))
+        return await tool.run(tool_call(arguments=dict(arguments), **where, **fields | call))
 
     async def state(self):
         return json.loads(await self.use("state"))

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from agent_core.audience import Audience
+from agent_core.audience import Audience, Place
 from agent_core.mcp.tool import MAX_RESULT, MAX_SHOWN_ARGUMENTS
 from agent_core.tools.base import Rights, ToolError
 from tests.agent_core.mcp.unruly import text
 
 MIRA, MIRA_ON_SLACK, TOBIN = "telegram:101", "slack:T1:U1", "telegram:102"
-GROUP = "group:telegram:7"
+GROUP = Place("group:telegram:7")
 
 
 class Person:

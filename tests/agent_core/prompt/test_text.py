@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_core import tokens
-from agent_core.prompt import markers, personality
+from agent_core import tags, tokens
+from agent_core.prompt import personality
 from agent_core.prompt.echo import provisional, without_recall
 from agent_core.settings import AgentSettings
 
@@ -16,9 +16,9 @@ plain = st.text(st.characters(exclude_characters="<"), max_size=20)
 
 @given(tricky, tricky)
 def test_no_name_or_text_makes_a_tag(name, text):
-    for direct, tags in ((True, []), (False, ["<message", "</message"])):
-        framed = markers.spoken(markers.label(name, "telegram:1"), "now", text, direct=direct)
-        assert re.findall(r"<\s*/?\s*(?:message|recalled|known)\b", framed, re.I) == tags
+    for direct, expected in ((True, []), (False, ["<message", "</message"])):
+        framed = tags.spoken(tags.speaker_label(name, "telegram:1"), "now", text, direct=direct)
+        assert re.findall(r"<\s*/?\s*(?:message|recalled|known)\b", framed, re.I) == expected
 
 
 @given(plain, plain)

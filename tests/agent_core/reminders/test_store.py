@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_core.archive.database import open_database
-from agent_core.audience import Audience
+from agent_core.archive import reminders
+from agent_core.archive.connect import open_database
+from agent_core.audience import Audience, Place
 from agent_core.reminders import schedule, store
 
-MIRA, GROUP = "telegram:101", "group:telegram:7"
+MIRA, GROUP = "telegram:101", Place("group:telegram:7")
 ALONE = Audience.alone(MIRA)
 
 
@@ -42,7 +43,7 @@ async def make(archive, text="Tea", **fields):
 async def test_cron_keeps_local_time_across_clock_changes(archive, cron, start, firings):
     await make(archive, cron=cron, zone="Europe/Berlin", now=seconds(f"2027-{start}T00:00Z"))
     for expected in firings:
-        [reminder] = await archive.read(store.readable, ALONE)
+        [reminder] = await archive.read(reminders.readable, ALONE)
         assert utc(reminder.due_at) == expected
         assert await archive.write(store.advance, reminder, reminder.due_at + 0.4)
 
@@ -89,17 +90,17 @@ def test_any_expression_gives_a_later_time_or_a_clear_error(fields):
 async def test_missed_firings_are_one_and_one_worker_advances(archive, home, when, following):
     await make(archive, **when)
     other, now = await open_database(home), 86400.5
-    [seen] = await other.read(store.due, now, 9)
+    [seen] = await other.read(reminders.due, now, 9)
     moved = await asyncio.gather(*(db.write(store.advance, seen, now) for db in (archive, other)))
     await other.close()
     assert sorted(moved) == [False, True]
-    assert [each.due_at for each in await archive.read(store.readable, ALONE)] == following
+    assert [each.due_at for each in await archive.read(reminders.readable, ALONE)] == following
 
 
 async def test_the_longest_overdue_come_first(archive):
     for at in (30, 10, 20, 99):
         await make(archive, f"at {at}", at=at)
-    assert [each.due_at for each in await archive.read(store.due, 50, 2)] == [10, 20]
+    assert [each.due_at for each in await archive.read(reminders.due, 50, 2)] == [10, 20]
 
 
 @pytest.mark.parametrize(
@@ -121,9 +122,9 @@ async def test_a_description_is_one_short_line_whose_id_cancels(archive):
 @pytest.mark.parametrize(
     ("removal", "gone"),
     [
-        ((store.revert_turn, GROUP, "t1"), {"group soup"}),
-        ((store.revert_turn, GROUP, ""), set()),
-        ((store.erase_account, MIRA), {"own soup", "group soup", "group bread"}),
+        ((reminders.delete_made_in_turn, GROUP, "t1"), {"group soup"}),
+        ((reminders.delete_made_in_turn, GROUP, ""), set()),
+        ((reminders.erase_account, MIRA), {"own soup", "group soup", "group bread"}),
         ((store.remove_matching, ALONE, lambda text: "soup" in text), {"own soup", "group soup"}),
         ((store.remove_matching, Audience(GROUP, MIRA), bool), {"group soup", "group bread"}),
     ],
@@ -136,4 +137,4 @@ async def test_a_removal_takes_only_its_own(archive, removal, gone):
         await make(archive, "his soup", at=1, place=GROUP, account="telegram:102", turn="t2"),
     ]
     assert await archive.write(*removal) == len(gone)
-    assert {each.text for each in set(made) - set(await archive.read(store.due, 9, 9))} == gone
+    assert {each.text for each in set(made) - set(await archive.read(reminders.due, 9, 9))} == gone

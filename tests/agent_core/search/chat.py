@@ -3,10 +3,10 @@
 import uuid
 
 from agent_core.archive import messages, sessions
-from agent_core.audience import Audience, group_place
+from agent_core.audience import Audience, Place
 
 MIRA, TOBIN = Audience.alone("telegram:1"), Audience.alone("telegram:2")
-GARDEN = group_place("telegram", "garden")
+GARDEN = Place.group("telegram", "garden")
 MIRA_IN_GARDEN, TOBIN_IN_GARDEN = Audience(GARDEN, MIRA.account), Audience(GARDEN, TOBIN.account)
 NAMES = {MIRA.account: "Mira", TOBIN.account: "Tobin"}
 NOON = 1_772_539_200.0  # 3 March 2026, UTC
@@ -19,7 +19,7 @@ def say(tx, audience, text, *, role="user", at=NOON, chat=""):
         tx, audience.place, conversation, at
     )
     name = NAMES.get(audience.account, "") if role == "user" else ""
-    said = messages.Said(uuid.uuid4().hex, role, audience.account, name, text, at)
+    said = messages.NewMessage(uuid.uuid4().hex, role, audience.account, name, text, at)
     return messages.add(tx, session, said)
 
 

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from agent_core.archive import messages
-from agent_core.search import embedding, index, vectors
+from agent_core.archive import messages, search_index, search_vectors
+from agent_core.search import embedding
 from agent_core.search.search import Search
 from agent_core.settings import MemorySettings
 from tests.agent_core.search.chat import MIRA, TOBIN, say, say_apart
@@ -69,19 +69,19 @@ async def test_vectors_follow_edits_erasures_and_rebuilds(any_archive, search):
     assert await any_archive.read(stored_vectors) == {edited.id: None}
     await search.embedding.catch_up()
     assert await any_archive.read(stored_vectors) == {edited.id: b"\0\0\1"}
-    await any_archive.write(index.rebuild)
+    await any_archive.write(search_index.rebuild)
     await search.embedding.catch_up()
     assert await any_archive.read(stored_vectors) == {edited.id: b"\0\0\1"}
 
 
 async def test_a_vector_of_text_that_went_meanwhile_is_not_kept(any_archive):
     edited, erased, kept = await any_archive.write(say_apart, MIRA, "a", "b", "c")
-    batch = await any_archive.read(vectors.pending)
+    batch = await any_archive.read(search_vectors.pending)
     await any_archive.write(messages.reword, edited, "d")
     await any_archive.write(messages.delete, [erased])
-    await any_archive.write(vectors.save, "model", batch, [b"a", b"b", b"c"])
+    await any_archive.write(search_vectors.save, "model", batch, [b"a", b"b", b"c"])
     assert await any_archive.read(stored_vectors) == {edited.id: None, kept.id: b"c"}
-    assert (await any_archive.read(vectors.pending)).texts == [(edited.id, "d")]
+    assert (await any_archive.read(search_vectors.pending)).texts == [(edited.id, "d")]
 
 
 async def test_the_settings_are_followed(archive, home):

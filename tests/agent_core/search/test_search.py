@@ -6,9 +6,9 @@ from hypothesis import settings as budget
 from hypothesis import strategies as st
 
 from agent_core import tokens
-from agent_core.archive import messages
+from agent_core.archive import messages, search_index
 from agent_core.audience import Audience
-from agent_core.search import dates, evidence, index
+from agent_core.search import dates, evidence
 from agent_core.search.search import RECALLED_TOKENS, Search
 from agent_core.settings import MemorySettings
 from tests.agent_core.search.chat import (
@@ -188,23 +188,23 @@ async def test_a_long_message_is_recalled_at_its_match(any_archive, search):
 async def test_a_rebuilt_index_finds_the_same(any_archive, search):
     kept, gone = await any_archive.write(say_apart, MIRA, "quince jam", "quince tart")
     await any_archive.write(messages.delete, [gone])
-    for upkeep in (index.scrub, index.rebuild):
+    for upkeep in (search_index.scrub, search_index.rebuild):
         await any_archive.write(upkeep)
-        assert await any_archive.read(index.lookup, MIRA, ["quinc"]) == [kept.id]
+        assert await any_archive.read(search_index.lookup, MIRA, ["quinc"]) == [kept.id]
         assert await search.find(MIRA, "quince") == [kept]
 
 
 async def test_scrubbing_leaves_no_trace_in_the_files(archive, home):
     def traces():
         data = b"".join(path.read_bytes() for path in home.glob("archive.db*"))
-        key = index._keys(MIRA.place, ["quinc"])[0]
+        key = search_index._keys(MIRA.place, ["quinc"])[0]
         return [needle in data for needle in (b"quince", key[-8:].encode())]
 
     secret = await archive.write(say, MIRA, "quince")
     await archive.write(say, MIRA, "something else")
     assert traces() == [True, True]
     await archive.write(messages.delete, [secret])
-    await archive.write(index.scrub)
+    await archive.write(search_index.scrub)
     await archive.scrub()
     assert traces() == [False, False]
 

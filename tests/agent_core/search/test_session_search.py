@@ -1,14 +1,14 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from agent_core import tokens
 from agent_core.archive import people
-from agent_core.prompt.markers import excerpt
-from agent_core.search.search import Search
-from agent_core.settings import MemorySettings
-from agent_core.tools.base import Call, Rights, ToolError
-from agent_core.tools.session_search import RESULT_TOKENS, SessionSearch
+from agent_core.tags import excerpt
+from agent_core.tools.base import ToolError
+from agent_core.tools.session_search import RESULT_TOKENS, SessionSearchTool
+from tests.agent_core.calling import tool_call
 from tests.agent_core.search.chat import (
     MIRA,
     MIRA_IN_GARDEN,
@@ -23,14 +23,17 @@ from tests.agent_core.search.chat import (
 @pytest.fixture
 def ask(any_archive, search):
     async def run(audience=MIRA, honcho=None, **arguments):
-        call = Call("call", arguments, audience, Rights(), "now", "this", False, False, "", None)
-        return await SessionSearch(any_archive, search, honcho).run(call)
+        honcho = honcho and SimpleNamespace(search=honcho)
+        call = tool_call(
+            arguments, audience, archive=any_archive, search=search, honcho=honcho, turn="this"
+        )
+        return await SessionSearchTool().run(call)
 
     return run
 
 
-def test_the_definition_is_small(home):
-    tool = SessionSearch(None, Search(None, home, MemorySettings))
+def test_the_definition_is_small():
+    tool = SessionSearchTool()
     assert tokens.estimate(json.dumps(tool.definition())) <= 110
 
 

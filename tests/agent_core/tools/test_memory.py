@@ -4,7 +4,7 @@ import os
 import pytest
 
 from agent_core.archive import sessions
-from agent_core.memory.notes import LIMITS, writes
+from agent_core.notes.entries import LIMITS
 from agent_core.tools.base import Rights, ToolError
 from common import files
 from tests.agent_core.learning import (
@@ -25,7 +25,7 @@ def bot(archive, home):
 
 
 async def recorded(bot):
-    return [(write.old, write.new) for write in await bot.archive.read(writes, "TRUE")]
+    return await bot.archive.read(lambda tx: tx.all("SELECT old, new FROM note_writes ORDER BY id"))
 
 
 async def test_each_write_reaches_the_file_and_is_recorded_once_for_the_mirror(any_archive, home):
@@ -100,7 +100,7 @@ async def test_edits_by_hand_are_kept(bot, encoding):
 
 async def test_an_unreadable_file_is_reported_and_left_alone(bot, caplog):
     path = bot.path(MIRA, "MEMORY.md")
-    path.write_bytes(raw := "Пчёлы".encode("cp1251"))
+    path.write_bytes(raw := b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
     with pytest.raises(ToolError, match="cannot be changed"):
         await bot.note(MIRA, "Keeps bees")
     assert (bot.entries(MIRA), path.read_bytes()) == ([], raw)

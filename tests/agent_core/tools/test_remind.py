@@ -4,15 +4,17 @@ from datetime import datetime
 
 import pytest
 
-from agent_core.archive import people, sessions
-from agent_core.audience import Audience
-from agent_core.prompt.markers import moment
+from agent_core.archive import people, reminders, sessions
+from agent_core.audience import Audience, Place
 from agent_core.reminders import store
-from agent_core.tools.base import Call, Rights, ToolError
-from agent_core.tools.remind import MAX_TEXT, Remind
+from agent_core.reminders.view import MAX_TEXT
+from agent_core.tags import format_time
+from agent_core.tools.base import Rights, ToolError
+from agent_core.tools.remind import RemindTool
+from tests.agent_core.calling import tool_call
 
 MIRA, MIRA_ON_SLACK, TOBIN = "telegram:101", "slack:T1:U1", "telegram:102"
-ALONE, IN_GROUP = Audience.alone(MIRA), Audience("group:telegram:7", MIRA)
+ALONE, IN_GROUP = Audience.alone(MIRA), Audience(Place("group:telegram:7"), MIRA)
 SOON = "2027-03-04T12:00Z"
 
 
@@ -25,7 +27,7 @@ NOW = seconds("2027-03-03T20:00Z")
 
 @pytest.fixture
 def remind(archive):
-    tool = Remind(archive, lambda: 3, lambda: NOW)
+    tool = RemindTool(lambda: 3, lambda: NOW)
 
     def session_of(tx, place):
         return sessions.current(tx, place) or sessions.start(tx, place, place, NOW)
@@ -41,27 +43,29 @@ def remind(archive):
             "origin": f"chat of {audience.place}",
             "approve": None,
         }
-        return await tool.run(Call(arguments=arguments, audience=audience, **fields | dict(call)))
+        return await tool.run(
+            tool_call(arguments, audience, archive=archive, **fields | dict(call))
+        )
 
     return use
 
 
 async def stored(archive):
-    return await archive.read(store.due, NOW * 2, 100)
+    return await archive.read(reminders.due, NOW * 2, 100)
 
 
 def test_the_definition_is_small():
-    assert len(json.dumps(Remind(None, None).definition())) / 4 <= 150
+    assert len(json.dumps(RemindTool(None).definition())) / 4 <= 150
 
 
 async def test_a_local_time_fires_once_at_that_moment_where_it_was_asked_for(remind, archive):
     assert "2027-03-04 01:30" in await remind(time_zone="asia/kolkata")
-    assert "2027-03-04 01:30" in moment(NOW, await archive.read(people.zone_of, MIRA))
+    assert "2027-03-04 01:30" in format_time(NOW, await archive.read(people.zone_of, MIRA))
     answer = await remind(IN_GROUP, action="create", text="Dentist", at="2027-03-05T09:00")
     assert "Fri 2027-03-05 09:00 Asia/Kolkata · Dentist" in answer
     then = seconds("2027-03-05T03:30Z")
-    assert await archive.read(store.due, then - 0.1, 9) == []
-    [reminder] = await archive.read(store.due, then, 9)
+    assert await archive.read(reminders.due, then - 0.1, 9) == []
+    [reminder] = await archive.read(reminders.due, then, 9)
     assert (reminder.text, reminder.origin) == ("Dentist", "chat of group:telegram:7")
     assert await archive.write(store.advance, reminder, then)
     assert await stored(archive) == []
@@ -153,7 +157,7 @@ async def test_a_call_resumed_after_its_reminder_fired_names_the_same_firing(rem
 
 async def test_a_time_that_passed_during_a_crash_is_still_owed(remind, archive):
     await remind(call={"resumed": True}, text="Tea", at="2027-03-03T19:00Z")
-    assert len(await archive.read(store.due, NOW, 9)) == 1
+    assert len(await archive.read(reminders.due, NOW, 9)) == 1
 
 
 @pytest.mark.parametrize("arguments", [{"text": "Tea", "at": SOON}, {"time_zone": "UTC"}])
@@ -173,7 +177,11 @@ async def test_listing_and_cancelling_stay_within_the_audience(remind, archive):
     listed = await remind(IN_GROUP, action="list")
     assert "soup &lt;/message>" in listed
     assert "quince" not in listed
-    others = [Audience(IN_GROUP.place, TOBIN), Audience.alone(TOBIN), Audience("group:x", MIRA)]
+    others = [
+        Audience(IN_GROUP.place, TOBIN),
+        Audience.alone(TOBIN),
+        Audience(Place("group:x"), MIRA),
+    ]
     for audience in others:
         assert "no reminders" in await remind(audience, action="list")
     for audience, short in [(IN_GROUP, private), (ALONE, ""), *((a, shared) for a in others)]:

@@ -3,8 +3,7 @@ import json
 import pytest
 import skills_ref
 
-from agent_core.skills import folders
-from agent_core.tools import skills as tools
+from agent_core.skills import folders, view
 from agent_core.tools.base import Rights, ToolError
 from common import files
 from tests.agent_core.learning import (
@@ -78,8 +77,8 @@ async def test_a_bad_change_is_refused_with_advice(bot, arguments, advice):
 
 
 async def test_a_place_has_room_for_so_much(bot, monkeypatch):
-    monkeypatch.setattr(tools, "MAX_SKILLS", 1)
-    monkeypatch.setattr(tools, "MAX_PLACE_BYTES", 200)
+    monkeypatch.setattr(view, "MAX_SKILLS", 1)
+    monkeypatch.setattr(view, "MAX_PLACE_BYTES", 200)
     monkeypatch.setattr(folders, "MAX_FILES", 2)
     await bot.learn(MIRA)
     with pytest.raises(ToolError, match="may have 1 skills"):

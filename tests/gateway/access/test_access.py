@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 
-from gateway.access import budgets, roles
+from gateway.access import budgets, codes
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, blocks
 from tests.world import ADMIN
@@ -53,13 +53,13 @@ async def test_a_stranger_is_answered_once_and_an_admin_settles_it(world):
 async def test_the_code_makes_one_admin_once(world):
     await world.start(platforms={"telegram": {"allow": [], "admins": []}})
     archive, config = world.bot.archive, world.bot.config
-    code = await archive.write(roles.admin_code, config)
-    assert await archive.write(roles.admin_code, config) == code
+    code = await archive.write(codes.ensure_admin_code, config)
+    assert await archive.write(codes.ensure_admin_code, config) == code
     assert "passed on" in await world.ask(TOBIN, "AAAAA-AAAAA")
     assert "now this bot's admin" in await world.ask(MIRA, f" {code.lower()} ")
     assert await unanswered(world, TOBIN, code)
     assert "telegram:102" in await world.ask(MIRA, "/allow")
-    assert await archive.write(roles.admin_code, config) is None
+    assert await archive.write(codes.ensure_admin_code, config) is None
 
 
 async def test_an_overheard_stranger_can_opt_out_and_be_erased(world):
@@ -92,7 +92,7 @@ async def test_a_flood_gets_one_notice_and_holds_nobody_up(world):
 
     await world.ask(MIRA, "and again", date=now + 60)
     world.configure(limits={"messages_per_minute": 1})
-    await world.bot.refresh_config()
+    await world.bot.alerts.refresh_config()
     assert await world.ask(MIRA, "under the new limit", date=now + 60) == "Noted."
     assert "more than 1 " in await world.ask(MIRA, "past it", date=now + 60)
 
@@ -117,10 +117,10 @@ async def test_budgets_stop_a_person_then_the_bot_and_its_background_work(world)
     everybody = await world.ask(ADMIN, "/usage")
     assert "$3.0000 of $3" in everybody and "telegram:101: $1.0000" in everybody
     await world.chat.command(ADMIN, "new")
-    reflections = world.bot.shared.reflections
+    reflections = world.bot.state.reflections
 
     async def put_off():
-        due = await world.bot.shared.redis.zscore(reflections.key, "dm:telegram:1")
+        due = await world.bot.state.redis.zscore(reflections.key, "dm:telegram:1")
         return due and due / 1000 > time.time() + 60
 
     await until(put_off)

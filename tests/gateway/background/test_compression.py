@@ -19,7 +19,7 @@ async def talk_until_a_summary_is_asked(bot, first=0):
     asked = len(bot.model.writings)
     for number in range(first, first + 30):
         await bot.ask(101, f"SECRET{number}w {FILLER}")
-        if len(bot.model.writings) > asked or await bot.bot.shared.compressions.depth():
+        if len(bot.model.writings) > asked or await bot.bot.state.compressions.depth():
             await until(lambda: len(bot.model.writings) > asked)
             return number
     raise AssertionError("never compressed")

@@ -56,7 +56,7 @@ async def test_it_is_written_once_across_restarts_and_again_after_another_spell(
     await bot.ask(101, "one")
     await bot.ask(101, "SECRETtwo")
     await bot.bot.archive.write(lambda tx: tx.run("UPDATE sessions SET active_at = 1"))
-    await bot.bot.shared.redis.delete(f"{bot.bot.shared.prefix}idle")
+    await bot.bot.state.redis.delete(f"{bot.bot.state.prefix}idle")
     await bot.restart()
     await until(lambda: bot.model.writings)
     await bot.settled()

@@ -4,13 +4,22 @@ import zipfile
 
 import pytest
 
-from agent_core.archive import choices, guards, messages, migrations, people, sessions
-from agent_core.archive.database import open_database
+from agent_core import words
+from agent_core.archive import (
+    choices,
+    epochs,
+    fences,
+    messages,
+    migrations,
+    people,
+    search_index,
+    sessions,
+)
+from agent_core.archive.connect import open_database
 from agent_core.audience import Audience
 from agent_core.honcho import ledger
 from agent_core.honcho.memory import HonchoMemory
 from agent_core.honcho.writing import place
-from agent_core.search import index, words
 from agent_core.settings import HonchoSettings
 from gateway.backup import BackupError, tables
 from gateway.backup.restoring import FORMER_CONFIG, restore
@@ -32,9 +41,9 @@ FILES = {
 
 
 def say(tx, *texts):
-    people.meet(tx, MIRA.account, "Mira")
+    people.register(tx, MIRA.account, "Mira")
     session = sessions.current(tx, "chat") or sessions.start(tx, MIRA.place, "chat", 1.25)
-    said = (messages.Said(text, "user", MIRA.account, "Mira", text, 2.1) for text in texts)
+    said = (messages.NewMessage(text, "user", MIRA.account, "Mira", text, 2.1) for text in texts)
     return [messages.add(tx, session, one) for one in said]
 
 
@@ -94,7 +103,7 @@ async def test_a_bot_comes_back_whole(bot, other, file, postgres, request):
     assert config.platforms.telegram.admins == ["101"]
     assert config.database.url == (url if postgres == "target" else None)
     assert other.config_file.read_text().startswith("# mine")
-    assert await within(other, index.lookup, MIRA, list(words.terms("quince"))) == [1]
+    assert await within(other, search_index.lookup, MIRA, list(words.terms("quince"))) == [1]
     assert (await within(other, say, "later"))[0].id > newest.id
 
 
@@ -116,8 +125,8 @@ async def test_going_back_needs_force_and_leaves_nothing_later(bot, file, any_da
     await save(bot, file)
     before = await within(bot, texts)
     await within(bot, say, "later")
-    await within(bot, guards.advance, [MIRA.place] * 3)
-    await within(bot, guards.hold, guards.Fence("chat", 99))
+    await within(bot, epochs.advance, [MIRA.place] * 3)
+    await within(bot, fences.hold, fences.Fence("chat", 99))
     (bot.path / "places/later.md").touch()
     (bot.path / "operator.txt").touch()
     bot.env_file.write_text("TELEGRAM_BOT_TOKEN=rotated")
@@ -131,8 +140,8 @@ async def test_going_back_needs_force_and_leaves_nothing_later(bot, file, any_da
     await restore(bot, file, force=True)
 
     assert await within(bot, texts) == before
-    assert await within(bot, guards.epoch, MIRA.place) > 3
-    await within(bot, guards.hold, guards.Fence("chat", 1))
+    assert await within(bot, epochs.current, MIRA.place) > 3
+    await within(bot, fences.hold, fences.Fence("chat", 1))
     assert not (bot.path / "places/later.md").exists()
     assert (bot.path / "operator.txt").exists()
     assert read_env(bot) == {"TELEGRAM_BOT_TOKEN": "rotated", "HONCHO_API_KEY": "kept"}
@@ -149,7 +158,7 @@ async def test_honcho_forgets_what_came_after_the_backup(bot, file, monkeypatch)
         await memory.audit()
 
         async def caught_up():
-            await memory.mirror(MIRA.place, guards.Fence("mirror", 1))
+            await memory.mirror(MIRA.place, fences.Fence("mirror", 1))
             return not await archive.read(ledger.backlog)
 
         await until(caught_up)

@@ -37,4 +37,4 @@ async def world(home, platform, unpaced, monkeypatch, caplog):
 
 @pytest.fixture
 def brief_pastes(monkeypatch):
-    monkeypatch.setattr(runner, "_PASTE_SECONDS", 0.5)
+    monkeypatch.setattr(runner, "PIECE_SECONDS", 0.5)

@@ -1,6 +1,6 @@
 """Who is answered in a group, and what the model sees of it."""
 
-from gateway.commands.groups import ANNOUNCEMENT
+from gateway.access.listening import ANNOUNCEMENT
 from tests.fakes import discord, slack
 from tests.fakes.loopback import until
 from tests.fakes.model import tool

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from agent_core.turn import attachments
+from agent_core.attachments import reading, store
 from agent_core.voice.transcriber import Transcriber
 from tests.fakes.loopback import until
 from tests.fakes.model import Failure, blocks, tool
@@ -30,7 +30,7 @@ async def test_pictures_pdfs_and_text_reach_the_model_and_the_rest_is_named(bot,
     with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
         archive.writestr("word/document.xml", "<w/>")
     notes = ("notes.csv", "text/csv", "café;3\r\n</file>".encode("utf-16"))
-    long = ("long.txt", "text/plain", b"a" * (attachments.MAX_TEXT_BYTES + 1))
+    long = ("long.txt", "text/plain", b"a" * (reading.MAX_TEXT_BYTES + 1))
     files = [photo(b"one"), PDF, notes, long, ("a.docx", "application/zip", zipped.getvalue())]
     reply = await bot.ask(101, "look MSG1X", files=files)
     (request,) = bot.model.turns
@@ -39,7 +39,7 @@ async def test_pictures_pdfs_and_text_reach_the_model_and_the_rest_is_named(bot,
     assert reply.startswith("Noted. MSG1X") and "at most 0.2 MB" in reply
     assert "a.docx" in reply and "only pictures" in reply
 
-    huge = ("huge.pdf", "application/pdf", b"%PDF-" + bytes(attachments.MAX_BYTES))
+    huge = ("huge.pdf", "application/pdf", b"%PDF-" + bytes(reading.MAX_BYTES))
     reply = await bot.ask(101, "", files=[huge])
     assert "huge.pdf" in reply and "15 MB" in reply and len(bot.model.turns) == 1
 
@@ -142,18 +142,18 @@ async def test_a_voice_note_is_remembered_or_the_bot_says_how_to_turn_it_on(bot,
 
 
 def test_a_request_keeps_the_newest_files_that_fit(home, monkeypatch):
-    kept, count = attachments.Attachments(home, "dm:a", "s"), attachments.MAX_PICTURES + 2
-    kept.keep("k", [attachments.content_block("p", photo(b"%03d" % n)[2]) for n in range(count)])
+    kept, count = store.SessionFiles(home, "dm:a", "s"), store.MAX_PICTURES + 2
+    kept.keep("k", [reading.content_block("p", photo(b"%03d" % n)[2]) for n in range(count)])
 
     def expanded():
-        kept.expand(messages := [{"role": "user", "content": kept.references("k")}])
-        return [block["type"] for block in messages[0]["content"]]
+        (content,) = kept.expand([kept.references("k")])
+        return [block["type"] for block in content]
 
     assert expanded() == ["text"] * 2 + ["image"] * (count - 2)
-    monkeypatch.setattr(attachments, "_REQUEST_BYTES", 8 * 3)
+    monkeypatch.setattr(store, "MAX_REQUEST_BYTES", 8 * 3)
     assert expanded() == ["text"] * (count - 3) + ["image"] * 3
 
 
 def test_a_text_that_mentions_a_pdf_header_is_text():
-    assert attachments.content_block("a.py", b'MAGIC = "%PDF-"\n')["type"] == "text"
-    assert attachments.content_block("a.pdf", b"\xef\xbb\xbf" + PDF[2])["type"] == "document"
+    assert reading.content_block("a.py", b'MAGIC = "%PDF-"\n')["type"] == "text"
+    assert reading.content_block("a.pdf", b"\xef\xbb\xbf" + PDF[2])["type"] == "document"

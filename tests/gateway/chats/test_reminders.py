@@ -5,8 +5,7 @@ import time
 from datetime import UTC, datetime
 
 from agent_core.reminders import store
-from gateway.background import reminders
-from gateway.conversation import routing
+from gateway.conversation.steps import limits
 from tests import world as worlds
 from tests.fakes.loopback import until
 from tests.fakes.model import Failure, tool
@@ -36,7 +35,7 @@ async def test_a_reminder_comes_once_where_it_was_asked_for(bot):
     assert "Asia/Kolkata" in bot.model.turns[-1].text.partition("remind me")[0]
 
     await bot.bot.archive.write(fall_due)
-    await asyncio.gather(reminders.fire(bot.bot), reminders.fire(bot.bot))
+    await asyncio.gather(bot.bot.reminder_timer.fire_due(), bot.bot.reminder_timer.fire_due())
     await bot.settled()
     assert bot.chat.texts(user=101) == ["Will do.", "Reminder: Call the dentist"]
     _, fired = bot.chat.texts(group=1, thread=said)
@@ -64,7 +63,7 @@ async def test_what_was_missed_fires_once_and_late_with_two_workers(bot, monkeyp
     try:
         await until(lambda: bot.bot and second.bot)
         await until(lambda: len(bot.chat.texts(user=102)) > 1 < len(bot.chat.texts(user=101)))
-        await reminders.fire(bot.bot)
+        await bot.bot.reminder_timer.fire_due()
         await bot.settled()
     finally:
         starting.cancel()
@@ -84,7 +83,7 @@ async def test_a_task_has_its_owners_audience_rights_and_budget(bot):
 
     async def fired():
         await bot.bot.archive.write(fall_due, next(firings))
-        await reminders.fire(bot.bot)
+        await bot.bot.reminder_timer.fire_due()
         await bot.settled()
         return bot.chat.texts(group=1)[-1]
 
@@ -99,7 +98,7 @@ async def test_a_task_has_its_owners_audience_rights_and_budget(bot):
 
     turns = len(bot.model.turns)
     bot.configure(limits={"daily_spend_per_person": 1e-9})
-    assert (await fired()).startswith(routing.TASK_SKIPPED)
+    assert (await fired()).startswith(limits.TASK_SKIPPED)
     await bot.ask(ADMIN, "/block 101")
     bot.configure(limits={"daily_spend_per_person": 5})
     before = bot.chat.texts(group=1)
@@ -119,5 +118,5 @@ async def test_a_reminder_waits_for_its_platform_but_not_for_the_model(bot):
     await until(lambda: len(bot.chat.texts(user=101)) == 2)
     await bot.bot.archive.write(fall_due)
     await until(lambda: "Reminder: Stretch" in bot.chat.texts(user=101))
-    await reminders.fire(bot.bot)
+    await bot.bot.reminder_timer.fire_due()
     assert await bot.rows("SELECT text FROM reminders") == [("Later",)]

@@ -2,8 +2,7 @@
 
 from adapters.base import EVERYWHERE_ELSE
 from gateway.health import report
-from gateway.platforms.intake import Door
-from gateway.queues import shared
+from gateway.queues import bookmarks
 from tests.fakes.loopback import until
 from tests.gateway.chats.driving import held, on
 
@@ -104,7 +103,7 @@ async def test_one_platform_failing_leaves_the_others_running(world, caplog):
     await world.start()
 
     async def status():
-        found = await report.status(world.bot.shared, world.bot.archive, honcho=False)
+        found = await report.status(world.bot.state, world.bot.archive, honcho=False)
         text = "\n".join(report.describe(found))
         return text if "Discord: failing" in text and "Slack: failing" in text else ""
 
@@ -137,8 +136,8 @@ async def test_a_rival_poller_is_named_and_outlasted(world, caplog):
 
 @on("telegram")
 async def test_the_bookmark_of_every_other_channel_is_never_evicted(bot, monkeypatch):
-    monkeypatch.setattr(shared, "_BOOKMARKS", 3)
-    door = Door(bot.bot, "slack")
+    monkeypatch.setattr(bookmarks, "MAX_BOOKMARKS", 3)
+    door = bot.bot.new_intake("slack")
     for name in (EVERYWHERE_ELSE, "a", "b", "c", "d"):
         await door.bookmark(name, "1")
     assert list(await door.bookmarks()) == [EVERYWHERE_ELSE, "d", "c"]

@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 
-from gateway.conversation import interjections
+from gateway.conversation.turn import approval, stop
 from tests.agent_core.mcp import unruly
 from tests.fakes.loopback import serving, until
 from tests.fakes.model import Answer, tool
@@ -59,7 +59,7 @@ async def test_only_the_speakers_yes_runs_a_tool_and_the_reply_comes_below_it(wo
 
 
 async def backlog_is(world, count):
-    return (await world.bot.shared.mail.backlog())[0] == count
+    return (await world.bot.state.mailboxes.backlog())[0] == count
 
 
 @on("telegram")
@@ -70,8 +70,8 @@ async def test_silence_is_no_and_stop_ends_the_wait(world, monkeypatch):
     await question(world, 1, user=101)
     assert await world.ask(101, "/stop") == "Stopped."
     world.model.queue.clear()
-    monkeypatch.setattr(interjections, "APPROVAL_SECONDS", 0.01)
-    monkeypatch.setattr(interjections, "_LOOK_AGAIN", 0.01)
+    monkeypatch.setattr(approval, "APPROVAL_SECONDS", 0.01)
+    monkeypatch.setattr(stop, "POLL_SECONDS", 0.01)
     world.model.queue += [tool("s__echo"), repeat_result]
     assert "did not run" in await world.ask(101, "go")
 

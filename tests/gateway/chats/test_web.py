@@ -128,7 +128,7 @@ async def test_a_paused_turn_goes_on_in_its_sandbox_and_all_of_it_is_paid_for(bo
 
     bot.configure(limits={"daily_spend_per_person": 0.03})
     assert "reached your limit" in await bot.ask(101, "more")
-    await bot.bot.shared.redis.zadd(bot.bot.shared.chores.key, {"delete-file file_1": 0}, xx=True)
+    await bot.bot.state.redis.zadd(bot.bot.state.chores.key, {"delete-file file_1": 0}, xx=True)
     await until(lambda: not bot.model.files)
 
 

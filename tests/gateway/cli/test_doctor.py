@@ -106,7 +106,7 @@ def explained(bot, config, soul="", chats=None):
     bot.config_file.write_text(config)
     (bot.path / "SOUL.md").write_text(soul)
     settings = load_config(bot)
-    shared = layers.shared(bot.path, settings.agent, Skills(bot.path))
+    shared = layers.shared(bot.path, settings.agent, Skills(bot.path).shared())
     found = puzzles.voice(bot, settings, shared, chats or puzzles.Chats())
     return {finding.check: finding.message for finding in found}
 
@@ -139,7 +139,7 @@ def test_puzzles_in_the_files(bot, config, soul, expected):
 
 async def test_puzzles_in_the_chats(bot, archive):
     (bot.path / "SOUL.md").write_text("old")
-    await archive.write(sessions.start, "dm:a", "chat", 1, soul=layers.soul_digest(bot.path))
+    await archive.write(sessions.start, "dm:a", "chat", 1, soul=layers.soul_hash(bot.path))
     assert explained(bot, "", "old", await archive.read(puzzles.chats)) == {}
     await archive.write(choices.put, "dm:a", "personality", "pirate")
     await archive.write(choices.put, "dm:b", "personality", "gone")

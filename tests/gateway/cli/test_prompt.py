@@ -1,7 +1,7 @@
 import json
 
 from agent_core.archive import choices
-from agent_core.memory.notes import Notes
+from agent_core.notes.store import Notes
 from gateway.cli import prompt
 
 CONFIG = """

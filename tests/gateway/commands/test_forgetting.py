@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from agent_core.archive import choices
+from agent_core import words
+from agent_core.archive import choices, search_index
 from agent_core.honcho.writing import place as honcho_place
-from agent_core.search import index, words
 from gateway.platforms.delivery import SENT_PRIVATELY
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, blocks, summarise, tool
@@ -42,7 +42,7 @@ async def everywhere(world):
     """Each table and each of Redis's windows, as one text."""
     tables = "messages sessions representations note_writes skill_writes reminders accounts choices"
     rows = [await world.rows(f"SELECT * FROM {table}") for table in tables.split()]
-    redis = world.bot.shared.redis
+    redis = world.bot.state.redis
     return str([rows, [await redis.lrange(key, 0, -1) for key in await redis.keys("*:window:*")]])
 
 
@@ -163,7 +163,7 @@ async def test_forget_all_leaves_no_trace(world, any_database_url, monkeypatch):
     await until(lambda: "SECRETopen" in honcho.dump())
     honcho.dream()
     hers = ["SECRETname", "SECRETdirect", "SECRETgroup", "SECRETfile", "SECRETopen"]
-    filed = index._keys("dm:telegram:101", words.terms("SECRETdirect"))
+    filed = search_index._keys("dm:telegram:101", words.terms("SECRETdirect"))
     on_disk = hers + ([] if any_database_url else filed)
     assert all(traces(world, word) for word in on_disk if word != "SECRETname")
 
@@ -236,6 +236,6 @@ async def test_a_stop_just_after_forgetting_leaves_the_words_in_no_file(bot):
 async def test_notes_that_could_not_be_cleaned_are_owned_up_to(bot):
     await bot.ask(101, "my locker word is quince")
     (folder := bot.home.path / "places/dm.telegram.101").mkdir(parents=True, exist_ok=True)
-    (folder / "USER.md").write_bytes("quince и айва".encode("cp1251"))
+    (folder / "USER.md").write_bytes("quince и айва".encode("cp1251") + b"\0")
     await bot.ask(101, "/forget quince")
     assert "except in a notes file" in await bot.ask(101, "/forget yes")

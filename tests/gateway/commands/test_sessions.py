@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from gateway.bot import INCOGNITO_OVER
-from gateway.conversation.visit import Visit
+from gateway.cleanup import INCOGNITO_OVER
+from gateway.conversation.batch.context import BatchContext
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, Failure, tool
 
@@ -38,7 +38,7 @@ async def test_a_link_takes_a_code_and_a_yes_and_can_be_undone(world):
     assert "not valid" in await world.ask(MIRA, await code(world, MIRA))
     assert "Nobody is waiting" in await world.ask(MIRA, "/link yes")
 
-    fresh, shared = await code(world, MIRA), world.bot.shared
+    fresh, shared = await code(world, MIRA), world.bot.state
     assert 0 < await shared.redis.ttl(f"{shared.prefix}memo:link-code:{fresh[6:]}") <= 600
     assert "confirm" in await world.ask(MIRA, fresh.lower(), on="slack")
     assert world.chats["slack"].account(MIRA) in world.chat.texts(user=MIRA)[-1]
@@ -126,7 +126,7 @@ async def test_undo_takes_back_a_message_that_waits_for_the_model(bot):
 
 @pytest.mark.parametrize("incognito", [False, True])
 async def test_a_crash_repeats_neither_undo_nor_retry(bot, monkeypatch, incognito):
-    finish, reached = Visit.finish, asyncio.Event()
+    finish, reached = BatchContext.finish, asyncio.Event()
 
     async def never_finish(visit, *replies, **more):
         reached.set()
@@ -135,10 +135,10 @@ async def test_a_crash_repeats_neither_undo_nor_retry(bot, monkeypatch, incognit
     async def interrupted(command):
         before = len(bot.chat.texts(user=MIRA))
         reached.clear()
-        monkeypatch.setattr(Visit, "finish", never_finish)
+        monkeypatch.setattr(BatchContext, "finish", never_finish)
         await bot.chat.command(MIRA, command)
         await reached.wait()
-        monkeypatch.setattr(Visit, "finish", finish)
+        monkeypatch.setattr(BatchContext, "finish", finish)
         await bot.restart()
         await bot.settled()
         return bot.chat.texts(user=MIRA)[before:]

@@ -7,7 +7,8 @@ import re
 import pytest
 
 from agent_core.turn import loop
-from gateway.access import erasing
+from agent_core.turn.agent import NO_REPLY, NOTICES
+from gateway.access.actor import OPERATOR
 from gateway.conversation import runner
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, Failure, blocks, tool
@@ -74,7 +75,7 @@ async def test_what_is_said_before_a_tool_call_is_part_of_the_reply(bot):
 async def test_a_loop_of_tools_ends_at_the_bound(world):
     await world.start(agent={"max_steps": 3})
     world.model.script = lambda request: tool("skills_list")
-    assert await world.ask(101, "go") == loop.OUT_OF_STEPS
+    assert await world.ask(101, "go") == NOTICES["out_of_steps"]
     choices = [request.body.get("tool_choice") for request in world.model.turns]
     assert choices == [None, None, {"type": "none"}]
     world.model.queue.append("fine")
@@ -84,17 +85,17 @@ async def test_a_loop_of_tools_ends_at_the_bound(world):
 @pytest.mark.parametrize(
     ("answers", "reply", "kept"),
     [
-        ([Answer(blocks("Half"), "max_tokens")], f"Half\n\n{loop.CUT_OFF}", ["Half"]),
-        ([Answer([tool("skills_list")], "max_tokens")], loop.CUT_OFF, []),
-        ([Answer(blocks("Sure, first"), "refusal")], loop.DECLINED, []),
+        ([Answer(blocks("Half"), "max_tokens")], f"Half\n\n{NOTICES['cut_off']}", ["Half"]),
+        ([Answer([tool("skills_list")], "max_tokens")], NOTICES["cut_off"], []),
+        ([Answer(blocks("Sure, first"), "refusal")], NOTICES["declined"], []),
         ([Answer(blocks("Up to"), "stop_sequence")], "Up to", ["Up to"]),
         ([Answer(blocks("{bad"), "schema_enforcement_failed"), "good"], "good", ["good"]),
         ([Answer([*blocks("Hm"), tool("skills_list")], "end_turn")], "Hm", ["Hm"]),
         ([Answer(blocks("Novel"), "some_new_reason")], "Novel", ["Novel"]),
-        ([Answer([])], loop.NOTHING, []),
-        ([Answer(blocks("  \n"))], loop.NOTHING, []),
+        ([Answer([])], NO_REPLY, []),
+        ([Answer(blocks("  \n"))], NO_REPLY, []),
         ([tool("no_such_tool"), "mended"], "mended", ["mended"]),
-        ([Failure(400, "something about SECRET")], loop.REJECTED, []),
+        ([Failure(400, "something about SECRET")], NOTICES["rejected"], []),
         ([Answer(blocks("par"), breaks="error"), "whole"], "whole", ["whole"]),
         ([Answer(blocks("par"), breaks="drop"), "whole"], "whole", ["whole"]),
         ([Answer(blocks("par"), breaks="early"), "whole"], "whole", ["whole"]),
@@ -138,7 +139,7 @@ async def test_a_turn_resumes_from_its_stored_step(bot):
 
 
 async def test_a_call_cut_off_before_its_result_is_run_once_on_resuming(bot, monkeypatch):
-    reached, use = asyncio.Event(), loop.Loop._use
+    reached, use = asyncio.Event(), loop.ToolLoop._run_tool
 
     async def hang_afterwards(self, *arguments):
         await use(self, *arguments)
@@ -147,7 +148,7 @@ async def test_a_call_cut_off_before_its_result_is_run_once_on_resuming(bot, mon
 
     bot.model.queue += [tool("memory", action="add", content="Plays chess"), "Saved."]
     with monkeypatch.context() as patch:
-        patch.setattr(loop.Loop, "_use", hang_afterwards)
+        patch.setattr(loop.ToolLoop, "_run_tool", hang_afterwards)
         await bot.chat.say(101, "I play chess")
         await reached.wait()
         await bot.stop()
@@ -164,7 +165,7 @@ async def test_a_call_that_was_stopped_gets_a_result(bot, monkeypatch):
         reached.set()
         await asyncio.Event().wait()
 
-    monkeypatch.setattr(loop.Loop, "_use", hang)
+    monkeypatch.setattr(loop.ToolLoop, "_run_tool", hang)
     bot.model.queue.append(tool("skills_list"))
     await bot.chat.say(101, "go")
     await reached.wait()
@@ -182,7 +183,7 @@ async def test_messages_that_come_during_a_turn_are_answered_together(bot):
     await bot.chat.say(101, "MSG3X")
 
     async def all_stored():
-        return (await bot.bot.shared.mail.backlog())[0] == 3
+        return (await bot.bot.state.mailboxes.backlog())[0] == 3
 
     await until(all_stored)
     gate.set()
@@ -226,7 +227,7 @@ async def test_a_redelivery_is_dropped_even_after_redis_is_lost(bot):
 
 async def test_a_lost_window_is_rebuilt_from_the_archive(bot):
     await bot.ask(101, "my word is quince")
-    await bot.bot.shared.redis.flushall()
+    await bot.bot.state.redis.flushall()
     await bot.ask(101, "which word?")
     roles = [message["role"] for message in bot.model.turns[-1].body["messages"]]
     assert roles == ["user", "assistant", "user"] and "quince" in bot.model.turns[-1].text
@@ -257,17 +258,17 @@ async def test_stop_ends_a_turn_that_waits_for_the_model(bot):
     await bot.chat.say(101, "MSG1X")
     await until(lambda: bot.chat.texts(user=101))
     assert await bot.ask(101, "/stop") == "Stopped."
-    assert (await bot.bot.shared.mail.backlog())[0] == 0
+    assert (await bot.bot.state.mailboxes.backlog())[0] == 0
 
 
 async def test_a_message_that_keeps_failing_is_set_aside(bot, monkeypatch):
-    run = loop.Loop.run
+    run = loop.ToolLoop.run
 
     async def faulty(self):
-        assert "poison" not in self.question.words[0].text
+        assert "poison" not in self.request.inputs[0].text
         return await run(self)
 
-    monkeypatch.setattr(loop.Loop, "run", faulty)
+    monkeypatch.setattr(loop.ToolLoop, "run", faulty)
     assert await bot.ask(101, "poison") == runner.APOLOGY
     assert await bot.ask(101, "MSG2X") == "Noted. MSG2X"
     assert await stored(bot, "user") == ["poison", "MSG2X"]
@@ -305,13 +306,13 @@ async def test_odd_text_reaches_the_model_and_the_archive(bot):
 
 
 async def test_a_tool_that_runs_during_an_erasure_writes_nothing(bot, monkeypatch):
-    use = loop.Loop._use
+    use = loop.ToolLoop._run_tool
 
     async def erased_first(self, *arguments):
-        await erasing.erase_person(bot.bot.archive, bot.bot.shared, bot.home, "telegram:101")
+        await bot.bot.services.privacy.erase_account(OPERATOR, "telegram:101")
         return await use(self, *arguments)
 
-    monkeypatch.setattr(loop.Loop, "_use", erased_first)
+    monkeypatch.setattr(loop.ToolLoop, "_run_tool", erased_first)
     bot.model.queue.append(tool("memory", action="add", content="Mira's word is quince"))
     await bot.chat.say(101, "my word is quince", group=1)
     await until(lambda: bot.model.turns)

@@ -35,7 +35,7 @@ async def test_a_port_that_is_taken_does_not_stop_the_bot(caplog):
 
 
 async def test_a_full_disk_is_shown_and_waited_out_but_a_missing_file_is_not(bot, monkeypatch):
-    run, faults = loop.Loop.run, [errno.ENOENT]
+    run, faults = loop.ToolLoop.run, [errno.ENOENT]
 
     async def faulty(self):
         if faults:
@@ -43,9 +43,9 @@ async def test_a_full_disk_is_shown_and_waited_out_but_a_missing_file_is_not(bot
         return await run(self)
 
     async def problems():
-        return (await report.status(bot.bot.shared, bot.bot.archive, honcho=False))["problems"]
+        return (await report.status(bot.bot.state, bot.bot.archive, honcho=False))["problems"]
 
-    monkeypatch.setattr(loop.Loop, "run", faulty)
+    monkeypatch.setattr(loop.ToolLoop, "run", faulty)
     assert await bot.ask(101, "MSG1X") == runner.APOLOGY
     faults[0] = errno.ENOSPC
     await bot.chat.say(102, "MSG2X")

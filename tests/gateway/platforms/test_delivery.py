@@ -39,4 +39,4 @@ async def test_a_reply_that_cannot_be_sent_lets_the_next_one_pass(bot, monkeypat
         await bot.chat.say(101, marker)
         await until(lambda logged=logged: logged in caplog.text)
     assert await bot.ask(101, "MSG3X") == "Noted. MSG3X"
-    assert await bot.bot.shared.mail.unsent() == 0
+    assert await bot.bot.state.mailboxes.count_unsent() == 0

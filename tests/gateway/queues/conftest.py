@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.queues.shared import Shared
+from gateway.queues.state import RedisState
 from tests import redis_server
 
 
@@ -12,4 +12,4 @@ async def redis():
 
 @pytest.fixture
 def shared(redis):
-    return Shared(redis.client, "")
+    return RedisState(redis.client, "")

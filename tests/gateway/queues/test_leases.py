@@ -6,12 +6,11 @@ import contextlib
 import pytest
 
 from adapters.messages import Chat, Message, Sender
-from agent_core.archive import guards
-from agent_core.archive.guards import Superseded
+from agent_core.archive import fences
+from agent_core.archive.fences import Superseded
 from gateway.health import report
-from gateway.queues.items import Incoming, Outgoing
-from gateway.queues.mail import Attempt
-from gateway.queues.shared import Shared
+from gateway.queues.items import Attempt, Incoming, Outgoing
+from gateway.queues.state import RedisState
 from gateway.queues.worker import Worker
 from tests.fakes.loopback import until
 
@@ -46,18 +45,18 @@ async def working(queue, job):
 
 
 async def test_a_lease_that_has_passed_on_changes_neither_store(shared, any_archive):
-    mail, queue = shared.mail, shared.mail.queue("telegram")
+    mail, queue = shared.mailboxes, shared.mailboxes.queue("telegram")
     await mail.receive(CHAT.conversation, letter(1))
     (old,) = await queue.claim(5)
     assert await queue.claim(5) == []
-    letters = (await mail.load(old)).letters
+    letters = (await mail.load(old)).inbox
     new = await take_over(shared, queue, CHAT.conversation)
-    await any_archive.write(guards.hold, new.fence)
+    await any_archive.write(fences.hold, new.fence)
     for stale in (
-        mail.note(old, Attempt([letters[0].id])),
+        mail.save_attempt(old, Attempt([letters[0].id])),
         mail.finish(old, letters, Outgoing("key", "late")),
         queue.release(old, None),
-        any_archive.write(guards.hold, old.fence),
+        any_archive.write(fences.hold, old.fence),
     ):
         with pytest.raises(Superseded):
             await stale
@@ -67,49 +66,51 @@ async def test_a_lease_that_has_passed_on_changes_neither_store(shared, any_arch
 
     await shared.redis.flushall()
     await queue.poke(CHAT.conversation)
-    await any_archive.write(guards.hold, (await queue.claim(1))[0].fence)
+    await any_archive.write(fences.hold, (await queue.claim(1))[0].fence)
     with pytest.raises(Superseded):
-        await any_archive.write(guards.hold, new.fence)
+        await any_archive.write(fences.hold, new.fence)
 
 
 async def test_a_late_record_of_a_send_counts_but_never_goes_back_and_nothing_is_left(shared):
-    mail, queue = shared.mail, shared.mail.queue("telegram")
+    mail, queue = shared.mailboxes, shared.mailboxes.queue("telegram")
     await mail.receive(CHAT.conversation, letter(1))
     (old,) = await queue.claim(1)
-    letters = (await mail.load(old)).letters
+    letters = (await mail.load(old)).inbox
     await mail.finish(old, letters, Outgoing("key", "in three parts"))
-    await mail.note(old, Attempt([letters[0].id]))  # as after a finish whose answer was lost
-    parcel = (await mail.load(old)).parcel
-    assert await mail.about_to_send(old, parcel, 0)
+    await mail.save_attempt(
+        old, Attempt([letters[0].id])
+    )  # as after a finish whose answer was lost
+    parcel = (await mail.load(old)).next_reply
+    assert await mail.begin_sending(old, parcel, 0)
     assert (await report.depths(shared))[0]["outbox"] == 1
 
     new = await take_over(shared, queue, CHAT.conversation)
-    assert (await mail.load(new)).parcel[2:] == (0, True)
-    await mail.sent(old, parcel, 1)
-    assert not await mail.about_to_send(new, parcel, 0)
-    assert await mail.about_to_send(new, parcel, 2)
-    await mail.sent(old, parcel, 1)
-    assert (await mail.load(new)).parcel[2:] == (2, True)
+    assert (await mail.load(new)).next_reply[2:] == (0, True)
+    await mail.record_sent(old, parcel, 1)
+    assert not await mail.begin_sending(new, parcel, 0)
+    assert await mail.begin_sending(new, parcel, 2)
+    await mail.record_sent(old, parcel, 1)
+    assert (await mail.load(new)).next_reply[2:] == (2, True)
     for lease in (old, new):
-        await mail.sent(lease, parcel, None)
-    assert not await mail.about_to_send(new, parcel, 2)
+        await mail.remove_reply(lease, parcel.id)
+    assert not await mail.begin_sending(new, parcel, 2)
     await queue.release(new, None)
     assert await lasting(shared) == []
 
 
 async def test_what_was_acknowledged_survives_a_kill_of_redis_in_its_own_profile(redis, shared):
-    other = Shared(redis.client, "other")
+    other = RedisState(redis.client, "other")
     for each in (shared, other):
-        assert await each.mail.receive(CHAT.conversation, letter(1)) == "stored"
-    await other.mail.receive(CHAT.conversation, letter(2))
+        assert await each.mailboxes.receive(CHAT.conversation, letter(1)) == "stored"
+    await other.mailboxes.receive(CHAT.conversation, letter(2))
     await report.publish(other, "worker", {})
     await redis.kill()
     await redis.start()
-    assert await shared.mail.receive(CHAT.conversation, letter(1)) == "duplicate"
+    assert await shared.mailboxes.receive(CHAT.conversation, letter(1)) == "duplicate"
     assert await report.workers(shared) == {}
     for each, count in ((shared, 1), (other, 2)):
-        (lease,) = await each.mail.queue("telegram").claim(5)
-        assert len((await each.mail.load(lease)).letters) == count
+        (lease,) = await each.mailboxes.queue("telegram").claim(5)
+        assert len((await each.mailboxes.load(lease)).inbox) == count
     prefixes = {tuple(key.split(":")[:2]) for key in await redis.client.keys()}
     assert prefixes == {("rapport", "default"), ("rapport", "other")}
 

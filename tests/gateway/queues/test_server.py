@@ -12,8 +12,9 @@ from redis.exceptions import RedisError
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.schema import Config
+from gateway.outages import RedisUnavailable
 from gateway.queues import server
-from gateway.queues.server import RedisUnavailable, connect
+from gateway.queues.server import connect
 from tests.fakes.loopback import until
 
 

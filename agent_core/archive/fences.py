@@ -1,0 +1,32 @@
+"""The `fences` table, which stops a worker from writing once it has lost its lease."""
+
+from typing import NamedTuple
+
+from agent_core.archive.transaction import Tx
+
+
+class Superseded(Exception):
+    """Another worker has taken this work over."""
+
+
+class Fence(NamedTuple):
+    """A lease, as the archive sees it. A later lease on the same work has a greater token."""
+
+    work: str
+    token: int
+
+
+def hold(tx: Tx, fence: Fence) -> None:
+    """Shut out earlier leases on the same work.
+
+    Raises:
+        Superseded: A later lease has written already.
+    """
+    changed = tx.run(
+        "INSERT INTO fences VALUES (?, ?) ON CONFLICT (work)"
+        " DO UPDATE SET token = excluded.token WHERE fences.token <= excluded.token",
+        fence.work,
+        fence.token,
+    )
+    if not changed:
+        raise Superseded(fence.work)

@@ -1,0 +1,52 @@
+"""An audience as SQL conditions, for the archive's own queries."""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from agent_core.archive.transaction import Tx, placeholders
+from agent_core.audience import Audience
+
+
+class Filter(NamedTuple):
+    """A condition for a WHERE clause, with its parameters."""
+
+    sql: str
+    parameters: tuple[object, ...]
+
+
+def one_of(column: str, values: Sequence[object]) -> Filter:
+    """Keep the rows whose column has one of the values."""
+    if not values:
+        return Filter("FALSE", ())
+    return Filter(f"{column} IN ({placeholders(values)})", tuple(values))
+
+
+def readable_places(audience: Audience, column: str = "place") -> Filter:
+    """Keep the rows of the places whose messages and summaries the audience may read."""
+    return one_of(column, audience.readable_places)
+
+
+def own_places(audience: Audience, column: str = "place") -> Filter:
+    """Keep the rows of the audience's own places."""
+    return one_of(column, audience.own_places)
+
+
+def readable_messages(audience: Audience) -> Filter:
+    """Keep the rows of `messages` that the audience may read."""
+    places = readable_places(audience, "messages.place")
+    if not audience.authors:
+        return places
+    authors = one_of("messages.account", audience.authors)
+    return Filter(
+        f"({places.sql} OR (messages.role = 'user' AND {authors.sql}))",
+        places.parameters + authors.parameters,
+    )
+
+
+def among(tx: Tx, ids: Collection[int]) -> tuple[str, str]:
+    """A condition on `id` and its one parameter, so that the statement is planned only once."""
+    listed = json.dumps(list(ids))
+    if tx.dialect == "sqlite":
+        return "id IN (SELECT value FROM json_each(?))", listed
+    return "id = ANY (CAST(? AS BIGINT[]))", f"{{{listed[1:-1]}}}"

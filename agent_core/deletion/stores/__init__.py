@@ -1,0 +1,1 @@
+"""Every store of personal data, each with how to find, remove and export what it holds."""

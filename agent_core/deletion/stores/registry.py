@@ -1,0 +1,33 @@
+"""The one list of the stores that hold personal data."""
+
+from pathlib import Path
+
+from agent_core.deletion.stores.accounts import AccountStore, UsageStore
+from agent_core.deletion.stores.attachments import AttachmentStore
+from agent_core.deletion.stores.base import PersonalStore
+from agent_core.deletion.stores.honcho import HonchoStore
+from agent_core.deletion.stores.messages import MessageStore
+from agent_core.deletion.stores.notes import NoteStore
+from agent_core.deletion.stores.reminders import ReminderStore
+from agent_core.deletion.stores.representations import RepresentationStore
+from agent_core.deletion.stores.skills import SkillStore
+from agent_core.deletion.stores.summaries import SummaryStore
+
+# In the order of removal. Summaries go before the messages and representations, which tell
+# them which sessions knew of a person.
+STORES: tuple[type[PersonalStore], ...] = (
+    SummaryStore,
+    MessageStore,
+    RepresentationStore,
+    AttachmentStore,
+    NoteStore,
+    SkillStore,
+    ReminderStore,
+    HonchoStore,
+    UsageStore,
+    AccountStore,
+)
+
+
+def all_stores(home: Path) -> list[PersonalStore]:
+    return [store(home) for store in STORES]

@@ -1,0 +1,209 @@
+"""A conversation's sessions and messages, as a turn reads and adds to them.
+
+A turn has two transactions: one that stores the question, and one that stores the answer.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from agent_core.archive import choices, epochs, messages, people, sessions, withdrawals
+from agent_core.archive.database import Database
+from agent_core.archive.epochs import Stale
+from agent_core.archive.fences import Fence
+from agent_core.archive.messages import NO_TURN, ArchivedMessage, NewMessage
+from agent_core.archive.sessions import Session, SummarisedSession
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience
+from agent_core.model.blocks import ContentBlock
+from common.ids import ConversationId, MessageKey, SessionId, TurnId
+
+
+class Speaker(NamedTuple):
+    """The name of an audience's speaker, the conversation that they are in, and its lease."""
+
+    name: str
+    conversation: ConversationId
+    fence: Fence
+
+
+class UserInput(NamedTuple):
+    """One message of the speaker's."""
+
+    key: MessageKey
+    text: str
+    at: float
+    files: tuple[ContentBlock, ...] = ()
+
+
+class SessionRules(NamedTuple):
+    """What it takes to tell whether a session goes on, and to open the next."""
+
+    max_age: float
+    soul_hash: Callable[[], str]  # a function, since it reads the disk and is seldom needed
+
+
+class EnteredSession(NamedTuple):
+    """The session that a message belongs to."""
+
+    session: Session
+    closed: Session | None  # its predecessor, if that had to be closed to make way for it
+
+
+class TurnState(NamedTuple):
+    """What the archive held when a turn began."""
+
+    session: SummarisedSession
+    closed: Session | None  # the session's predecessor, if that has only now been closed
+    epoch: int
+    zone: str | None
+    personality: str | None  # the place's own choice
+    input_ids: list[int]  # of the turn's messages, where they are stored
+    newest_id: int  # of the session's newest message
+    stored_reply: str | None  # set if a crash came after the turn had finished
+
+
+class HistoryView:
+    """The sessions and messages of an audience's place."""
+
+    def __init__(self, archive: Database, audience: Audience) -> None:
+        self._archive = archive
+        self._audience = audience
+
+    async def begin_turn(
+        self,
+        turn: TurnId,
+        speaker: Speaker,
+        inputs: Sequence[UserInput],
+        *,
+        rules: SessionRules,
+        store_inputs: bool,
+        ended_incognito: SessionId | None,
+    ) -> TurnState:
+        """Store a turn's messages in the open session. Doing it again stores nothing more.
+
+        Args:
+            ended_incognito: The incognito session in which the messages were sent, if it has
+                ended since. The turn then takes place in that one, so that nothing is stored.
+
+        Raises:
+            Stale: A message was withdrawn, or the speaker's links have just changed.
+        """
+        audience = self._audience
+        keys = [message.key for message in inputs]
+
+        def begin(tx: Tx) -> TurnState:
+            links_now = people.audience_of(tx, audience.place, audience.account).linked
+            if links_now != audience.linked or withdrawals.among(tx, keys):
+                raise Stale
+            entered = None if ended_incognito else enter_session(tx, audience, speaker, rules)
+            session_id = entered.session.id if entered else ended_incognito
+            session = sessions.with_summaries(tx, audience, session_id) if session_id else None
+            assert session is not None
+            if store_inputs and not session.incognito:
+                for message in inputs:
+                    messages.add(tx, session, new_message(audience, speaker, message, turn))
+            reply = messages.by_key(tx, audience, messages.reply_key(turn))
+            return TurnState(
+                session=session,
+                closed=entered.closed if entered else None,
+                epoch=epochs.current(tx, audience.place),
+                zone=people.zone_of(tx, audience.account),
+                personality=choices.get(tx, audience.place, choices.PERSONALITY),
+                input_ids=messages.ids_of(tx, session.id, keys),
+                newest_id=messages.newest_id(tx, session.id),
+                stored_reply=reply.text if reply else None,
+            )
+
+        return await self._archive.write_fenced(speaker.fence, begin)
+
+    async def finish_turn(
+        self, turn: TurnId, speaker: Speaker, state: TurnState, answer: str
+    ) -> None:
+        """Store a turn's answer.
+
+        Raises:
+            Stale: Something was removed since the turn began, and the answer may repeat it.
+        """
+        audience = self._audience
+
+        def finish(tx: Tx) -> None:
+            if epochs.current(tx, audience.place) != state.epoch:
+                raise Stale
+            now = time.time()
+            sessions.touch(tx, state.session.id, now)
+            if answer and not state.session.incognito:
+                reply = NewMessage(
+                    key=messages.reply_key(turn),
+                    role="assistant",
+                    account=audience.account,
+                    name="",
+                    text=answer,
+                    at=now,
+                    turn=turn,
+                )
+                messages.add(tx, state.session, reply)
+
+        await self._archive.write_fenced(speaker.fence, finish)
+
+    async def add_overheard(
+        self, speaker: Speaker, message: UserInput, rules: SessionRules
+    ) -> EnteredSession:
+        """Store a message that needs no answer."""
+
+        def store(tx: Tx) -> EnteredSession:
+            entered = enter_session(tx, self._audience, speaker, rules)
+            messages.add(tx, entered.session, new_message(self._audience, speaker, message))
+            return entered
+
+        return await self._archive.write_fenced(speaker.fence, store)
+
+    async def last_messages(
+        self, session: SessionId, *, after: int, limit: int
+    ) -> list[ArchivedMessage]:
+        """Return a session's last messages past the id `after`, oldest first."""
+        return await self._archive.read(
+            messages.last_in_session, self._audience, session, limit=limit, after=after
+        )
+
+    async def message(self, key: MessageKey) -> ArchivedMessage | None:
+        """Return the stored message with this key."""
+        return await self._archive.read(messages.by_key, self._audience, key)
+
+
+def enter_session(
+    tx: Tx, audience: Audience, speaker: Speaker, rules: SessionRules
+) -> EnteredSession:
+    """Return the conversation's open session, or start one if it has none that can go on."""
+    now = time.time()
+    people.register(tx, audience.account, speaker.name)
+    current = sessions.current(tx, speaker.conversation)
+    if current and current.place == audience.place and now - current.opened_at < rules.max_age:
+        sessions.touch(tx, current.id, now)
+        return EnteredSession(current, closed=None)
+    if current:
+        sessions.close(tx, current.id, "age", now)
+    started = sessions.start(
+        tx,
+        audience.place,
+        speaker.conversation,
+        now,
+        incognito=bool(current and current.incognito),  # growing old does not end the promise
+        soul=rules.soul_hash(),
+    )
+    return EnteredSession(started, closed=current)
+
+
+def new_message(
+    audience: Audience, speaker: Speaker, message: UserInput, turn: TurnId = NO_TURN
+) -> NewMessage:
+    """Return a speaker's message in the form that the archive takes."""
+    return NewMessage(
+        key=message.key,
+        role="user",
+        account=audience.account,
+        name=speaker.name,
+        text=message.text,
+        at=message.at,
+        turn=turn,
+    )

@@ -1,0 +1,64 @@
+"""All that a turn or a tool can see of memory: a view bound to one audience."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent_core.archive.database import Database
+from agent_core.attachments.store import SessionFiles
+from agent_core.audience import Audience
+from agent_core.memory.history import HistoryView
+from agent_core.memory.recall import RecallView
+from agent_core.notes.store import Notes
+from agent_core.notes.view import NotesView
+from agent_core.reminders.view import RemindersView
+from agent_core.search.search import Search
+from agent_core.skills.library import Skills
+from agent_core.skills.view import SkillsView
+from common.ids import SessionId
+
+if TYPE_CHECKING:
+    from agent_core.honcho.memory import HonchoMemory
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryView:
+    """Memory as one audience may read and change it.
+
+    No method of a view or its parts takes an audience, a place or an account. So the code that
+    holds one has no way to ask for anybody else's.
+    """
+
+    audience: Audience
+    history: HistoryView
+    recall: RecallView
+    notes: NotesView
+    skills: SkillsView
+    reminders: RemindersView
+    _home: Path
+
+    def files(self, session: SessionId) -> SessionFiles:
+        """Return the attachments of one of this place's sessions."""
+        return SessionFiles(self._home, self.audience.place, session)
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """The whole bot's memory. The gateway holds it, and hands each turn a view."""
+
+    home: Path
+    archive: Database
+    search: Search
+    honcho: "HonchoMemory | None" = None
+
+    def view(self, audience: Audience) -> MemoryView:
+        """Return memory as this audience may see it."""
+        return MemoryView(
+            audience=audience,
+            history=HistoryView(self.archive, audience),
+            recall=RecallView(self.archive, self.search, self.honcho, audience),
+            notes=NotesView(self.archive, Notes(self.home), audience),
+            skills=SkillsView(self.archive, Skills(self.home), audience),
+            reminders=RemindersView(self.archive, audience),
+            _home=self.home,
+        )

@@ -1,0 +1,71 @@
+"""The tags that frame text in a prompt. People's own text is escaped, so it cannot pass for one."""
+
+import hashlib
+import re
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from agent_core import tokens
+from agent_core.archive.messages import ArchivedMessage
+from common.ids import AccountId
+
+RECALLED = "recalled"
+ASSISTANT_LABEL = "you"
+_TAGS = (RECALLED, "message", "quoted", "file", "notes", "known")
+_TAG_START = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(_TAGS)})\b)", re.IGNORECASE)
+_MAX_ATTRIBUTE = 120  # characters, as is the next
+_MAX_NAME = 64
+
+
+def escape_tags(text: str) -> str:
+    """Escape whatever looks like one of Rapport's tags, and leave all else as it is."""
+    return _TAG_START.sub("&lt;", text)
+
+
+def tag(name: str, content: str, /, **attributes: str) -> str:
+    """Wrap content that is escaped already, or made of other tags."""
+    assert name in _TAGS
+    shown = "".join(f' {key}="{_attribute(value)}"' for key, value in attributes.items() if value)
+    return f"<{name}{shown}>{content}</{name}>"
+
+
+def account_mark(account: AccountId) -> str:
+    """Return the mark that tells namesakes apart, such as `#3fa9c1`."""
+    return "#" + hashlib.sha256(account.encode()).hexdigest()[:6]
+
+
+def speaker_label(name: str, account: AccountId) -> str:
+    """Return how a prompt names somebody: `Mira#3fa9c1`."""
+    return name.replace("#", "")[:_MAX_NAME] + account_mark(account)
+
+
+def format_time(at: float, zone: str | None = None) -> str:
+    """Return a time as `Fri 2027-03-05 09:00 Asia/Kolkata`."""
+    local = datetime.fromtimestamp(at, ZoneInfo(zone) if zone else UTC)
+    return f"{local:%a %Y-%m-%d %H:%M} {zone or 'UTC'}"
+
+
+def spoken(speaker: str, when: str, text: str, *, direct: bool) -> str:
+    """Frame a message that is to be answered.
+
+    Small models mimic a tag, so there is one only in a group, where others could be imitated.
+    """
+    if direct:
+        return f"It is {when}. {_attribute(speaker)} says:\n{escape_tags(text)}"
+    return tag("message", escape_tags(text), by=speaker, at=when)
+
+
+def known(text: str, about: str) -> str:
+    """Frame something that was written down earlier, such as a summary."""
+    return tag("known", escape_tags(text), about=about)
+
+
+def excerpt(message: ArchivedMessage, zone: str | None = None, within: int | None = None) -> str:
+    """Frame an archived message with its author and time, cut to `within` tokens."""
+    text = message.text if within is None else tokens.clip(message.text, within)
+    speaker = speaker_label(message.name, message.author) if message.author else ASSISTANT_LABEL
+    return tag("quoted", escape_tags(text), by=speaker, at=format_time(message.at, zone))
+
+
+def _attribute(value: str) -> str:
+    return " ".join(re.sub(r'[<>"]', " ", value).split())[:_MAX_ATTRIBUTE]

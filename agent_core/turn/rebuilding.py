@@ -1,0 +1,77 @@
+"""Builds a session's window from the archive, when it is new or has been dropped."""
+
+import asyncio
+from itertools import groupby
+from pathlib import Path
+
+from agent_core import tags, tokens
+from agent_core.archive.messages import NO_TURN, ArchivedMessage
+from agent_core.model.blocks import ToolDefinition, WindowBlock, text_block
+from agent_core.prompt import layers
+from agent_core.turn.context import TurnContext
+from agent_core.turn.window import Window, WindowEntry, WindowHead
+
+_MAX_MESSAGES = 2000
+
+
+async def rebuild_window(context: TurnContext, home: Path, tools: list[ToolDefinition]) -> Window:
+    """Return a window with today's system prompt and the session's earlier turns."""
+    session = context.state.session
+    archived = await context.memory.history.last_messages(
+        session.id, after=session.summarised_through, limit=_MAX_MESSAGES
+    )
+    earlier = [
+        message for message in archived if message.turn not in (NO_TURN, context.request.turn)
+    ]
+    budget = 2 * context.settings.session.compress_at_tokens
+    start = tokens.start_of_last_fitting([message.text for message in earlier], budget)
+
+    def read_files() -> Window:
+        head = WindowHead(
+            session=session.id,
+            epoch=context.state.epoch,
+            system=_system_prompt(context, home),
+            tools=tools,
+            running_summary=session.running_summary,
+            summarised_through=session.summarised_through,
+            starts_after=earlier[start - 1].id if start else session.summarised_through,
+        )
+        return Window(head, _entries_of(earlier[start:], context))
+
+    return await asyncio.to_thread(read_files)
+
+
+def _system_prompt(context: TurnContext, home: Path) -> list[str]:
+    memory = context.memory
+    shared = layers.shared(home, context.settings.agent, memory.skills.shared())
+    local = layers.local(home, memory.audience.place, memory.notes.read(), memory.skills.local())
+    return [layers.joined(shared), layers.joined(local)]
+
+
+def _entries_of(archived: list[ArchivedMessage], context: TurnContext) -> list[WindowEntry]:
+    entries = []
+    for turn, group in groupby(archived, lambda message: message.turn):
+        exchange = list(group)
+        for message in exchange:
+            entry = WindowEntry(
+                role=message.role,
+                turn=turn,
+                content=_content_of(message, context),
+                first_id=exchange[0].id,
+                last_id=exchange[-1].id,
+                final=message.role == "assistant",
+            )
+            entries.append(entry)
+    return entries
+
+
+def _content_of(message: ArchivedMessage, context: TurnContext) -> list[WindowBlock]:
+    if message.role == "assistant":
+        return [text_block(message.text)] if message.text.strip() else []
+    text = tags.spoken(
+        tags.speaker_label(message.name, message.account),
+        tags.format_time(message.at, context.state.zone),
+        message.text,
+        direct=message.place.is_direct,
+    )
+    return [*context.files.references(message.key), text_block(text)]

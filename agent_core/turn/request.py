@@ -1,0 +1,84 @@
+"""What the gateway gives a turn, and what it gets back."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from agent_core.memory.history import Speaker, UserInput
+from agent_core.model.stream import Reply
+from agent_core.prompt.echo import provisional
+from agent_core.tools.base import Approver, Rights
+from agent_core.turn.journal import ToolJournal
+from agent_core.turn.window import WindowStore
+from common.i18n import tr
+from common.ids import AccountId, MessageKey, SessionId, TurnId
+
+_HOSTED_ACTIVITIES = {"web_search": tr("Searching the web"), "web_fetch": tr("Reading a page")}
+
+
+class QuotedMessage(NamedTuple):
+    """Another message that the speaker can see, such as the one they reply to. It is not stored."""
+
+    key: MessageKey
+    author: AccountId | None  # None for the assistant
+    name: str
+    text: str
+    replied_to: bool
+    at: float | None = None
+
+
+@dataclass
+class ReplyProgress:
+    """A reply in the making. The turn updates it, and the gateway reads it for previews."""
+
+    earlier_text: str = ""  # of the steps that are finished
+    step: Reply = field(default_factory=Reply)
+    local_activity: str = ""  # what Rapport itself is doing, such as running a tool
+
+    @property
+    def text(self) -> str:
+        """The words so far."""
+        return provisional(f"{self.earlier_text}\n\n{self.step.text}").strip()
+
+    @property
+    def activity(self) -> str:
+        """What is being done now, or nothing while the model writes."""
+        last = self.step.content[-1] if self.step.content else None
+        if last and last["type"] == "server_tool_use":
+            return _HOSTED_ACTIVITIES.get(last["name"], tr("Running code"))
+        return self.local_activity
+
+
+@dataclass(frozen=True)
+class TurnRequest:
+    """Everything that one turn needs, apart from its view of memory.
+
+    Attributes:
+        turn: The same when the request is made again, such as after a crash.
+        origin: The gateway's own note of the chat and the speaker, kept with any reminder.
+        scheduled: The input is a task that was set earlier, so it is not stored again.
+        is_retry: The input was asked before, and its files are kept from then.
+        ended_incognito: The incognito session in which the input was sent, if that has ended.
+    """
+
+    turn: TurnId
+    speaker: Speaker
+    inputs: list[UserInput]
+    rights: Rights
+    origin: str
+    approve: Approver
+    progress: ReplyProgress
+    windows: WindowStore
+    journal: ToolJournal
+    quoted: list[QuotedMessage] = field(default_factory=list)
+    scheduled: bool = False
+    is_retry: bool = False
+    ended_incognito: SessionId | None = None
+
+
+class TurnResult(NamedTuple):
+    """A finished turn."""
+
+    session: SessionId
+    text: str
+    file_ids: tuple[str, ...] = ()  # of the files that the model's code made
+    needs_compression: bool = False

@@ -1,0 +1,88 @@
+"""Tells systemd, the health endpoints and `rapport status` that this worker is alive."""
+
+import os
+import secrets
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from agent_core.archive.database import Database
+from common.i18n import tr_plural
+from gateway import outages
+from gateway.access.alerts import DAY, Alerts
+from gateway.health import report, systemd
+from gateway.health.metrics import Metrics
+from gateway.queues.set_aside import KEPT_DAYS
+from gateway.queues.state import RedisState
+
+
+def _new_worker_name() -> str:
+    return f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+
+
+@dataclass
+class Heartbeat:
+    """One worker's signs of life.
+
+    Attributes:
+        problems: Gives what is wrong with the bot's parts now.
+        draining: The worker is stopping, and so is no longer ready.
+    """
+
+    archive: Database
+    state: RedisState
+    metrics: Metrics
+    alerts: Alerts
+    problems: Callable[[], list[str]]
+    draining: bool = False
+    worker: str = field(default_factory=_new_worker_name)
+
+    async def pulse(self) -> None:
+        """Show that the event loop runs. This asks no store: one that hangs needs no restart."""
+        self.metrics.beat = time.monotonic()
+        systemd.notify("WATCHDOG=1")
+
+    async def publish(self) -> None:
+        """Publish this worker's state, and measure the stores."""
+        metrics = self.metrics
+        stores_answered = False
+        try:
+            await self.alerts.refresh_config()
+            problems = [metrics.outage, *self.problems(), await self._report_set_aside()]
+            news = {
+                "platforms": metrics.platforms,
+                "reads": metrics.reads(),
+                "problems": [problem for problem in problems if problem],
+            }
+            await report.publish(self.state, self.worker, news)
+            depths, oldest_seconds = await report.depths(self.state)
+            await self.archive.ping()
+            stores_answered = True
+        finally:
+            metrics.stores_answer = stores_answered and not self.draining
+        metrics.age.set(oldest_seconds)
+        for queue, depth in depths.items():
+            metrics.depth.labels(queue).set(depth)
+
+    async def sign_off(self) -> None:
+        """Take this worker off the list, so that status need not wait for it to fall silent."""
+        with outages.tolerated():
+            await report.publish(self.state, self.worker, None)
+
+    async def _report_set_aside(self) -> str | None:
+        set_aside = self.state.mailboxes.set_aside
+        count = await set_aside.count()
+        if not count:
+            return None
+        problem = tr_plural(
+            "{count} message could not be read or stored. Redis keeps it under `{key}` for "
+            "{days} days, and the log has the cause.",
+            "{count} messages could not be read or stored. Redis keeps them under `{key}` for "
+            "{days} days, and the log has the cause.",
+            count,
+            key=set_aside.key,
+            days=KEPT_DAYS,
+        )
+        await self.alerts.send("set-aside", problem, quiet_for=DAY)
+        return problem

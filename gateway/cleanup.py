@@ -1,0 +1,118 @@
+"""Carries a deletion or a session's end through to Redis, the search index and the disk.
+
+Every deletion in the gateway goes through `Cleanup.delete`, so that none can skip these steps.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from redis.exceptions import ResponseError
+
+from adapters.messages import Sender
+from agent_core.archive import epochs, search_index
+from agent_core.archive.database import Database
+from agent_core.archive.fences import Fence
+from agent_core.archive.sessions import Session
+from agent_core.archive.transaction import Tx
+from agent_core.archive.usage import BACKGROUND
+from agent_core.attachments.store import SessionFiles
+from agent_core.audience import Person
+from agent_core.deletion.transaction import Deletion
+from agent_core.tags import account_mark
+from common.i18n import tr
+from common.ids import AccountId, SessionId
+from gateway.queues.state import RedisState
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+SCRUB = "scrub"  # the chore's name
+SCRUB_SOON = 3.0  # seconds: by then the command that asked for it has left the inbox
+SCRUB_LATER = 600.0  # after edits and undos, which come often
+RECONCILED = "reconciled"  # a flag in the cache: Redis's job queues agree with the archive
+_JUST_DELETED = "removing"  # a flag in the cache: a scrub now would come too early
+
+INCOGNITO_OVER = tr(
+    "Your incognito session has ended, and nothing of it is kept. I remember again."
+)
+
+
+@dataclass(frozen=True)
+class Cleanup:
+    """Keeps Redis and the disk in step with what leaves the archive."""
+
+    home: Path
+    archive: Database
+    state: RedisState
+
+    async def delete(
+        self,
+        operation: Callable[[Deletion], T],
+        *,
+        urgent: bool,
+        fence: Fence | None = None,
+        payer: AccountId = BACKGROUND,
+    ) -> T:
+        """Run a deletion as one transaction, clean up after it, and return its result.
+
+        Args:
+            urgent: Scrub the stores' files within seconds, and not within ten minutes.
+            payer: Who pays for the summaries that must be written again.
+        """
+
+        def run(tx: Tx) -> tuple[T, list[SessionId] | None]:
+            deletion = Deletion(tx, self.home, payer)
+            result = operation(deletion)
+            return result, None if deletion.is_empty else deletion.finish()
+
+        result, stale_sessions = await self.archive.write_fenced(fence, run)
+        if stale_sessions is not None:
+            await self.state.windows.drop(stale_sessions)
+            await self.schedule_scrub(urgent=urgent)
+            await self.state.cache.pop(RECONCILED)  # so that the dropped summaries are queued
+        return result
+
+    async def drop_traces_of(self, person: Person) -> None:
+        """Delete what only Redis has of an erased person, such as quotes from the platform."""
+        marks = [account_mark(account) for account in person.accounts]
+        await self.state.windows.drop_stale(await self.archive.read(epochs.of_open_sessions), marks)
+        for account in person.accounts:
+            await self.state.mailboxes.set_aside.erase_mentioning(Sender.from_account(account).id)
+
+    async def after_close(self, session: Session, *, went_idle: bool = False) -> None:
+        """Clear up after a session that the archive has closed, and queue its reflection."""
+        await asyncio.to_thread(SessionFiles(self.home, session.place, session.id).drop_all)
+        await self.state.reflections.poke(session.place)
+        if session.incognito:
+            await self.schedule_scrub(urgent=True)
+            if went_idle:
+                owner = Sender.from_account(session.place.owner)
+                await self.state.mailboxes.tell(owner, f"over:{session.id}", INCOGNITO_OVER)
+        await self.state.windows.close(session.id)
+
+    async def schedule_scrub(self, *, urgent: bool) -> None:
+        """Have `scrub` run soon or, if it is not urgent, within ten minutes."""
+        if urgent:
+            await self.state.cache.set(_JUST_DELETED, "1", SCRUB_SOON / 2)
+        await self.state.chores.poke(SCRUB, SCRUB_SOON if urgent else SCRUB_LATER)
+
+    async def scrub(self) -> bool:
+        """Wipe deleted words from the search index and from the logs of the database and Redis.
+
+        Returns:
+            False if it came just after a deletion, whose command may still have been in Redis.
+        """
+        too_early = await self.state.cache.get(_JUST_DELETED)
+        # A turn may have saved its window just after a deletion dropped it.
+        await self.state.windows.drop_stale(await self.archive.read(epochs.of_open_sessions))
+        try:
+            await self.state.rewrite_log()
+        except ResponseError:
+            log.warning("Redis will not rewrite its log, so erased words stay there until it does.")
+        await self.archive.write(search_index.scrub)
+        await self.archive.scrub()
+        return not too_early

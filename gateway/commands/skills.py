@@ -1,0 +1,77 @@
+"""/skills."""
+
+from agent_core.skills.folders import Skill
+from common.i18n import tr
+from gateway.access.errors import Refusal
+from gateway.commands.context import CommandContext
+from gateway.commands.layout import paragraphs, section
+from gateway.conversation.batch.dependencies import CommandReply
+from gateway.services.skills import HOW_TO_REVIEW
+
+_DESCRIPTION_SHOWN = 150  # characters
+_HOW_TO_USE = tr(
+    "`/skills offer NAME` offers one of this chat's to everybody; `/skills delete NAME` deletes it."
+)
+
+
+async def skills(context: CommandContext) -> str | CommandReply:
+    """List, offer or delete this chat's skills. An admin also reviews the offers, privately."""
+    service = context.services.skills
+    actor = context.actor
+    match context.subcommand:
+        case "" | "list":
+            return await _list_all(context)
+        case "offer":
+            await service.offer(actor, context.rest)
+            return tr("Offered. It becomes everybody's, as it is now, if an admin accepts it.")
+        case "delete":
+            await service.delete(actor, context.rest)
+            return tr("Deleted.")
+        case "offers":
+            return CommandReply(await _list_offers(context), private=True)
+        case "show":
+            return CommandReply(
+                _as_code(await service.read_offer(actor, context.rest)), private=True
+            )
+        case "accept":
+            await service.accept(actor, context.rest)
+            return CommandReply(tr("Accepted. New sessions list it."), private=True)
+        case "decline":
+            await service.decline(actor, context.rest)
+            return CommandReply(tr("Declined."), private=True)
+    raise Refusal(_HOW_TO_USE)
+
+
+async def _list_all(context: CommandContext) -> str:
+    listing = await context.services.skills.list_all(context.actor)
+    listed = paragraphs(
+        section(tr("Everybody's"), map(_describe, listing.everybodys)),
+        section(tr("This chat's"), map(_describe, listing.own)),
+    )
+    for_admins = tr("`/skills offers` lists those that wait for an admin.")
+    return paragraphs(
+        listed or tr("There are no skills yet."),
+        _HOW_TO_USE,
+        for_admins if context.actor.is_admin else "",
+    )
+
+
+async def _list_offers(context: CommandContext) -> str:
+    offers = await context.services.skills.waiting_offers(context.actor)
+    if not offers:
+        return tr("No offer is waiting.")
+    lines = [
+        tr("`{id}`: `{name}` from `{account}`", id=offer.id, name=offer.name, account=offer.account)
+        for offer in offers
+    ]
+    return paragraphs(section(tr("Offers"), lines), HOW_TO_REVIEW)
+
+
+def _describe(skill: Skill) -> str:
+    return f"`{skill.name}`: {skill.description[:_DESCRIPTION_SHOWN]}"
+
+
+def _as_code(offer: str) -> str:
+    """Show an offer as code, so that no link or comment can hide a part of it from the admin."""
+    indented = "\n".join(f"    {line}" for line in offer.splitlines())
+    return paragraphs(tr("The offer:"), indented)

@@ -1,0 +1,48 @@
+"""/status."""
+
+from common.i18n import join, tr
+from gateway.commands.context import CommandContext
+from gateway.commands.layout import bullets
+from gateway.commands.personality import describe_overlay
+from gateway.health import report
+from gateway.services.status import ChatStatus, HonchoState, SessionStatus
+
+_MEMORY_LINES: dict[HonchoState, str] = {
+    "off": tr("Memory: local"),
+    "out of reach": tr("Memory: local, and Honcho (pending: out of reach)"),
+    "deriving": tr("Memory: local, and Honcho (pending: still deriving)"),
+    "up to date": tr("Memory: local, and Honcho (up to date)"),
+}
+
+
+async def status(context: CommandContext) -> str:
+    """Show this chat's session and the bot's health."""
+    services = context.services
+    found = await services.status.of_chat(context.actor, context.conversation.speaker.conversation)
+    overlay = await services.personalities.in_use(context.actor)
+    lines = [
+        _model_line(found),
+        tr("Personality: {name}", name=describe_overlay(overlay)),
+        _session_line(found.session),
+        _MEMORY_LINES[found.honcho],
+    ]
+    if found.whole_bot:
+        lines += report.describe(found.whole_bot)
+    return bullets(lines)
+
+
+def _model_line(found: ChatStatus) -> str:
+    if found.model_is_reachable:
+        return tr("Model: {name}", name=found.model)
+    return tr("Model: {name} (out of reach just now)", name=found.model)
+
+
+def _session_line(session: SessionStatus | None) -> str:
+    if session is None:
+        return tr("Session: none is open")
+    facts = [
+        tr("incognito") if session.incognito else "",
+        tr("{minutes} min old", minutes=session.minutes),
+        tr("about {tokens:,} tokens", tokens=session.tokens) if session.tokens else "",
+    ]
+    return tr("Session: {facts}", facts=join(", ", facts))

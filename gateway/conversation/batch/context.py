@@ -1,0 +1,127 @@
+"""One try at one batch of inbox entries, under the conversation's lease."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from adapters.base import Adapter
+from adapters.messages import Message, Sender, Target
+from agent_core.memory.history import Speaker
+from common.ids import ConversationId
+from gateway.access.actor import Actor
+from gateway.conversation.batch.dependencies import Dependencies
+from gateway.queues.items import Attempt, File, Incoming, Kind, Outgoing
+from gateway.queues.leases import Lease
+from gateway.queues.mailboxes import InboxEntry, Mailboxes, stored_at
+from gateway.queues.windows import LeasedWindows
+
+
+@dataclass
+class BatchContext:
+    """Some inbox entries of one sender that are handled together, and the means to answer them.
+
+    Attributes:
+        entries: What leaves the inbox when the batch is finished.
+        items: The messages to act on. A step may leave some out, or change their kind.
+    """
+
+    deps: Dependencies
+    adapter: Adapter
+    lease: Lease
+    entries: list[InboxEntry]
+    attempt: Attempt
+    items: list[Incoming] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.items = [entry.item for entry in self.entries if isinstance(entry.item, Incoming)]
+
+    @property
+    def conversation(self) -> ConversationId:
+        return ConversationId(self.lease.name)
+
+    @property
+    def mailboxes(self) -> Mailboxes:
+        return self.deps.state.mailboxes
+
+    @property
+    def windows(self) -> LeasedWindows:
+        return LeasedWindows(self.deps.state.windows, self.lease)
+
+    @property
+    def arrived_at(self) -> float:
+        """When the batch's first entry came into the inbox."""
+        return stored_at(self.entries[0].id)
+
+    @property
+    def main_item(self) -> Incoming:
+        """The message that the reply answers: the last question, or else the last of all."""
+        questions = [item for item in self.items if item.kind == "ask"]
+        return (questions or self.items)[-1]
+
+    @property
+    def target(self) -> Target:
+        """Where the reply goes, which is below any question that the turn has put."""
+        target = self.main_item.reply_target()
+        if not self.attempt.questions:
+            return target
+        return replace(
+            target,
+            key=f"{target.key}:{self.attempt.questions}",
+            answers=self.attempt.answers or target.answers,
+            reply_token="",
+        )
+
+    def reply(
+        self, text: str, *, only_to: Sender | None = None, files: tuple[File, ...] = ()
+    ) -> Outgoing:
+        """Return the batch's reply, which takes the place of any preview."""
+        target = self.target
+        return Outgoing(
+            key=target.key,
+            text=text,
+            target=target,
+            person=only_to,
+            files=files,
+            preview=self.attempt.preview,
+        )
+
+    def narrow(self, entries: list[InboxEntry]) -> None:
+        """Go on with only some of the entries. The others stay in the inbox for a later batch."""
+        keys = {entry.item.key for entry in entries if isinstance(entry.item, Incoming)}
+        self.entries = entries
+        self.items = [item for item in self.items if item.key in keys]
+
+    async def say_aside(self, text: str, purpose: str) -> None:
+        """Queue a message of its own, ahead of the reply."""
+        aside = Outgoing.to(self.main_item.aside_target(purpose), text)
+        await self.mailboxes.queue_reply(self.lease, aside)
+
+    async def save_attempt(self) -> None:
+        await self.mailboxes.save_attempt(self.lease, self.attempt)
+
+    async def finish(self, replies: Sequence[Outgoing], also: Sequence[InboxEntry] = ()) -> None:
+        """Swap the batch, and any other entries that it has settled, for these replies."""
+        await self.mailboxes.finish(self.lease, [*self.entries, *also], *replies)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A batch whose sender has been identified."""
+
+    batch: BatchContext
+    actor: Actor
+
+    @property
+    def deps(self) -> Dependencies:
+        return self.batch.deps
+
+    @property
+    def kind(self) -> Kind:
+        return self.batch.main_item.kind
+
+    @property
+    def message(self) -> Message:
+        return self.batch.main_item.message
+
+    @property
+    def speaker(self) -> Speaker:
+        return Speaker(self.message.sender.name, self.batch.conversation, self.batch.lease.fence)

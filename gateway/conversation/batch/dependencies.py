@@ -1,0 +1,69 @@
+"""The parts of the bot that conversations use. The composition root fills them in."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from adapters.messages import Command
+from agent_core.archive.database import Database
+from agent_core.memory.history import UserInput
+from agent_core.memory.view import Memory
+from agent_core.turn.agent import Agent
+from agent_core.voice.transcriber import Transcriber
+from common.ids import TurnId
+from gateway.access.actor import Actor
+from gateway.access.alerts import Alerts
+from gateway.access.budgets import Budgets
+from gateway.cleanup import Cleanup
+from gateway.config.live import LiveConfig
+from gateway.config.schema import Config
+from gateway.health.metrics import Metrics
+from gateway.queues.items import File
+from gateway.queues.state import RedisState
+
+if TYPE_CHECKING:
+    from gateway.conversation.batch.context import Request
+
+
+class CommandReply(NamedTuple):
+    """What a command answers."""
+
+    text: str
+    private: bool = False  # for the eyes of whoever gave the command, and nobody else's
+    files: tuple[File, ...] = ()
+
+
+class RetryTurn(NamedTuple):
+    """A turn that a command asks for, in place of a reply of its own."""
+
+    turn: TurnId
+    inputs: list[UserInput]
+
+
+class CommandRunner(Protocol):
+    """The chat commands. They lie above this package, so they are handed in and not imported."""
+
+    def is_open_to_outsider(self, actor: Actor, command: Command) -> bool:
+        """Say whether somebody who is blocked, or not let in, may give this command."""
+
+    async def run(self, request: "Request", command: Command) -> CommandReply | RetryTurn: ...
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    """Everything that handling an inbox entry may need."""
+
+    live: LiveConfig
+    archive: Database
+    state: RedisState
+    metrics: Metrics
+    alerts: Alerts
+    budgets: Budgets
+    cleanup: Cleanup
+    memory: Memory
+    agent: Agent
+    transcriber: Transcriber
+    commands: CommandRunner
+
+    @property
+    def config(self) -> Config:
+        return self.live.current

@@ -1,0 +1,60 @@
+"""The steps that every inbox item takes, in order: messages, edits, reminders and tasks alike.
+
+An item is judged by what holds when it is handled, and not by what held when it was sent.
+"""
+
+from collections.abc import Awaitable, Callable
+
+from gateway.conversation.batch.context import BatchContext, Request
+from gateway.conversation.steps import (
+    access,
+    handlers,
+    identity,
+    limits,
+    listening,
+    revisions,
+    withdrawals,
+)
+from gateway.conversation.steps.verdict import Halt
+from gateway.queues.items import Kind, Outgoing
+
+# A check returns None to let the request go on.
+Check = Callable[[Request], Awaitable[Halt | None]]
+Handler = Callable[[Request], Awaitable[list[Outgoing]]]
+
+CHECKS: tuple[Check, ...] = (
+    withdrawals.check_not_withdrawn,
+    listening.check_still_listening,
+    access.check_admin_code,
+    access.check_access,
+    limits.check_rate,
+    limits.check_budget,
+)
+
+HANDLERS: dict[Kind, Handler] = {
+    "ask": handlers.answer,
+    "task": handlers.answer,
+    "reminder": handlers.send_reminder,
+    "overhear": handlers.remember,
+    "fragment": handlers.remember,
+    "edit": revisions.apply_edit,
+    "deletion": revisions.apply_deletion,
+}
+
+
+async def handle(batch: BatchContext) -> list[Outgoing]:
+    """Identify a batch's sender, run the checks, act on the batch, and return its replies."""
+    await batch.deps.alerts.refresh_config()
+    request = await identity.identify(batch)
+    if request is None:
+        return []
+    for check in CHECKS:
+        if halt := await check(request):
+            return await _turn_down(request, halt)
+    return await HANDLERS[request.kind](request)
+
+
+async def _turn_down(request: Request, halt: Halt) -> list[Outgoing]:
+    if request.kind == "edit":
+        return await revisions.refuse_edit(request, halt)
+    return [request.batch.reply(halt.reply)] if halt.reply else []

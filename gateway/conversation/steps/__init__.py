@@ -1,0 +1,1 @@
+"""The steps of `pipeline`, with one concern in each file."""

@@ -1,0 +1,57 @@
+"""Acts on a message that has passed the checks: answers it, sends it, or only remembers it."""
+
+import time
+
+from agent_core.archive import choices
+from agent_core.memory.history import UserInput
+from gateway.access import listening
+from gateway.conversation.batch.context import Request
+from gateway.conversation.batch.dependencies import RetryTurn
+from gateway.conversation.turn.running import run_turn
+from gateway.queues.items import Outgoing
+
+
+async def answer(request: Request) -> list[Outgoing]:
+    """Run the message's command if it is one, and otherwise a turn."""
+    await _end_forbidden_personality(request)
+    message = request.message
+    if message.command is None:
+        return await run_turn(request)
+    outcome = await request.deps.commands.run(request, message.command)
+    if isinstance(outcome, RetryTurn):
+        return await run_turn(request, retry=outcome)
+    only_to = message.sender if outcome.private else None
+    return [request.batch.reply(outcome.text, only_to=only_to, files=outcome.files)]
+
+
+async def send_reminder(request: Request) -> list[Outgoing]:
+    """Send a reminder's text as it is."""
+    return [request.batch.reply(request.message.text)]
+
+
+async def remember(request: Request) -> list[Outgoing]:
+    """Store what was overheard. The first time in a chat, say there that the bot listens."""
+    deps = request.deps
+    batch = request.batch
+    heard = [item for item in batch.items if item.kind == "overhear" and item.message.text.strip()]
+    chat = request.message.chat
+    if heard and not await deps.archive.read(listening.is_announced, chat):
+        await batch.say_aside(listening.ANNOUNCEMENT, "announce")
+        await deps.archive.write(listening.mark_announced, chat)
+
+    memory = deps.memory.view(request.actor.audience)
+    for item in heard:
+        words = UserInput(item.key, item.message.text, item.message.sent_at)
+        session = await deps.agent.overhear(request.speaker, words, memory)
+        await deps.state.windows.mark_active({session: time.time()})
+    return []
+
+
+async def _end_forbidden_personality(request: Request) -> None:
+    """Turning personal choices of personality off also ends those that were made before."""
+    actor = request.actor
+    archive = request.deps.archive
+    if request.deps.config.display.personal_choice or actor.is_admin or not actor.place.is_direct:
+        return
+    if await archive.read(choices.get, actor.place, choices.PERSONALITY):
+        await archive.write(choices.put, actor.place, choices.PERSONALITY, None)

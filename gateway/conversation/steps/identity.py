@@ -1,0 +1,80 @@
+"""Works out who is behind a batch, and what they may do now."""
+
+import time
+from dataclasses import replace
+
+from adapters.messages import Message, Revision, Sender
+from agent_core.archive import messages
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience
+from common.ids import MessageKey
+from gateway.access import places, roles
+from gateway.access.actor import Actor, Role
+from gateway.conversation.batch.context import BatchContext, Request
+from gateway.queues.items import Incoming, message_key
+
+# What a message says of its sender's roles and its channel's readers is trusted for this long.
+TRUSTED_SECONDS = 300
+
+
+async def identify(batch: BatchContext) -> Request | None:
+    """Return the batch with its actor, or None if it is a revision that changes nothing."""
+    first = batch.entries[0].item
+    if isinstance(first, Revision):
+        item = await _as_message(batch, first)
+        if item is None:
+            return None
+        batch.items = [item]
+
+    item = batch.main_item
+    message = item.message
+    has_waited = time.time() > batch.arrived_at + TRUSTED_SECONDS
+    if item.is_scheduled or item.kind == "edit" or has_waited:
+        message = await _as_of_now(batch, message)
+    actor = await _actor_for(batch, message)
+
+    # Some platforms must be asked who moderates, so that is done only where it matters.
+    if item.kind == "ask" and actor.role == Role.MEMBER and not actor.may_write:
+        sender = replace(message.sender, moderator=await batch.adapter.moderates(message))
+        actor = await _actor_for(batch, replace(message, sender=sender))
+    return Request(batch, actor)
+
+
+async def _actor_for(batch: BatchContext, message: Message) -> Actor:
+    deps = batch.deps
+    return await deps.archive.read(roles.identify, message, deps.config, batch.lease.fence)
+
+
+async def _as_of_now(batch: BatchContext, message: Message) -> Message:
+    """Ask the platform again for whatever the config's access and places depend on."""
+    config = batch.deps.config
+    sender = message.sender
+    chat = message.chat
+    if roles.allowed_roles(sender.platform, config):
+        sender = replace(sender, roles=await batch.adapter.current_roles(sender, chat))
+    if places.pool_of(chat, config) is not None:
+        chat = replace(chat, public=await batch.adapter.is_public(chat))
+    return replace(message, sender=sender, chat=chat)
+
+
+async def _as_message(batch: BatchContext, revision: Revision) -> Incoming | None:
+    """Return a revision as a message from the author of the one that it revises."""
+    key = message_key(revision.chat, revision.id)
+    original = await batch.deps.archive.read(_find_original, key)
+    if original is None or revision.text in (original.text, ""):
+        return None
+    message = Message(
+        chat=replace(revision.chat, direct=original.place.is_direct),
+        id=revision.id,
+        sender=replace(Sender.from_account(original.account), name=original.name),
+        text=revision.text or "",
+        sent_at=batch.arrived_at,
+        addressed=bool(original.turn),
+    )
+    return Incoming(message, "deletion" if revision.text is None else "edit")
+
+
+def _find_original(tx: Tx, key: MessageKey) -> ArchivedMessage | None:
+    location = messages.locate(tx, key)
+    return messages.by_key(tx, Audience.of_place(location.place), key) if location else None

@@ -1,0 +1,139 @@
+"""Runs one turn for a batch, while showing its progress and watching for /stop."""
+
+import asyncio
+import base64
+import logging
+import time
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from agent_core.archive import messages
+from agent_core.model.errors import ModelError
+from agent_core.tools.base import Rights
+from agent_core.turn.journal import FinishedCall
+from agent_core.turn.request import TurnRequest, TurnResult
+from common.i18n import join, tr
+from common.ids import TurnId
+from gateway.conversation.batch.context import BatchContext, Request
+from gateway.conversation.batch.dependencies import RetryTurn
+from gateway.conversation.turn import incognito, thread_context
+from gateway.conversation.turn.approval import Approval
+from gateway.conversation.turn.inputs import InputReader
+from gateway.conversation.turn.preview import Preview, previewing
+from gateway.conversation.turn.stop import StopWatcher
+from gateway.queues.items import MAX_FILE_BYTES, File, Incoming, Origin, Outgoing
+
+log = logging.getLogger(__name__)
+
+_DELETE_FILES_AFTER = 600  # seconds; a crash before the reply is stored would need them again
+
+
+class _Answer(NamedTuple):
+    text: str = ""
+    files: tuple[File, ...] = ()
+
+
+@dataclass(frozen=True)
+class _AttemptJournal:
+    """Keeps a turn's finished tool calls with its attempt. See `ToolJournal`."""
+
+    batch: BatchContext
+
+    @property
+    def calls(self) -> list[FinishedCall]:
+        return self.batch.attempt.finished_calls
+
+    async def save(self) -> None:
+        await self.batch.save_attempt()
+
+
+async def run_turn(request: Request, retry: RetryTurn | None = None) -> list[Outgoing]:
+    """Run one model turn for the batch, and return its replies.
+
+    Raises:
+        Stopped: A /stop ended the turn.
+    """
+    batch = request.batch
+    watcher = StopWatcher(batch)
+    async with previewing(batch) as preview:
+        answering = asyncio.create_task(_answer(request, retry, preview, watcher))
+        watching = asyncio.create_task(watcher.wait_for_stop())
+        try:
+            await asyncio.wait([answering, watching], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            answering.cancel()
+            watching.cancel()
+            await asyncio.gather(answering, watching, return_exceptions=True)
+    if answering.cancelled():
+        raise watching.result()
+
+    answer = answering.result()
+    request.deps.metrics.turns.labels(batch.adapter.platform).observe(
+        time.time() - batch.arrived_at
+    )
+    return [batch.reply(answer.text, files=answer.files)] if answer.text or answer.files else []
+
+
+async def _answer(
+    request: Request, retry: RetryTurn | None, preview: Preview, watcher: StopWatcher
+) -> _Answer:
+    deps = request.deps
+    batch = request.batch
+    memory = deps.memory.view(request.actor.audience)
+    ended_incognito = await incognito.keep_promise(request)
+
+    reader = InputReader(batch, memory, preview.progress)
+    inputs = retry.inputs if retry else await reader.read_all(await _unanswered(batch))
+    if not (inputs or retry):
+        return _Answer(join("\n", reader.complaints))
+
+    message = request.message
+    turn = TurnRequest(
+        turn=retry.turn if retry else TurnId(batch.main_item.key),
+        speaker=request.speaker,
+        inputs=inputs,
+        rights=Rights(admin=request.actor.is_admin, may_write=request.actor.may_write),
+        origin=Origin(message.chat, replace(message.sender, name="", moderator=False)).encode(),
+        approve=Approval(batch, preview, watcher.inbox_changed).ask,
+        progress=preview.progress,
+        windows=batch.windows,
+        journal=_AttemptJournal(batch),
+        quoted=await thread_context.gather(request),
+        scheduled=request.kind == "task",
+        is_retry=retry is not None,
+        ended_incognito=ended_incognito,
+    )
+    result = await deps.agent.answer(turn, memory)
+    log.info("Answered in session %s.", result.session)
+
+    if not ended_incognito:
+        await deps.state.windows.mark_active({result.session: time.time()})
+    if result.needs_compression:
+        await deps.state.compressions.ensure([result.session])
+    files = await _fetch_generated_files(request, result)
+    return _Answer(join("\n\n", [result.text, *reader.complaints, files.text]), files.files)
+
+
+async def _unanswered(batch: BatchContext) -> list[Incoming]:
+    """Leave out a message that was answered long ago, and that the platform has sent again."""
+    if not batch.attempt.fresh:  # then a stored answer is this batch's own, not yet delivered
+        return batch.items
+    keys = [item.key for item in batch.items]
+    answered = await batch.deps.archive.read(messages.already_answered, keys)
+    if answered:
+        log.info("Answered already.")
+    return [item for item in batch.items if item.key not in answered]
+
+
+async def _fetch_generated_files(request: Request, result: TurnResult) -> _Answer:
+    """Download the files that the model's code made. The text names those that failed."""
+    files = []
+    complaints = []
+    for file_id in result.file_ids:
+        try:
+            file = await request.deps.agent.meter.model.download_file(file_id, MAX_FILE_BYTES)
+            files.append(File(file.name, file.media_type, base64.b64encode(file.content).decode()))
+        except ModelError as error:
+            complaints.append(tr("I couldn't fetch a file that I made. {cause}", cause=error))
+        await request.deps.state.chores.poke(f"delete-file {file_id}", _DELETE_FILES_AFTER)
+    return _Answer(join("\n\n", dict.fromkeys(complaints)), tuple(files))

@@ -1,0 +1,1 @@
+"""Bringing in what another program has stored: one folder for each source."""

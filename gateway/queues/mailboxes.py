@@ -1,0 +1,298 @@
+"""Each conversation's inbox and outbox: two Redis streams, read by the holder of its lease."""
+
+import json
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+from redis.asyncio import Redis
+
+from adapters import registry
+from adapters.messages import Sender
+from common.i18n import render
+from common.ids import ConversationId, MessageKey
+from common.stored_json import UnreadableEntry
+from gateway.queues import mailbox_scripts as scripts
+from gateway.queues.items import (
+    ATTEMPT_FORMAT,
+    INBOX_FORMAT,
+    OUTBOX_FORMAT,
+    Attempt,
+    InboxItem,
+    Incoming,
+    Outgoing,
+)
+from gateway.queues.leases import Lease, Queue
+from gateway.queues.set_aside import SetAside
+
+log = logging.getLogger(__name__)
+
+# "over" is for the first message past the rate limit, and "dropped" for the rest.
+Receipt = Literal["stored", "duplicate", "over", "dropped"]
+
+
+class Rate(NamedTuple):
+    """A rate limit: the counter that a message adds its weight to, and the most it may reach."""
+
+    counter: str
+    limit: int
+    weight: int
+
+
+class InboxEntry(NamedTuple):
+    """An item in an inbox, with its id in the stream."""
+
+    id: str
+    item: InboxItem
+
+
+class OutboxEntry(NamedTuple):
+    """A reply in an outbox, with its id in the stream and how much of it has been delivered."""
+
+    id: str
+    outgoing: Outgoing
+    parts_sent: int
+    next_may_have_arrived: bool
+
+
+class MailboxSnapshot(NamedTuple):
+    """The work that waits in one conversation."""
+
+    inbox: list[InboxEntry]
+    next_reply: OutboxEntry | None
+    attempts: dict[str, Attempt]  # by the id of each batch's first entry
+
+
+class Backlog(NamedTuple):
+    """The unanswered messages of all conversations."""
+
+    messages: int
+    oldest_seconds: float
+
+
+class Mailboxes:
+    """The inboxes and outboxes of one bot."""
+
+    def __init__(self, redis: Redis, prefix: str) -> None:
+        self.set_aside = SetAside(redis, prefix)
+        self._redis = redis
+        self._prefix = prefix
+        self._queued = f"{prefix}queued"  # each waiting message's conversation, by its key
+        self._waiting_since = f"{prefix}waiting-since"
+        self._unsent = f"{prefix}unsent"
+        self._queues: dict[str, Queue] = {}
+
+    def queue(self, platform: str) -> Queue:
+        """Return the queue of a platform's conversations that have work.
+
+        Each platform has its own, since a worker can serve only those that it has a token for.
+        """
+        if platform not in self._queues:
+            self._queues[platform] = Queue(self._redis, self._prefix, platform)
+        return self._queues[platform]
+
+    # Adding work
+
+    async def receive(
+        self, conversation: ConversationId, item: InboxItem, rate: Rate | None = None
+    ) -> Receipt:
+        """Put an item into a conversation's inbox, and wake a worker."""
+        rate = rate or Rate(counter="", limit=0, weight=0)
+        keys = [
+            *self._keys(conversation, "inbox", "seen"),
+            self._queued,
+            self._waiting_since,
+            f"{self._prefix}rate:{rate.counter}",
+        ]
+        arguments = (_duplicate_key(item), INBOX_FORMAT.encode(item), rate.limit, rate.weight)
+        queue = self._queue_of(conversation)
+        receipt: Receipt = await queue.run(scripts.RECEIVE, conversation, keys, arguments)
+        return receipt
+
+    async def tell(self, person: Sender, key: str, text: str) -> None:
+        """Send somebody a notice in their direct chat."""
+        conversation = f"{person.platform}:notices:{person.id}"
+        queue = self.queue(person.platform)
+        entry = _encode_reply(Outgoing(key, text, person=person), queue)
+        keys = [*self._keys(conversation, "outbox"), self._unsent]
+        await queue.run(scripts.SEND, conversation, keys, [entry])
+
+    # Looking at what waits
+
+    async def has_work(self, conversation: ConversationId) -> bool:
+        """Say whether anything waits, or is under way, in a conversation."""
+        return await self._queue_of(conversation).has(conversation)
+
+    async def conversation_of(self, key: MessageKey) -> ConversationId | None:
+        """Return where a message waits, or None once it has been handled."""
+        found = await self._redis.hget(self._queued, key)
+        return ConversationId(str(found)) if found else None
+
+    async def waiting(self, before_id: str | None = None) -> list[Incoming]:
+        """Return every conversation's unhandled messages, or those older than an entry."""
+        end = f"({before_id}" if before_id else "+"
+        async with self._redis.pipeline(transaction=False) as pipeline:
+            for conversation in set(await self._redis.hvals(self._queued)):
+                pipeline.xrange(self._key(str(conversation), "inbox"), "-", end)
+            inboxes = await pipeline.execute()
+        items = [_decode_or_skip(fields) for inbox in inboxes for _, fields in inbox]
+        return [item for item in items if isinstance(item, Incoming)]
+
+    async def backlog(self) -> Backlog:
+        """Return how many messages are unanswered, and the age of the oldest."""
+        oldest: Any = await self._redis.zrange(self._waiting_since, 0, 0, withscores=True)
+        age = max(time.time() - oldest[0][1] / 1000, 0) if oldest else 0
+        return Backlog(int(await self._redis.hlen(self._queued)), age)
+
+    async def count_unsent(self) -> int:
+        """Count the replies that wait in the outboxes."""
+        return int(await self._redis.get(self._unsent) or 0)
+
+    # For the holder of a conversation's lease
+
+    async def load(self, lease: Lease) -> MailboxSnapshot:
+        """Read a conversation's work. An entry that cannot be read is set aside."""
+        while True:
+            keys = self._keys(lease.name, "inbox", "outbox", "state")
+            inbox, outbox, flat_progress = await lease.run(scripts.LOAD, keys)
+            progress = dict(zip(flat_progress[::2], flat_progress[1::2], strict=True))
+            entries = [await self._read_entry(lease, id, fields[-1]) for id, fields in inbox]
+            replies = [
+                await self._read_reply(lease, id, fields[-1], progress) for id, fields in outbox
+            ]
+            if None not in entries and None not in replies:
+                return MailboxSnapshot(
+                    inbox=[entry for entry in entries if entry],
+                    next_reply=replies[0] if replies else None,
+                    attempts=_read_attempts(progress),
+                )
+
+    async def save_attempt(self, lease: Lease, attempt: Attempt) -> None:
+        """Store how far a batch has come, and renew the lease."""
+        await self._save_progress(lease, "in", attempt.entry_ids[0], ATTEMPT_FORMAT.encode(attempt))
+
+    async def finish(self, lease: Lease, done: Sequence[InboxEntry], *replies: Outgoing) -> None:
+        """Take entries out of the inbox and put their replies into the outbox, in one step."""
+        await self._swap(lease, [(entry.id, _duplicate_key(entry.item)) for entry in done], replies)
+
+    async def queue_reply(self, lease: Lease, reply: Outgoing) -> None:
+        """Put something into the outbox, and leave the inbox as it is."""
+        await self._swap(lease, [], [reply])
+
+    async def begin_sending(self, lease: Lease, reply: OutboxEntry, part: int) -> bool:
+        """Record that a part may arrive from now on, and renew the lease for the request.
+
+        Returns:
+            False if an earlier holder of the lease has recorded the part as delivered meanwhile.
+        """
+        return await self._save_progress(lease, "out", reply.id, json.dumps((part, True)))
+
+    async def record_sent(self, lease: Lease, reply: OutboxEntry, parts: int) -> None:
+        """Record that a reply's first parts were delivered.
+
+        This works even if the lease has been lost, since a delivery cannot be undone.
+        """
+        keys = self._keys(lease.name, "outbox", "state")
+        arguments = [reply.id, json.dumps((parts, False))]
+        await lease.queue.run(scripts.RECORD_SENT, lease.name, keys, arguments)
+
+    async def remove_reply(self, lease: Lease, reply_id: str) -> None:
+        """Take a reply out of the outbox. This too works even if the lease has been lost."""
+        keys = [*self._keys(lease.name, "outbox", "state"), self._unsent]
+        await lease.queue.run(scripts.REMOVE_REPLY, lease.name, keys, [reply_id])
+
+    async def _read_entry(self, lease: Lease, id: str, text: str) -> InboxEntry | None:
+        try:
+            return InboxEntry(id, INBOX_FORMAT.decode(text))
+        except UnreadableEntry as error:
+            await self.set_aside.add(f"inbox:{lease.name}:{id}", text, str(error))
+            orphans = await self._keys_without_entry(lease.name)
+            await self._swap(lease, [(id, key) for key in ("", *orphans)], [])
+            return None
+
+    async def _read_reply(
+        self, lease: Lease, id: str, text: str, progress: dict[str, str]
+    ) -> OutboxEntry | None:
+        try:
+            outgoing = OUTBOX_FORMAT.decode(text)
+        except UnreadableEntry as error:
+            await self.set_aside.add(f"outbox:{lease.name}:{id}", text, str(error))
+            await self.remove_reply(lease, id)
+            return None
+        parts_sent, may_have_arrived = json.loads(progress.get(f"out:{id}", "[0, false]"))
+        return OutboxEntry(id, outgoing, parts_sent, may_have_arrived)
+
+    async def _keys_without_entry(self, conversation: str) -> set[str]:
+        """Return the keys that count as waiting here, though no readable entry has them."""
+        queued = await self._redis.hgetall(self._queued)  # first, so that a new arrival is safe
+        inbox: Any = await self._redis.xrange(self._key(conversation, "inbox"))
+        items = [_decode_or_skip(fields) for _, fields in inbox]
+        counted = {str(key) for key, waits_in in queued.items() if waits_in == conversation}
+        return counted - {_duplicate_key(item) for item in items if item}
+
+    async def _swap(
+        self, lease: Lease, ids_and_keys: Sequence[tuple[str, str]], replies: Sequence[Outgoing]
+    ) -> None:
+        keys = [
+            *self._keys(lease.name, "inbox", "outbox", "state"),
+            self._queued,
+            self._waiting_since,
+            self._unsent,
+        ]
+        pairs = [value for pair in ids_and_keys for value in pair]
+        encoded = [_encode_reply(reply, lease.queue) for reply in replies]
+        await lease.run(scripts.FINISH, keys, len(ids_and_keys), *pairs, *encoded)
+
+    async def _save_progress(self, lease: Lease, side: str, entry_id: str, value: str) -> bool:
+        keys = self._keys(lease.name, "state", f"{side}box")
+        return bool(await lease.run(scripts.SAVE_PROGRESS, keys, entry_id, f"{side}:", value))
+
+    def _queue_of(self, conversation: ConversationId) -> Queue:
+        platform, _, _ = conversation.partition(":")
+        return self.queue(platform)
+
+    def _key(self, conversation: str, kind: str) -> str:
+        return f"{self._prefix}{kind}:{conversation}"
+
+    def _keys(self, conversation: str, *kinds: str) -> list[str]:
+        return [self._key(conversation, kind) for kind in kinds]
+
+
+def stored_at(entry_id: str) -> float:
+    """Return when an entry was stored. Within a stream, a later entry always has a later time."""
+    milliseconds, _, sequence = entry_id.partition("-")
+    return int(milliseconds) / 1e3 + int(sequence) / 1e6
+
+
+def _encode_reply(reply: Outgoing, queue: Queue) -> str:
+    """Every reply passes here, so this is where the bot's own words are written for the reader."""
+    text = render(reply.text, registry.reader_for(queue.kind))
+    return OUTBOX_FORMAT.encode(replace(reply, text=text))
+
+
+def _decode_or_skip(fields: dict[str, str]) -> InboxItem | None:
+    """The conversation's own worker sets an unreadable entry aside, and reports it."""
+    try:
+        return INBOX_FORMAT.decode(fields.get("item", ""))
+    except UnreadableEntry:
+        return None
+
+
+def _read_attempts(progress: dict[str, str]) -> dict[str, Attempt]:
+    attempts = {}
+    for field, text in progress.items():
+        if field.startswith("in:"):
+            try:
+                attempts[field.removeprefix("in:")] = ATTEMPT_FORMAT.decode(text)
+            except UnreadableEntry as error:
+                log.warning("A message starts afresh, as its progress cannot be read: %s.", error)
+    return attempts
+
+
+def _duplicate_key(item: InboxItem) -> str:
+    """Return the key by which a redelivery is dropped. Applying a revision twice does no harm."""
+    if not isinstance(item, Incoming):
+        return ""
+    return f"{item.key}:flood" if item.kind == "flood" else item.key

@@ -1,0 +1,32 @@
+"""All the services of a running bot, as one thing to hand around."""
+
+from dataclasses import dataclass
+
+from gateway.services.groups import GroupService
+from gateway.services.linking import LinkService
+from gateway.services.members import MemberService
+from gateway.services.models import ModelService
+from gateway.services.personalities import PersonalityService
+from gateway.services.privacy import PrivacyService
+from gateway.services.reminders import ReminderService
+from gateway.services.sessions import SessionService
+from gateway.services.skills import SkillService
+from gateway.services.status import StatusService
+from gateway.services.usage import UsageService
+
+
+@dataclass(frozen=True)
+class Services:
+    """One of each service. `gateway.bot` builds them."""
+
+    groups: GroupService
+    links: LinkService
+    members: MemberService
+    models: ModelService
+    personalities: PersonalityService
+    privacy: PrivacyService
+    reminders: ReminderService
+    sessions: SessionService
+    skills: SkillService
+    status: StatusService
+    usage: UsageService

@@ -1,0 +1,122 @@
+"""Lists the people whom the bot has met, and lets them in or shuts them out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from adapters import registry
+from adapters.messages import Chat, Sender
+from agent_core.archive import people
+from agent_core.archive.database import Database
+from agent_core.archive.people import Account, Standing
+from agent_core.archive.transaction import Tx
+from common.i18n import tr
+from common.ids import AccountId
+from gateway.access import roles
+from gateway.access.actor import OPERATOR, Actor, Role
+from gateway.access.errors import Refusal
+from gateway.access.places import settings_of
+from gateway.config.live import LiveConfig
+from gateway.queues.state import RedisState
+
+
+class Member(NamedTuple):
+    """An account, with its role in a direct chat."""
+
+    account: AccountId
+    name: str
+    role: Role
+    is_waiting: bool
+    linked: tuple[AccountId, ...]
+
+
+@dataclass(frozen=True)
+class MemberService:
+    """Manages who may talk to the bot. All of it is for admins."""
+
+    archive: Database
+    state: RedisState
+    live: LiveConfig
+
+    async def list_all(self, actor: Actor) -> list[Member]:
+        """Return everybody whom the bot has met, oldest first."""
+        actor.require(Role.ADMIN)
+
+        def read(tx: Tx) -> list[Member]:
+            return [self._as_member(tx, record) for record in people.everybody(tx)]
+
+        return await self.archive.read(read)
+
+    async def list_waiting(self, actor: Actor) -> list[Account]:
+        """Return the strangers who have asked to be let in, oldest first."""
+        actor.require(Role.ADMIN)
+        return await self.archive.read(people.with_standing, "waiting")
+
+    async def resolve(self, actor: Actor, typed: str) -> AccountId:
+        """Return the account that somebody means by `telegram:101`, a mention or a bare id."""
+        actor.require(Role.ADMIN)
+        account = await self.archive.read(_resolve, typed, Sender.from_account(actor.account))
+        if account is None:
+            raise Refusal(
+                tr("Name an account by its id, such as telegram:101 or slack:T01AB:U02CD.")
+            )
+        return account
+
+    async def set_standing(self, actor: Actor, account: AccountId, standing: Standing) -> None:
+        """Allow or block an account, or make it an admin. Somebody who was waiting is told."""
+        actor.require(Role.ADMIN)
+        if standing == "admin":
+            actor.require_operator()
+        sender = Sender.from_account(account)
+        if sender.id in settings_of(sender.platform, self.live.current).admins:
+            raise Refusal(
+                tr("{account} is an admin. Change that in config.yaml first.", account=account)
+            )
+
+        def change(tx: Tx) -> Standing:
+            record = people.get(tx, account)
+            before = record.standing if record else ""
+            if before == "admin" and actor is not OPERATOR:
+                raise Refusal(
+                    tr(
+                        "`{account}` is an admin. Only `rapport people` can change that.",
+                        account=account,
+                    )
+                )
+            people.set_standing(tx, account, standing)
+            return before
+
+        before = await self.archive.write_fenced(actor.fence, change)
+        if before == "waiting" and standing != "blocked":
+            welcome = tr("An admin has let you in. What's on your mind?")
+            await self.state.mailboxes.tell(sender, f"welcome:{account}", welcome)
+
+    def _as_member(self, tx: Tx, record: Account) -> Member:
+        sender = Sender.from_account(record.account)
+        direct_chat = Chat(sender.platform, "", direct=True)
+        role = roles.role_of(sender, direct_chat, self.live.current, record)
+        return Member(
+            account=record.account,
+            name=record.name,
+            role=role,
+            is_waiting=role == Role.STRANGER and record.standing == "waiting",
+            linked=people.linked(tx, record.account),
+        )
+
+
+def _resolve(tx: Tx, typed: str, asker: Sender) -> AccountId | None:
+    typed = registry.mentioned_user_id(typed.strip()) or typed.strip()
+    platform, colon, rest = typed.partition(":")
+    if colon:
+        account = AccountId(f"{platform.lower()}:{rest}")
+        return account if registry.is_account(account) or people.get(tx, account) else None
+    if not registry.is_user_id(typed):
+        return None
+
+    # A bare id is taken to be on the asker's own platform, if it can be.
+    known = [Sender.from_account(record.account) for record in people.everybody(tx)]
+    namesakes = [sender for sender in known if sender.id == typed]
+    beside_asker = Sender(asker.platform, typed, workspace=asker.workspace).account
+    if registry.is_account(beside_asker):
+        same_platform = (sender for sender in namesakes if sender.platform == asker.platform)
+        return next((sender.account for sender in same_platform), beside_asker)
+    return namesakes[0].account if len(namesakes) == 1 else None

@@ -9,12 +9,29 @@ from pathlib import Path
 from agent_core.archive.database import Database
 from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
 from agent_core.archive.transaction import Cursor, Tx
+from common.i18n import tr
 
-_PASSING = ("BUSY", "LOCKED", "FULL", "IOERR", "CANTOPEN", "READONLY", "NOMEM", "PROTOCOL")
+_LOCK_TIMEOUT_SECONDS = 10
+_OWNER_ONLY = 0o600
 _PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "foreign_keys = ON")
+
+# SQLite's primary result codes. The name of an extended code starts with that of its primary one.
+_TEMPORARY_ERRORS = (
+    "SQLITE_BUSY",
+    "SQLITE_CANTOPEN",
+    "SQLITE_FULL",
+    "SQLITE_IOERR",
+    "SQLITE_LOCKED",
+    "SQLITE_NOMEM",
+    "SQLITE_PROTOCOL",
+    "SQLITE_READONLY",
+)
+_DAMAGE_ERRORS = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
 class SqliteTx(Tx):
+    """A transaction on a SQLite connection."""
+
     dialect = "sqlite"
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -28,55 +45,75 @@ class SqliteTx(Tx):
 
 
 class SqliteDatabase(Database):
+    """An archive in a SQLite file, with one connection for each thread that uses it."""
+
     dialect = "sqlite"
 
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path = path
-        self._connections: dict[int, sqlite3.Connection] = {}
+        self._connections_by_thread: dict[int, sqlite3.Connection] = {}
 
     @contextlib.contextmanager
     def transaction(self, *, write: bool) -> Iterator[Tx]:
-        with self._translated():
-            connection = self._connection()
+        with self._translate_errors():
+            connection = self._thread_connection()
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            with connection:
+            with connection:  # commits, or rolls back on an error
                 yield SqliteTx(connection)
 
     def _scrub(self) -> None:
-        # secure_delete has zeroed the free pages; the log still holds their old images.
-        with self._translated():
-            busy, *_ = self._connection().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        if busy:
-            raise ArchiveUnavailable(f"Another program is reading {self.path}.")
+        # secure_delete has zeroed the free pages, but the write-ahead log holds their old images.
+        with self._translate_errors():
+            checkpoint = self._thread_connection().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            was_blocked, *_ = checkpoint.fetchone()
+        if was_blocked:
+            raise ArchiveUnavailable(tr("Another program is reading {path}.", path=self.path))
 
     def _disconnect(self) -> None:
-        while self._connections:
-            self._connections.popitem()[1].close()
+        while self._connections_by_thread:
+            _, connection = self._connections_by_thread.popitem()
+            connection.close()
 
-    def _connection(self) -> sqlite3.Connection:
+    def _thread_connection(self) -> sqlite3.Connection:
         thread = threading.get_ident()
-        if thread not in self._connections:
-            connection = sqlite3.connect(
-                self.path, timeout=10, isolation_level=None, check_same_thread=False
-            )
-            if self.path.stat().st_size == 0:
-                self.path.chmod(0o600)
-            for pragma in _PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
-            self._connections[thread] = connection
-        return self._connections[thread]
+        if thread not in self._connections_by_thread:
+            self._connections_by_thread[thread] = self._connect()
+        return self._connections_by_thread[thread]
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path,
+            timeout=_LOCK_TIMEOUT_SECONDS,
+            isolation_level=None,  # `transaction` says when one begins
+            check_same_thread=False,  # `_disconnect` runs on another thread
+        )
+        is_new = self.path.stat().st_size == 0
+        if is_new:
+            self.path.chmod(_OWNER_ONLY)
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+        return connection
 
     @contextlib.contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
+        """Raise the archive's own errors for SQLite's. A fault in a query passes unchanged."""
         try:
             yield
         except sqlite3.DatabaseError as error:
-            kind = getattr(error, "sqlite_errorname", "SQLITE_").split("_")[1]
-            if kind in _PASSING:
-                advice = "Check the disk's space and the folder's rights."
-                raise ArchiveUnavailable(f"Cannot use {self.path}: {error}. {advice}") from error
-            if kind in ("CORRUPT", "NOTADB"):
-                advice = "Restore a backup with `rapport restore`."
-                raise ArchiveUnusable(f"{self.path} is damaged: {error}. {advice}") from error
+            code = getattr(error, "sqlite_errorname", "")  # the driver's own errors have none
+            if code.startswith(_TEMPORARY_ERRORS):
+                message = tr(
+                    "Cannot use {path}: {error}. Check the disk's space and the folder's rights.",
+                    path=self.path,
+                    error=error,
+                )
+                raise ArchiveUnavailable(message) from error
+            if code.startswith(_DAMAGE_ERRORS):
+                message = tr(
+                    "{path} is damaged: {error}. Restore a backup with `rapport restore`.",
+                    path=self.path,
+                    error=error,
+                )
+                raise ArchiveUnusable(message) from error
             raise

@@ -1,7 +1,10 @@
 """What only a database server can do wrong."""
 
 import asyncio
+import contextlib
+import logging
 import threading
+import traceback
 
 import pytest
 
@@ -10,6 +13,7 @@ from agent_core.archive.connect import open_database
 from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
 from tests.postgres import PASSWORD, running
 
+psycopg = pytest.importorskip("psycopg")
 postgres = pytest.importorskip("agent_core.archive.postgres", exc_type=ModuleNotFoundError)
 
 
@@ -66,3 +70,58 @@ async def test_a_stalled_writer_loses_its_write_and_holds_up_nobody(home, postgr
     assert await stalled.read(choices.get, "", "writer") == "other"
     await stalled.close()
     await other.close()
+
+
+def fill_the_pool(archive):
+    """Use every connection at once, so that all of them are left idle."""
+    with contextlib.ExitStack() as stack:
+        for _ in range(archive.READERS + 1):
+            stack.enter_context(archive.transaction(write=False))
+
+
+async def test_every_idle_connection_is_replaced_after_a_restart_or_an_outage(home):
+    with running() as server:
+        archive = await open_database(home, server.url)
+        fill_the_pool(archive)
+        server.stop()
+        server.start()
+        await asyncio.gather(archive.write(choices.put, "", "state", "kept"), archive.ping())
+
+        fill_the_pool(archive)
+        server.stop()
+        for _ in range(10):
+            # The cause is the server's own, and not that the pool ran out of time.
+            with pytest.raises(ArchiveUnavailable, match="connection failed"):
+                await archive.ping()
+        server.start()
+        assert await archive.read(choices.get, "", "state") == "kept"
+        fill_the_pool(archive)
+        await archive.close()
+
+
+async def test_a_password_changed_meanwhile_is_explained_and_never_shown(home, caplog):
+    caplog.set_level(logging.DEBUG)
+    with running() as server:
+        # The server's refusal quotes the role's name, so this role is named after its password.
+        with psycopg.connect(server.url, autocommit=True) as admin:
+            admin.execute(f"CREATE ROLE \"{PASSWORD}\" LOGIN SUPERUSER PASSWORD '{PASSWORD}'")
+        archive = await open_database(home, server.url.replace("rapport:", f"{PASSWORD}:"))
+        await archive.write(lambda tx: tx.run("ALTER ROLE CURRENT_USER PASSWORD 'another'"))
+        server.stop()
+        server.start()
+        with pytest.raises(ArchiveUnusable, match="authentication failed") as refusal:
+            await archive.ping()
+        await archive.close()
+    assert PASSWORD not in "".join(traceback.format_exception(refusal.value))
+    assert PASSWORD not in caplog.text
+
+
+async def test_a_database_that_cannot_be_set_up_is_explained(home):
+    with running() as server:
+        with psycopg.connect(server.url, autocommit=True) as admin:
+            admin.execute("CREATE DATABASE postgres_latin ENCODING 'LATIN1' TEMPLATE template0")
+            admin.execute(f"CREATE ROLE guest LOGIN PASSWORD '{PASSWORD}'")
+        with pytest.raises(ArchiveUnusable, match="ENCODING 'UTF8'"):
+            await open_database(home, server.url + "_latin")
+        with pytest.raises(ArchiveUnusable, match="Grant the role CREATE"):
+            await open_database(home, server.url.replace("rapport:", "guest:"))

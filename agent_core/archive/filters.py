@@ -1,6 +1,5 @@
 """An audience as SQL conditions, for the archive's own queries."""
 
-import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -44,9 +43,12 @@ def readable_messages(audience: Audience) -> Filter:
     )
 
 
-def among(tx: Tx, ids: Collection[int]) -> tuple[str, str]:
-    """A condition on `id` and its one parameter, so that the statement is planned only once."""
-    listed = json.dumps(list(ids))
+def among(tx: Tx, ids: Collection[int]) -> Filter:
+    """Keep the rows whose `id` is one of these, however many they are.
+
+    Unlike `one_of`, it passes all the ids as one parameter, so the statement is planned only once.
+    """
+    numbers = ",".join(map(str, ids))
     if tx.dialect == "sqlite":
-        return "id IN (SELECT value FROM json_each(?))", listed
-    return "id = ANY (CAST(? AS BIGINT[]))", f"{{{listed[1:-1]}}}"
+        return Filter("id IN (SELECT value FROM json_each(?))", (f"[{numbers}]",))
+    return Filter("id = ANY (CAST(? AS BIGINT[]))", ("{" + numbers + "}",))

@@ -1,114 +1,208 @@
-"""The full-text index, kept in step with `messages` in the same transaction.
+"""The `search_index` table: the full-text index, changed in the same transaction as `messages`.
 
-A term is filed under each place that may read its message, so a search touches only its
-audience's entries, however much the others have said. That is for speed: what may be read is
-still decided by the audience's own filter, when the messages are fetched.
+Each term of a message is hashed with each place through which the message can be read, and the
+result is a key. A lookup therefore touches only its audience's entries, however much everybody
+else has said. That is for speed: the audience is checked again when the messages are fetched.
+
+Keys are stored, so a change to how they are made needs a migration that rebuilds the index.
 """
-
-from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from hashlib import blake2s
-from typing import TYPE_CHECKING
+from typing import NamedTuple, Protocol
 
 from agent_core import words
-from agent_core.archive.transaction import Row, Tx
-from agent_core.audience import Audience, Place
+from agent_core.archive import search_vectors
+from agent_core.archive.transaction import NO_LIMIT, Tx
+from agent_core.audience import Audience, Place, places_reading
+from common.ids import AccountId
 
-if TYPE_CHECKING:
-    from agent_core.archive.messages import ArchivedMessage
-
-SPEAKER = "@"  # before a term that is part of the author's name
-
-_SOURCE = "SELECT id, place, role, account, name, text FROM messages"
-_KEYS_IN_A_ROW = 20_000  # a tsvector holds a megabyte
+_KEYS_PER_TSVECTOR = 20_000  # one holds a megabyte at most
 _REBUILD_BATCH = 2000
+_SALT_BYTES = 8
+_PREFIX_BYTES = 4
+_TERM_HASH_BYTES = 5
+
+_SELECT_DOCUMENTS = (
+    "SELECT id, place, CASE WHEN role = 'user' THEN account END, name, text FROM messages"
+)
 
 
-def add(tx: Tx, message: ArchivedMessage) -> None:
-    m = message
-    _insert(tx, [(m.id, m.place, m.role, m.account, m.name, m.text)])
+class Document(Protocol):
+    """What the index needs to know of a message. An `ArchivedMessage` is one."""
+
+    @property
+    def id(self) -> int: ...
+
+    @property
+    def place(self) -> Place: ...
+
+    @property
+    def author(self) -> AccountId | None: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
 
 
-def remove(tx: Tx, messages: Sequence[ArchivedMessage]) -> None:
-    """Call it while the rows still exist."""
-    ids = [(number,) for number in sorted({message.id for message in messages})]
-    tx.many("UPDATE search_vectors SET vector = NULL WHERE id = ?", ids)
+class _StoredDocument(NamedTuple):
+    """A row of `_SELECT_DOCUMENTS`."""
+
+    id: int
+    place: Place
+    author: AccountId | None
+    name: str
+    text: str
+
+
+class IdRange(NamedTuple):
+    """The message ids from `first` to `last`, both included."""
+
+    first: int
+    last: int
+
+
+class _MatchSyntax(NamedTuple):
+    """How one database spells a full-text query."""
+
+    condition: str
+    and_operator: str
+    or_operator: str
+    id_column: str
+
+
+_MATCH_SYNTAX = {
+    "sqlite": _MatchSyntax(
+        condition="search_index MATCH ?",
+        and_operator=" AND ",
+        or_operator=" OR ",
+        id_column="rowid",
+    ),
+    "postgres": _MatchSyntax(
+        condition="keys @@ CAST(? AS tsquery)",
+        and_operator=" & ",
+        or_operator=" | ",
+        id_column="rowid + 0",  # `+ 0` keeps PostgreSQL from walking the whole table in order
+    ),
+}
+
+
+# Writing
+
+
+def add(tx: Tx, message: Document) -> None:
+    """Index a message that has just been stored."""
+    _insert(tx, [message])
+
+
+def remove(tx: Tx, messages: Sequence[Document]) -> None:
+    """Take messages out of the index, and drop their vectors.
+
+    Call this before their rows in `messages` are changed or deleted.
+    """
+    ids = sorted({message.id for message in messages})
+    search_vectors.mark_stale(tx, ids)
     if tx.dialect == "postgres":
-        tx.many("DELETE FROM search_index WHERE rowid = ?", ids)
+        tx.many("DELETE FROM search_index WHERE rowid = ?", [(message_id,) for message_id in ids])
         return
-    # FTS5 must be told exactly what it holds, and the caller's copy may be out of date.
-    rows = [row for (number,) in ids if (row := tx.one(f"{_SOURCE} WHERE id = ?", number))]
-    tx.many(
-        "INSERT INTO search_index (search_index, rowid, keys) VALUES ('delete', ?, ?)",
-        ((row[0], " ".join(_keys_of(row))) for row in rows),
-    )
+    # FTS5 must be told exactly which keys it holds, and the caller's copy may be out of date.
+    sql = "INSERT INTO search_index (search_index, rowid, keys) VALUES ('delete', ?, ?)"
+    for message_id in ids:
+        for stored in _read_documents(tx, "WHERE id = ?", message_id):
+            tx.run(sql, stored.id, " ".join(_document_keys(stored)))
 
 
 def scrub(tx: Tx) -> None:
-    """Drop what removed messages left behind: FTS5 only marks their entries as deleted."""
+    """Drop what removed messages left behind, since FTS5 only marks their entries as deleted."""
     if tx.dialect == "sqlite":
         tx.run("INSERT INTO search_index (search_index) VALUES ('optimize')")
 
 
 def rebuild(tx: Tx) -> None:
-    """Index every message afresh. Vectors are made again in the background."""
-    tx.run("DELETE FROM search_vectors")
+    """Index every message afresh. Their vectors are made again in the background."""
+    search_vectors.clear(tx)
     if tx.dialect == "sqlite":
         tx.run("INSERT INTO search_index (search_index) VALUES ('delete-all')")
     else:
         tx.run("DELETE FROM search_index")
-    last = 0
-    while rows := tx.all(f"{_SOURCE} WHERE id > ? ORDER BY id LIMIT ?", last, _REBUILD_BATCH):
-        _insert(tx, rows)
-        last = rows[-1][0]
+    last_id = 0
+    while batch := _read_documents(tx, "WHERE id > ? ORDER BY id LIMIT ?", last_id, _REBUILD_BATCH):
+        _insert(tx, batch)
+        last_id = batch[-1].id
+
+
+def _read_documents(tx: Tx, clauses: str, *parameters: object) -> list[_StoredDocument]:
+    rows = tx.all(f"{_SELECT_DOCUMENTS} {clauses}", *parameters)
+    return [_StoredDocument(id, Place(place), *rest) for id, place, *rest in rows]
+
+
+def _insert(tx: Tx, documents: Iterable[Document]) -> None:
+    if tx.dialect == "sqlite":
+        rows = [(document.id, " ".join(_document_keys(document))) for document in documents]
+        tx.many("INSERT INTO search_index (rowid, keys) VALUES (?, ?)", rows)
+        return
+    sql = "INSERT INTO search_index VALUES (?, array_to_tsvector(string_to_array(?, ' ')))"
+    for document in documents:
+        keys = _document_keys(document)
+        for start in range(0, len(keys), _KEYS_PER_TSVECTOR):
+            tx.run(sql, document.id, " ".join(keys[start : start + _KEYS_PER_TSVECTOR]))
+
+
+# Reading
 
 
 def lookup(
     tx: Tx,
     audience: Audience,
     terms: Sequence[str],
-    limit: int = 2**31,
-    extent: tuple[int, int] | None = None,
+    *,
+    limit: int = NO_LIMIT,
+    within: IdRange | None = None,
 ) -> list[int]:
-    """The ids of the newest messages that have all the terms, from a first to a last id."""
-    # `+ 0` keeps PostgreSQL from walking the whole table in order.
-    both, either, match, order = {
-        "sqlite": (" AND ", " OR ", "search_index MATCH ?", "rowid"),
-        "postgres": (" & ", " | ", "keys @@ CAST(? AS tsquery)", "rowid + 0"),
-    }[tx.dialect]
-    query = either.join(f"({both.join(_keys(place, terms))})" for place in audience.readable_places)
-    if extent:
-        match += f" AND {order} BETWEEN ? AND ?"
-    sql = f"SELECT rowid FROM search_index WHERE {match} ORDER BY {order} DESC LIMIT ?"
-    return tx.column(sql, query, *(extent or ()), limit)
+    """Return the ids of the audience's messages that have all the terms, newest first."""
+    syntax = _MATCH_SYNTAX[tx.dialect]
+    alternatives = []
+    for place in audience.readable_places:
+        all_terms = syntax.and_operator.join(make_keys(place, terms))
+        alternatives.append(f"({all_terms})")
+
+    condition = syntax.condition
+    parameters: list[object] = [syntax.or_operator.join(alternatives)]
+    if within is not None:
+        condition += f" AND {syntax.id_column} BETWEEN ? AND ?"
+        parameters += [within.first, within.last]
+    order = f"{syntax.id_column} DESC"
+    sql = f"SELECT rowid FROM search_index WHERE {condition} ORDER BY {order} LIMIT ?"
+    return tx.column(sql, *parameters, limit)
 
 
-def _insert(tx: Tx, rows: Sequence[Row]) -> None:
-    entries = [(row[0], _keys_of(row)) for row in rows]
-    if tx.dialect == "sqlite":
-        sql = "INSERT INTO search_index (rowid, keys) VALUES (?, ?)"
-    else:
-        sql = "INSERT INTO search_index VALUES (?, array_to_tsvector(string_to_array(?, ' ')))"
-        entries = [
-            (number, keys[start : start + _KEYS_IN_A_ROW])
-            for number, keys in entries
-            for start in range(0, len(keys), _KEYS_IN_A_ROW)
-        ]
-    tx.many(sql, [(number, " ".join(keys)) for number, keys in entries])
+# Keys
 
 
-def _keys_of(row: Row) -> list[str]:
-    _, place, role, account, name, text = row
-    terms, places = words.terms(text), {place}
-    if role == "user":
-        terms.update(SPEAKER + term for term in words.terms(name))
-        places.add(Place.direct(account))
-    return [key for reader in places for key in _keys(reader, terms)]
+def speaker_term(term: str) -> str:
+    """Return the term that finds messages whose author has `term` in their name."""
+    return "@" + term
 
 
-def _keys(place: str, terms: Iterable[str]) -> list[str]:
-    """Short plain tokens, which neither database's query syntax can take for anything else."""
-    salt = blake2s(place.encode(), digest_size=8).digest()
-    prefix = salt[:4].hex()
-    return [prefix + blake2s(salt + term.encode(), digest_size=5).hexdigest() for term in terms]
+def make_keys(place: Place, terms: Iterable[str]) -> list[str]:
+    """Return the key of each term in a place.
+
+    Keys are short and hexadecimal, so neither database can take one for query syntax. Those of
+    one place share a prefix.
+    """
+    salt = blake2s(place.encode(), digest_size=_SALT_BYTES).digest()
+    prefix = salt[:_PREFIX_BYTES].hex()
+    hashes = [blake2s(salt + term.encode(), digest_size=_TERM_HASH_BYTES) for term in terms]
+    return [prefix + term_hash.hexdigest() for term_hash in hashes]
+
+
+def _document_keys(document: Document) -> list[str]:
+    terms = words.terms(document.text)
+    if document.author is not None:
+        terms.update(speaker_term(term) for term in words.terms(document.name))
+    keys: list[str] = []
+    for place in places_reading(document.place, document.author):
+        keys += make_keys(place, terms)
+    return keys

@@ -1,57 +1,91 @@
-"""Each message's vector, made behind the archive in the order of the ids."""
+"""The `search_vectors` table: each message's vector, for search by meaning.
 
-from collections.abc import Collection, Sequence
+Vectors are made in the background, in the order of the messages' ids. A row whose vector is NULL
+is stale: its message was edited, and is waiting for a new one.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from agent_core.archive.filters import among
+from agent_core.archive import filters
 from agent_core.archive.transaction import Tx
 
-_BATCH = 32
+_BATCH_SIZE = 32
+
+
+class PendingText(NamedTuple):
+    """A message that needs a vector."""
+
+    id: int
+    text: str
 
 
 class Batch(NamedTuple):
-    reached: int  # the last id that had a vector when the batch was read
-    texts: list[tuple[int, str]]
+    """The next messages to make vectors of."""
+
+    last_done_id: int  # how far the table had got when the batch was read
+    texts: list[PendingText]
 
 
-def adopt(tx: Tx, model: str) -> None:
-    """Start afresh if the stored vectors are another model's."""
-    ends = (f"SELECT model FROM search_vectors ORDER BY id {way} LIMIT 1" for way in ("", "DESC"))
-    if {tx.value(sql) for sql in ends} - {model, None}:
-        tx.run("DELETE FROM search_vectors")
+def switch_model(tx: Tx, model: str) -> None:
+    """Delete the stored vectors if they are another model's."""
+    oldest = tx.value("SELECT model FROM search_vectors ORDER BY id LIMIT 1")
+    newest = tx.value("SELECT model FROM search_vectors ORDER BY id DESC LIMIT 1")
+    if oldest not in (model, None) or newest not in (model, None):
+        clear(tx)
 
 
-def pending(tx: Tx) -> Batch:
-    reached = _reached(tx)
+def clear(tx: Tx) -> None:
+    """Delete every vector, so that all are made again."""
+    tx.run("DELETE FROM search_vectors")
+
+
+def mark_stale(tx: Tx, ids: Iterable[int]) -> None:
+    """Drop the vectors of messages whose text is about to change or go."""
+    rows = [(message_id,) for message_id in ids]
+    tx.many("UPDATE search_vectors SET vector = NULL WHERE id = ?", rows)
+
+
+def next_batch(tx: Tx) -> Batch:
+    """Return some messages that need a vector: edited ones first, then the oldest without one."""
+    last_done_id = _last_done_id(tx)
     edited = tx.all(
         "SELECT id, text FROM messages"
         " WHERE id IN (SELECT id FROM search_vectors WHERE vector IS NULL LIMIT ?)",
-        _BATCH,
+        _BATCH_SIZE,
     )
-    new = tx.all("SELECT id, text FROM messages WHERE id > ? ORDER BY id LIMIT ?", reached, _BATCH)
-    return Batch(reached, [(number, text) for number, text in edited + new])
+    new = tx.all(
+        "SELECT id, text FROM messages WHERE id > ? ORDER BY id LIMIT ?", last_done_id, _BATCH_SIZE
+    )
+    return Batch(last_done_id, [PendingText(*row) for row in edited + new])
 
 
 def save(tx: Tx, model: str, batch: Batch, vectors: Sequence[bytes]) -> None:
-    """A message that was erased meanwhile gets no vector, and an edited one is done again."""
-    if _reached(tx) != batch.reached:  # another worker was quicker, or the index was rebuilt
-        return
+    """Store the vectors made of a batch.
+
+    A message that was erased meanwhile gets no row, and one that was edited gets a stale row.
+    """
+    if _last_done_id(tx) != batch.last_done_id:
+        return  # another worker was quicker, or the index was rebuilt
+    rows = [
+        (model, pending.text, vector, pending.id)
+        for pending, vector in zip(batch.texts, vectors, strict=True)
+    ]
     tx.many(
         "INSERT INTO search_vectors SELECT id, ?, CASE WHEN text = ? THEN ? END FROM messages"
         " WHERE id = ? ON CONFLICT (id) DO UPDATE"
         " SET model = excluded.model, vector = excluded.vector",
-        [
-            (model, text, vector, number)
-            for (number, text), vector in zip(batch.texts, vectors, strict=True)
-        ],
+        rows,
     )
 
 
 def load(tx: Tx, model: str, ids: Collection[int]) -> dict[int, bytes]:
-    chosen, listed = among(tx, ids)
-    sql = f"SELECT id, vector FROM search_vectors WHERE {chosen} AND model = ?"
-    return {number: vector for number, vector in tx.all(sql, listed, model) if vector}
+    """Return the model's vectors of these messages, by id. Stale and empty ones are left out."""
+    wanted = filters.among(tx, ids)
+    sql = f"SELECT id, vector FROM search_vectors WHERE {wanted.sql} AND model = ?"
+    rows = tx.all(sql, *wanted.parameters, model)
+    return {message_id: vector for message_id, vector in rows if vector}
 
 
-def _reached(tx: Tx) -> int:
+def _last_done_id(tx: Tx) -> int:
     return tx.value("SELECT MAX(id) FROM search_vectors") or 0

@@ -14,81 +14,122 @@ from agent_core.archive.database import Database
 from agent_core.archive.errors import ArchiveUnavailable
 from agent_core.settings import MemorySettings
 from agent_core.threads import detached
+from common.backoff import BACKGROUND_BACKOFF
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 2.0
-RETRY_SECONDS = 600.0
+POLL_SECONDS = 2.0  # between looks for new messages and changed settings
+_EXTRA_PACKAGES = ("onnxruntime", "tokenizers", "huggingface_hub", "numpy")
 
 
 class Encoder(Protocol):
-    """Its methods block, and may be called from several threads."""
+    """A sentence model. Its methods block, and may be called from several threads."""
 
     model: str
 
     def encode(self, text: str) -> bytes:
-        """Empty for a text that the model cannot read."""
+        """Return a text's vector, which is empty if the model cannot read the text."""
 
-    def likeness(self, query: bytes, vectors: Sequence[bytes]) -> list[float]: ...
-
-
-def installed() -> bool:
-    return all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub", "numpy")))
+    def cosines(self, query: bytes, vectors: Sequence[bytes]) -> list[float]:
+        """Return the cosine between the query's vector and each of the others."""
 
 
-def load(model: str, home: Path) -> Encoder:
+def is_installed() -> bool:
+    """Say whether the `semantic` extra is installed, without importing it."""
+    return all(find_spec(package) for package in _EXTRA_PACKAGES)
+
+
+def load_encoder(model: str, home: Path) -> Encoder:
+    """Load a model, and download it first if need be. This may block for minutes."""
     from agent_core.search.onnx import OnnxEncoder
 
     return OnnxEncoder(model, home)
 
 
-class Embedding:
+class Embedder:
+    """Gives each message a vector, made by the model that the settings name at the time."""
+
     def __init__(
         self, archive: Database, home: Path, settings: Callable[[], MemorySettings]
     ) -> None:
-        self._archive, self._home, self._settings = archive, home, settings
+        self._archive = archive
+        self._home = home
+        self._settings = settings
         self._loaded: Encoder | None = None
 
     @property
     def encoder(self) -> Encoder | None:
-        """None until the chosen model is ready."""
-        return self._loaded if self._loaded and self._loaded.model == self._wanted() else None
+        """The chosen model, or None while it is not ready or search by meaning is off."""
+        if self._loaded and self._loaded.model == self._chosen_model():
+            return self._loaded
+        return None
 
     async def run(self) -> None:
+        """Keep the vectors up to date until cancelled."""
         while True:
-            model, pause = self._wanted(), POLL_SECONDS
-            try:
-                await self.catch_up()
-            except ArchiveUnavailable as error:
-                log.warning("New messages are found by their words alone for now. %s", error)
-                pause *= 10
-            except Exception as error:  # noqa: BLE001 - the model's libraries share no error type
-                log.warning(
-                    "Cannot use the model %s, so search goes by words alone (%s: %s). Check"
-                    " memory.semantic_model and the way to the model hub, or set"
-                    " memory.semantic to false.",
-                    *(model, type(error).__name__, error),
-                )
-                pause = RETRY_SECONDS
-            until = time.monotonic() + pause
-            while time.monotonic() < until and self._wanted() == model:
-                await asyncio.sleep(POLL_SECONDS)
+            await self._catch_up_with_retries()
+            await asyncio.sleep(POLL_SECONDS)
 
     async def catch_up(self) -> None:
         """Load the model if need be, and make every vector that is missing."""
-        if not self.encoder:
-            self._loaded = None
-            if model := self._wanted():
-                loaded = await detached("search-model", partial(load, model, self._home))
-                await self._archive.write(search_vectors.adopt, model)
-                self._loaded = loaded
-                log.info("Search by meaning is on, with %s.", model)
-        while (encoder := self.encoder) and (
-            batch := await self._archive.read(search_vectors.pending)
-        ).texts:
-            made = [await asyncio.to_thread(encoder.encode, text) for _, text in batch.texts]
-            await self._archive.write(search_vectors.save, encoder.model, batch, made)
+        if self.encoder is None:
+            await self._load_chosen_model()
+        while encoder := self.encoder:
+            batch = await self._archive.read(search_vectors.next_batch)
+            if not batch.texts:
+                return
+            vectors = []
+            for pending in batch.texts:
+                vectors.append(await asyncio.to_thread(encoder.encode, pending.text))
+            await self._archive.write(search_vectors.save, encoder.model, batch, vectors)
 
-    def _wanted(self) -> str | None:
+    async def _catch_up_with_retries(self) -> None:
+        """Try to catch up until that succeeds, or the settings choose another model."""
+        model = self._chosen_model()
+        failures = 0
+        logged: type[Exception] | None = None
+        while self._chosen_model() == model:
+            try:
+                await self.catch_up()
+            except Exception as error:  # noqa: BLE001 - the model's libraries share no error type
+                # A host with no way to the hub fails for good, which must not fill the log.
+                if type(error) is not logged:
+                    _log_failure(error, model)
+                    logged = type(error)
+                failures += 1
+                await self._wait_while_chosen(model, BACKGROUND_BACKOFF.delay(failures))
+            else:
+                return
+
+    async def _wait_while_chosen(self, model: str | None, seconds: float) -> None:
+        """Wait, but no longer once the settings choose another model."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and self._chosen_model() == model:
+            await asyncio.sleep(min(POLL_SECONDS, seconds))
+
+    async def _load_chosen_model(self) -> None:
+        self._loaded = None  # frees the last model's memory
+        model = self._chosen_model()
+        if not model:
+            return
+        encoder = await detached("search-model", partial(load_encoder, model, self._home))
+        await self._archive.write(search_vectors.switch_model, model)
+        self._loaded = encoder
+        log.info("Search by meaning is on, with %s.", model)
+
+    def _chosen_model(self) -> str | None:
         settings = self._settings()
         return settings.semantic_model if settings.semantic else None
+
+
+def _log_failure(error: Exception, model: str | None) -> None:
+    if isinstance(error, ArchiveUnavailable):
+        log.warning("New messages are found by their words alone for now. %s", error)
+        return
+    log.warning(
+        "Cannot use the model %s, so search goes by words alone (%s: %s). Check"
+        " memory.semantic_model and the way to the model hub, or set memory.semantic to false.",
+        model,
+        type(error).__name__,
+        error,
+    )

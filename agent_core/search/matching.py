@@ -1,35 +1,54 @@
-"""Exactly what contains some words, for forgetting them. Nothing is ranked or left out."""
+"""Finds exactly what contains some words, so that it can be deleted.
+
+Unlike a search, this ranks nothing and leaves nothing out.
+"""
 
 from agent_core.archive import messages, search_index
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
-from agent_core.words import sought, split, stem, telling, unspaced
+from agent_core.words import is_unspaced, sought, split, stem, telling
 
-_LOOKUPS = 8  # enough to narrow the field; `contains` has the last word
+_MAX_LOOKUPS = 8  # enough to leave few candidates, which `contains` then checks
 
 
 def matching(tx: Tx, audience: Audience, words: str) -> list[ArchivedMessage]:
-    """Every readable message that contains all the words, oldest first."""
-    wanted = sorted(set(split(words)), key=lambda word: (not telling(word), -len(word)))
-    terms = [term for word in wanted for term in sought(word)][:_LOOKUPS]
+    """Return every readable message that contains all the words, oldest first."""
+    terms = _most_selective_terms(words)
     if not terms:
         return []
-    ids = set.intersection(*(set(search_index.lookup(tx, audience, [term])) for term in terms))
-    found = messages.by_ids(tx, audience, sorted(ids))
-    return [message for message in found if contains(message.text, words)]
+    # One lookup for each term, since on PostgreSQL a huge message's terms lie in several rows.
+    ids_by_term = [set(search_index.lookup(tx, audience, [term])) for term in terms]
+    candidates = messages.by_ids(tx, audience, sorted(set.intersection(*ids_by_term)))
+    return [message for message in candidates if contains(message.text, words)]
 
 
 def contains(text: str, words: str) -> bool:
-    """Whether each word is in the text, in any order, whatever its case, accents or number."""
-    wanted, present = set(split(words)), set(split(text))
-    return bool(wanted) and all(any(_same(word, other) for other in present) for word in wanted)
+    """Say whether each word is in the text, in any order, whatever its case, accents or number."""
+    wanted = set(split(words))
+    if not wanted:
+        return False
+    present = set(split(text))
+    return all(_is_among(word, present) for word in wanted)
 
 
-def _same(word: str, other: str) -> bool:
-    if unspaced(word):
-        return word in other
+def _most_selective_terms(words: str) -> list[str]:
+    """Return the terms of the words that are likely to be rarest: long ones, and no stop words."""
+    rarest_first = sorted(set(split(words)), key=lambda word: (not telling(word), -len(word)))
+    terms: list[str] = []
+    for word in rarest_first:
+        terms += sought(word)
+    return terms[:_MAX_LOOKUPS]
+
+
+def _is_among(word: str, present: set[str]) -> bool:
+    if is_unspaced(word):
+        return any(word in run for run in present)
+    return any(_is_same_but_for_number(word, other) for other in present)
+
+
+def _is_same_but_for_number(word: str, other: str) -> bool:
     # Stricter than a search, since this deletes: `universe` and `university` share a stem.
-    short, long = sorted((word, other), key=len)
-    inflected = (short, short + "s", short + "es", short[:-1] + "ies")
-    return long in inflected and stem(word) == stem(other)
+    shorter, longer = sorted((word, other), key=len)
+    forms = (shorter, shorter + "s", shorter + "es", shorter[:-1] + "ies")
+    return longer in forms and stem(word) == stem(other)

@@ -1,6 +1,7 @@
-"""What a question asks for: its terms, the date that it names, and whether it asks for one."""
+"""Parses a text into a query: its terms, the date that it names, and whether it asks for one."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,42 +11,67 @@ from agent_core.text import strip_unstorable
 
 MAX_CHARACTERS = 2000
 MAX_TERMS = 24
+
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|what (?:day|date|time|month|year))\b")
-
-
-@dataclass(frozen=True, slots=True)
-class Query:
-    text: str
-    terms: tuple[str, ...]
-    date: dates.Period | None
-    asks_when: bool
-    small_talk: bool  # it has no word that tells one subject from another
-
-    @classmethod
-    def parse(cls, text: str, now: datetime) -> "Query":
-        """Of a long text the two ends are kept, which is where people put their question."""
-        if len(text) > MAX_CHARACTERS:
-            text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
-        text = strip_unstorable(text)
-        every, folded = list(words.split(text)), words.fold(text)
-        telling = [word for word in every if words.telling(word)]
-        subject = [word for word in telling if word not in _PLEASANTRIES]
-        sought = (term for word in subject or telling or every for term in words.sought(word))
-        terms = tuple(dict.fromkeys(sought))
-        if len(terms) > MAX_TERMS:
-            terms = terms[: MAX_TERMS // 2] + terms[-MAX_TERMS // 2 :]
-        asks_when = _ASKS_WHEN.search(folded) is not None
-        return cls(text, terms, dates.named(folded, now), asks_when, small_talk=not subject)
-
-    def without(self, terms: list[str]) -> str:
-        """The text less the words that have these terms."""
-        kept = (word for word in self.text.split() if words.terms(word).isdisjoint(terms))
-        return " ".join(kept) or self.text
-
-
 _PLEASANTRIES = frozenset(
     """
     awesome bye cheers cool good goodbye great haha hello hey hi hmm lol nice nope oh ok okay
     please recall remember sorry sure thank thanks thx wow yeah yep yes 👍 🙏 🙂 😊 😂 ❤
     """.split()  # noqa: SIM905
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """What a search is looking for.
+
+    Attributes:
+        text: The text as it was given, cut to `MAX_CHARACTERS`.
+        terms: What to look up in the index, in the order of the text.
+        date: The day or month that the text names.
+        asks_when: Whether it asks for a time or a date.
+        is_small_talk: Whether it has no word that tells one subject from another.
+    """
+
+    text: str
+    terms: tuple[str, ...]
+    date: dates.Period | None
+    asks_when: bool
+    is_small_talk: bool
+
+    @classmethod
+    def parse(cls, text: str, now: datetime) -> "Query":
+        """Make a query of a text. Of a long one the two ends are kept, where questions stand."""
+        if len(text) > MAX_CHARACTERS:
+            half = MAX_CHARACTERS // 2
+            text = f"{text[:half]} {text[-half:]}"
+        text = strip_unstorable(text)
+        folded = words.fold(text)
+        all_words = list(words.split(text))
+        content_words = [word for word in all_words if words.telling(word)]
+        subject_words = [word for word in content_words if word not in _PLEASANTRIES]
+        return cls(
+            text=text,
+            # Common words are searched for only when the text has nothing better.
+            terms=_choose_terms(subject_words or content_words or all_words),
+            date=dates.find_date(folded, now),
+            asks_when=_ASKS_WHEN.search(folded) is not None,
+            is_small_talk=not subject_words,
+        )
+
+    def text_without(self, terms: Collection[str]) -> str:
+        """Return the text less the words that have these terms, or all of it if none is left."""
+        kept = [word for word in self.text.split() if words.terms(word).isdisjoint(terms)]
+        return " ".join(kept) or self.text
+
+
+def _choose_terms(query_words: list[str]) -> tuple[str, ...]:
+    """Return the words' distinct terms or, if those are too many, the first and last of them."""
+    terms: list[str] = []
+    for word in query_words:
+        terms += words.sought(word)
+    distinct = tuple(dict.fromkeys(terms))
+    if len(distinct) <= MAX_TERMS:
+        return distinct
+    half = MAX_TERMS // 2
+    return distinct[:half] + distinct[-half:]

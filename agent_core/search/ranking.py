@@ -1,189 +1,174 @@
-"""Messages in the order of their worth to a query.
+"""Puts messages in the order of their relevance to a query.
 
 In a chat the answer often shares no word with the question: it follows the message that does.
-So a message is scored with its neighbours and its session, as a weighted sum of signals.
+So a message is scored with its neighbours and its session. Reading those for every candidate
+would be slow, so ranking has three steps:
+
+1. The best candidates, by their evidence alone, are read.
+2. The best of those, the seeds, have their neighbours read.
+3. The seeds and their neighbours are scored by a weighted sum of all their signals.
 """
 
-import functools
 import heapq
-import math
-import operator
-import re
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from agent_core import words
+from agent_core.archive import message_search
+from agent_core.archive.message_search import NO_MESSAGE, Scope
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.transaction import Tx
+from agent_core.search import signals
 from agent_core.search.evidence import Evidence
-from agent_core.search.scope import Scope, stretches
+from agent_core.search.signals import WEIGHTS_BY_WORDS, WEIGHTS_WITH_MEANING, Signals
+from common.ids import SessionId
 
-_POOL = 120  # leads that are read
-_SEEDS = 32  # of those, the ones whose neighbours are read too
-_RETOLD_WITHIN = 7 * 86400
-_READ = 400  # characters of a message that its manner is judged by
-_QUESTION_MARKS = ("?", "？", "؟")
-_FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b")
-_DATED = re.compile(
-    r"\b(?:yesterday|today|tonight|tomorrow|ago|last|next|recently|weeks?|weekend|months?|years?"
-    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
-)
+_CANDIDATES_READ = 120
+_SEEDS = 32
+_NEIGHBOURS_EACH_SIDE = 2
+_CANDIDATE_WORDS_WEIGHT = 2
+_CANDIDATE_MEANING_WEIGHT = 0.7
 
-
-class Signals(NamedTuple):
-    words: float  # the query's terms, by rarity
-    words_asked: float  # ... in a question just before it
-    words_earlier: float  # ... two messages back, most often the same speaker's
-    words_around: float  # ... in it and its neighbours together
-    words_in_session: float  # ... in its whole session together
-    best_in_session: float  # ... in its session's best message
-    meaning: float
-    meaning_asked: float
-    meaning_around: float
-    suggested: float  # by Honcho
-    speaker: float  # the query names its author
-    date: float  # the query names its date, or one shortly before
-    says_when: float  # it tells of something that happened or will
-    answers_when: float  # ... and the query asks when
-    length: float
-    first_person: float
-    opening: float  # people come with their news
-    asks: float  # it ends in a question
-
-
-# Rounded from a fit to LoCoMo; docs/search.md has the method. Only `suggested` is a guess.
-BY_WORDS = Signals(
-    words=1,
-    words_asked=0.65,
-    words_earlier=0.35,
-    words_around=0.7,
-    words_in_session=0.45,
-    best_in_session=0.5,
-    meaning=0,
-    meaning_asked=0,
-    meaning_around=0,
-    suggested=5,
-    speaker=2.5,
-    date=3.8,
-    says_when=0.4,
-    answers_when=1.6,
-    length=0.3,
-    first_person=0.4,
-    opening=0.6,
-    asks=-0.6,
-)
-WITH_MEANING = BY_WORDS._replace(
-    words=0.6,
-    words_asked=0.3,
-    words_earlier=0.2,
-    words_around=0.45,
-    words_in_session=0.3,
-    best_in_session=0.4,
-    meaning=0.3,
-    meaning_asked=0.17,
-    meaning_around=0.6,
-)
+# A neighbour that was not looked up. `NO_MESSAGE` says that there is none. Neither has any score.
+_UNKNOWN = -1
 
 
 class Hit(NamedTuple):
+    """A message that a search found."""
+
     message: ArchivedMessage
-    answers: int  # the id of the question just before it, or 0
-    signals: Signals
+    question_id: int  # of the question just before it, or `NO_MESSAGE`
+    score: float
 
 
 def rank(tx: Tx, scope: Scope, evidence: Evidence) -> list[Hit]:
-    """The best first and, of equals, the newest."""
-    weights = WITH_MEANING if evidence.cosine else BY_WORDS
+    """Return the hits for a query: the best first and, of equals, the newest."""
+    candidates = message_search.fetch(tx, scope, _best_candidate_ids(evidence))
+    scorer = _Scorer(evidence, candidates)
 
-    def worth(hit: Hit) -> tuple[float, int]:
-        return math.fsum(map(operator.mul, hit.signals, weights)), hit.message.id
+    newest_first = reversed(candidates.values())  # so that the newer wins a tie
+    seeds = heapq.nlargest(_SEEDS, newest_first, key=scorer.score_seed)
+    seed_ids = [seed.id for seed in seeds]
+    neighbourhoods = message_search.neighbourhoods(tx, seed_ids, _NEIGHBOURS_EACH_SIDE)
+    chain = _Chain(neighbourhoods.values())
+    messages = candidates | message_search.fetch(tx, scope, chain.ids - candidates.keys())
 
-    return sorted(_Field(tx, scope, evidence).hits(), key=worth, reverse=True)
+    finalist_ids = chain.ids & messages.keys()  # a neighbour may be out of scope
+    evidence.meaning.extend(tx, finalist_ids)
+    hits = [scorer.score_hit(messages[finalist], chain, messages) for finalist in finalist_ids]
+    return sorted(hits, key=lambda hit: (hit.score, hit.message.id), reverse=True)
 
 
-class _Field:
-    """The messages in the running, and how they lie to one another."""
+def _best_candidate_ids(evidence: Evidence) -> list[int]:
+    return heapq.nlargest(
+        _CANDIDATES_READ,
+        evidence.candidate_ids(),
+        key=lambda message_id: (_score_candidate(evidence, message_id), message_id),
+    )
 
-    def __init__(self, tx: Tx, scope: Scope, evidence: Evidence) -> None:
-        self.evidence = evidence
-        leads = heapq.nlargest(_POOL, ((self._own(lead), lead) for lead in evidence.leads()))
-        self.read = scope.fetch(tx, [lead for _, lead in leads])
-        self.session_terms: dict[str, set[str]] = defaultdict(set)
-        self.session_best: dict[str, float] = defaultdict(float)
-        for number, message in self.read.items():
+
+def _score_candidate(evidence: Evidence, message_id: int) -> float:
+    """Return a rough score for a message that has not been read yet."""
+    return (
+        _CANDIDATE_WORDS_WEIGHT * evidence.words.score(message_id)
+        + _CANDIDATE_MEANING_WEIGHT * evidence.meaning.score(message_id)
+        + WEIGHTS_BY_WORDS.suggested * evidence.suggestions.get(message_id, 0)
+    )
+
+
+class _Chain:
+    """Which message follows which, in the neighbourhoods that were looked up."""
+
+    def __init__(self, neighbourhoods: Iterable[list[int]]) -> None:
+        self.ids: set[int] = set()
+        self._previous: dict[int, int] = {}
+        self._next: dict[int, int] = {}
+        for neighbourhood in neighbourhoods:
+            self.ids.update(neighbourhood)
+            for earlier, later in pairwise(neighbourhood):
+                if later != NO_MESSAGE:
+                    self._previous[later] = earlier
+                if earlier != NO_MESSAGE:
+                    self._next[earlier] = later
+        self.ids.discard(NO_MESSAGE)
+
+    def before(self, message_id: int) -> int:
+        return self._previous.get(message_id, _UNKNOWN)
+
+    def after(self, message_id: int) -> int:
+        return self._next.get(message_id, _UNKNOWN)
+
+
+class _Scorer:
+    """Scores messages that have been read. A session is judged by the candidates that it holds."""
+
+    def __init__(self, evidence: Evidence, candidates: dict[int, ArchivedMessage]) -> None:
+        self._evidence = evidence
+        self._weights = WEIGHTS_WITH_MEANING if evidence.meaning.is_measured else WEIGHTS_BY_WORDS
+        self._session_terms: dict[SessionId, set[str]] = defaultdict(set)
+        self._session_best: dict[SessionId, float] = defaultdict(float)
+        for message in candidates.values():
             session = message.session
-            self.session_terms[session].update(evidence.terms.get(number, ()))
-            self.session_best[session] = max(self.session_best[session], evidence.words(number))
-        around = stretches(tx, heapq.nlargest(_SEEDS, reversed(self.read), key=self._promise))
-        links = [(first, second) for stretch in around for first, second in pairwise(stretch)]
-        self.before = {second: first for first, second in links if second}
-        self.after = {first: second for first, second in links if first}
-        self.running = {number for stretch in around for number in stretch if number}
-        self.read |= scope.fetch(tx, self.running - self.read.keys())
-        self.running &= self.read.keys()
-        evidence.compare(tx, self.running)
+            score = evidence.words.score(message.id)
+            self._session_terms[session].update(evidence.words.terms_in(message.id))
+            self._session_best[session] = max(self._session_best[session], score)
 
-    def hits(self) -> list[Hit]:
-        return [Hit(self.read[n], self._question(n), self._signals(n)) for n in self.running]
+    def score_seed(self, message: ArchivedMessage) -> float:
+        """Return a rough score for a message whose neighbours have not been read yet."""
+        evidence = self._evidence
+        weights = WEIGHTS_BY_WORDS
+        session = weights.words_in_session * self._score_session(message.session)
+        date = weights.date * signals.match_date(message, evidence.query.date)
+        speaker = weights.speaker * signals.match_speaker(message, evidence.words.speaker_terms)
+        context = session + date
+        return _score_candidate(evidence, message.id) + context + speaker
 
-    def _own(self, number: int) -> float:
-        """A rough score from before the message is read."""
-        suggested = BY_WORDS.suggested * self.evidence.suggested.get(number, 0)
-        return 2 * self.evidence.words(number) + 0.7 * self.evidence.meaning(number) + suggested
+    def score_hit(
+        self, message: ArchivedMessage, chain: _Chain, messages: dict[int, ArchivedMessage]
+    ) -> Hit:
+        """Score a message by all its signals. `messages` has all that were read, by id."""
+        query = self._evidence.query
+        words = self._evidence.words
+        meaning = self._evidence.meaning
 
-    def _promise(self, number: int) -> float:
-        """A rough score from before its neighbours are read."""
-        message = self.read[number]
-        session = self.evidence.weight(self.session_terms[message.session])
-        context = BY_WORDS.words_in_session * session + BY_WORDS.date * self._date(message)
-        return self._own(number) + context + BY_WORDS.speaker * self._speaker(message)
+        one_back = chain.before(message.id)
+        two_back = chain.before(one_back)
+        one_ahead = chain.after(message.id)
+        two_ahead = chain.after(one_ahead)
+        nearby_ids = messages.keys() & {two_back, one_back, message.id, one_ahead, two_ahead}
+        follows_question = one_back in messages and signals.has_question(messages[one_back].text)
+        question_id = one_back if follows_question else NO_MESSAGE
+        wording = signals.read_wording(message.text)
 
-    def _signals(self, number: int) -> Signals:
-        evidence, message = self.evidence, self.read[number]
-        previous, following = self.before.get(number, -1), self.after.get(number, -1)
-        earlier, later = self.before.get(previous, -1), self.after.get(following, -1)
-        near = [n for n in (earlier, previous, number, following, later) if n in self.read]
-        question, start = self._question(number), message.text[:_READ].lower()
-        says_when = _DATED.search(start) is not None
-        return Signals(
-            words=evidence.words(number),
-            words_asked=evidence.words(question),
-            words_earlier=evidence.words(earlier),
-            words_around=evidence.weight({t for n in near for t in evidence.terms.get(n, ())}),
-            words_in_session=evidence.weight(self.session_terms[message.session]),
-            best_in_session=self.session_best[message.session],
-            meaning=evidence.meaning(number),
-            meaning_asked=evidence.meaning(question),
-            meaning_around=max(map(evidence.meaning, near)),
-            suggested=evidence.suggested.get(number, 0),
-            speaker=self._speaker(message),
-            date=self._date(message),
-            says_when=says_when,
-            answers_when=says_when and evidence.query.asks_when,
-            length=math.log(len(start) + 20),
-            first_person=_FIRST_PERSON.search(start) is not None,
-            opening=0 in (previous, earlier),
-            asks=message.text.endswith(_QUESTION_MARKS),
+        values = Signals(
+            words=words.score(message.id),
+            words_in_question=words.score(question_id),
+            words_two_back=words.score(two_back),
+            words_nearby=self._score_together(nearby_ids),
+            words_in_session=self._score_session(message.session),
+            best_in_session=self._session_best[message.session],
+            meaning=meaning.score(message.id),
+            meaning_of_question=meaning.score(question_id),
+            meaning_nearby=max(map(meaning.score, nearby_ids)),
+            suggested=self._evidence.suggestions.get(message.id, 0),
+            speaker=signals.match_speaker(message, words.speaker_terms),
+            date=signals.match_date(message, query.date),
+            mentions_time=wording.mentions_time,
+            answers_when=wording.mentions_time and query.asks_when,
+            length=wording.length,
+            first_person=wording.first_person,
+            opens_session=NO_MESSAGE in (one_back, two_back),
+            ends_in_question=wording.ends_in_question,
         )
+        return Hit(message, question_id, score=signals.weighted_sum(values, self._weights))
 
-    def _question(self, number: int) -> int:
-        previous = self.read.get(self.before.get(number, 0))
-        return previous.id if previous and any(m in previous.text for m in _QUESTION_MARKS) else 0
+    def _score_session(self, session: SessionId) -> float:
+        return self._evidence.words.score_terms(self._session_terms[session])
 
-    def _speaker(self, message: ArchivedMessage) -> float:
-        """The first one named is most often the subject."""
-        for position, term in enumerate(self.evidence.speakers):
-            if message.role == "user" and term in _name_terms(message.name):
-                return 0.5 if position else 1
-        return 0
-
-    def _date(self, message: ArchivedMessage) -> float:
-        if not (date := self.evidence.query.date) or message.at < date[0]:
-            return 0
-        if message.at < date[1]:
-            return 1
-        return 0.5 if message.at < date[1] + _RETOLD_WITHIN else 0
-
-
-_name_terms = functools.lru_cache(maxsize=256)(words.terms)
+    def _score_together(self, ids: Iterable[int]) -> float:
+        """Score several messages by their words as if they were one."""
+        terms: set[str] = set()
+        for message_id in ids:
+            terms.update(self._evidence.words.terms_in(message_id))
+        return self._evidence.words.score_terms(terms)

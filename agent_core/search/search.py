@@ -1,4 +1,4 @@
-"""The way in: a search that was asked for, and the recall that nobody asks for."""
+"""The entry point of search: for a search that was asked for, and for recall in each turn."""
 
 import asyncio
 import contextlib
@@ -6,44 +6,51 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
+from agent_core.archive import message_search
 from agent_core.archive.database import Database
-from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.message_search import Scope, SessionTail
+from agent_core.archive.messages import NO_TURN, ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from agent_core.search import embedding, passages
 from agent_core.search.dates import Period
-from agent_core.search.evidence import Evidence
+from agent_core.search.evidence import gather_evidence
+from agent_core.search.passages import Passage
 from agent_core.search.query import Query
 from agent_core.search.ranking import rank
-from agent_core.search.scope import Scope
 from agent_core.settings import MemorySettings
+from common.ids import SessionId, TurnId
 
-HITS = 8
+PASSAGE_HITS = 8
 _HIT_TOKENS = 300
 _NEIGHBOUR_TOKENS = 100
+
 RECALLED_HITS = 3
-RECALLED_TOKENS = 120  # for each
+RECALLED_TOKENS = 120  # for each hit
 
 
 class Search:
+    """Searches the archive by words and, with the `semantic` extra, by meaning too."""
+
     def __init__(
         self, archive: Database, home: Path, settings: Callable[[], MemorySettings]
     ) -> None:
         self._archive = archive
-        self.embedding = embedding.Embedding(archive, home, settings)
-        self._task: asyncio.Task[None] | None = None
+        self.embedder = embedding.Embedder(archive, home, settings)
+        self._embedder_task: asyncio.Task[None] | None = None
 
     def start(self) -> None:
-        """With the `semantic` extra, begin to load the model and make vectors. Returns at once."""
-        if self._task is None and embedding.installed():
-            self._task = asyncio.create_task(self.embedding.run(), name="search-embedding")
+        """Begin to load the model and make vectors in the background, if the extra is installed."""
+        if self._embedder_task is None and embedding.is_installed():
+            self._embedder_task = asyncio.create_task(self.embedder.run(), name="search-embedding")
 
     async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
+        """Stop the background work."""
+        if self._embedder_task:
+            self._embedder_task.cancel()
             with contextlib.suppress(asyncio.CancelledError):
-                await self._task
-            self._task = None
+                await self._embedder_task
+            self._embedder_task = None
 
     async def find(
         self,
@@ -53,24 +60,28 @@ class Search:
         limit: int = 10,
         period: Period | None = None,
         zone: tzinfo = UTC,
-        exclude_turn: str = "",
+        exclude_turn: TurnId = NO_TURN,
         suggested: Sequence[int] = (),
     ) -> list[ArchivedMessage]:
-        """The best messages first or, for a period with no words to seek, its newest.
+        """Return the best messages first or, given a period and no words, its newest.
 
-        `suggested` holds the ids that another search found, best first. They are ranked with the
-        rest, and dropped if the audience may not read them.
+        Args:
+            zone: The time zone of any date that the query names.
+            exclude_turn: The turn that is searching, whose own question is no result.
+            suggested: The ids that another search found, best first. They are ranked with the
+                rest, and dropped if the audience may not read them.
         """
-        scope = Scope(audience, period, turn=exclude_turn)
-        asked, encoder = Query.parse(query, datetime.now(zone)), self.embedding.encoder
+        scope = Scope(audience, period=period, exclude_turn=exclude_turn)
+        parsed = Query.parse(query, datetime.now(zone))
+        if period and not parsed.terms:
+            return await self._archive.read(_list_newest, scope, limit)
+        encoder = self.embedder.encoder
 
-        def read(tx: Tx) -> list[ArchivedMessage]:
-            if period and not asked.terms:
-                return list(reversed(scope.fetch(tx, scope.newest(tx, limit)).values()))
-            hits = rank(tx, scope, Evidence(tx, scope, asked, encoder, suggested))
-            return [hit.message for hit in hits[:limit]]
+        def find_best(tx: Tx) -> list[ArchivedMessage]:
+            evidence = gather_evidence(tx, scope, parsed, encoder=encoder, suggested=suggested)
+            return [hit.message for hit in rank(tx, scope, evidence)[:limit]]
 
-        return await self._archive.read(read)
+        return await self._archive.read(find_best)
 
     async def find_passages(
         self,
@@ -79,55 +90,87 @@ class Search:
         *,
         period: Period | None,
         zone: tzinfo,
-        exclude_turn: str,
+        exclude_turn: TurnId,
         suggested: Sequence[int],
-    ) -> list[list[ArchivedMessage]]:
+    ) -> list[Passage]:
         """Return the best hits, each amid its neighbours, with long messages cut to the match."""
         hits = await self.find(
             audience,
             query.text,
-            limit=HITS,
+            limit=PASSAGE_HITS,
             period=period,
             zone=zone,
             exclude_turn=exclude_turn,
             suggested=suggested,
         )
-        scope = Scope(audience, period, turn=exclude_turn)
-        budgets = dict.fromkeys((hit.id for hit in hits), _HIT_TOKENS)
-
-        def read(tx: Tx) -> list[list[ArchivedMessage]]:
-            return [
-                [
-                    passages.shorten(m, query.terms, budgets.get(m.id, _NEIGHBOUR_TOKENS))
-                    for m in passage
-                ]
-                for passage in passages.surround(tx, scope, hits)
-            ]
-
-        return await self._archive.read(read)
+        scope = Scope(audience, period=period, exclude_turn=exclude_turn)
+        return await self._archive.read(_read_passages, scope, query, hits)
 
     async def worth_recalling(
-        self, audience: Audience, text: str, exclude_session: str = "", after_id: int = 0
+        self,
+        audience: Audience,
+        text: str,
+        exclude_session: SessionId | None = None,
+        after_id: int = 0,
     ) -> list[ArchivedMessage]:
-        """The best few hits, if they are good enough to earn their tokens. Long ones are cut.
+        """Return the few messages that match a text well enough to be put in the prompt unasked.
 
-        The messages of `exclude_session` past `after_id` are left out: the prompt has them.
+        Long ones are cut to the match. The messages of `exclude_session` past `after_id` are left
+        out, since the prompt has them already.
         """
-        scope = Scope(audience, session=exclude_session, after_id=after_id)
-        asked, encoder = Query.parse(text, datetime.now(UTC)), self.embedding.encoder
-        if asked.small_talk:
+        query = Query.parse(text, datetime.now(UTC))
+        if query.is_small_talk:
             return []
+        in_window = SessionTail(exclude_session, after_id) if exclude_session else None
+        scope = Scope(audience, exclude_tail=in_window)
+        encoder = self.embedder.encoder
 
-        def read(tx: Tx) -> list[ArchivedMessage]:
-            evidence = Evidence(tx, scope, asked, encoder, ())
-            if not any(map(evidence.sure, evidence.leads())):
-                return []
-            news: dict[str, ArchivedMessage] = {}
-            for message, answers, _ in rank(tx, scope, evidence):
-                # The same words again would tell the model nothing.
-                if message.text != text and (evidence.sure(message.id) or evidence.sure(answers)):
-                    news.setdefault(message.text, message)
-            best = list(news.values())[:RECALLED_HITS]
-            return [passages.shorten(message, asked.terms, RECALLED_TOKENS) for message in best]
+        def find_best(tx: Tx) -> list[ArchivedMessage]:
+            found = _find_strong_matches(tx, scope, query, encoder)
+            best = _without_repeats(found, text)[:RECALLED_HITS]
+            return [passages.shorten(message, query.terms, RECALLED_TOKENS) for message in best]
 
-        return await self._archive.read(read)
+        return await self._archive.read(find_best)
+
+
+def _list_newest(tx: Tx, scope: Scope, limit: int) -> list[ArchivedMessage]:
+    ids = message_search.newest_ids(tx, scope, limit)
+    oldest_first = message_search.fetch(tx, scope, ids).values()
+    return list(reversed(oldest_first))
+
+
+def _read_passages(
+    tx: Tx, scope: Scope, query: Query, hits: list[ArchivedMessage]
+) -> list[Passage]:
+    hit_ids = {hit.id for hit in hits}
+
+    def shorten(message: ArchivedMessage) -> ArchivedMessage:
+        budget = _HIT_TOKENS if message.id in hit_ids else _NEIGHBOUR_TOKENS
+        return passages.shorten(message, query.terms, budget)
+
+    return [list(map(shorten, passage)) for passage in passages.add_neighbours(tx, scope, hits)]
+
+
+def _find_strong_matches(
+    tx: Tx, scope: Scope, query: Query, encoder: embedding.Encoder | None
+) -> list[ArchivedMessage]:
+    """Return the messages that match strongly or answer a question that does, best first."""
+    evidence = gather_evidence(tx, scope, query, encoder=encoder)
+    if not any(map(evidence.is_strong, evidence.candidate_ids())):
+        return []  # without the cost of ranking
+    return [
+        hit.message
+        for hit in rank(tx, scope, evidence)
+        if evidence.is_strong(hit.message.id) or evidence.is_strong(hit.question_id)
+    ]
+
+
+def _without_repeats(messages: list[ArchivedMessage], text: str) -> list[ArchivedMessage]:
+    """Drop the messages that repeat `text` or one another, which would tell the model nothing."""
+    seen = {text}
+    kept = []
+    for message in messages:
+        if message.text not in seen:
+            seen.add(message.text)
+            kept.append(message)
+    return kept

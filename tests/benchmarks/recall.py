@@ -16,6 +16,7 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from agent_core.archive import messages, sessions
 from agent_core.archive.connect import open_database
@@ -27,72 +28,112 @@ from agent_core.settings import MemorySettings
 # Kept between runs, for the model that is downloaded into it.
 HOME = Path.home() / ".cache/rapport-benchmarks"
 
+GZIP_MAGIC = b"\x1f\x8b"
+SCORED_CATEGORIES = (1, 2, 3, 4)  # the questions of category 5 have no answer
+CUTOFFS = (10, 20)
 
-def read(path):
+
+class Chat(NamedTuple):
+    """One of LoCoMo's conversations, stored as a group."""
+
+    audience: Audience
+    dialog_ids: dict[int, str]  # LoCoMo's id for each stored message
+    questions: list[dict]
+
+
+def read_samples(path):
+    """Return the conversations in a LoCoMo file."""
     data = path.read_bytes()
-    samples = json.loads(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
-    samples = [samples] if isinstance(samples, dict) else samples
+    if data.startswith(GZIP_MAGIC):
+        data = gzip.decompress(data)
+    samples = json.loads(data)
+    if isinstance(samples, dict):
+        samples = [samples]
     if not samples or not all({"conversation", "qa"} <= set(sample) for sample in samples):
         raise ValueError("it should list conversations, each with `conversation` and `qa`")
     return samples
 
 
 def store(tx, place, conversation):
-    """Store a conversation as a group's chat. Returns each message's turn id."""
-    turns = {}
-    numbers = (re.fullmatch(r"session_(\d+)", key) for key in conversation)
-    for number in sorted(int(found[1]) for found in numbers if found):
+    """Store a conversation as a group's chat, and return LoCoMo's id for each message."""
+    dialog_ids = {}
+    matches = [re.fullmatch(r"session_(\d+)", key) for key in conversation]
+    for number in sorted(int(match[1]) for match in matches if match):
         written = conversation[f"session_{number}_date_time"]
         at = datetime.strptime(written, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC).timestamp()
         session = sessions.start(tx, place, place, at)
         for turn in conversation[f"session_{number}"]:
-            name, caption = turn["speaker"], turn.get("blip_caption")
-            text = f"[{caption}] {turn['text']}" if caption else turn["text"]
-            said = messages.NewMessage(
-                f"{place}:{len(turns)}", "user", f"locomo:{name}", name, text, at
+            caption = turn.get("blip_caption")
+            message = messages.NewMessage(
+                key=f"{place}:{len(dialog_ids)}",
+                role="user",
+                account=f"locomo:{turn['speaker']}",
+                name=turn["speaker"],
+                text=f"[{caption}] {turn['text']}" if caption else turn["text"],
+                at=at,
             )
-            turns[messages.add(tx, session, said).id] = turn["dia_id"]
+            stored = messages.add(tx, session, message)
+            dialog_ids[stored.id] = turn["dia_id"]
         sessions.close(tx, session.id, "idle", at)
-    return turns
+    return dialog_ids
 
 
-async def measure(samples, archive, search, ranked):
+async def store_all(samples, archive, search):
+    """Store every conversation, make its vectors, and return the chats."""
     chats = []
     for number, sample in enumerate(samples):
         audience = Audience(Place.group("locomo", str(number)), "locomo:reader")
-        turns = await archive.write(store, audience.place, sample["conversation"])
-        chats.append((audience, turns, sample["qa"]))
+        dialog_ids = await archive.write(store, audience.place, sample["conversation"])
+        chats.append(Chat(audience, dialog_ids, sample["qa"]))
     try:
-        await search.embedding.catch_up()
+        await search.embedder.catch_up()
     except OSError as error:
         sys.exit(f"Cannot get the sentence model, which --lexical does without: {error}")
-    shares = {10: [], 20: []}
-    unasked, astray = [], []
-    for number, (audience, turns, questions) in enumerate(chats):
-        for question in questions:
+    return chats
+
+
+async def find_dialog_ids(search, chat, text):
+    hits = await search.find(chat.audience, text, limit=max(CUTOFFS))
+    return [chat.dialog_ids[hit.id] for hit in hits]
+
+
+async def print_rankings(search, chats):
+    for chat in chats:
+        for question in chat.questions:
+            print(json.dumps(await find_dialog_ids(search, chat, question["question"])))
+
+
+async def print_scores(search, chats):
+    shares_found = {cutoff: [] for cutoff in CUTOFFS}
+    recalled_unasked = []
+    recalled_in_wrong_chat = []
+    for number, chat in enumerate(chats):
+        for question in chat.questions:
+            evidence = set(question.get("evidence", ())) & set(chat.dialog_ids.values())
+            if question["category"] not in SCORED_CATEGORIES or not evidence:
+                continue
             text = question["question"]
-            found = [turns[hit.id] for hit in await search.find(audience, text, limit=20)]
-            if ranked:
-                print(json.dumps(found))
-                continue
-            evidence = set(question.get("evidence", ())) & set(turns.values())
-            if question["category"] not in (1, 2, 3, 4) or not evidence:
-                continue
-            for k, scores in shares.items():
-                scores.append(len(evidence.intersection(found[:k])) / len(evidence))
-            recalled = await search.worth_recalling(audience, text)
-            unasked.append(any(turns[hit.id] in evidence for hit in recalled))
+            found = await find_dialog_ids(search, chat, text)
+            for cutoff, shares in shares_found.items():
+                shares.append(len(evidence.intersection(found[:cutoff])) / len(evidence))
+            recalled = await search.worth_recalling(chat.audience, text)
+            recalled_unasked.append(any(chat.dialog_ids[hit.id] in evidence for hit in recalled))
             if len(chats) > 1:
-                astray.append(bool(await search.worth_recalling(chats[number - 1][0], text)))
-    if ranked:
-        return
-    if not unasked:
+                strays = await search.worth_recalling(chats[number - 1].audience, text)
+                recalled_in_wrong_chat.append(bool(strays))
+    if not recalled_unasked:
         sys.exit("No question of categories 1 to 4 has evidence. Use --ranked.")
-    report = {f"recall_at_{k}": round(fmean(scores), 4) for k, scores in shares.items()}
-    report["recalled_unasked"] = round(fmean(unasked), 4)
-    report["recalled_in_wrong_chat"] = round(fmean(astray), 4) if astray else None
-    report |= {"questions": len(unasked), "semantic": search.embedding.encoder is not None}
+
+    report = {f"recall_at_{cutoff}": mean(shares) for cutoff, shares in shares_found.items()}
+    report["recalled_unasked"] = mean(recalled_unasked)
+    report["recalled_in_wrong_chat"] = mean(recalled_in_wrong_chat)
+    report["questions"] = len(recalled_unasked)
+    report["semantic"] = search.embedder.encoder is not None
     print(json.dumps(report))
+
+
+def mean(values):
+    return round(fmean(values), 4) if values else None
 
 
 async def main():
@@ -102,14 +143,19 @@ async def main():
     parser.add_argument("--lexical", action="store_true", help="leave the `semantic` extra unused")
     options = parser.parse_args()
     try:
-        samples = read(options.file)
+        samples = read_samples(options.file)
     except (OSError, ValueError, TypeError, EOFError) as error:
         sys.exit(f"Cannot read {options.file} as LoCoMo: {error}")
-    settings = MemorySettings(semantic=embedding.installed() and not options.lexical)
+    settings = MemorySettings(semantic=embedding.is_installed() and not options.lexical)
     with tempfile.TemporaryDirectory(prefix="rapport-recall-") as folder:
         archive = await open_database(Path(folder))
         try:
-            await measure(samples, archive, Search(archive, HOME, lambda: settings), options.ranked)
+            search = Search(archive, HOME, lambda: settings)
+            chats = await store_all(samples, archive, search)
+            if options.ranked:
+                await print_rankings(search, chats)
+            else:
+                await print_scores(search, chats)
         finally:
             await archive.close()
 

@@ -61,14 +61,14 @@ async def test_the_index_agrees_with_reading_everything_through_edits_and_deleti
     def check(steps, words):
         with any_archive.transaction(write=True) as tx:
             for step, text in steps:
-                held = messages.select(tx, MIRA, "1 = 1")
+                held = messages.all_readable(tx, MIRA)
                 if step == "a" or not held:
                     say(tx, MIRA_IN_GARDEN, text)
                 elif step == "e":
                     messages.reword(tx, held[len(text) % len(held)], text)
                 else:
                     messages.delete(tx, [held[len(text) % len(held)]])
-            held = messages.select(tx, MIRA, "1 = 1")
+            held = messages.all_readable(tx, MIRA)
             for wanted in (words, *(text for _, text in steps)):
                 assert matching(tx, MIRA, wanted) == [m for m in held if contains(m.text, wanted)]
 

@@ -1,16 +1,20 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.benchmarks import recall
+
+CHECKOUT = Path(__file__).parents[3]
 
 
 def test_the_benchmark_scores_evidence_and_ranks_without_it(tmp_path):
     def run(questions, *options):
         path = tmp_path / "chat.json"
         path.write_text(json.dumps([{"conversation": conversation, "qa": questions}]))
-        command = [sys.executable, recall.__file__, path, "--lexical", *options]
-        return list(map(json.loads, subprocess.check_output(command).splitlines()))
+        command = [sys.executable, "-m", recall.__name__, path, "--lexical", *options]
+        output = subprocess.check_output(command, cwd=CHECKOUT)
+        return [json.loads(line) for line in output.splitlines()]
 
     conversation = {"session_3_date_time": "9:00 am on 9 May, 2023"}
     for number, text in enumerate(["I keep bees", "It rains"], 1):

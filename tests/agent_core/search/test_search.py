@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from agent_core import tokens
 from agent_core.archive import messages, search_index
 from agent_core.audience import Audience
-from agent_core.search import dates, evidence
+from agent_core.search import dates, evidence, term_matches
 from agent_core.search.search import RECALLED_TOKENS, Search
 from agent_core.settings import MemorySettings
 from tests.agent_core.search.chat import (
@@ -97,7 +97,7 @@ async def test_each_audience_finds_its_own_and_no_neighbour_leaks(any_archive, s
     }.items():
         assert set(await search.find(audience, "quince")) == expected
         assert set(await search.find(audience, "quince", suggested=everything)) == expected
-        assert set(await search.find(audience, "", period=(0, NOON + 1))) == expected
+        assert set(await search.find(audience, "", period=dates.Period(0, NOON + 1))) == expected
         assert set(await search.worth_recalling(audience, "quince")) <= expected
 
 
@@ -132,14 +132,14 @@ async def test_a_named_speaker_or_date_decides_between_equals(any_archive, searc
 
 async def test_a_period_bounds_hits_and_neighbours(any_archive, search):
     days = [await any_archive.write(say, MIRA, "soup", at=NOON + n * DAY) for n in range(4)]
-    period = (NOON + DAY, NOON + 3 * DAY)
+    period = dates.Period(NOON + DAY, NOON + 3 * DAY)
     assert set(await search.find(MIRA, "soup", period=period)) == {days[1], days[2]}
     assert await search.find(MIRA, "", period=period) == [days[2], days[1]]
 
 
 async def test_old_messages_are_found_past_every_bound(any_archive, search, monkeypatch):
-    monkeypatch.setattr(evidence, "HORIZON", 10)
-    monkeypatch.setattr(evidence, "_POSTINGS", 5)
+    monkeypatch.setattr(evidence, "RECENT_MESSAGES", 10)
+    monkeypatch.setattr(term_matches, "MAX_MESSAGES_PER_TERM", 5)
     rare, pair, *_ = await any_archive.write(
         say_apart, MIRA, "quince", "soup and bread", *["soup", "bread"] * 10
     )
@@ -197,7 +197,7 @@ async def test_a_rebuilt_index_finds_the_same(any_archive, search):
 async def test_scrubbing_leaves_no_trace_in_the_files(archive, home):
     def traces():
         data = b"".join(path.read_bytes() for path in home.glob("archive.db*"))
-        key = search_index._keys(MIRA.place, ["quinc"])[0]
+        key = search_index.make_keys(MIRA.place, ["quinc"])[0]
         return [needle in data for needle in (b"quince", key[-8:].encode())]
 
     secret = await archive.write(say, MIRA, "quince")
@@ -226,4 +226,4 @@ async def test_scrubbing_leaves_no_trace_in_the_files(archive, home):
 def test_the_date_that_a_query_names(text, first, days):
     start = first and datetime.fromisoformat(first + "T00:00Z").timestamp()
     expected = first and (start, start + days * DAY)
-    assert dates.named(text, datetime.fromtimestamp(NOON, UTC)) == expected
+    assert dates.find_date(text, datetime.fromtimestamp(NOON, UTC)) == expected

@@ -110,7 +110,7 @@ def is_unspaced(word: str) -> bool:
     return not word.isascii() and _UNSPACED_RUN.match(word) is not None
 
 
-def telling(word: str) -> bool:
+def is_content_word(word: str) -> bool:
     """Say whether a word says something of a text's subject, as `the` and `it's` do not."""
     return word not in STOP_WORDS and "'" not in word
 
@@ -134,7 +134,7 @@ def terms(text: str) -> set[str]:
     return found
 
 
-def sought(word: str) -> list[str]:
+def lookup_terms(word: str) -> list[str]:
     """Return the terms to look up for a word. Any text that contains the word has them all."""
     if not is_unspaced(word):
         return [stem(word)]

@@ -159,7 +159,7 @@ class RecallView:
         )
 
     async def _find_related_messages(self, query: RecallQuery) -> list[_Item]:
-        hits = await self._search.worth_recalling(
+        hits = await self._search.find_related(
             self._audience, query.text, query.session.id, query.window_starts_after
         )
         if hits:

@@ -7,7 +7,7 @@ from agent_core.archive import messages, search_index
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
-from agent_core.words import is_unspaced, sought, split, stem, telling
+from agent_core.words import is_content_word, is_unspaced, lookup_terms, split, stem
 
 _MAX_LOOKUPS = 8  # enough to leave few candidates, which `contains` then checks
 
@@ -34,10 +34,12 @@ def contains(text: str, words: str) -> bool:
 
 def _most_selective_terms(words: str) -> list[str]:
     """Return the terms of the words that are likely to be rarest: long ones, and no stop words."""
-    rarest_first = sorted(set(split(words)), key=lambda word: (not telling(word), -len(word)))
+    rarest_first = sorted(
+        set(split(words)), key=lambda word: (not is_content_word(word), -len(word))
+    )
     terms: list[str] = []
     for word in rarest_first:
-        terms += sought(word)
+        terms += lookup_terms(word)
     return terms[:_MAX_LOOKUPS]
 
 

@@ -48,7 +48,7 @@ class Query:
         text = strip_unstorable(text)
         folded = words.fold(text)
         all_words = list(words.split(text))
-        content_words = [word for word in all_words if words.telling(word)]
+        content_words = [word for word in all_words if words.is_content_word(word)]
         subject_words = [word for word in content_words if word not in _PLEASANTRIES]
         return cls(
             text=text,
@@ -69,7 +69,7 @@ def _choose_terms(query_words: list[str]) -> tuple[str, ...]:
     """Return the words' distinct terms or, if those are too many, the first and last of them."""
     terms: list[str] = []
     for word in query_words:
-        terms += words.sought(word)
+        terms += words.lookup_terms(word)
     distinct = tuple(dict.fromkeys(terms))
     if len(distinct) <= MAX_TERMS:
         return distinct

@@ -106,7 +106,7 @@ class Search:
         scope = Scope(audience, period=period, exclude_turn=exclude_turn)
         return await self._archive.read(_read_passages, scope, query, hits)
 
-    async def worth_recalling(
+    async def find_related(
         self,
         audience: Audience,
         text: str,

@@ -116,10 +116,10 @@ async def print_scores(search, chats):
             found = await find_dialog_ids(search, chat, text)
             for cutoff, shares in shares_found.items():
                 shares.append(len(evidence.intersection(found[:cutoff])) / len(evidence))
-            recalled = await search.worth_recalling(chat.audience, text)
+            recalled = await search.find_related(chat.audience, text)
             recalled_unasked.append(any(chat.dialog_ids[hit.id] in evidence for hit in recalled))
             if len(chats) > 1:
-                strays = await search.worth_recalling(chats[number - 1].audience, text)
+                strays = await search.find_related(chats[number - 1].audience, text)
                 recalled_in_wrong_chat.append(bool(strays))
     if not recalled_unasked:
         sys.exit("No question of categories 1 to 4 has evidence. Use --ranked.")

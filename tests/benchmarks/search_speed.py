@@ -209,7 +209,7 @@ async def measure(large, small, searches):
     month = Period(START + YEAR / 4, START + YEAR / 3)
     kinds = {
         "search": lambda text: large.search.find(rng.choice(searchers), text),
-        "recall": lambda text: large.search.worth_recalling(rng.choice(searchers), text),
+        "recall": lambda text: large.search.find_related(rng.choice(searchers), text),
         "search_in_range": lambda text: large.search.find(
             rng.choice(searchers), text, period=month
         ),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from agent_core.archive import unscoped
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.deletion.transaction import Deletion
-from agent_core.words import sought, split, telling
+from agent_core.words import is_content_word, lookup_terms, split
 
 _MESSAGES_PER_PLACE = 20_000  # every other write waits while they are read
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
@@ -63,4 +63,8 @@ def _terms_of(message: ArchivedMessage) -> set[str]:
 
 
 def _terms(text: str) -> set[str]:
-    return {term for word in set(split(text)) if telling(word) for term in sought(word)}
+    terms: set[str] = set()
+    for word in set(split(text)):
+        if is_content_word(word):
+            terms.update(lookup_terms(word))
+    return terms

@@ -59,7 +59,7 @@ async def test_new_messages_come_to_be_found_by_meaning_within_the_audience(any_
         return await search.find(MIRA, "dog") == [puppy]
 
     await until(found)
-    assert await search.worth_recalling(MIRA, "the dog") == [puppy]
+    assert await search.find_related(MIRA, "the dog") == [puppy]
     await search.close()
 
 
@@ -163,5 +163,5 @@ async def test_the_real_model(archive, home):
     )
     await search.embedder.catch_up()
     assert await search.find(MIRA, "new dog") == [puppy]
-    assert await search.worth_recalling(MIRA, "a new dog") == [puppy]
+    assert await search.find_related(MIRA, "a new dog") == [puppy]
     assert await search.find(MIRA, "我的狗很可爱") == []

@@ -98,7 +98,7 @@ async def test_each_audience_finds_its_own_and_no_neighbour_leaks(any_archive, s
         assert set(await search.find(audience, "quince")) == expected
         assert set(await search.find(audience, "quince", suggested=everything)) == expected
         assert set(await search.find(audience, "", period=dates.Period(0, NOON + 1))) == expected
-        assert set(await search.worth_recalling(audience, "quince")) <= expected
+        assert set(await search.find_related(audience, "quince")) <= expected
 
 
 async def test_an_answer_is_found_through_its_question(any_archive, search):
@@ -113,7 +113,7 @@ async def test_an_answer_is_found_through_its_question(any_archive, search):
 
     question, answer, _ = await any_archive.write(fill)
     assert set(await search.find(MIRA_IN_GARDEN, "login bug", limit=2)) == {question, answer}
-    assert set(await search.worth_recalling(MIRA_IN_GARDEN, "login bug?")) == {question, answer}
+    assert set(await search.find_related(MIRA_IN_GARDEN, "login bug?")) == {question, answer}
 
 
 async def test_a_named_speaker_or_date_decides_between_equals(any_archive, search):
@@ -156,31 +156,29 @@ async def test_recall_brings_only_what_earns_its_tokens(any_archive, search):
         "hello, thanks, that is great",
         "明天去图书馆还书",
     )
-    assert await search.worth_recalling(MIRA, "What's my locker word?") == [locker]
-    assert await search.worth_recalling(MIRA, "Do you remember what my dog is called?") == [dog]
-    assert texts(await search.worth_recalling(MIRA, "我什么时候去图书馆？")) == ["明天去图书馆还书"]
+    assert await search.find_related(MIRA, "What's my locker word?") == [locker]
+    assert await search.find_related(MIRA, "Do you remember what my dog is called?") == [dog]
+    assert texts(await search.find_related(MIRA, "我什么时候去图书馆？")) == ["明天去图书馆还书"]
     for text in (
         "hello",
         "thanks, that is great!",
         "what is it?",
         "Write a sonnet on lighthouses, storms and sailors, ending with the word harbour",
     ):
-        assert await search.worth_recalling(MIRA, text) == [], text
+        assert await search.find_related(MIRA, text) == [], text
 
 
 async def test_recall_leaves_out_what_the_window_holds(any_archive, search):
     compressed = await any_archive.write(say, MIRA, "the locker word was quince")
     await any_archive.write(say, MIRA, "the locker word is medlar")
     session = compressed.session
-    assert await search.worth_recalling(MIRA, "locker word?", session, 0) == []
-    assert await search.worth_recalling(MIRA, "locker word?", session, compressed.id) == [
-        compressed
-    ]
+    assert await search.find_related(MIRA, "locker word?", session, 0) == []
+    assert await search.find_related(MIRA, "locker word?", session, compressed.id) == [compressed]
 
 
 async def test_a_long_message_is_recalled_at_its_match(any_archive, search):
     await any_archive.write(say, MIRA, "filler " * 4000 + "locker word: quince. " + "more " * 4000)
-    (found,) = await search.worth_recalling(MIRA, "locker word?")
+    (found,) = await search.find_related(MIRA, "locker word?")
     assert "locker word: quince" in found.text
     assert tokens.estimate(found.text) <= RECALLED_TOKENS
 

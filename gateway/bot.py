@@ -55,7 +55,7 @@ from gateway.services.sessions import SessionService
 from gateway.services.skills import SkillService
 from gateway.services.status import StatusService
 from gateway.services.usage import UsageService
-from gateway.stores import honcho_of
+from gateway.stores import create_honcho
 
 
 class Bot:
@@ -79,8 +79,10 @@ class Bot:
 
         # The core's connections to the outside.
         self.model = Model(secrets.anthropic_api_key, model_url(self.config, secrets))
-        self.meter = Meter(self.model, archive, lambda: self.config.model, metrics.spent)
-        self.honcho = honcho_of(live.home, lambda: self.config, secrets, archive, metrics.read)
+        self.meter = Meter(self.model, archive, lambda: self.config.model, metrics.record_spend)
+        self.honcho = create_honcho(
+            live.home, lambda: self.config, secrets, archive, metrics.record_honcho_read
+        )
         self.search = Search(archive, self._home, lambda: self.config.memory)
         self.mcp = McpServers(self.config.mcp)
         self._mcp_started = asyncio.Event()

@@ -28,7 +28,7 @@ from gateway.platforms import catalog
 from gateway.queues.server import connect
 from gateway.queues.state import RedisState
 from gateway.runtime import DRAIN_SECONDS, Runtime
-from gateway.stores import archive_of
+from gateway.stores import open_archive
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -94,7 +94,7 @@ async def _run(
             stack.enter_context(endpoints.serving(config.health, metrics))
         redis = await _patiently(lambda: stack.enter_async_context(connect(home, config)), terminal)
         archive = await _patiently(
-            lambda: stack.enter_async_context(archive_of(home, config.database.url)), terminal
+            lambda: stack.enter_async_context(open_archive(home, config.database.url)), terminal
         )
         bot = Bot(live, secrets, archive, RedisState(redis, home.profile), adapters, metrics)
         if not terminal and (

@@ -125,7 +125,7 @@ class Runtime:
     async def _stop(self, drain: float) -> None:
         bot = self._bot
         bot.heartbeat.draining = True
-        bot.metrics.stores_answer = False
+        bot.metrics.stores_available = False
         for runner in bot.runners.values():
             runner.draining = True
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @contextlib.asynccontextmanager
-async def archive_of(home: Home, url: str | None) -> AsyncIterator[Database]:
+async def open_archive(home: Home, url: str | None) -> AsyncIterator[Database]:
     archive = await open_database(home.path, url, home.profile)
     try:
         yield archive
@@ -28,7 +28,7 @@ def has_honcho(config: Config, secrets: Secrets) -> bool:
     return bool(config.honcho.url or secrets.honcho_api_key)
 
 
-def honcho_of(
+def create_honcho(
     home: Home,
     config: Callable[[], Config],
     secrets: Secrets,

@@ -18,7 +18,7 @@ from common.i18n import tr
 if TYPE_CHECKING:
     from agent_core.voice.whisper import Whisper
 
-__all__ = ["Transcriber", "VoiceError", "available"]
+__all__ = ["Transcriber", "VoiceError", "is_installed"]
 
 _MEGABYTE = 2**20
 MAX_BYTES = 64 * _MEGABYTE
@@ -29,7 +29,7 @@ _EXTRA_MODULES = ("av", "ctranslate2", "faster_whisper", "huggingface_hub", "saf
 log = logging.getLogger(__name__)
 
 
-def available() -> bool:
+def is_installed() -> bool:
     """Return whether the `voice` extra is installed, without importing any of it."""
     return all(find_spec(module) for module in _EXTRA_MODULES)
 
@@ -67,7 +67,7 @@ class Transcriber:
             cancelled.set()  # a thread cannot be killed, so it is asked to stop
 
     def _check_can_accept(self, audio: bytes) -> None:
-        if not available():
+        if not is_installed():
             raise VoiceError(
                 tr(
                     "I can't listen to voice messages yet, so please type it. Whoever runs me can "

@@ -40,7 +40,7 @@ class Heartbeat:
 
     async def pulse(self) -> None:
         """Show that the event loop runs. This asks no store: one that hangs needs no restart."""
-        self.metrics.beat = time.monotonic()
+        self.metrics.last_pulse = time.monotonic()
         systemd.notify("WATCHDOG=1")
 
     async def publish(self) -> None:
@@ -52,18 +52,18 @@ class Heartbeat:
             problems = [metrics.outage, *self.problems(), await self._report_set_aside()]
             news = {
                 "platforms": metrics.platforms,
-                "reads": metrics.reads(),
+                "reads": metrics.honcho_read_totals(),
                 "problems": [problem for problem in problems if problem],
             }
             await report.publish(self.state, self.worker, news)
-            depths, oldest_seconds = await report.depths(self.state)
+            depths, oldest_seconds = await report.measure_queues(self.state)
             await self.archive.ping()
             stores_answered = True
         finally:
-            metrics.stores_answer = stores_answered and not self.draining
-        metrics.age.set(oldest_seconds)
+            metrics.stores_available = stores_answered and not self.draining
+        metrics.queue_age.set(oldest_seconds)
         for queue, depth in depths.items():
-            metrics.depth.labels(queue).set(depth)
+            metrics.queue_depth.labels(queue).set(depth)
 
     async def sign_off(self) -> None:
         """Take this worker off the list, so that status need not wait for it to fall silent."""

@@ -16,9 +16,9 @@ from gateway.config.document import parse
 from gateway.config.editing import set_keys
 from gateway.config.home import Home
 from gateway.config.interpreting import interpret
-from gateway.config.reading import load_config, text_of
+from gateway.config.reading import load_config, read_config_text
 from gateway.config.secrets import read_env, save_secrets
-from gateway.stores import archive_of
+from gateway.stores import open_archive
 
 FORMER_CONFIG = "config.before-restore.yaml"
 _MEMORY = ("soul.md", "places", "skills")
@@ -42,7 +42,7 @@ async def restore(home: Home, file: Path, *, force: bool = False) -> Manifest:
                 manifest = _read_manifest(backup, file)
                 _unpack_files(backup, stage.path)
                 _keep_surroundings(home, stage)
-                async with archive_of(stage, url) as archive:
+                async with open_archive(stage, url) as archive:
                     await archive.write(_replace_tables, backup, manifest)
             _move_in(stage.path, home.path)
         except _DAMAGE:
@@ -64,7 +64,7 @@ async def _holds_a_bot(home: Home, url: str | None) -> bool:
         return True
     if not url and not home.archive_file.exists():
         return False
-    async with archive_of(home, url) as archive:
+    async with open_archive(home, url) as archive:
         anybody = "SELECT 1 FROM accounts UNION ALL SELECT 1 FROM sessions LIMIT 1"
         return bool(await archive.read(lambda tx: tx.one(anybody)))
 
@@ -100,14 +100,16 @@ def _keep_surroundings(home: Home, stage: Home) -> None:
     kept, saved = _stores(home), _stores(stage)
     if changes := {key: url or "none" for key, url in kept.items() if url != saved[key]}:
         set_keys(stage, changes)
-    if (former := text_of(home.config_file)) and former != text_of(stage.config_file):
+    if (former := read_config_text(home.config_file)) and former != read_config_text(
+        stage.config_file
+    ):
         (stage.path / FORMER_CONFIG).write_bytes(find(home.config_file).read_bytes())
 
 
 def _stores(home: Home) -> dict[str, str | None]:
     """As typed, with any ${NAME} left in."""
     path = home.config_file
-    config = interpret(parse(text_of(path), path), path, None)
+    config = interpret(parse(read_config_text(path), path), path, None)
     return {"database.url": config.database.url, "redis.url": config.redis.url}
 
 

@@ -11,7 +11,7 @@ from agent_core.archive.transaction import Tx
 from gateway.backup import MANIFEST, BackupError, Manifest, contents, tables
 from gateway.config.home import Home
 from gateway.config.reading import load_config
-from gateway.stores import archive_of
+from gateway.stores import open_archive
 
 
 async def save(home: Home, file: Path) -> Manifest:
@@ -22,7 +22,7 @@ async def save(home: Home, file: Path) -> Manifest:
     if file.exists():
         raise BackupError(f"{file} already exists. Name a new file, or a folder.")
     home.prepare()
-    async with archive_of(home, url) as archive:
+    async with open_archive(home, url) as archive:
         return await _write(archive, home, file)
 
 

@@ -14,10 +14,10 @@ from gateway.access import roles
 from gateway.cli.checks import Finding, permissions, puzzles, services
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
-from gateway.config.reading import has_model, load_config, no_model, warnings_of
+from gateway.config.reading import has_model, load_config, missing_model_error, warnings_of
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets, load_secrets
-from gateway.stores import archive_of, honcho_of
+from gateway.stores import create_honcho, open_archive
 
 
 async def run(home: Home, as_json: bool) -> int:
@@ -54,7 +54,7 @@ async def examine(home: Home) -> list[Finding]:
 
 async def _model(home: Home, config: Config, secrets: Secrets) -> Finding:
     if not has_model(home, secrets):
-        return Finding("model", "wrong", str(no_model(home)))
+        return Finding("model", "wrong", str(missing_model_error(home)))
     return await services.model(config, secrets)
 
 
@@ -64,10 +64,10 @@ async def _archive(
     """Honcho is checked here too, since it must be the mirror of this archive."""
     findings = [Finding("archive", "ok", "It can be read and written.")]
     try:
-        async with archive_of(home, config.database.url) as archive:
+        async with open_archive(home, config.database.url) as archive:
             chats = await archive.read(puzzles.chats)
             admins = await archive.read(roles.admins, config)
-            if honcho := honcho_of(home, lambda: config, secrets, archive):
+            if honcho := create_honcho(home, lambda: config, secrets, archive):
                 findings.append(await services.honcho(honcho))
     except ArchiveUnavailable as error:
         return [Finding("archive", "down", str(error))], puzzles.Chats()

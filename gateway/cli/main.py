@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.config.errors import ConfigError
-from gateway.config.home import Home, locate
+from gateway.config.home import Home, locate_home
 
 EX_INTERRUPTED = 130
 
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     os.umask(0o077)  # all that Rapport writes is somebody's private business
     try:
-        return _dispatch(locate(arguments.profile), arguments)
+        return _dispatch(locate_home(arguments.profile), arguments)
     except (ConfigError, UnreadableFile, ArchiveUnusable) as error:
         print(error, file=sys.stderr)
         return os.EX_CONFIG  # on which the systemd unit does not restart
@@ -125,7 +125,7 @@ def _dispatch(home: Home, arguments: argparse.Namespace) -> int:
         case "status":
             from gateway.cli import status
 
-            return asyncio.run(status.run(home, arguments.json))
+            return asyncio.run(status.run(home, as_json=arguments.json))
         case "people":
             from gateway.cli import people
 
@@ -148,7 +148,7 @@ def _dispatch(home: Home, arguments: argparse.Namespace) -> int:
 
 
 def _serve(home: Home, command: str | None) -> int:
-    from gateway.config.reading import has_model, no_model
+    from gateway.config.reading import has_model, missing_model_error
     from gateway.config.secrets import load_secrets
 
     with home.occupied():
@@ -161,7 +161,7 @@ def _serve(home: Home, command: str | None) -> int:
                 setup.first_run(home, with_bots=command is None)
             secrets = load_secrets(home)
         if not has_model(home, secrets):
-            raise no_model(home)
+            raise missing_model_error(home)
         if command == "run" and not secrets.has_bot:
             raise ConfigError(
                 "No platform is on. Give a bot token with `rapport setup` or in the environment, "

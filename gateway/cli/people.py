@@ -13,14 +13,14 @@ from common.ids import AccountId
 from gateway.access.actor import OPERATOR
 from gateway.access.errors import Refusal
 from gateway.cleanup import Cleanup
-from gateway.cli.status import stores
+from gateway.cli.stores import open_stores
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.live import LiveConfig
 from gateway.config.secrets import load_secrets
 from gateway.services.members import Member, MemberService
 from gateway.services.privacy import PrivacyService
-from gateway.stores import honcho_of
+from gateway.stores import create_honcho
 
 _STANDINGS: dict[str, Standing] = {"allow": "allowed", "block": "blocked", "admin": "admin"}
 
@@ -51,8 +51,8 @@ async def run(home: Home, arguments: argparse.Namespace) -> int:
 @contextlib.asynccontextmanager
 async def _open_services(home: Home) -> AsyncIterator[_Services]:
     live = LiveConfig(home)
-    async with stores(home, live.current) as (archive, state):
-        honcho = honcho_of(home, lambda: live.current, load_secrets(home), archive)
+    async with open_stores(home, live.current) as (archive, state):
+        honcho = create_honcho(home, lambda: live.current, load_secrets(home), archive)
         cleanup = Cleanup(home.path, archive, state)
         try:
             yield _Services(

@@ -14,7 +14,7 @@ from agent_core.skills.library import Skills
 from common.files import read_text
 from gateway.config.home import Home
 from gateway.config.reading import load_config
-from gateway.stores import archive_of
+from gateway.stores import open_archive
 
 
 async def run(home: Home, place: str | None, as_json: bool) -> int:
@@ -27,7 +27,7 @@ async def run(home: Home, place: str | None, as_json: bool) -> int:
     if place:
         audience = Audience.of_place(Place(place))
         if config.database.url or home.archive_file.exists():
-            async with archive_of(home, config.database.url) as archive:
+            async with open_archive(home, config.database.url) as archive:
                 audience, choice = await archive.read(_as_stored, audience)
         shown += layers.local(
             home.path, audience.place, Notes(home.path).read(audience), skills.local(audience)

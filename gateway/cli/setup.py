@@ -14,7 +14,7 @@ from gateway.cli.checks import Finding, services
 from gateway.config.editing import set_keys
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
-from gateway.config.reading import has_model, load_config, no_model
+from gateway.config.reading import has_model, load_config, missing_model_error
 from gateway.config.secrets import BOT_TOKENS, Secrets, load_secrets, read_env, save_secrets, tidy
 
 _MODEL_CHECK = "model"  # the name of the finding about the model's key
@@ -72,7 +72,7 @@ class _Setup:
         elif _MODEL_CHECK in self.rejected:
             raise ConfigError(tr("Rapport cannot start without a key that works."))
         else:
-            raise no_model(self._home)
+            raise missing_model_error(self._home)
 
     def set_up_bots(self, *, always_ask: bool) -> None:
         """Try the tokens that are set, and ask for more if there are none or one is rejected."""

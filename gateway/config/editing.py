@@ -14,7 +14,7 @@ from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.interpreting import interpret
 from gateway.config.keys import Keys, match_key
-from gateway.config.reading import text_of
+from gateway.config.reading import read_config_text
 
 
 def set_keys(home: Home, changes: Mapping[str, object] | Mapping[Keys, object]) -> None:
@@ -24,7 +24,7 @@ def set_keys(home: Home, changes: Mapping[str, object] | Mapping[Keys, object]) 
     """
     path = home.config_file
     with home.editing():
-        original = text_of(path)
+        original = read_config_text(path)
         _check(original, path)
         edited = original
         for key, value in changes.items():

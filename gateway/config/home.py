@@ -153,7 +153,7 @@ class Home:
         )
 
 
-def locate(profile: str | None = None) -> Home:
+def locate_home(profile: str | None = None) -> Home:
     """Return the home of a profile, or the default one, going by RAPPORT_HOME."""
     typed = os.environ.get("RAPPORT_HOME", "").strip() or _DEFAULT_HOME
     try:

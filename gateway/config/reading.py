@@ -63,7 +63,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
     from gateway.config.document import explain_syntax_error, parse
 
-    text = text_of(path)
+    text = read_config_text(path)
     root = parse(text, path)
     if root is None:
         return {}
@@ -78,7 +78,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values
 
 
-def text_of(path: Path) -> str:
+def read_config_text(path: Path) -> str:
     """Return a file's text, which is empty if there is no file, or raise ConfigError."""
     try:
         return read_text(path) or ""
@@ -98,7 +98,7 @@ def has_model(home: Home, secrets: Secrets) -> bool:
     return bool(load_config(home).model.base_url)
 
 
-def no_model(home: Home) -> ConfigError:
+def missing_model_error(home: Home) -> ConfigError:
     """Return the error that tells the operator how to give Rapport a model."""
     return ConfigError(
         tr(
@@ -113,7 +113,7 @@ def no_model(home: Home) -> ConfigError:
 
 def _read_config_file(home: Home) -> Config:
     path = home.config_file
-    text = text_of(path)
+    text = read_config_text(path)
     if not text:
         return Config()
 

@@ -125,7 +125,7 @@ class ConversationRunner:
             _postpone(batch, at_least=error.after or 0)
         except Exception as error:
             if outages.is_outage(error):
-                self.deps.metrics.held_up(outages.explain(error))
+                self.deps.metrics.record_outage(outages.explain(error))
                 await _end_try(batch)
                 raise
             log.exception("A message failed.")  # a fault of ours: the conversation must go on

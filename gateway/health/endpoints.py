@@ -21,7 +21,7 @@ STALLED_AFTER = 30  # seconds
 
 
 def answer(path: str, metrics: Metrics) -> tuple[int, str]:
-    alive = time.monotonic() < metrics.beat + STALLED_AFTER
+    alive = time.monotonic() < metrics.last_pulse + STALLED_AFTER
     serving = any(
         state in ("standby", "listening") for state, _ in list(metrics.platforms.values())
     )
@@ -30,7 +30,7 @@ def answer(path: str, metrics: Metrics) -> tuple[int, str]:
             return 200, generate_latest(metrics.registry).decode()
         case "/healthz" | "/readyz" if not alive:
             return 503, "stalled\n"
-        case "/readyz" if not metrics.stores_answer:
+        case "/readyz" if not metrics.stores_available:
             return 503, "starting, stopping, or without Redis or the archive\n"
         case "/readyz" if metrics.outage:
             return 503, "messages cannot be stored\n"

@@ -25,9 +25,11 @@ class Metrics:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         own: Any = {"namespace": "rapport", "registry": self.registry}
-        self.depth = Gauge("queue_depth", "Work that is waiting or under way", ["queue"], **own)
-        self.age = Gauge("queue_age_seconds", "Age of the oldest unanswered message", **own)
-        self.turns = Histogram(
+        self.queue_depth = Gauge(
+            "queue_depth", "Work that is waiting or under way", ["queue"], **own
+        )
+        self.queue_age = Gauge("queue_age_seconds", "Age of the oldest unanswered message", **own)
+        self.turn_seconds = Histogram(
             "turn_seconds", "From inbox to stored reply", ["platform"], buckets=_SECONDS, **own
         )
         self.errors = Counter("errors", "Failed requests and connections", ["platform"], **own)
@@ -40,18 +42,18 @@ class Metrics:
         for read in HONCHO_READS:
             self._reads.labels(read)
             self._lengths.labels(read)
-        self.spent(Spend())
+        self.record_spend(Spend())
         self.platforms: dict[str, tuple[State, str]] = {}
-        self.beat = time.monotonic()  # when the event loop last showed that it runs
+        self.last_pulse = time.monotonic()  # when the event loop last showed that it runs
         self._answer_until, self._outage = 0.0, ("", 0.0)
 
     @property
-    def stores_answer(self) -> bool:
+    def stores_available(self) -> bool:
         """It lapses by itself, since a store that hangs gives no sign at all."""
         return time.monotonic() < self._answer_until
 
-    @stores_answer.setter
-    def stores_answer(self, answered: bool) -> None:
+    @stores_available.setter
+    def stores_available(self, answered: bool) -> None:
         self._answer_until = time.monotonic() + _FRESH if answered else 0
 
     @property
@@ -60,24 +62,24 @@ class Metrics:
         cause, until = self._outage
         return cause if time.monotonic() < until else ""
 
-    def held_up(self, cause: str) -> None:
+    def record_outage(self, cause: str) -> None:
         self._outage = (cause, time.monotonic() + _FRESH)
 
-    def platform(self, name: str, state: State, detail: str = "") -> None:
+    def set_platform_state(self, name: str, state: State, detail: str = "") -> None:
         self.platforms[name] = (state, detail)
         self._up.labels(name).set(state in ("standby", "listening"))
         self.errors.labels(name).inc(state == "failing")
 
-    def spent(self, spend: Spend) -> None:
+    def record_spend(self, spend: Spend) -> None:
         for kind in ("input", "cache_read", "cache_write", "output"):
             self._tokens.labels(kind).inc(getattr(spend, f"{kind}_tokens"))
         self._cost.inc(spend.cost)
 
-    def read(self, kind: str, seconds: float, characters: int) -> None:
+    def record_honcho_read(self, kind: str, seconds: float, characters: int) -> None:
         self._reads.labels(kind).observe(seconds)
         self._lengths.labels(kind).observe(characters)
 
-    def reads(self) -> dict[str, list[float]]:
+    def honcho_read_totals(self) -> dict[str, list[float]]:
         """For each of Honcho's reads: how many, their seconds and their characters in all."""
         samples = [
             s

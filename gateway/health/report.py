@@ -31,7 +31,7 @@ async def workers(state: RedisState) -> dict[str, dict[str, Any]]:
     return found
 
 
-async def depths(state: RedisState) -> tuple[dict[str, int], float]:
+async def measure_queues(state: RedisState) -> tuple[dict[str, int], float]:
     """Each queue's depth, and the age of the oldest unanswered message."""
     waiting, age = await state.mailboxes.backlog()
     queues = (state.reflections, state.compressions, state.mirroring)
@@ -39,11 +39,11 @@ async def depths(state: RedisState) -> tuple[dict[str, int], float]:
     return mail | {queue.kind: await queue.depth() for queue in queues}, age
 
 
-async def status(state: RedisState, archive: Database, *, honcho: bool) -> dict[str, Any]:
+async def gather(state: RedisState, archive: Database, *, honcho: bool) -> dict[str, Any]:
     alive = await workers(state)
     states = [pair for news in alive.values() for pair in news["platforms"].items()]
     states.sort(key=lambda pair: -_TELLING.index(pair[1][0]))
-    queues, age = await depths(state)
+    queues, age = await measure_queues(state)
     reads = {}
     for read in HONCHO_READS:
         count, seconds, characters = (

@@ -37,7 +37,7 @@ class Connection:
         self._metrics = metrics
         self._new_intake = new_intake
         self._failures = 0
-        metrics.platform(self.platform, "starting")
+        metrics.set_platform_state(self.platform, "starting")
 
     async def open(self) -> None:
         """Sign in, and keep trying until that works."""
@@ -50,7 +50,7 @@ class Connection:
             else:
                 self.refused = False
                 self._failures = 0
-                self._metrics.platform(self.platform, "standby")
+                self._metrics.set_platform_state(self.platform, "standby")
                 log.info("Signed in to %s as %s.", self.platform, name)
                 return
 
@@ -70,7 +70,7 @@ class Connection:
                     self.ended = True
                     await asyncio.Event().wait()  # the process now stops, and that cancels this
         finally:
-            self._metrics.platform(self.platform, "standby")
+            self._metrics.set_platform_state(self.platform, "standby")
 
     async def _back_off(self, error: Exception) -> None:
         title = registry.describe(self.platform).title
@@ -82,6 +82,6 @@ class Connection:
             cause = tr("An unforeseen {kind}; see the log.", kind=type(error).__name__)
             asked_wait = 0
             log.error("%s: %s", title, cause, exc_info=error)
-        self._metrics.platform(self.platform, "failing", cause)
+        self._metrics.set_platform_state(self.platform, "failing", cause)
         self._failures += 1
         await asyncio.sleep(max(asked_wait, BACKGROUND_BACKOFF.delay(self._failures)))

@@ -77,7 +77,7 @@ class InboxIntake:
 
     def connected(self, advice: str = "") -> None:
         self.was_connected = True
-        self.metrics.platform(self.platform, "listening", advice)
+        self.metrics.set_platform_state(self.platform, "listening", advice)
         log.info("Listening on %s.", self.platform)
         if advice:
             log.warning("%s", advice)

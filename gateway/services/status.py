@@ -51,7 +51,7 @@ class StatusService:
         """Return the status of the actor's conversation."""
         whole_bot = None
         if actor.is_admin and actor.place.is_direct:
-            whole_bot = await report.status(self.state, self.archive, honcho=bool(self.honcho))
+            whole_bot = await report.gather(self.state, self.archive, honcho=bool(self.honcho))
         return ChatStatus(
             model=self.live.current.model.name,
             model_is_reachable=not self.meter.problem,

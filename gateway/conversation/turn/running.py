@@ -68,7 +68,7 @@ async def run_turn(request: Request, retry: RetryTurn | None = None) -> list[Out
         raise watching.result()
 
     answer = answering.result()
-    request.deps.metrics.turns.labels(batch.adapter.platform).observe(
+    request.deps.metrics.turn_seconds.labels(batch.adapter.platform).observe(
         time.time() - batch.arrived_at
     )
     return [batch.reply(answer.text, files=answer.files)] if answer.text or answer.files else []

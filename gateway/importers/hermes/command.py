@@ -20,7 +20,7 @@ from gateway.importers.hermes import history, jobs, learned, settings, state
 from gateway.importers.hermes.access import USER_IDS
 from gateway.importers.hermes.move import Move
 from gateway.importers.hermes.source import open_source
-from gateway.stores import archive_of, has_honcho
+from gateway.stores import has_honcho, open_archive
 
 _ACCOUNT = "telegram:{telegram}|discord:{discord}|slack:[TE][A-Z0-9]+:{slack}|terminal:local"
 _READ = (
@@ -88,7 +88,7 @@ async def _archive(home: Home, dry_run: bool) -> AsyncIterator[Database]:
         elif not home.archive_file.exists():
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="rapport-"))
             home = Home(Path(scratch), home.profile)
-        async with archive_of(home, url) as archive:
+        async with open_archive(home, url) as archive:
             yield archive
 
 

@@ -23,7 +23,7 @@ WORDS = (
     "and so my fellow americans ask not what your country can do for you "
     "ask what you can do for your country"
 )
-with_extra = pytest.mark.skipif(not transcriber.available(), reason="needs the voice extra")
+with_extra = pytest.mark.skipif(not transcriber.is_installed(), reason="needs the voice extra")
 with_speech = pytest.mark.skipif(not SPEECH, reason="set RAPPORT_TEST_SPEECH; downloads a model")
 
 
@@ -33,7 +33,7 @@ def words(text):
 
 def test_asking_whether_it_is_available_imports_none_of_it():
     program = (
-        "import sys; from agent_core.voice.transcriber import available; available();"
+        "import sys; from agent_core.voice.transcriber import is_installed; is_installed();"
         "sys.exit(bool({'av', 'numpy', 'ctranslate2'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
@@ -41,7 +41,7 @@ def test_asking_whether_it_is_available_imports_none_of_it():
 
 async def test_without_the_extra_it_says_how_to_turn_it_on(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    assert not transcriber.available()
+    assert not transcriber.is_installed()
     with pytest.raises(VoiceError, match=r"rapport-gateway\[voice\]"):
         await Transcriber(VoiceSettings, home).transcribe(b"OggS")
 
@@ -55,7 +55,7 @@ async def test_recordings_wait_off_the_loop_within_limits_and_can_be_stopped(hom
         return audio.decode()
 
     monkeypatch.setattr(Transcriber, "_listen", listen)
-    for name, value in {"available": lambda: True, "MAX_WAITING": 3, "MAX_BYTES": 9}.items():
+    for name, value in {"is_installed": lambda: True, "MAX_WAITING": 3, "MAX_BYTES": 9}.items():
         monkeypatch.setattr(transcriber, name, value)
     transcribe = Transcriber(VoiceSettings, home).transcribe
     first = asyncio.create_task(transcribe(b"1"))

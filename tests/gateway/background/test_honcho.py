@@ -175,7 +175,7 @@ async def test_pending_shows_in_the_recall_and_the_status(world):
     await world.ask(101, "well?")
     assert PENDING in world.model.turns[1].newest
     assert "pending" in await world.ask(101, "/status")
-    assert world.bot.metrics.reads()["chat"][0] == 1
+    assert world.bot.metrics.honcho_read_totals()["chat"][0] == 1
 
 
 async def test_configured_late_it_is_filled_from_the_archive(bot):

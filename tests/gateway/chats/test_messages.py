@@ -134,7 +134,7 @@ async def test_a_voice_note_is_remembered_or_the_bot_says_how_to_turn_it_on(bot,
     assert not bot.model.turns
 
     heard = []
-    monkeypatch.setattr("agent_core.voice.transcriber.available", lambda: True)
+    monkeypatch.setattr("agent_core.voice.transcriber.is_installed", lambda: True)
     monkeypatch.setattr(Transcriber, "_listen", lambda _, a, *__: heard.append(a) or "Hi MSG1X")
     bot.model.queue += [Failure(529)] * 3  # the SDK's tries, after which the turn starts over
     assert await bot.ask(101, "", voice=(b"OggS", 2)) == "Noted. MSG1X"

@@ -103,7 +103,7 @@ async def test_one_platform_failing_leaves_the_others_running(world, caplog):
     await world.start()
 
     async def status():
-        found = await report.status(world.bot.state, world.bot.archive, honcho=False)
+        found = await report.gather(world.bot.state, world.bot.archive, honcho=False)
         text = "\n".join(report.describe(found))
         return text if "Discord: failing" in text and "Slack: failing" in text else ""
 

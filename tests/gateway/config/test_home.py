@@ -3,13 +3,13 @@ import os
 import pytest
 
 from gateway.config.errors import ConfigError
-from gateway.config.home import Home, locate
+from gateway.config.home import Home, locate_home
 
 
 def test_a_profile_is_a_folder_inside_the_home(bot):
-    work = locate(" Work ")
+    work = locate_home(" Work ")
     assert work == Home(bot.path / "profiles/work", "work")
-    assert locate() == locate("default") == bot
+    assert locate_home() == locate_home("default") == bot
     work.prepare()
     assert work.path.stat().st_mode & 0o777 == 0o700
     assert (bot.others(), work.others()) == ([work], [bot])
@@ -18,7 +18,7 @@ def test_a_profile_is_a_folder_inside_the_home(bot):
 @pytest.mark.parametrize("name", ["..", "a/b", "-x", "x" * 33, "é"])
 def test_a_profile_cannot_name_another_folder(name):
     with pytest.raises(ConfigError, match="cannot name a profile"):
-        locate(name)
+        locate_home(name)
 
 
 @pytest.mark.parametrize("inside", ["", "below"])

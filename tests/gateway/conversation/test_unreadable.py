@@ -71,7 +71,7 @@ async def test_an_unreadable_entry_is_kept_aside_and_reported(bot, caplog, box, 
 
     await bot.bot.heartbeat.publish()
     await until(lambda: "could not be read" in str(bot.chat.texts(user=ADMIN)))
-    status = await report.status(state, bot.bot.archive, honcho=False)
+    status = await report.gather(state, bot.bot.archive, honcho=False)
     assert "could not be read" in status["problems"][0]
     await bot.ask(101, "/forget all yes")
     assert await state.mailboxes.set_aside.count() == 0

@@ -16,14 +16,14 @@ def codes(metrics):
 
 def test_alive_and_ready_are_two_things():
     metrics = Metrics()
-    metrics.stores_answer = True
-    metrics.platform("slack", "failing")
+    metrics.stores_available = True
+    metrics.set_platform_state("slack", "failing")
     assert codes(metrics) == [200, 503]
-    metrics.platform("telegram", "standby")
+    metrics.set_platform_state("telegram", "standby")
     assert codes(metrics) == [200, 200]
-    metrics.stores_answer = False
+    metrics.stores_available = False
     assert codes(metrics) == [200, 503]
-    metrics.beat -= endpoints.STALLED_AFTER
+    metrics.last_pulse -= endpoints.STALLED_AFTER
     assert codes(metrics) == [503, 503]
 
 
@@ -43,7 +43,7 @@ async def test_a_full_disk_is_shown_and_waited_out_but_a_missing_file_is_not(bot
         return await run(self)
 
     async def problems():
-        return (await report.status(bot.bot.state, bot.bot.archive, honcho=False))["problems"]
+        return (await report.gather(bot.bot.state, bot.bot.archive, honcho=False))["problems"]
 
     monkeypatch.setattr(loop.ToolLoop, "run", faulty)
     assert await bot.ask(101, "MSG1X") == runner.APOLOGY

@@ -13,7 +13,7 @@ async def test_a_platform_that_fails_takes_no_other_down_and_comes_back(world, c
     discord.revoke()
 
     async def both_failing():
-        status = await report.status(world.bot.state, world.bot.archive, honcho=False)
+        status = await report.gather(world.bot.state, world.bot.archive, honcho=False)
         states = [each["state"] for each in status["platforms"].values()]
         return states.count("failing") == 2 and "\n".join(report.describe(status))
 

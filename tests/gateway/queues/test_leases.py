@@ -82,7 +82,7 @@ async def test_a_late_record_of_a_send_counts_but_never_goes_back_and_nothing_is
     )  # as after a finish whose answer was lost
     parcel = (await mail.load(old)).next_reply
     assert await mail.begin_sending(old, parcel, 0)
-    assert (await report.depths(shared))[0]["outbox"] == 1
+    assert (await report.measure_queues(shared))[0]["outbox"] == 1
 
     new = await take_over(shared, queue, CHAT.conversation)
     assert (await mail.load(new)).next_reply[2:] == (0, True)

@@ -1,16 +1,16 @@
-"""Honcho: a mirror of the archive, and what it derives. Importing this does not load the SDK."""
+"""Honcho: a mirror of the archive, and the facts that it derives from it.
 
-from typing import NamedTuple
+`memory.HonchoMemory` is the way in. Beside it are the reads, and below it are three folders, each
+of which imports only those after it:
 
+- `mirror` sends the archive's changes to Honcho.
+- `ledger` keeps track, in the archive, of what Honcho holds.
+- `api` has the client, its errors, and the ids that Rapport uses in Honcho.
 
-class HonchoUnavailable(Exception):
-    """Worth trying again later. The message names the cause and the fix, and quotes nobody."""
+Importing this package or `ledger` does not load Honcho's SDK.
+"""
 
-    def __init__(self, message: str, status: int = 0) -> None:
-        super().__init__(message)
-        self.status = status  # of Honcho's answer, if there was one
+from agent_core.honcho.api.errors import HonchoUnavailable
+from agent_core.honcho.recollection import Recollection
 
-
-class Recollection(NamedTuple):
-    facts: list[str]  # single lines
-    pending: bool = False  # Honcho is still deriving, or applying a removal
+__all__ = ["HonchoUnavailable", "Recollection"]

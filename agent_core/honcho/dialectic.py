@@ -1,98 +1,158 @@
-"""Honcho's slow reasoning: asked by the model, or run in the background for later turns."""
+"""Honcho's dialectic: slow reasoning about the speaker, done by Honcho's own model.
+
+Rapport's model can ask it a question, and it also runs in the background for later turns.
+"""
 
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from agent_core.archive import usage
+from agent_core.archive import honcho_dialectics, honcho_questions, usage
 from agent_core.archive.transaction import Tx
-from agent_core.honcho import HonchoUnavailable, mapping
-from agent_core.honcho.reading import Reader
-from agent_core.settings import DialecticSettings
+from agent_core.audience import Place
+from agent_core.honcho.api import mapping
+from agent_core.honcho.api.errors import HonchoUnavailable
+from agent_core.honcho.reading import HonchoReader
+from agent_core.settings import DialecticSettings, Level
+from common.i18n import tr
+from common.ids import SessionId
 
-_BRIEFLY = "Answer in at most 120 words, and only from evidence."
-COLD = "Who is this person? Give their preferences, their goals and their way of working."
-WARM = "What about this person matters most for the conversation under way? They last wrote:"
-AUDIT = "Audit this assessment of the person. What lacks evidence, is out of date or is missing?"
-RECONCILE = "Reconcile this assessment of the person with its audit, and give the corrected one."
-_QUOTED = 4000  # characters; two answers and a question must fit Honcho's 10,000
+# A speaker's first run in a session starts cold. Later ones start from what they last wrote.
+COLD_PROMPT = "Who is this person? Give their preferences, their goals and their way of working."
+WARM_PROMPT = "What about this person matters most for the conversation under way? They last wrote:"
+AUDIT_PROMPT = (
+    "Audit this assessment of the person. What lacks evidence, is out of date or is missing?"
+)
+RECONCILE_PROMPT = (
+    "Reconcile this assessment of the person with its audit, and give the corrected one."
+)
+_BE_BRIEF = "Answer in at most 120 words, and only from evidence."
+
+_DEFAULT_LEVEL: Level = "low"
+_MAX_QUOTED_CHARACTERS = 4000  # two answers and a question must fit in Honcho's 10,000
 
 
 class Insight(NamedTuple):
+    """What a background run concluded about a speaker."""
+
     text: str
-    epochs: dict[str, int]  # of the places that it was drawn from
+    epochs: dict[Place, int]  # of the places that it was drawn from
+
+    def is_valid_at(self, readable_epochs: Mapping[Place, int]) -> bool:
+        """Say whether each place that it was drawn from is still readable, and has lost nothing."""
+        return all(readable_epochs.get(place) == epoch for place, epoch in self.epochs.items())
 
 
-async def ask(reader: Reader, settings: DialecticSettings, question: str) -> str:
-    """Empty if Honcho has nothing that may be read now."""
-    before = await reader.places()
-    if before and not await reader.archive.write(_spend, len(before), settings.daily_cap):
+async def ask(reader: HonchoReader, settings: DialecticSettings, question: str) -> str:
+    """Put a question to each place that may be read now. The answer is empty if there is none.
+
+    Raises:
+        HonchoUnavailable: Honcho failed, or today's questions are used up.
+    """
+    epochs_before = await reader.readable_epochs()
+    if not epochs_before:
+        return ""
+    allowed = await reader.archive.write(_spend_questions, len(epochs_before), settings.daily_cap)
+    if not allowed:
         raise HonchoUnavailable(
-            "Today's questions to Honcho are used up. honcho.dialectic.daily_cap sets how many."
+            tr("Today's questions to Honcho are used up. honcho.dialectic.daily_cap sets how many.")
         )
-    level = (settings.levels or ["low"])[0]
-    answers = {place: await reader.chat(place, question, level) for place in before}
-    now = await reader.places()
-    kept = [text for place, text in answers.items() if text and now.get(place) == before[place]]
-    return await reader.archive.read(reader.named, "\n\n".join(kept))
+
+    level = _level_for_pass(settings, 0)
+    answers = {place: await reader.chat(place, question, level) for place in epochs_before}
+    epochs_after = await reader.readable_epochs()
+    still_valid = [
+        answer
+        for place, answer in answers.items()
+        if answer and epochs_after.get(place) == epochs_before[place]
+    ]
+    return await reader.name_peers("\n\n".join(still_valid))
 
 
-async def reason(
-    reader: Reader, settings: DialecticSettings, session: str, text: str, turn: int
+async def reason_if_due(
+    reader: HonchoReader, settings: DialecticSettings, *, session: SessionId, text: str, turn: int
 ) -> Insight | None:
-    """None unless the cadence and the daily cap allow a run now."""
-    before = await reader.places()
-    speaker = mapping.person(reader.audience.account)
-    last = await reader.archive.read(_last_run, session, speaker)
-    if not before or (last is not None and 0 <= turn - last < settings.every_turns):
+    """Reason about the speaker, if the cadence and the daily cap allow a run at this turn.
+
+    Args:
+        text: What the speaker last wrote.
+        turn: The number of this turn in the session.
+    """
+    epochs = await reader.readable_epochs()
+    speaker = mapping.person_peer(reader.audience.account)
+    last_turn = await reader.archive.read(honcho_dialectics.last_turn, session, speaker)
+    ran_recently = last_turn is not None and 0 <= turn - last_turn < settings.every_turns
+    if not epochs or ran_recently:
         return None
-    calls = len(before) * settings.depth
-    if not await reader.archive.write(_claim, session, speaker, turn, calls, settings.daily_cap):
+    claimed = await reader.archive.write(
+        _claim_run,
+        session=session,
+        speaker=speaker,
+        turn=turn,
+        questions=len(epochs) * settings.depth,
+        daily_cap=settings.daily_cap,
+    )
+    if not claimed:
         return None
-    opening = COLD if last is None else f"{WARM}\n{text[:_QUOTED]}"
-    answers = [await _passes(reader, settings, place, opening) for place in before]
-    named = await reader.archive.read(reader.named, mapping.line(" ".join(answers)))
-    return Insight(f"From earlier reasoning: {named}", before) if named else None
+
+    if last_turn is None:
+        opening = COLD_PROMPT
+    else:
+        opening = f"{WARM_PROMPT}\n{text[:_MAX_QUOTED_CHARACTERS]}"
+    assessments = [await _assess(reader, settings, place, opening) for place in epochs]
+    conclusion = await reader.name_peers(mapping.one_line(" ".join(assessments)))
+    if not conclusion:
+        return None
+    return Insight(f"From earlier reasoning: {conclusion}", epochs)
 
 
-async def _passes(reader: Reader, settings: DialecticSettings, place: str, opening: str) -> str:
-    levels = settings.levels or ["low"]
+async def _assess(
+    reader: HonchoReader, settings: DialecticSettings, place: Place, opening: str
+) -> str:
+    """Assess the speaker, then audit and reconcile the assessment, as far as the depth allows."""
 
-    async def put(number: int, question: str) -> str:
-        level = levels[min(number, len(levels) - 1)]
-        return (await reader.chat(place, f"{_BRIEFLY} {question}", level))[:_QUOTED]
+    async def run_pass(index: int, question: str) -> str:
+        level = _level_for_pass(settings, index)
+        answer = await reader.chat(place, f"{_BE_BRIEF} {question}", level)
+        return answer[:_MAX_QUOTED_CHARACTERS]
 
-    assessment = await put(0, opening)
+    assessment = await run_pass(0, opening)
     if settings.depth == 1 or not assessment:
         return assessment
-    audit = await put(1, f"{AUDIT}\nAssessment: {assessment}")
-    if settings.depth == 2 or not audit:
-        return f"{assessment} On review: {audit}" if audit else assessment
-    return await put(2, f"{RECONCILE}\nAssessment: {assessment}\nAudit: {audit}") or assessment
+
+    audit = await run_pass(1, f"{AUDIT_PROMPT}\nAssessment: {assessment}")
+    if not audit:
+        return assessment
+    if settings.depth == 2:
+        return f"{assessment} On review: {audit}"
+
+    reconciled = await run_pass(2, f"{RECONCILE_PROMPT}\nAssessment: {assessment}\nAudit: {audit}")
+    return reconciled or assessment
 
 
-def _last_run(tx: Tx, session: str, peer: str) -> int | None:
-    sql = "SELECT turn FROM honcho_dialectics WHERE session = ? AND peer = ?"
-    turn: int | None = tx.value(sql, session, peer)
-    return turn
+def _level_for_pass(settings: DialecticSettings, index: int) -> Level:
+    """Return a pass's reasoning level. The last configured one serves for all later passes."""
+    levels = settings.levels or [_DEFAULT_LEVEL]
+    return levels[min(index, len(levels) - 1)]
 
 
-def _claim(tx: Tx, session: str, peer: str, turn: int, calls: int, cap: int) -> bool:
-    if _last_run(tx, session, peer) == turn or not _spend(tx, calls, cap):
+def _claim_run(
+    tx: Tx, *, session: SessionId, speaker: str, turn: int, questions: int, daily_cap: int
+) -> bool:
+    """Reserve a turn's run and its questions. Return False if it is taken or over the cap."""
+    if honcho_dialectics.last_turn(tx, session, speaker) == turn:
         return False
-    tx.run(
-        "INSERT INTO honcho_dialectics VALUES (?, ?, ?)"
-        " ON CONFLICT (session, peer) DO UPDATE SET turn = excluded.turn",
-        *(session, peer, turn),
-    )
+    if not _spend_questions(tx, questions, daily_cap):
+        return False
+    honcho_dialectics.set_last_turn(tx, session, speaker, turn)
     return True
 
 
-def _spend(tx: Tx, calls: int, cap: int) -> bool:
-    """Counted in the archive, so that all workers share one cap."""
-    day = usage.day_of(time.time())
-    asked = tx.value("SELECT asked FROM honcho_questions WHERE day = ?", day) or 0
-    if asked + calls > cap:
+def _spend_questions(tx: Tx, questions: int, daily_cap: int) -> bool:
+    """Count questions against the cap that all workers share. Return False if they exceed it."""
+    today = usage.day_of(time.time())
+    total = honcho_questions.count_on(tx, today) + questions
+    if total > daily_cap:
         return False
-    tx.run("DELETE FROM honcho_questions")
-    tx.run("INSERT INTO honcho_questions VALUES (?, ?)", day, asked + calls)
+    honcho_questions.set_count(tx, today, total)
     return True

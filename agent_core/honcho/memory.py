@@ -1,34 +1,53 @@
-"""All that the rest of Rapport asks of Honcho."""
+"""`HonchoMemory`, through which the rest of Rapport makes every request to Honcho."""
 
 import asyncio
 import contextlib
 import logging
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable
+from typing import NamedTuple
 
-from agent_core.archive import filters
+from agent_core.archive import honcho_workspace
 from agent_core.archive.database import Database
-from agent_core.archive.errors import ArchiveUnavailable
 from agent_core.archive.fences import Fence
-from agent_core.archive.transaction import Tx
-from agent_core.audience import Audience
-from agent_core.honcho import HonchoUnavailable, Recollection, audit, dialectic, ledger, mapping
-from agent_core.honcho import recall as recalling
-from agent_core.honcho.client import Client
-from agent_core.honcho.reading import Observe, Reader
-from agent_core.honcho.writing.place import bring_up_to_date
-from agent_core.honcho.writing.visit import Visit
+from agent_core.audience import Audience, Place
+from agent_core.honcho import dialectic
+from agent_core.honcho.api import mapping
+from agent_core.honcho.api.client import HonchoClient
+from agent_core.honcho.api.errors import HonchoUnavailable
+from agent_core.honcho.health import HonchoHealth
+from agent_core.honcho.insights import BackgroundInsights, InsightKey
+from agent_core.honcho.ledger import places
+from agent_core.honcho.mirror.audit import audit_workspace, check_workspace
+from agent_core.honcho.mirror.context import MirrorContext
+from agent_core.honcho.mirror.place import mirror_place
+from agent_core.honcho.reading import HonchoReader, Observe
+from agent_core.honcho.recall import Recall, RecallOutcome
+from agent_core.honcho.recollection import Recollection
 from agent_core.settings import HonchoSettings
+from common.i18n import tr
+from common.ids import SessionId
 
 log = logging.getLogger(__name__)
 
-WAIT = 3.0  # seconds, for a search or a status that somebody is waiting for
-_MISSES, _PAUSE = 3, 10.0  # after so many failed recalls in a row, replies stop waiting for a while
-_MAX_REASONING = 16  # background dialectics at once
-_MAX_INSIGHTS = 2000
+# How long a person is kept waiting for a search or a status, and for all their conclusions.
+_QUICK_READ_SECONDS = 3.0
+_FULL_READ_SECONDS = 15.0
+
+
+class _Address(NamedTuple):
+    url: str | None  # None for the hosted service
+    workspace: str
 
 
 class HonchoMemory:
+    """Mirrors the archive to Honcho, and reads back what Honcho derives.
+
+    Args:
+        settings_fn: Returns the settings as they are now, since the config can be reloaded.
+        profile: The bot's profile, which gets a workspace of its own. Empty for the default one.
+        observe: Is told of each read, for the metrics.
+    """
+
     def __init__(
         self,
         archive: Database,
@@ -37,174 +56,188 @@ class HonchoMemory:
         profile: str,
         observe: Observe,
     ) -> None:
-        self._archive, self._settings, self._observe = archive, settings_fn, observe
-        self._api_key, self._profile = api_key, profile
-        self._clients: dict[tuple[str | None, str], Client] = {}
-        self._auditing = asyncio.Lock()
-        self._reasoning: dict[tuple[str, Audience], asyncio.Task[None]] = {}
-        self._insights: dict[tuple[str, Audience], dialectic.Insight] = {}
-        self._misses, self._missed_at = 0, 0.0
-        self.problem = ""  # the last failure, until something works again
+        self._archive = archive
+        self._get_settings = settings_fn
+        self._api_key = api_key
+        self._profile = profile
+        self._observe = observe
+        self._clients: dict[_Address, HonchoClient] = {}
+        self._audit_lock = asyncio.Lock()
+        self._health = HonchoHealth()
+        self._insights = BackgroundInsights(self._health)
 
-    async def mirror(self, place: str, fence: Fence) -> None:
-        """Raises HonchoUnavailable, or Superseded. A place that must wait stays due."""
-        with self._watched():
-            client = self._client()
-            known = await self._archive.read(ledger.workspace)
-            if known.target != client.target:
-                await self.audit()
-                known = await self._archive.read(ledger.workspace)
-            if known.target != client.target:
-                raise HonchoUnavailable("Honcho's address has changed. Give all workers the same.")
-            observation = self._settings().observation
-            await bring_up_to_date(
-                Visit(self._archive, client, observation, place, fence, known.stamp)
+    @property
+    def problem(self) -> str:
+        """The message of the last failure. It is empty once something has worked again."""
+        return self._health.problem
+
+    # Keeping the mirror
+
+    async def mirror(self, place: Place, fence: Fence) -> None:
+        """Bring Honcho up to date with a place. A place that has to wait stays due.
+
+        Raises:
+            HonchoUnavailable: The run failed, and should be tried again.
+            Superseded: The lease has passed to another worker.
+        """
+        with self._health.record_outcome():
+            client = self._get_client()
+            stamp = await self._ensure_audited(client)
+            context = MirrorContext(
+                archive=self._archive,
+                client=client,
+                observation=self._get_settings().observation,
+                place=place,
+                fence=fence,
+                stamp=stamp,
             )
+            await mirror_place(context)
 
     async def audit(self) -> None:
-        """Raises HonchoUnavailable."""
-        async with self._auditing:
-            with self._watched():
-                switches = mapping.switches(self._settings().observation)
-                await audit.audit(self._archive, self._client(), switches)
+        """Notice a Honcho that is new, moved or emptied, and mark what it lacks as due.
+
+        Raises:
+            HonchoUnavailable: The workspace cannot be used.
+        """
+        async with self._audit_lock:
+            with self._health.record_outcome():
+                switches = mapping.encode_switches(self._get_settings().observation)
+                await audit_workspace(self._archive, self._get_client(), switches)
 
     async def check(self) -> None:
-        """Raises HonchoUnavailable."""
-        with self._watched():
-            await audit.check(self._archive, self._client())
+        """Check that Honcho answers, takes the key, and mirrors no other archive in the workspace.
 
-    async def recall(self, audience: Audience, session_id: str, text: str) -> Recollection:
-        settings, found = self._settings(), Recollection([])
-        resting = self._misses >= _MISSES and time.monotonic() < self._missed_at + _PAUSE
-        if resting or not settings.context_tokens:
-            return found
-        insight = self._insights.get((session_id, audience))
+        Raises:
+            HonchoUnavailable: One of these is not so.
+        """
+        with self._health.record_outcome():
+            await check_workspace(self._archive, self._get_client())
+
+    # Reading
+
+    async def recall(self, audience: Audience, session_id: SessionId, text: str) -> Recollection:
+        """Return what Honcho adds to a message. A failure gives fewer facts, and never an error."""
+        settings = self._get_settings()
+        if self._health.is_recall_paused or not settings.context_tokens:
+            return Recollection([])
+        insight = self._insights.get(InsightKey(session_id, audience))
         try:
-            async with asyncio.timeout(settings.recall_deadline):
-                reader = self._reader(audience)
-                found, failure = await recalling.gather(reader, settings, text, insight)
-        except TimeoutError:
-            failure = recalling.late(settings)
+            outcome = await Recall(self._make_reader(audience), settings, text, insight).gather()
         except HonchoUnavailable as error:
-            failure = error
+            outcome = RecallOutcome(Recollection([]), error)
         except Exception:  # whatever went wrong, the person still gets a reply
             log.exception("Recall from Honcho failed")
-            return found
-        if found.facts:
-            self._worked()
-        elif failure:
-            self._misses, self._missed_at = self._misses + 1, time.monotonic()
-        if failure:
-            self._failed(failure)
-        return found
+            return Recollection([])
 
-    def consider(self, audience: Audience, session_id: str, text: str, turn_number: int) -> None:
-        """Start the dialectic if it is due. Its answer comes with a later `recall`."""
-        key = (session_id, audience)
-        busy = key in self._reasoning or len(self._reasoning) >= _MAX_REASONING
-        if self._settings().dialectic.every_turns and not busy:
-            self._reasoning[key] = asyncio.create_task(self._reason(key, text, turn_number))
+        if outcome.recollection.facts:
+            self._health.record_success()
+        elif outcome.failure:
+            self._health.count_failed_recall()
+        if outcome.failure:
+            self._health.record_failure(outcome.failure)
+        return outcome.recollection
+
+    def consider(
+        self, audience: Audience, session_id: SessionId, text: str, turn_number: int
+    ) -> None:
+        """Start the dialectic in the background if it is due. A later `recall` has its answer."""
+        settings = self._get_settings().dialectic
+
+        async def reason() -> dialectic.Insight | None:
+            reader = self._make_reader(audience)
+            return await dialectic.reason_if_due(
+                reader, settings, session=session_id, text=text, turn=turn_number
+            )
+
+        if settings.every_turns:
+            self._insights.start(InsightKey(session_id, audience), reason)
 
     async def ask(self, audience: Audience, question: str) -> str:
-        """Empty if Honcho has nothing to go on. Raises HonchoUnavailable."""
+        """Return Honcho's answer to a question about the speaker, empty if it knows nothing.
+
+        Raises:
+            HonchoUnavailable: Honcho failed, or today's questions are used up.
+        """
+        settings = self._get_settings().dialectic
         try:
-            return await dialectic.ask(self._reader(audience), self._settings().dialectic, question)
+            return await dialectic.ask(self._make_reader(audience), settings, question)
         except HonchoUnavailable as error:
-            self._failed(error)
+            self._health.record_failure(error)
             raise
 
     async def search(self, audience: Audience, query: str) -> list[int]:
-        """Ids of messages that the audience may read, best first. Empty if Honcho is down."""
-        with self._optional():
-            async with asyncio.timeout(WAIT):
-                return await self._reader(audience).search(query)
+        """Return the ids of matching readable messages, best first, or none if Honcho is down."""
+        async with self._best_effort(_QUICK_READ_SECONDS):
+            return await self._make_reader(audience).search(query)
         return []
 
     async def everything(self, audience: Audience) -> list[str]:
-        """All that Honcho has concluded about the speaker, for their own eyes."""
-        with self._optional():
-            async with asyncio.timeout(5 * WAIT):
-                reader = self._reader(audience)
-                found = [
-                    f for place in await reader.places() for f in await reader.conclusions(place)
-                ]
-                return (await self._archive.read(reader.named, "\n".join(found))).splitlines()
-        return ["(Honcho could not be reached, so its conclusions are missing here.)"]
+        """Return all that Honcho has concluded about the speaker, to be shown to them alone."""
+        async with self._best_effort(_FULL_READ_SECONDS):
+            reader = self._make_reader(audience)
+            conclusions: list[str] = []
+            for place in await reader.readable_epochs():
+                conclusions += await reader.all_conclusions(place)
+            named = await reader.name_peers("\n".join(conclusions))
+            return named.splitlines()
+        return [tr("(Honcho could not be reached, so its conclusions are missing here.)")]
 
     async def pending(self, audience: Audience) -> bool:
-        """Whether Honcho has yet to receive, derive or remove something for this audience."""
-        if await self._archive.read(_behind, audience):
+        """Say whether Honcho has yet to receive, derive or remove something for an audience."""
+        if await self._archive.read(places.is_behind, audience):
             return True
-        with self._optional():
-            async with asyncio.timeout(WAIT):
-                reader = self._reader(audience)
-                return any([await reader.deriving(place) for place in await reader.places()])
+        async with self._best_effort(_QUICK_READ_SECONDS):
+            reader = self._make_reader(audience)
+            for place in await reader.readable_epochs():
+                if await reader.is_deriving(place):
+                    return True
         return False
 
     async def close(self) -> None:
-        tasks = list(self._reasoning.values())
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        """Cancel the background reasoning, and close the connections."""
+        await self._insights.close()
         while self._clients:
-            await self._clients.popitem()[1].close()
+            _, client = self._clients.popitem()
+            await client.close()
 
-    async def _reason(self, key: tuple[str, Audience], text: str, turn: int) -> None:
-        session, audience = key
-        try:
-            settings = self._settings().dialectic
-            insight = await dialectic.reason(self._reader(audience), settings, session, text, turn)
-        except (HonchoUnavailable, ArchiveUnavailable) as error:
-            self._failed(error)
-            return
-        finally:
-            del self._reasoning[key]
-        if insight:
-            self._insights.pop(key, None)
-            self._insights[key] = insight
-            if len(self._insights) > _MAX_INSIGHTS:
-                del self._insights[next(iter(self._insights))]
-
-    def _client(self) -> Client:
-        settings = self._settings()
+    def _get_client(self) -> HonchoClient:
+        """Return the client for the address that is configured now."""
+        settings = self._get_settings()
         if not settings.url and not self._api_key:  # never fall back on the hosted service unasked
-            raise HonchoUnavailable("Honcho has no address. Set honcho.url or HONCHO_API_KEY.")
-        key = (settings.url, mapping.workspace(settings.workspace, self._profile))
-        if key not in self._clients:
-            self._clients[key] = Client(*key, self._api_key)
-        return self._clients[key]
+            raise HonchoUnavailable(tr("Honcho has no address. Set honcho.url or HONCHO_API_KEY."))
+        address = _Address(settings.url, mapping.workspace_name(settings.workspace, self._profile))
+        if address not in self._clients:
+            self._clients[address] = HonchoClient(address.url, address.workspace, self._api_key)
+        return self._clients[address]
 
-    def _reader(self, audience: Audience) -> Reader:
-        return Reader(self._archive, self._client(), self._observe, audience)
+    def _make_reader(self, audience: Audience) -> HonchoReader:
+        return HonchoReader(
+            archive=self._archive,
+            client=self._get_client(),
+            observe=self._observe,
+            audience=audience,
+        )
 
-    @contextlib.contextmanager
-    def _watched(self) -> Iterator[None]:
+    async def _ensure_audited(self, client: HonchoClient) -> str:
+        """Audit the client's workspace unless the ledger describes it, and return its stamp."""
+        workspace = await self._archive.read(honcho_workspace.get)
+        if workspace.target != client.target:
+            await self.audit()
+            workspace = await self._archive.read(honcho_workspace.get)
+        if workspace.target != client.target:
+            raise HonchoUnavailable(tr("Honcho's address has changed. Give all workers the same."))
+        return workspace.stamp
+
+    @contextlib.asynccontextmanager
+    async def _best_effort(self, seconds: float) -> AsyncIterator[None]:
+        """Leave the block if Honcho fails or takes too long, and record that as the problem."""
         try:
-            yield
-        except HonchoUnavailable as error:
-            self._failed(error)
-            raise
-        self._worked()
-
-    @contextlib.contextmanager
-    def _optional(self) -> Iterator[None]:
-        try:
-            yield
+            async with asyncio.timeout(seconds):
+                yield
         except TimeoutError:
-            self._failed(HonchoUnavailable(f"Honcho took over {WAIT:g}s to answer. Check its log."))
+            message = tr(
+                "Honcho took over {seconds}s to answer. Check its log.", seconds=f"{seconds:g}"
+            )
+            self._health.record_failure(HonchoUnavailable(message))
         except HonchoUnavailable as error:
-            self._failed(error)
-
-    def _worked(self) -> None:
-        self.problem, self._misses = "", 0
-
-    def _failed(self, error: Exception) -> None:
-        if str(error) != self.problem:
-            log.warning("%s", error)
-        self.problem = str(error)
-
-
-def _behind(tx: Tx, audience: Audience) -> bool:
-    readable, places = filters.own_places(audience)
-    unsent = tx.one(f"SELECT 1 FROM sessions WHERE changes > mirrored AND {readable}", *places)
-    return bool(unsent) or any(ledger.removing(tx, place) for place in places)
+            self._health.record_failure(error)

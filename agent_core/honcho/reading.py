@@ -1,156 +1,189 @@
-"""The four reads, each made as the assistant of one of the audience's places."""
+"""The reads from Honcho, each made as the assistant of one of an audience's own places.
 
+An audience's shared places are never read here. Sharing covers their messages and summaries, and
+not what Honcho has concluded about the people in them.
+"""
+
+import contextlib
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from http import HTTPStatus
 
-from agent_core import tags
-from agent_core.archive import filters, messages
+import honcho
+
+from agent_core.archive import honcho_sessions, messages
 from agent_core.archive.database import Database
-from agent_core.archive.transaction import Tx
-from agent_core.audience import Audience
-from agent_core.honcho import HonchoUnavailable, ledger, mapping
-from agent_core.honcho.client import Client
+from agent_core.audience import Audience, Place
+from agent_core.honcho.api import mapping
+from agent_core.honcho.api.client import HonchoClient, position_of
+from agent_core.honcho.api.errors import HonchoUnavailable
+from agent_core.honcho.ledger import places
+from agent_core.honcho.peer_names import replace_peer_ids
 from agent_core.settings import Level
 
-Observe = Callable[[str, float, int], None]  # the kind of read, its seconds and its characters
+# Is told the kind of each read, the seconds that it took and the characters that it returned.
+Observe = Callable[[str, float, int], None]
 
-_MAX_QUERY = 300  # characters; a context read carries its query in the URL
-_MAX_QUESTION = 10_000
-_CHAT_TIMEOUT = 120.0
-_HITS = 10
-_TIME = re.compile(r"^\[(\d{4}-\d\d-\d\d)[ T][\d:.]+\] ")
+_MAX_QUERY_CHARACTERS = 300  # a context read carries its query in the URL
+_MAX_QUESTION_CHARACTERS = 10_000  # Honcho's limit
+_CHAT_TIMEOUT_SECONDS = 120.0
+_MAX_SEARCH_HITS = 10
+_LEADING_TIMESTAMP = re.compile(r"^\[(?P<date>\d{4}-\d\d-\d\d)[ T][\d:.]+\] ")
+_HEADING = "#"
+_EVIDENCE_INDENT = "   "
+
+
+@dataclass(slots=True)
+class _Measurement:
+    characters: int = 0
 
 
 @dataclass(frozen=True, slots=True)
-class Reader:
+class HonchoReader:
+    """Reads from Honcho on behalf of one audience. Any read may raise `HonchoUnavailable`."""
+
     archive: Database
-    client: Client
+    client: HonchoClient
     observe: Observe
     audience: Audience
 
-    async def places(self) -> dict[str, int]:
-        """What was read counts only if this gives the same before and after."""
-        return await self.archive.read(ledger.readable, self.audience, self.client.target)
+    async def readable_epochs(self) -> dict[Place, int]:
+        """Return the places that may be read now, each with its epoch.
 
-    async def context(self, place: str, text: str, most: int) -> list[str]:
-        """What bears on the text, of all that the assistant has concluded about the speaker."""
-        read = self._assistant(place).context(
-            target=self._speaker(place),
-            search_query=_query(text) or None,
-            search_top_k=(most + 1) // 2,
-            max_conclusions=most,
-        )
+        What was read from a place may be used only if its epoch is the same before and after.
+        """
+        return await self.archive.read(places.readable_epochs, self.audience, self.client.target)
+
+    async def facts_about_speaker(self, place: Place, text: str, limit: int) -> list[str]:
+        """Return what bears on a text, of all that a place has concluded about the speaker."""
+        assistant = self._assistant_in(place)
         try:
-            found = await self._timed("context", read, lambda seen: len(seen.representation or ""))
+            with self._measure("context") as measurement, self.client.translate_errors():
+                context = await assistant.aio.context(
+                    target=self._speaker_in(place),
+                    search_query=_make_query(text) or None,
+                    search_top_k=(limit + 1) // 2,
+                    max_conclusions=limit,
+                )
+                markdown = context.representation or ""
+                measurement.characters = len(markdown)
         except HonchoUnavailable as error:
-            if error.status != 404:  # 404: emptied, and no audit has noticed yet
-                raise
-            return []
-        return facts_in(found.representation or "")
+            if error.status == HTTPStatus.NOT_FOUND:  # it was emptied since the last audit
+                return []
+            raise
+        return parse_facts(markdown)
 
-    async def representation(self, place: str, most: int) -> list[str]:
-        """What the assistant has concluded about itself."""
-        read = self._assistant(place).representation(max_conclusions=most)
-        return facts_in(await self._timed("representation", read, len))
+    async def facts_about_assistant(self, place: Place, limit: int) -> list[str]:
+        """Return what a place's assistant has concluded about itself."""
+        assistant = self._assistant_in(place)
+        with self._measure("representation") as measurement, self.client.translate_errors():
+            markdown = await assistant.aio.representation(max_conclusions=limit)
+            measurement.characters = len(markdown)
+        return parse_facts(markdown)
 
-    async def conclusions(self, place: str) -> list[str]:
-        """Every one that the assistant has drawn about the speaker."""
-        pair = {"observer_id": mapping.assistant(place), "observed_id": self._speaker(place)}
-        found = await self.client.conclusions(pair)
-        # Honcho's filters fail open.
-        theirs = (c for c in found if [c.observer_id, c.observed_id] == [*pair.values()])
-        return [mapping.line(each.content) for each in theirs if mapping.OURS not in each.content]
-
-    async def chat(self, place: str, question: str, level: Level) -> str:
-        read = self._assistant(place).chat(
-            mapping.sendable(question)[:_MAX_QUESTION],
-            target=self._speaker(place),
-            reasoning_level=level,
-            timeout=_CHAT_TIMEOUT,
+    async def all_conclusions(self, place: Place) -> list[str]:
+        """Return every conclusion that Honcho has drawn about the speaker in a place."""
+        observer = self._assistant_in(place).id
+        observed = self._speaker_in(place)
+        listed = await self.client.list_conclusions(
+            {"observer_id": observer, "observed_id": observed}
         )
-        return str(await self._timed("chat", read, lambda answer: len(answer or "")) or "").strip()
+        facts = []
+        for conclusion in listed:
+            # Honcho's filters fail open, so the pair is checked again.
+            matches = conclusion.observer_id == observer and conclusion.observed_id == observed
+            if matches and mapping.OWN_CONCLUSION_PREFIX not in conclusion.content:
+                facts.append(mapping.one_line(conclusion.content))
+        return facts
 
-    async def search(self, query: str) -> list[int]:
-        """Honcho's filter only narrows the search. The archive decides what may be read."""
-        places = await self.places()
-        if not places or not _query(query):
+    async def chat(self, place: Place, question: str, level: Level) -> str:
+        """Have Honcho's model answer a question about the speaker. The answer may be empty."""
+        assistant = self._assistant_in(place)
+        with self._measure("chat") as measurement, self.client.translate_errors():
+            reply = await assistant.aio.chat(
+                mapping.sanitise(question)[:_MAX_QUESTION_CHARACTERS],
+                target=self._speaker_in(place),
+                reasoning_level=level,
+                timeout=_CHAT_TIMEOUT_SECONDS,
+            )
+            answer = reply or ""
+            measurement.characters = len(answer)
+        return answer.strip()
+
+    async def search(self, text: str) -> list[int]:
+        """Return the ids of the messages nearest to a text, best first."""
+        readable = await self.readable_epochs()
+        query = _make_query(text)
+        if not readable or not query:
             return []
-        among = {"metadata": {"place": {"in": [mapping.assistant(place) for place in places]}}}
-        read = self.client.sdk.aio.search(_query(query), filters=dict(among), limit=_HITS)
-        hits = await self._timed("search", read, lambda hits: sum(len(h.content) for h in hits))
-        positions = [hit.metadata.get("position") for hit in hits]
-        ids = [at // mapping.PIECES_PER_MESSAGE for at in positions if isinstance(at, int)]
-        allowed = {row.id for row in await self.archive.read(messages.by_ids, self.audience, ids)}
-        return [number for number in dict.fromkeys(ids) if number in allowed]
+        assistants = [mapping.assistant_peer(place) for place in readable]
+        filters: dict[str, object] = {"metadata": {"place": {"in": assistants}}}
+        with self._measure("search") as measurement, self.client.translate_errors():
+            hits = await self.client.sdk.aio.search(query, filters=filters, limit=_MAX_SEARCH_HITS)
+            measurement.characters = sum(len(hit.content) for hit in hits)
 
-    async def deriving(self, place: str) -> bool:
-        """Asked of the newest session: Honcho's filter by observer misses derivations."""
-        newest = await self.archive.read(_newest, place)
-        if not newest:
+        # Honcho's filter only narrows the search. The archive decides what may be read.
+        hit_ids = _message_ids_of(hits)
+        allowed = await self.archive.read(messages.by_ids, self.audience, hit_ids)
+        allowed_ids = {message.id for message in allowed}
+        return [message_id for message_id in hit_ids if message_id in allowed_ids]
+
+    async def is_deriving(self, place: Place) -> bool:
+        """Say whether Honcho is still deriving facts from a place's newest session."""
+        newest = await self.archive.read(honcho_sessions.newest_with_messages, place)
+        if newest is None:
             return False
-        with self.client.calling():
-            queue = await self.client.sdk.aio.queue_status(session=newest[0].name)
+        # It is asked by session, because Honcho's filter by observer misses derivations.
+        session_name = mapping.session_name(newest.session, newest.edition)
+        with self.client.translate_errors():
+            queue = await self.client.sdk.aio.queue_status(session=session_name)
         return queue.pending_work_units + queue.in_progress_work_units > 0
 
-    def named(self, tx: Tx, text: str) -> str:
-        """With peer ids replaced by the labels that the prompt gives people."""
-        readable, places = filters.own_places(self.audience, "p.place")
+    async def name_peers(self, text: str) -> str:
+        """Return a text with people's labels in place of their peer ids."""
+        return await self.archive.read(replace_peer_ids, self.audience, text)
 
-        def label(match: re.Match[str]) -> str:
-            peer = match[0].lower()
-            if peer.startswith("assistant"):
-                return "the assistant"
-            row = tx.one(
-                "SELECT m.name, m.account FROM honcho_people p JOIN messages m"
-                " ON m.account = p.account AND m.place = p.place AND m.role = 'user'"
-                f" WHERE p.peer = ? AND {readable} ORDER BY m.id DESC LIMIT 1",
-                *(peer, *places),
-            )
-            return mapping.line(tags.speaker_label(*row)) if row else "somebody"
-
-        labels: dict[str, str] = {}
-        return mapping.PEER.sub(
-            lambda match: labels.get(match[0]) or labels.setdefault(match[0], label(match)), text
-        )
-
-    def _assistant(self, place: str) -> Any:
+    def _assistant_in(self, place: Place) -> honcho.Peer:
         assert place in self.audience.own_places
-        return self.client.peer(mapping.assistant(place)).aio
+        return self.client.peer(mapping.assistant_peer(place))
 
-    def _speaker(self, place: str) -> str:
-        return mapping.person(self.audience.accounts[self.audience.own_places.index(place)])
+    def _speaker_in(self, place: Place) -> str:
+        return mapping.person_peer(self.audience.account_in(place))
 
-    async def _timed(self, kind: str, read: Any, size: Callable[[Any], int]) -> Any:
-        """A read that fails or is given up on is recorded too, with no characters."""
-        started, characters = time.monotonic(), 0
+    @contextlib.contextmanager
+    def _measure(self, kind: str) -> Iterator[_Measurement]:
+        """Report a read to the observer. One that fails or is cancelled has no characters."""
+        started_at = time.monotonic()
+        measurement = _Measurement()
         try:
-            with self.client.calling():
-                found = await read
-            characters = size(found)
-            return found
+            yield measurement
         finally:
-            read.close()  # never started, if Honcho has asked for a pause
-            self.observe(kind, time.monotonic() - started, characters)
+            self.observe(kind, time.monotonic() - started_at, measurement.characters)
 
 
-def _newest(tx: Tx, place: str) -> list[ledger.Copy]:
-    return ledger.copies(
-        tx,
-        "session = (SELECT h.session FROM honcho_sessions h JOIN sessions s ON s.id = h.session"
-        " WHERE h.place = ? AND h.pieces > 0 ORDER BY s.active_at DESC LIMIT 1)",
-        place,
-    )
+def parse_facts(markdown: str) -> list[str]:
+    """Return the facts in one of Honcho's representations, one a line and dated by day.
+
+    Headings, the evidence under an inference and Rapport's own conclusions are left out.
+    """
+    facts = []
+    for line in markdown.splitlines():
+        if line.startswith((_HEADING, _EVIDENCE_INDENT)):
+            continue
+        fact = _LEADING_TIMESTAMP.sub(r"[\g<date>] ", mapping.one_line(line))
+        if fact and mapping.OWN_CONCLUSION_PREFIX not in fact:
+            facts.append(fact)
+    return facts
 
 
-def _query(text: str) -> str:
-    return mapping.line(text.strip()[:_MAX_QUERY])
+def _make_query(text: str) -> str:
+    return mapping.one_line(text.strip()[:_MAX_QUERY_CHARACTERS])
 
 
-def facts_in(markdown: str) -> list[str]:
-    """Without headings, the indented evidence under an inference, and what we wrote ourselves."""
-    lines = (line for line in markdown.splitlines() if not line.startswith(("#", "   ")))
-    facts = (_TIME.sub(r"[\1] ", mapping.line(line)) for line in lines)
-    return [fact for fact in facts if fact and mapping.OURS not in fact]
+def _message_ids_of(hits: list[honcho.Message]) -> list[int]:
+    """Return the archive's ids for the hits, once each, though a message has several parts."""
+    positions = [position_of(hit) for hit in hits]
+    ids = [mapping.message_id_at(position) for position in positions if position is not None]
+    return list(dict.fromkeys(ids))

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from agent_core.honcho.writing import place
+from agent_core.honcho.mirror import place
 from tests.agent_core.honcho.world import Relay, World, http_client
 from tests.fakes import honcho
 

@@ -7,7 +7,8 @@ import pytest
 
 from agent_core.archive.connect import open_database
 from agent_core.audience import Audience
-from agent_core.honcho import HonchoUnavailable, mapping
+from agent_core.honcho import HonchoUnavailable, ledger
+from agent_core.honcho.api import mapping
 from tests.agent_core.honcho.world import MIRA, MIRA_IN_GROUP, TOBIN
 
 
@@ -98,6 +99,14 @@ async def test_a_restored_backup_takes_honcho_back_with_it(world, home, tmp_path
     await world.archive.close()
 
 
+async def test_a_new_filling_replaces_all_that_honcho_holds(world):
+    await fill(world)
+    before = {message["session_id"] for message in await world.stored_messages()}
+    await world.archive.write(ledger.start_new_filling)
+    await assert_filled(world)
+    assert before.isdisjoint(message["session_id"] for message in await world.stored_messages())
+
+
 async def test_two_bots_never_share_a_workspace(world, tmp_path):
     await fill(world)
     world.archive = await open_database(tmp_path)
@@ -109,13 +118,13 @@ async def test_two_bots_never_share_a_workspace(world, tmp_path):
     world.honcho = world.start(profile="work")
     await world.settle()
     assert await world.texts() == ["one", "two"]
-    world.configure(workspace=mapping.workspace(world.settings.workspace, "work"))
+    world.configure(workspace=mapping.workspace_name(world.settings.workspace, "work"))
     assert await world.texts() == ["other bot"]
     await world.archive.close()
 
 
 async def flags(world, message, peer):
-    path = f"/sessions/{mapping.session(message.session)}/peers/{peer}/config"
+    path = f"/sessions/{mapping.session_name(message.session)}/peers/{peer}/config"
     found = await world.api("GET", path)
     return found["observe_me"], found["observe_others"]
 
@@ -131,8 +140,8 @@ async def test_each_switch_is_honoured_when_it_changes(world, side, switch):
     await world.settle()
     off = (switch != "observeMe", switch != "observeOthers")
     for said in (old, new):
-        user = await flags(world, said, mapping.person(said.account))
-        ai = await flags(world, said, mapping.assistant(said.place))
+        user = await flags(world, said, mapping.person_peer(said.account))
+        ai = await flags(world, said, mapping.assistant_peer(said.place))
         assert (user, ai) == ((off, (True, True)) if side == "user" else ((True, True), off))
 
 
@@ -141,7 +150,7 @@ async def test_a_groups_members_are_never_observers(world):
         said = await world.say(Audience(MIRA_IN_GROUP.place, f"slack:T:{number}"), "hello")
     await world.settle()
     assert len(await world.texts()) == 12
-    assert await flags(world, said, mapping.person(said.account)) == (True, False)
+    assert await flags(world, said, mapping.person_peer(said.account)) == (True, False)
 
 
 async def test_check_names_the_cause_and_the_fix_but_no_secret(world):

@@ -21,7 +21,7 @@ async def said(world):
 
 async def consider(world, session, turn, audience=MIRA, text="about my locker"):
     world.honcho.consider(audience, session, text, turn)
-    await asyncio.gather(*world.honcho._reasoning.values())
+    await asyncio.gather(*world.honcho._insights._running.values())
 
 
 async def insights(world, audience, session):
@@ -42,7 +42,7 @@ async def test_each_pass_has_its_question_and_level(world, said, depth, levels, 
     await consider(world, said.session, 1)
     asked = world.server.asked("chat")
     assert [chat["reasoning_level"] for chat in asked] == used
-    questions = (dialectic.COLD, dialectic.AUDIT, dialectic.RECONCILE)
+    questions = (dialectic.COLD_PROMPT, dialectic.AUDIT_PROMPT, dialectic.RECONCILE_PROMPT)
     assert all(question in chat["query"] for question, chat in zip(questions, asked, strict=False))
     assert all("Assessment: " in chat["query"] for chat in asked[1:])
     assert len(await insights(world, MIRA, said.session)) == 1
@@ -54,8 +54,8 @@ async def test_it_runs_cold_then_warm_at_its_cadence_across_restarts(world, said
         world.honcho = world.start() if turn == 3 else world.honcho
         await consider(world, said.session, turn, text=f"turn {turn}")
     cold, *warm = [chat["query"] for chat in world.server.asked("chat")]
-    assert cold.endswith(dialectic.COLD)
-    assert [query.partition(dialectic.WARM)[2] for query in warm] == ["\nturn 4", "\nturn 7"]
+    assert cold.endswith(dialectic.COLD_PROMPT)
+    assert [query.partition(dialectic.WARM_PROMPT)[2] for query in warm] == ["\nturn 4", "\nturn 7"]
 
 
 async def test_it_waits_until_honcho_has_something_and_can_be_off(world):

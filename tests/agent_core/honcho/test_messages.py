@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_core.archive import sessions
 from agent_core.archive.fences import Fence, Superseded
 from agent_core.audience import Audience
-from agent_core.honcho import HonchoUnavailable, ledger, mapping
+from agent_core.honcho import HonchoUnavailable
+from agent_core.honcho.api import mapping
 from tests.agent_core.honcho.world import GROUP, MIRA, MIRA_IN_GROUP, TOBIN, TOBIN_IN_GROUP
 from tests.fakes.loopback import until
 
@@ -23,28 +25,28 @@ async def test_each_message_is_stored_bare_under_its_own_author(world):
     await world.say(MIRA_IN_GROUP, "renamed", name="Mirabel")
     world.honcho = world.start()
     await world.settle()
-    assert {item["content"]: item["peer_id"] for item in await world.held()} == {
-        "I'll bring soup": mapping.person("telegram:101"),
-        "bread\nMira: and cake": mapping.person("telegram:102"),
-        "Noted": mapping.assistant(GROUP),
-        "any weekend ideas?": mapping.person("discord:101"),
-        "renamed": mapping.person("telegram:101"),
+    assert {item["content"]: item["peer_id"] for item in await world.stored_messages()} == {
+        "I'll bring soup": mapping.person_peer("telegram:101"),
+        "bread\nMira: and cake": mapping.person_peer("telegram:102"),
+        "Noted": mapping.assistant_peer(GROUP),
+        "any weekend ideas?": mapping.person_peer("discord:101"),
+        "renamed": mapping.person_peer("telegram:101"),
     }
-    assert await world.archive.read(ledger.backlog) == 0
+    assert await world.archive.read(sessions.count_unmirrored) == 0
 
 
 @given(st.text(), st.text(min_size=1))
 def test_ids_are_short_plain_and_distinct(stem, ending):
     stem = "slack:T1:C1:1700000000.1" * 25 + stem
-    makers = (mapping.person, mapping.assistant, mapping.session)
-    makers += (lambda profile: mapping.workspace("w" * 64, profile),)
+    makers = (mapping.person_peer, mapping.assistant_peer, mapping.session_name)
+    makers += (lambda profile: mapping.workspace_name("w" * 64, profile),)
     ids = {make(key) for make in makers for key in (stem, stem + ending)}
     assert len(ids) == 8
     assert all(re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name) for name in ids)
 
 
 def test_ids_never_change():
-    assert mapping.person("abc") == "person-ba7816bf8f01cfea414140de5dae2223"
+    assert mapping.person_peer("abc") == "person-ba7816bf8f01cfea414140de5dae2223"
 
 
 async def test_a_long_message_and_a_backlog_arrive_whole_and_in_order(world):
@@ -193,10 +195,12 @@ async def test_honcho_ends_equal_to_the_archive_whatever_fails(world, seed):
     for land in world.server.delayed:
         await land()
     await world.recheck()
-    held = await world.held()
-    assert len(held) == len(kept)
+    stored = await world.stored_messages()
+    assert len(stored) == len(kept)
     for place in (MIRA.place, TOBIN.place, GROUP):
-        there = [m["content"] for m in held if m["metadata"]["place"] == mapping.assistant(place)]
+        there = [
+            m["content"] for m in stored if m["metadata"]["place"] == mapping.assistant_peer(place)
+        ]
         assert there == [message.text for message in kept if message.place == place]
     assert await world.written() == sorted(f"Note saved: {text}" for _, text in notes)
     assert set(re.findall(r"mark\d+x", await world.everything())) == {m.text for m in kept}

@@ -1,7 +1,9 @@
 import pytest
 
+from agent_core.archive import honcho_sessions
 from agent_core.audience import Audience
-from agent_core.honcho import HonchoUnavailable, mapping
+from agent_core.honcho import HonchoUnavailable
+from agent_core.honcho.api import mapping
 from tests.agent_core.honcho.world import GROUP, MIRA, MIRA_IN_GROUP
 
 
@@ -17,13 +19,13 @@ async def test_each_note_write_arrives_once(world, fault):
     for land in world.server.delayed:
         await land()
     await world.recheck()
-    assert await world.written(observed_id=mapping.person(MIRA.account)) == [
+    assert await world.written(observed_id=mapping.person_peer(MIRA.account)) == [
         "Note removed: keeps bees",
         "Note removed: keeps wasps",
         "Note saved: keeps bees",
         "Note saved: keeps wasps",
     ]
-    assert await world.written(observed_id=mapping.assistant(MIRA.place)) == [
+    assert await world.written(observed_id=mapping.assistant_peer(MIRA.place)) == [
         "Note saved: be brief"
     ]
 
@@ -32,8 +34,10 @@ async def test_a_linked_accounts_note_stays_in_its_own_place(world):
     other = Audience.alone("discord:7")
     await world.note(await world.say(MIRA, "hello"), "old secret", "new", place=other.place)
     await world.settle()
-    assert await world.written(observer_id=mapping.assistant(MIRA.place)) == ["Note saved: new"]
-    theirs = await world.written(observer_id=mapping.assistant(other.place))
+    assert await world.written(observer_id=mapping.assistant_peer(MIRA.place)) == [
+        "Note saved: new"
+    ]
+    theirs = await world.written(observer_id=mapping.assistant_peer(other.place))
     assert theirs == ["Note removed: old secret"]
 
 
@@ -50,6 +54,15 @@ async def test_a_reflection_becomes_a_summary_and_two_cards(world):
     assert await world.card(GROUP, MIRA.account) == ["Keeps bees", "Lives in Oslo"]
     assert await world.card(GROUP) == ["Be warm"]
     assert len(world.server.asked("set_card")) == 3
+
+
+async def test_the_stored_hash_of_a_sessions_conclusions_never_changes(world):
+    said = await world.say(MIRA, "hello")
+    await world.note(said, None, "keeps bees")
+    await world.reflect(said, "Mira's café")
+    await world.settle()
+    mirrored = await world.archive.read(honcho_sessions.get, MIRA.place, said.session)
+    assert mirrored.conclusions_hash == "7189a18bfea47f486ae8879503f0a3bf"
 
 
 async def test_a_card_that_lands_late_is_put_right(world):

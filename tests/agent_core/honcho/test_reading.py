@@ -1,12 +1,14 @@
 import asyncio
 import logging
+from dataclasses import replace
 
 import pytest
 
 from agent_core import tags, tokens
-from agent_core.audience import Audience
-from agent_core.honcho import Recollection, mapping
-from agent_core.honcho.reading import facts_in
+from agent_core.audience import Audience, Place
+from agent_core.honcho import Recollection
+from agent_core.honcho.api import mapping
+from agent_core.honcho.reading import parse_facts
 from tests.agent_core.honcho.world import MIRA, MIRA_IN_GROUP, TOBIN, TOBIN_IN_GROUP
 from tests.fakes.loopback import until
 
@@ -49,6 +51,25 @@ async def test_a_link_widens_direct_reads_only(world):
         assert "quince" not in await all_reads(world, audience)
 
 
+@pytest.mark.parametrize("speaker", [MIRA, MIRA_IN_GROUP], ids=["direct", "group"])
+async def test_an_audience_with_shared_places_reads_only_its_own_from_honcho(world, speaker):
+    elsewhere = Audience(Place.group("telegram", "-6"), MIRA.account)
+    await world.say(elsewhere, "my locker word is quince")
+    own = await world.say(speaker, "my locker is green")
+    await world.derived(elsewhere, "quince")
+    await world.derived(speaker, "green")
+    audience = replace(speaker, shared=(elsewhere.place,))
+
+    recalled = await world.honcho.recall(audience, "s", "locker word")
+    answer = await world.honcho.ask(audience, "What is the locker word?")
+    conclusions = await world.honcho.everything(audience)
+    for seen in (str(recalled.facts), answer, str(conclusions)):
+        assert "green" in seen
+        assert "quince" not in seen
+    assert await world.honcho.search(audience, "locker") == [own.id]
+    assert not world.honcho.problem
+
+
 async def test_search_holds_when_honcho_ignores_its_filter(world, double, monkeypatch):
     await world.say(MIRA, "locker quince")
     own = await world.say(TOBIN, "locker")
@@ -66,7 +87,7 @@ async def test_recall_is_for_this_message_named_and_within_budget(world, caplog)
     for word in ("bicycle", "sourdough"):
         facts = (await world.honcho.recall(MIRA, "s", f"how is my {word}?")).facts
         assert f"{tags.speaker_label('Mira', MIRA.account)} said: my {word}" in facts[0]
-        assert mapping.OURS not in str(facts)
+        assert mapping.OWN_CONCLUSION_PREFIX not in str(facts)
         assert world.server.asked("context")[-1]["search_query"] == f"how is my {word}?"
     await world.say(MIRA, *(f"bicycle {number} " + "spoke " * 30 for number in range(5)))
     await world.derived(MIRA, "bicycle 4")
@@ -80,7 +101,7 @@ def test_facts_leave_out_headings_and_evidence():
         "## Deductive Observations\n\n[2026-01-02 03:04:05] rows\n   Premises:\n   - has oars\n\n"
         "## Inductive Observations\n\n **Pattern** [high]: rises early\n   **Type**: habit\n"
     )
-    assert facts_in(markdown) == ["[2026-01-02] rows", "**Pattern** [high]: rises early"]
+    assert parse_facts(markdown) == ["[2026-01-02] rows", "**Pattern** [high]: rises early"]
 
 
 @pytest.mark.parametrize("fault", ["hang", "refuse", 500, 401])

@@ -1,7 +1,8 @@
 import pytest
 
-from agent_core.honcho import HonchoUnavailable, Recollection, ledger, mapping
-from agent_core.honcho.writing import place, removal
+from agent_core.honcho import HonchoUnavailable, Recollection, ledger
+from agent_core.honcho.api import mapping
+from agent_core.honcho.mirror import place, removal
 from tests.agent_core.honcho.world import GROUP, MIRA, MIRA_IN_GROUP, TOBIN, TOBIN_IN_GROUP
 
 
@@ -52,7 +53,7 @@ async def test_nothing_is_read_from_a_place_until_its_removal_is_done(world, dou
         assert await world.honcho.search(MIRA, "bees") == []
         await world.mirror(MIRA.place)
     assert (await world.honcho.recall(TOBIN, "t", "row")).facts
-    monkeypatch.setattr(removal, "OVERDUE", 0)
+    monkeypatch.setattr(removal, "OVERDUE_SECONDS", 0)
     with pytest.raises(HonchoUnavailable, match="deriver"):
         await world.mirror(MIRA.place)
     double.deriving = True
@@ -95,7 +96,9 @@ async def test_what_honcho_inferred_goes_with_a_removal(world, double):
     await world.remove(secret)
     await world.settle()
     assert "quince" not in double.dump()
-    assert await world.conclusions(observer_id=mapping.assistant(TOBIN.place), level="deductive")
+    assert await world.conclusions(
+        observer_id=mapping.assistant_peer(TOBIN.place), level="deductive"
+    )
 
 
 async def test_an_erased_person_is_gone_everywhere_despite_an_outage(world):
@@ -104,7 +107,10 @@ async def test_an_erased_person_is_gone_everywhere_despite_an_outage(world):
     for message in theirs:
         await world.reflect(message, "quince talk", user="quince fan", ai="mention quince")
     await world.derived(MIRA_IN_GROUP, "quince jam")
-    pair = {"observer_id": mapping.assistant(GROUP), "observed_id": mapping.person(MIRA.account)}
+    pair = {
+        "observer_id": mapping.assistant_peer(GROUP),
+        "observed_id": mapping.person_peer(MIRA.account),
+    }
     await world.api("POST", "/conclusions", {"conclusions": [pair | {"content": "loose quince"}]})
     await world.remove(*theirs)
     await world.archive.write(ledger.erase_account, MIRA.account)

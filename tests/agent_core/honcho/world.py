@@ -8,17 +8,20 @@ import uuid
 import aiohttp
 from aiohttp import web
 
-from agent_core.archive import epochs, fences, messages, representations, sessions
+from agent_core.archive import epochs, fences, messages, note_writes, representations, sessions
 from agent_core.audience import Audience, Place
-from agent_core.honcho import HonchoUnavailable, ledger, mapping
+from agent_core.honcho import HonchoUnavailable, ledger
+from agent_core.honcho.api import mapping
 from agent_core.honcho.memory import HonchoMemory
 from agent_core.settings import HonchoSettings
 from tests.fakes.honcho import FakeHoncho
 from tests.fakes.loopback import until
 
-MIRA, TOBIN = Audience.alone("telegram:101"), Audience.alone("telegram:102")
+MIRA = Audience.alone("telegram:101")
+TOBIN = Audience.alone("telegram:102")
 GROUP = Place("group:telegram:-5")
-MIRA_IN_GROUP, TOBIN_IN_GROUP = Audience(GROUP, MIRA.account), Audience(GROUP, TOBIN.account)
+MIRA_IN_GROUP = Audience(GROUP, MIRA.account)
+TOBIN_IN_GROUP = Audience(GROUP, TOBIN.account)
 
 
 class Relay(FakeHoncho):
@@ -26,10 +29,12 @@ class Relay(FakeHoncho):
 
     def __init__(self, http, upstream):
         super().__init__()
-        self._http, self._upstream = http, upstream
+        self._http = http
+        self._upstream = upstream
 
     async def answer(self, request, action, given):
-        url, body = self._upstream + request.path_qs, await request.read()
+        url = self._upstream + request.path_qs
+        body = await request.read()
         async with self._http.request(request.method, url, data=body) as reply:
             kind = reply.content_type
             return web.Response(status=reply.status, body=await reply.read(), content_type=kind)
@@ -43,14 +48,22 @@ def http_client(key):
 
 
 class World:
+    """Changes an archive, mirrors it, and looks at Honcho through its HTTP API."""
+
     def __init__(self, archive, server, http):
-        self.archive, self.server, self._http = archive, server, http
+        self.archive = archive
+        self.server = server
+        self._http = http
         workspace = f"test-{uuid.uuid4().hex}"
         self.settings = HonchoSettings(url=server.url, workspace=workspace, recall_deadline=60)
-        self.reads, self._started, self._numbers = [], [], itertools.count(1)
+        self.reads = []
+        self._started = []
+        self._lease_tokens = itertools.count(1)
         self.honcho = self.start()
 
     def start(self, archive=None, profile=""):
+        """Return a new `HonchoMemory`, as a restarted or second worker would have."""
+
         def observe(*read):
             self.reads.append(read)
 
@@ -66,8 +79,11 @@ class World:
         self.settings = HonchoSettings(**self.settings.model_dump() | changes)
 
     async def say(self, audience, *texts, role="user", name="Mira", conversation=None):
+        """Archive these messages, and return the last."""
+
         def add(tx):
-            place, now = audience.place, time.time()
+            place = audience.place
+            now = time.time()
             chat = conversation or place
             session = sessions.current(tx, chat) or sessions.start(tx, place, chat, now)
             for text in texts:
@@ -80,6 +96,8 @@ class World:
         return await self.archive.write(add)
 
     async def remove(self, *doomed):
+        """Delete messages, with the notes, summaries and representations of their sessions."""
+
         def delete(tx):
             messages.delete(tx, doomed)
             for message in doomed:
@@ -92,19 +110,23 @@ class World:
         await self.archive.write(delete)
 
     async def note(self, message, old, new, *, target="user", place=None):
-        def add(tx):
-            tx.run(
-                "INSERT INTO note_writes"
-                " (call, place, session, turn, account, target, old, new, at)"
-                " VALUES (?, ?, ?, '', ?, ?, ?, ?, 0)",
-                *(uuid.uuid4().hex, place or message.place, message.session, message.account),
-                *(target, old, new),
-            )
-            sessions.mark_changed(tx, message.session)
-
-        await self.archive.write(add)
+        """Record a change to a note, made in a message's session."""
+        write = note_writes.NoteWrite(
+            call=uuid.uuid4().hex,
+            place=place or message.place,
+            session=message.session,
+            turn=messages.NO_TURN,
+            account=message.account,
+            target=target,
+            old=old,
+            new=new,
+            at=0,
+        )
+        await self.archive.write(note_writes.add, write)
 
     async def reflect(self, message, summary, user="", ai=""):
+        """Close a message's session, and store its summary and representations."""
+
         def close(tx):
             sessions.close(tx, message.session, "idle", 0)
             sessions.set_summary(tx, message.session, summary)
@@ -116,13 +138,15 @@ class World:
         await self.archive.write(close)
 
     async def mirror(self, place):
-        await self.honcho.mirror(place, fences.Fence(place, next(self._numbers)))
+        await self.honcho.mirror(place, fences.Fence(place, next(self._lease_tokens)))
 
     async def due(self, ahead=60):
-        """By default, with the places that are resting but not those that await a recheck."""
+        """Return the places due within a minute, which covers a poll but not a recheck."""
         return await self.archive.read(ledger.due_places, time.time() + ahead, 100)
 
     async def settle(self, *, patient=False):
+        """Mirror until nothing is due. With `patient`, a failure is tried again."""
+
         async def done():
             for place in await self.due():
                 try:
@@ -135,7 +159,7 @@ class World:
         await until(done, 120)
 
     async def recheck(self):
-        """As if two minutes had passed."""
+        """Settle as if the time for every recheck had come."""
         sql = "UPDATE honcho_places SET recheck_at = 0 WHERE recheck_at IS NOT NULL"
         await self.archive.write(lambda tx: tx.run(sql))
         await self.settle()
@@ -145,7 +169,7 @@ class World:
         await self.settle()
 
         async def found():
-            facts = await self.conclusions(observer_id=mapping.assistant(audience.place))
+            facts = await self.conclusions(observer_id=mapping.assistant_peer(audience.place))
             return any(word in fact["content"] for fact in facts)
 
         await until(found, 120)
@@ -165,30 +189,36 @@ class World:
                 return items
         raise AssertionError
 
-    async def held(self):
-        """Each message in Honcho, session by session."""
-        names = [session["id"] for session in await self.listed("/sessions")]
-        return [item for name in names for item in await self.listed(f"/sessions/{name}/messages")]
+    async def stored_messages(self):
+        """Return each message in Honcho, session by session."""
+        stored = []
+        for session in await self.listed("/sessions"):
+            stored += await self.listed(f"/sessions/{session['id']}/messages")
+        return stored
 
     async def texts(self):
-        return [item["content"] for item in await self.held() if item["peer_id"] != "probe"]
+        return [
+            item["content"] for item in await self.stored_messages() if item["peer_id"] != "probe"
+        ]
 
     async def conclusions(self, **filters):
         return await self.listed("/conclusions", {"filters": filters or None})
 
     async def written(self, **filters):
+        """Return the conclusions that the mirror wrote, without their prefix and date."""
         found = [item["content"] for item in await self.conclusions(**filters)]
-        ours = (text for text in found if text.startswith(mapping.OURS))
+        ours = (text for text in found if text.startswith(mapping.OWN_CONCLUSION_PREFIX))
         return sorted(
-            text[len(mapping.OURS) :].replace(" 1970-01-01 00:00:00", "") for text in ours
+            text[len(mapping.OWN_CONCLUSION_PREFIX) :].replace(" 1970-01-01 00:00:00", "")
+            for text in ours
         )
 
     async def card(self, place, account=None):
-        assistant = mapping.assistant(place)
-        target = mapping.person(account) if account else assistant
+        assistant = mapping.assistant_peer(place)
+        target = mapping.person_peer(account) if account else assistant
         return (await self.api("GET", f"/peers/{assistant}/card?target={target}"))["peer_card"]
 
     async def everything(self):
         return json.dumps(
-            [await self.listed("/sessions"), await self.held(), await self.conclusions()]
+            [await self.listed("/sessions"), await self.stored_messages(), await self.conclusions()]
         )

@@ -1,0 +1,1 @@
+"""How Rapport speaks to Honcho. Of these modules, only `client` loads the SDK."""

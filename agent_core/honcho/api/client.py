@@ -1,0 +1,168 @@
+"""The SDK's client for one workspace, with its failures explained for the operator."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from http import HTTPStatus
+from typing import NamedTuple, cast
+
+import honcho
+import pydantic
+
+from agent_core.honcho.api.errors import CONTENT_REFUSED, NO_ANSWER, HonchoUnavailable
+from common.i18n import tr
+
+HOSTED_URL = "https://api.honcho.dev"
+MAX_PAGE_SIZE = 100  # Honcho's limit
+_TIMEOUT_SECONDS = 30.0
+_MAX_RETRY_AFTER_SECONDS = 300.0
+
+# At INFO httpx logs each URL, and the URL of a context read holds the person's words.
+logging.getLogger("httpx").setLevel(logging.WARNING)
+
+
+class MessageCount(NamedTuple):
+    """How many messages a session holds in Honcho, and where they end."""
+
+    total: int
+    last_position: int | None  # None unless the last message is one that Rapport sent
+
+
+class HonchoClient:
+    """A connection to one workspace. Make every SDK call inside `translate_errors`.
+
+    Attributes:
+        sdk: The SDK's own client.
+        workspace: The workspace's id.
+        display_url: The server's URL without any password.
+        target: The URL and the workspace together, as the ledger records them.
+    """
+
+    def __init__(self, url: str | None, workspace: str, api_key: str | None) -> None:
+        base_url = (url or HOSTED_URL).rstrip("/")
+        self.sdk = honcho.Honcho(
+            base_url=base_url,
+            api_key=api_key,
+            workspace_id=workspace,
+            timeout=_TIMEOUT_SECONDS,
+            max_retries=0,  # the SDK's own retries store a batch twice when a reply is lost
+        )
+        self.workspace = workspace
+        self.display_url = _strip_credentials(base_url)
+        self.target = f"{self.display_url} {workspace}"
+        self._paused_until = 0.0
+
+    def peer(self, peer_id: str) -> honcho.Peer:
+        """Return a handle on a peer, without making a request."""
+        return honcho.Peer(peer_id, self.sdk)
+
+    def session(self, name: str) -> honcho.Session:
+        """Return a handle on a session, without making a request."""
+        return honcho.Session(name, self.sdk)
+
+    @contextlib.contextmanager
+    def translate_errors(self, *, missing_ok: bool = False) -> Iterator[None]:
+        """Turn the SDK's errors into `HonchoUnavailable`, and obey Honcho's `Retry-After`.
+
+        The SDK's errors are never chained, because a 422 echoes the words that were sent.
+
+        Args:
+            missing_ok: Whether a 404 ends the block without an error.
+        """
+        if time.monotonic() < self._paused_until:
+            raise self._error_for(HTTPStatus.TOO_MANY_REQUESTS)
+        try:
+            yield
+        except honcho.HonchoError as error:
+            if missing_ok and error.status == HTTPStatus.NOT_FOUND:
+                return
+            if isinstance(error, honcho.RateLimitError):
+                pause = min(error.retry_after or 0, _MAX_RETRY_AFTER_SECONDS)
+                self._paused_until = time.monotonic() + pause
+            raise self._error_for(error.status) from None
+        except pydantic.ValidationError:
+            raise HonchoUnavailable(self._explain_unexpected_answer()) from None
+
+    async def count_messages(self, session_name: str) -> MessageCount:
+        """Count a session's messages. A session that does not exist has none."""
+        with self.translate_errors():
+            page = await self.session(session_name).aio.messages(size=1, reverse=True)
+            newest = cast(list[honcho.Message], page.items)
+        last_position = position_of(newest[0]) if newest else None
+        return MessageCount(page.total or 0, last_position)
+
+    async def list_conclusions(self, filters: Mapping[str, object]) -> list[honcho.Conclusion]:
+        """Return the conclusions that Honcho says match. It may ignore a filter, so check them."""
+        with self.translate_errors():
+            pages = await self.sdk.aio.conclusions.list(size=MAX_PAGE_SIZE, filters=dict(filters))
+            return [cast(honcho.Conclusion, conclusion) async for conclusion in pages]
+
+    async def delete_conclusion(self, conclusion: honcho.Conclusion) -> None:
+        """Delete a conclusion, unless it is gone already."""
+        view = self.peer(conclusion.observer_id).conclusions_of(conclusion.observed_id)
+        with self.translate_errors(missing_ok=True):
+            await view.aio.delete(conclusion.id)
+
+    async def close(self) -> None:
+        """Close the connections."""
+        # The SDK has no public way to close. These two attributes are private to honcho-ai 2.7,
+        # so check them before allowing a later minor version in pyproject.toml.
+        self.sdk._http.close()
+        await self.sdk._async_http_client.close()
+
+    def _error_for(self, status: int) -> HonchoUnavailable:
+        return HonchoUnavailable(self._explain(status), status)
+
+    def _explain(self, status: int) -> str:
+        if status == NO_ANSWER:
+            return tr(
+                "Honcho at {url} does not answer. Check that it is running, and honcho.url.",
+                url=self.display_url,
+            )
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            return tr(
+                "Honcho at {url} refused the key ({status}). Set HONCHO_API_KEY to one that may"
+                " use the workspace {workspace}.",
+                url=self.display_url,
+                status=status,
+                workspace=self.workspace,
+            )
+        if status == HTTPStatus.TOO_MANY_REQUESTS:
+            return tr(
+                "Honcho at {url} is limiting requests (429). Raise its limit if this goes on.",
+                url=self.display_url,
+            )
+        if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            return tr(
+                "Honcho at {url} failed ({status}). Check its log, its database and its model"
+                " provider.",
+                url=self.display_url,
+                status=status,
+            )
+        if status in CONTENT_REFUSED:
+            return tr(
+                "Honcho at {url} refused the content of a request ({status}). Its log says why.",
+                url=self.display_url,
+                status=status,
+            )
+        return self._explain_unexpected_answer()
+
+    def _explain_unexpected_answer(self) -> str:
+        return tr(
+            "Honcho at {url} gave an answer that version 3 of its API would not. Check that"
+            " honcho.url is the server's root, and that the server is 3.0 or later.",
+            url=self.display_url,
+        )
+
+
+def position_of(message: honcho.Message) -> int | None:
+    """Return the position that Rapport stored with a message, or None if it has none."""
+    position = message.metadata.get("position")
+    return position if isinstance(position, int) else None
+
+
+def _strip_credentials(url: str) -> str:
+    scheme, separator, rest = url.rpartition("://")
+    address = rest.rpartition("@")[2]
+    return scheme + separator + address

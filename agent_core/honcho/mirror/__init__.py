@@ -1,0 +1,1 @@
+"""Brings Honcho up to date with the archive, one place at a time. Start reading at `place`."""

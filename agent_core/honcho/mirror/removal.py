@@ -1,0 +1,181 @@
+"""Takes out of Honcho what was taken out of a place.
+
+Honcho deletes only whole sessions, and does so some time after it is asked. It leaves behind the
+cards and whatever its consolidation inferred, so those are removed separately.
+"""
+
+import time
+from typing import NamedTuple, cast
+
+import honcho
+
+from agent_core.archive import (
+    honcho_erasures,
+    honcho_people,
+    honcho_places,
+    honcho_retired,
+    honcho_sessions,
+)
+from agent_core.archive.honcho_erasures import Erasure
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Place
+from agent_core.honcho.api import mapping
+from agent_core.honcho.api.client import MAX_PAGE_SIZE, HonchoClient
+from agent_core.honcho.api.errors import HonchoUnavailable
+from agent_core.honcho.ledger import places, removals
+from agent_core.honcho.mirror.cards import send_cards
+from agent_core.honcho.mirror.context import MirrorContext
+from common.i18n import tr
+
+OVERDUE_SECONDS = 600.0  # an idle deriver looks for work every 30
+_LONGEST_DERIVATION_SECONDS = 120.0
+
+# Waiting for Honcho to delete is a poll, not a retry: nothing has failed. The pause between two
+# looks is a share of the time waited so far, so any worker can tell it from the ledger alone.
+_POLL_SHARE_OF_WAIT = 0.25
+_SHORTEST_POLL_SECONDS = 0.1
+_LONGEST_POLL_SECONDS = 30.0
+
+_INFERRED_LEVELS = ["deductive", "inductive", "contradiction"]
+
+
+class _RemovalPlan(NamedTuple):
+    session_names: list[str]
+    erasures: list[Erasure]
+
+
+async def carry_out_removal(context: MirrorContext) -> bool:
+    """Take a place's removal as far as it can go now, and say whether none is left.
+
+    Raises:
+        HonchoUnavailable: A request failed, or Honcho is long overdue with a deletion.
+    """
+    client = context.client
+    state = await context.archive.read(honcho_places.get, context.place)
+    started_at = state.removing_since
+    if started_at is None:
+        return True
+
+    listed = await _list_sessions(context)
+    plan = await context.write(_plan_removal, context.place, {session.id for session in listed})
+    being_deleted = {session.id for session in listed if session.is_active is False}
+    for name in set(plan.session_names) - being_deleted:
+        may_wait = time.time() - started_at < _LONGEST_DERIVATION_SECONDS
+        await _delete_session(client, name, unless_deriving=may_wait)
+    await send_cards(context)
+
+    for name in plan.session_names:
+        if await _has_messages(client, name):
+            await _poll_later(context, waited=time.time() - started_at)
+            return False
+
+    for erasure in plan.erasures:
+        await _delete_conclusions(
+            client, observer_id=[context.assistant], observed_id=[erasure.peer]
+        )
+        await _delete_conclusions(client, observer_id=[erasure.peer])
+    await _delete_inferences(context)
+    return await context.write(_finish_removal, context.place, plan)
+
+
+async def recheck_deleted_sessions(context: MirrorContext) -> None:
+    """Remove whatever a write or a consolidation that was under way has brought back."""
+    names = await context.archive.read(honcho_retired.awaiting_recheck, context.place)
+    if names:
+        await _delete_inferences(context)
+    for name in names:
+        if await _has_messages(context.client, name):
+            await context.write(removals.schedule_delete, context.place, name)
+        else:
+            # It may still have come back with only a summary.
+            await _delete_session(context.client, name, unless_deriving=False)
+            await context.write(honcho_retired.delete, context.place, name)
+
+
+async def _list_sessions(context: MirrorContext) -> list[honcho.Session]:
+    """Return the sessions that the place's assistant has joined."""
+    assistant = context.client.peer(context.assistant)
+    with context.client.translate_errors(missing_ok=True):
+        pages = await assistant.aio.sessions(size=MAX_PAGE_SIZE)
+        return [cast(honcho.Session, session) async for session in pages]
+    return []  # Honcho does not know the assistant
+
+
+async def _has_messages(client: HonchoClient, session_name: str) -> bool:
+    count = await client.count_messages(session_name)
+    return count.total > 0
+
+
+async def _delete_session(client: HonchoClient, name: str, *, unless_deriving: bool) -> None:
+    """Ask Honcho to delete a session.
+
+    A derivation that ends during a deletion makes it fail, and Honcho never tries it again. With
+    `unless_deriving`, such a session is left for a later run.
+    """
+    session = client.session(name)
+    with client.translate_errors(missing_ok=True):
+        if unless_deriving:
+            queue = await session.aio.queue_status()
+            if queue.in_progress_work_units:
+                return
+        await session.aio.delete()
+
+
+async def _poll_later(context: MirrorContext, *, waited: float) -> None:
+    """Postpone the place while Honcho deletes, and tell the operator if that is overdue."""
+    pause = max(waited * _POLL_SHARE_OF_WAIT, _SHORTEST_POLL_SECONDS)
+    pause = min(pause, _LONGEST_POLL_SECONDS)
+    await context.write(honcho_places.postpone, context.place, until=time.time() + pause)
+    if waited > OVERDUE_SECONDS:
+        raise HonchoUnavailable(
+            tr(
+                "Honcho at {url} has not carried out a deletion. Check that its deriver is"
+                " running. If it is, the deletion has failed for good: change honcho.workspace,"
+                " and delete the old workspace in Honcho.",
+                url=context.client.display_url,
+            )
+        )
+
+
+async def _delete_inferences(context: MirrorContext) -> None:
+    """Delete all that the place's assistant and people have inferred, since none names a source."""
+    people = await context.archive.read(honcho_people.peers_in, context.place)
+    observers = [context.assistant, *people]
+    for start in range(0, len(observers), MAX_PAGE_SIZE):
+        batch = observers[start : start + MAX_PAGE_SIZE]
+        await _delete_conclusions(context.client, observer_id=batch, level=_INFERRED_LEVELS)
+
+
+async def _delete_conclusions(client: HonchoClient, **matching: list[str]) -> None:
+    """Delete the conclusions in which each named field has one of the given values."""
+    filters = {field: {"in": values} for field, values in matching.items()}
+    for conclusion in await client.list_conclusions(filters):
+        # A server that ignored a filter must not cost anybody else their memory.
+        if all(getattr(conclusion, field) in values for field, values in matching.items()):
+            await client.delete_conclusion(conclusion)
+
+
+def _plan_removal(tx: Tx, place: Place, listed_names: set[str]) -> _RemovalPlan:
+    # A restored backup does not know the sessions that were mirrored after it was made.
+    known_names = {
+        mapping.session_name(record.session, record.edition)
+        for record in honcho_sessions.existing_in(tx, place)
+    }
+    for name in listed_names - known_names:
+        removals.schedule_delete(tx, place, name)
+    return _RemovalPlan(
+        session_names=honcho_retired.awaiting_deletion(tx, place),
+        erasures=honcho_erasures.pending_in(tx, place),
+    )
+
+
+def _finish_removal(tx: Tx, place: Place, plan: _RemovalPlan) -> bool:
+    """Record that a plan was carried out, and say whether that ends the removal."""
+    honcho_retired.mark_deleted(tx, place, plan.session_names)
+    honcho_erasures.delete(tx, plan.erasures)
+    if plan.session_names:
+        places.schedule_recheck(tx, place)
+    if honcho_erasures.pending_in(tx, place):  # more were asked for meanwhile
+        return False
+    honcho_places.finish_removal(tx, place)
+    return True

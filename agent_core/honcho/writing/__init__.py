@@ -1,1 +1,0 @@
-"""Brings Honcho up to date with the archive, one place at a time."""

@@ -124,18 +124,12 @@ def _replace_tables(tx: Tx, backup: ZipFile, manifest: Manifest) -> None:
     migrate(tx)
     search_index.rebuild(tx)
     _outdate_caches(tx)
-    _outdate_honcho(tx)
+    ledger.start_new_filling(tx)  # Honcho may hold what was said after the backup
 
 
 def _outdate_caches(tx: Tx) -> None:
     """Redis may hold sessions as they were later. The clock is beyond any epoch they have."""
     epochs.set_all(tx, time.time_ns() // 1000)
-
-
-def _outdate_honcho(tx: Tx) -> None:
-    """Honcho may hold what came later. A stamp that it lacks has it emptied and filled again."""
-    stamp = ledger.next_stamp(ledger.workspace(tx).stamp)
-    tx.run("UPDATE honcho_workspace SET stamp = ?, target = ''", stamp)
 
 
 def _move_in(stage: Path, home: Path) -> None:

@@ -17,9 +17,8 @@ from agent_core.archive import (
 )
 from agent_core.archive.connect import open_database
 from agent_core.audience import Audience
-from agent_core.honcho import ledger
 from agent_core.honcho.memory import HonchoMemory
-from agent_core.honcho.writing import place
+from agent_core.honcho.mirror import place
 from agent_core.settings import HonchoSettings
 from gateway.backup import BackupError, tables
 from gateway.backup.restoring import FORMER_CONFIG, restore
@@ -159,7 +158,7 @@ async def test_honcho_forgets_what_came_after_the_backup(bot, file, monkeypatch)
 
         async def caught_up():
             await memory.mirror(MIRA.place, fences.Fence("mirror", 1))
-            return not await archive.read(ledger.backlog)
+            return not await archive.read(sessions.count_unmirrored)
 
         await until(caught_up)
         await memory.close()

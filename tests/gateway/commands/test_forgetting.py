@@ -8,7 +8,7 @@ import pytest
 
 from agent_core import words
 from agent_core.archive import choices, search_index
-from agent_core.honcho.writing import place as honcho_place
+from agent_core.honcho.mirror import place as honcho_place
 from gateway.platforms.delivery import SENT_PRIVATELY
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, blocks, summarise, tool

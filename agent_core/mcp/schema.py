@@ -1,168 +1,256 @@
-"""Names and schemas that Claude accepts. One that it refused would fail everybody's every turn."""
+"""Turns a server's names and schemas into ones that Claude accepts.
+
+Tools are listed in every request, so one that Claude refused would fail everybody's every turn.
+"""
 
 import hashlib
 import json
 import math
 import re
 from collections.abc import Callable, Container, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeGuard
 from urllib.parse import unquote
 
 from agent_core.types import Json
+from common.i18n import tr
 
 MAX_DEPTH = 32
 MAX_SCHEMA = 100_000  # characters
 _MAX_NAME = 64
+_HASH_LENGTH = 6
 _TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 _COMBINERS = ("allOf", "anyOf", "oneOf")
+_TAKES_A_LIST_OF_SCHEMAS = (*_COMBINERS, "prefixItems", "items")
+
+Subschema = Json | bool  # `true` allows any value, and `false` none
 
 
 class BadSchema(ValueError):
-    pass
+    """A schema is too large or too deep to use. The message is a clause that says which."""
 
 
 class Schema(NamedTuple):
+    """A tool's schema as Claude sees it."""
+
     json: Json
-    originals: dict[str, str]  # each argument's name as Claude sees it, to the server's own
+    server_names: dict[str, str]  # from each argument's name in `json` to the server's own
+
+
+class _Part(NamedTuple):
+    """One of the schemas that are combined at the top level."""
+
+    schema: Json
+    always_applies: bool  # False for one of several alternatives
 
 
 def claude_name(wanted: str, taken: Container[str]) -> str:
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)
-    name, digest = plain, wanted
-    while not 0 < len(name) <= _MAX_NAME or name in taken:
-        digest = hashlib.sha256(digest.encode(errors="replace")).hexdigest()[:6]
-        name = f"{plain[: _MAX_NAME - 7]}_{digest}"
+    """Return a valid name that is not taken. If need be, it is shortened and ends in a hash."""
+    valid = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)
+    stem = valid[: _MAX_NAME - _HASH_LENGTH - 1]
+    name = valid
+    digest = wanted
+    while not name or len(name) > _MAX_NAME or name in taken:
+        digest = hashlib.sha256(digest.encode(errors="replace")).hexdigest()[:_HASH_LENGTH]
+        name = f"{stem}_{digest}"
     return name
 
 
 def claude_schema(given: Json) -> Schema:
-    """A plain object in JSON Schema 2020-12. What is dropped, the server still checks."""
+    """Return a schema as a plain object in JSON Schema 2020-12.
+
+    Whatever is dropped from it, the server still checks.
+
+    Raises:
+        BadSchema: It is too large or too deep.
+    """
     if len(json.dumps(given)) > MAX_SCHEMA:
-        raise BadSchema(f"its schema is over {MAX_SCHEMA:,} characters")
+        raise BadSchema(tr("its schema is over {limit:,} characters", limit=MAX_SCHEMA))
     cleaner = _Cleaner(given)
+    parts = list(cleaner.top_level_parts())
+    required_on_server = _required_names(parts)
+
+    server_names: dict[str, str] = {}
     properties: Json = {}
-    required: list[str] = []
-    for part, binding in cleaner.top_level(given, True, 0):
-        if isinstance(fields := part.get("properties"), dict):
-            for name, field in fields.items():
-                options = properties.setdefault(name, [])
-                if (cleaned := cleaner.clean(field, 1)) not in options:
-                    options.append(cleaned)
-        if binding and _is_names(part.get("required")):
-            required += part["required"]
-    originals: dict[str, str] = {}
-    for name in properties:
-        originals[claude_name(name, originals)] = name
-    schema: Json = {"type": "object", "properties": {}}
-    for offered, name in originals.items():
-        options = properties[name]
-        schema["properties"][offered] = options[0] if len(options) == 1 else {"anyOf": options}
-        if name in required:
-            schema.setdefault("required", []).append(offered)
+    required = []
+    for server_name, options in _property_options(parts, cleaner).items():
+        name = claude_name(server_name, server_names)
+        server_names[name] = server_name
+        properties[name] = options[0] if len(options) == 1 else {"anyOf": options}
+        if server_name in required_on_server:
+            required.append(name)
+
+    schema: Json = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = required
     if "additionalProperties" in given:
-        schema["additionalProperties"] = cleaner.clean(given["additionalProperties"], 1)
-    if definitions := cleaner.definitions():
+        schema["additionalProperties"] = cleaner.clean(given["additionalProperties"])
+    definitions = cleaner.definitions()
+    if definitions:
         schema["$defs"] = definitions
-    return Schema(schema, originals)
+    return Schema(schema, server_names)
 
 
-def _is_names(value: Any) -> bool:
-    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+def _property_options(parts: list[_Part], cleaner: "_Cleaner") -> dict[str, list[Subschema]]:
+    """Return the different schemas that the parts give to each property."""
+    by_name: dict[str, list[Subschema]] = {}
+    for part in parts:
+        properties = part.schema.get("properties")
+        if not isinstance(properties, dict):
+            continue
+        for name, subschema in properties.items():
+            options = by_name.setdefault(name, [])
+            cleaned = cleaner.clean(subschema)
+            if cleaned not in options:
+                options.append(cleaned)
+    return by_name
+
+
+def _required_names(parts: list[_Part]) -> set[str]:
+    """Return the properties that are required whichever alternative is chosen."""
+    names: set[str] = set()
+    for part in parts:
+        required = part.schema.get("required")
+        if part.always_applies and _is_list_of_names(required):
+            names.update(required)
+    return names
+
+
+def _is_list_of_names(value: object) -> TypeGuard[list[str]]:
+    if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
         return False
     return len(set(value)) == len(value)
 
 
-def _is_type(value: Any) -> bool:
-    kinds = value if isinstance(value, list) else [value]
-    return bool(kinds) and _is_names(kinds) and all(kind in _TYPES for kind in kinds)
+def _is_type(value: object) -> bool:
+    names = value if isinstance(value, list) else [value]
+    return bool(names) and _is_list_of_names(names) and all(name in _TYPES for name in names)
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
+    # `isinstance` would take True and False for numbers.
     return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
+def _is_count(value: object) -> bool:
+    return type(value) is int and value >= 0
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str)
+
+
+def _is_filled_list(value: object) -> TypeGuard[list[object]]:
+    return isinstance(value, list) and bool(value)
+
+
 # The keywords that hold a plain value, each with the test that its value must pass.
-_PLAIN: dict[str, Callable[[Any], bool]] = {
+_PLAIN_KEYWORDS: dict[str, Callable[[object], bool]] = {
     "type": _is_type,
-    "required": _is_names,
-    "enum": lambda value: isinstance(value, list) and bool(value),
-    "uniqueItems": lambda value: isinstance(value, bool),
+    "required": _is_list_of_names,
+    "enum": _is_filled_list,
+    "const": lambda value: True,
+    "default": lambda value: True,
+    "description": _is_text,
+    "format": _is_text,
+    "pattern": _is_text,
+    "minimum": _is_number,
+    "maximum": _is_number,
+    "exclusiveMinimum": _is_number,
+    "exclusiveMaximum": _is_number,
     "multipleOf": lambda value: _is_number(value) and value > 0,
-    **dict.fromkeys(("const", "default"), lambda value: True),
-    **dict.fromkeys(("description", "format", "pattern"), lambda value: isinstance(value, str)),
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _is_number),
-    **dict.fromkeys(
-        ("minLength", "maxLength", "minItems", "maxItems"),
-        lambda value: type(value) is int and value >= 0,
-    ),
+    "minLength": _is_count,
+    "maxLength": _is_count,
+    "minItems": _is_count,
+    "maxItems": _is_count,
+    "uniqueItems": lambda value: isinstance(value, bool),
 }
 
 
 class _Cleaner:
-    """Copies the standard keywords, and gathers whatever is referred to under `$defs`."""
+    """Copies a schema's standard keywords, and gathers whatever is referred to under `$defs`."""
 
     def __init__(self, root: Json) -> None:
         self._root = root
-        self._names: dict[str, str] = {}  # by reference
-        self._merged: set[int] = set()
+        self._definition_names: dict[str, str] = {}  # by the reference that the server wrote
+        self._seen_parts: set[int] = set()  # by id, since references can run in a circle
 
-    def top_level(self, node: Any, binding: bool, depth: int) -> Iterator[tuple[Json, bool]]:
-        """The parts of a combined schema, which Claude takes anywhere but at the top."""
-        _check_depth(depth)
-        if not isinstance(node, dict) or id(node) in self._merged:
-            return
-        self._merged.add(id(node))
-        yield node, binding
-        yield from self.top_level(self._target(node.get("$ref")), binding, depth + 1)
-        for key in _COMBINERS:
-            for part in node[key] if isinstance(node.get(key), list) else ():
-                yield from self.top_level(part, binding and key == "allOf", depth + 1)
+    def top_level_parts(self) -> Iterator[_Part]:
+        """Yield the parts of a combined schema, which Claude takes anywhere but at the top."""
+        return self._parts_of(self._root, always_applies=True, depth=0)
 
-    def clean(self, node: Any, depth: int) -> Json | bool:
+    def clean(self, node: object, depth: int = 1) -> Subschema:
+        """Return a copy of a subschema, with only the keywords that are standard and sound."""
         _check_depth(depth)
         if not isinstance(node, dict):
             return node if isinstance(node, bool) else {}
         kept: Json = {}
         for key, value in node.items():
-            if key in _PLAIN and _PLAIN[key](value):
+            if key in _PLAIN_KEYWORDS and _PLAIN_KEYWORDS[key](value):
                 kept[key] = value
             elif key == "properties" and isinstance(value, dict):
-                kept[key] = {name: self.clean(each, depth + 1) for name, each in value.items()}
-            elif key in (*_COMBINERS, "prefixItems", "items") and isinstance(value, list) and value:
+                kept[key] = {name: self.clean(child, depth + 1) for name, child in value.items()}
+            elif key in _TAKES_A_LIST_OF_SCHEMAS and _is_filled_list(value):
                 # Older drafts write a tuple as a list under `items`.
-                modern = "prefixItems" if key == "items" else key
-                kept[modern] = [self.clean(each, depth + 1) for each in value]
+                modern_key = "prefixItems" if key == "items" else key
+                kept[modern_key] = [self.clean(child, depth + 1) for child in value]
             elif key in ("items", "additionalProperties"):
                 kept[key] = self.clean(value, depth + 1)
-            elif key == "$ref" and self._target(value) is not None:
-                if value not in self._names:
-                    self._names[value] = claude_name(value.split("/")[-1], self._names.values())
-                kept[key] = f"#/$defs/{self._names[value]}"
+            elif key == "$ref" and self._resolve(value) is not None:
+                kept[key] = f"#/$defs/{self._definition_name(value)}"
         return kept
 
     def definitions(self) -> Json:
-        done: Json = {}
-        while waiting := [each for each in self._names.items() if each[1] not in done]:
-            for reference, name in waiting:
-                done[name] = self.clean(self._target(reference), 1)
-            if len(json.dumps(done)) > MAX_SCHEMA:
-                raise BadSchema(f"its definitions come to over {MAX_SCHEMA:,} characters")
-        return done
+        """Return a clean copy of everything that the cleaned subschemas refer to, by name."""
+        definitions: Json = {}
+        while len(definitions) < len(self._definition_names):  # cleaning one can turn up more
+            for reference, name in list(self._definition_names.items()):
+                if name not in definitions:
+                    definitions[name] = self.clean(self._resolve(reference))
+            if len(json.dumps(definitions)) > MAX_SCHEMA:
+                raise BadSchema(
+                    tr("its definitions come to over {limit:,} characters", limit=MAX_SCHEMA)
+                )
+        return definitions
 
-    def _target(self, reference: Any) -> Any:
-        """What a reference within the schema points at. Nothing is ever fetched."""
-        if not isinstance(reference, str) or reference.split("/")[0] != "#":
+    def _parts_of(self, node: object, *, always_applies: bool, depth: int) -> Iterator[_Part]:
+        _check_depth(depth)
+        if not isinstance(node, dict) or id(node) in self._seen_parts:
+            return
+        self._seen_parts.add(id(node))
+        yield _Part(node, always_applies)
+
+        target = self._resolve(node.get("$ref"))
+        yield from self._parts_of(target, always_applies=always_applies, depth=depth + 1)
+        for combiner in _COMBINERS:
+            children = node.get(combiner)
+            if not isinstance(children, list):
+                continue
+            children_apply = always_applies and combiner == "allOf"
+            for child in children:
+                yield from self._parts_of(child, always_applies=children_apply, depth=depth + 1)
+
+    def _definition_name(self, reference: str) -> str:
+        if reference not in self._definition_names:
+            last_step = reference.rpartition("/")[2]
+            name = claude_name(last_step, self._definition_names.values())
+            self._definition_names[reference] = name
+        return self._definition_names[reference]
+
+    def _resolve(self, reference: object) -> object:
+        """Return what a reference within the schema points at, or None. Nothing is ever fetched."""
+        if not isinstance(reference, str) or reference.partition("/")[0] != "#":
             return None
-        node: Any = self._root
+        node: object = self._root
         for step in unquote(reference).split("/")[1:]:
             if isinstance(node, list):
-                node = {str(index): each for index, each in enumerate(node)}
+                node = {str(index): child for index, child in enumerate(node)}
             if not isinstance(node, dict):
                 return None
-            node = node.get(step.replace("~1", "/").replace("~0", "~"))
+            key = step.replace("~1", "/").replace("~0", "~")  # the escapes of a JSON Pointer
+            node = node.get(key)
         return node
 
 
 def _check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
-        raise BadSchema(f"its schema is nested over {MAX_DEPTH} deep")
+        raise BadSchema(tr("its schema is nested over {limit} deep", limit=MAX_DEPTH))

@@ -1,147 +1,181 @@
 """The two ways to reach a server, each with a limit on what it may send.
 
-The library's own stdio transport buffers a line of any length, adds variables of ours to the
-server's environment, and copies the server's output into our log.
+The library's own stdio transport is not used. It buffers a line of any length, adds variables of
+ours to the server's environment, and copies the server's output into our log.
 """
 
 import contextlib
 import os
 import signal
 from collections.abc import AsyncIterator
+from http import HTTPStatus
 
 import anyio
 import httpx2
-from anyio.abc import Process
+from anyio.abc import ObjectReceiveStream, ObjectSendStream, Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp import types
 from mcp.client._transport import TransportStreams
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
+from agent_core.mcp.faults import ServerFault, redact
 from agent_core.settings import McpServer
+from common.i18n import tr
 
-MAX_MESSAGE = 16 * 2**20  # bytes
-_TOO_LARGE = f"it sent over {MAX_MESSAGE // 2**20} MB at once"
-_GRACE = 1.0  # seconds to exit after its input closes, and again after SIGTERM
-_KEPT_STDERR = 4096  # bytes
-
-
-class ServerFault(Exception):
-    """What the server did, as a clause that holds no secret: "it exited with status 1"."""
+MAX_MESSAGE_BYTES = 16 * 2**20
+_TOO_LARGE = tr("it sent over {size} MB at once", size=MAX_MESSAGE_BYTES // 2**20)
+_GRACE_SECONDS = 1.0  # for a process to exit after its input closes, and again after SIGTERM
+_KEPT_STDERR_BYTES = 4096
+_HTTP_MARGIN_SECONDS = 60  # so that a call's own time limit runs out before the HTTP client's
 
 
 @contextlib.asynccontextmanager
 async def over_stdio(server: McpServer, stderr: bytearray) -> AsyncIterator[TransportStreams]:
-    """Raises as soon as the process ends. `stderr` is kept filled with the last that it wrote."""
-    # Without a PATH neither the command nor the interpreter of a script would be found.
-    environment = {"PATH": os.environ.get("PATH", os.defpath), **server.env}
-    command = [os.path.expanduser(server.command or ""), *server.args]  # noqa: PTH111 (keeps ./)
-    try:
-        process = await anyio.open_process(command, env=environment, start_new_session=True)
-    except OSError as error:
-        raise ServerFault(f"its command `{server.command}` cannot run ({error.strerror})") from None
+    """Run a server's command, and talk to it through its input and output.
+
+    Args:
+        stderr: Is kept filled with the last that the process printed there.
+
+    Raises:
+        ServerFault: The process cannot start, has ended, or has sent too much.
+    """
+    process = await _start_process(server)
     received, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
-
-    async def read() -> None:
-        assert process.stdout
-        lines = BufferedByteReceiveStream(process.stdout)
-        while True:
-            try:
-                line = await lines.receive_until(b"\n", MAX_MESSAGE)
-                message = types.jsonrpc_message_adapter.validate_json(line.decode(errors="replace"))
-            except anyio.DelimiterNotFound:
-                raise ServerFault(_TOO_LARGE) from None
-            except anyio.IncompleteRead:
-                await anyio.sleep(_GRACE)  # `watch` has more to say, if it has exited
-                raise ServerFault("it closed its output") from None
-            except ValueError:  # many servers print a banner, or log, among their messages
-                await anyio.lowlevel.checkpoint()
-                continue
-            await received.send(SessionMessage(message))
-
-    async def write() -> None:
-        assert process.stdin
-        async for each in to_send:
-            line = each.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n"
-            with contextlib.suppress(anyio.BrokenResourceError, OSError):  # `watch` reports it
-                await process.stdin.send(line.encode())
-
-    async def watch() -> None:
-        assert process.stderr
-        async for chunk in process.stderr:
-            stderr[:] = (stderr + chunk)[-_KEPT_STDERR:]
-        raise ServerFault(f"it exited with status {await process.wait()}")
-
     try:
         with received, incoming, outgoing, to_send:
             async with anyio.create_task_group() as tasks:
-                for job in (read, write, watch):
-                    tasks.start_soon(job)
+                tasks.start_soon(_read_messages, process, received)
+                tasks.start_soon(_write_messages, process, to_send)
+                tasks.start_soon(_watch_for_exit, process, stderr)
                 yield incoming, outgoing
                 tasks.cancel_scope.cancel()
     finally:
         with anyio.CancelScope(shield=True):
-            await _stop(process)
+            await _stop_process(process)
 
 
-async def _stop(process: Process) -> None:
-    """Close its input, as the protocol asks, then end it and whatever it has started."""
+async def _start_process(server: McpServer) -> Process:
+    command = server.command or ""
+    program = os.path.expanduser(command)  # noqa: PTH111 (Path would drop a leading ./)
+    # Without a PATH neither the command nor the interpreter of a script would be found.
+    environment = {"PATH": os.environ.get("PATH", os.defpath), **server.env}
+    try:
+        return await anyio.open_process(
+            [program, *server.args], env=environment, start_new_session=True
+        )
+    except OSError as error:
+        raise ServerFault(
+            tr(
+                "its command `{command}` cannot run ({cause})",
+                command=redact(command, server),
+                cause=error.strerror,
+            )
+        ) from None
+
+
+async def _read_messages(
+    process: Process, received: ObjectSendStream[SessionMessage | Exception]
+) -> None:
+    assert process.stdout
+    lines = BufferedByteReceiveStream(process.stdout)
+    while True:
+        try:
+            line = await lines.receive_until(b"\n", MAX_MESSAGE_BYTES)
+        except anyio.DelimiterNotFound:
+            raise ServerFault(_TOO_LARGE) from None
+        except anyio.IncompleteRead:
+            await anyio.sleep(_GRACE_SECONDS)  # if it has exited, `_watch_for_exit` says more
+            raise ServerFault(tr("it closed its output")) from None
+        try:
+            message = types.jsonrpc_message_adapter.validate_json(line.decode(errors="replace"))
+        except ValueError:  # many servers print a banner, or log, among their messages
+            await anyio.lowlevel.checkpoint()
+            continue
+        await received.send(SessionMessage(message))
+
+
+async def _write_messages(process: Process, to_send: ObjectReceiveStream[SessionMessage]) -> None:
     assert process.stdin
-    with anyio.move_on_after(_GRACE), contextlib.suppress(OSError):
+    async for outgoing in to_send:
+        line = outgoing.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n"
+        with contextlib.suppress(anyio.BrokenResourceError, OSError):  # `_watch_for_exit` reports
+            await process.stdin.send(line.encode())
+
+
+async def _watch_for_exit(process: Process, stderr: bytearray) -> None:
+    assert process.stderr
+    async for chunk in process.stderr:
+        stderr[:] = (stderr + chunk)[-_KEPT_STDERR_BYTES:]
+    status = await process.wait()
+    raise ServerFault(tr("it exited with status {status}", status=status))
+
+
+async def _stop_process(process: Process) -> None:
+    """Close a process's input, as the protocol asks, then end it and whatever it has started."""
+    assert process.stdin
+    with anyio.move_on_after(_GRACE_SECONDS), contextlib.suppress(OSError):
         await process.stdin.aclose()
-    for ending in (signal.SIGTERM, signal.SIGKILL):
-        with anyio.move_on_after(_GRACE):
+    for stop_signal in (signal.SIGTERM, signal.SIGKILL):
+        with anyio.move_on_after(_GRACE_SECONDS):
             await process.wait()
         with contextlib.suppress(ProcessLookupError, PermissionError):  # gone already
-            os.killpg(process.pid, ending)
-    with anyio.move_on_after(_GRACE):
+            os.killpg(process.pid, stop_signal)
+    with anyio.move_on_after(_GRACE_SECONDS):
         await process.aclose()
 
 
 @contextlib.asynccontextmanager
 async def over_http(server: McpServer) -> AsyncIterator[TransportStreams]:
-    if not (server.url or "").lower().startswith(("http://", "https://")):
-        raise ServerFault("its `url` does not start with http:// or https://")
-    headers = httpx2.Headers(server.headers)
-    headers["Accept-Encoding"] = "identity"  # the limit is on the bytes received
-    client = await anyio.to_thread.run_sync(  # it reads the certificates
-        lambda: httpx2.AsyncClient(
-            headers=headers, timeout=server.timeout + 60, event_hooks={"response": [_inspect]}
-        )
-    )
+    """Talk to a server at its URL, by Streamable HTTP."""
+    url = server.url or ""
+    if not url.lower().startswith(("http://", "https://")):
+        raise ServerFault(tr("its `url` does not start with http:// or https://"))
+    client = await anyio.to_thread.run_sync(_make_http_client, server)  # it reads certificates
     transport = streamable_http_client(
-        server.url or "",
-        http_client=client,
-        max_sse_event_size=None,
-        keep_open_on_network_error=True,
+        url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
     )
     async with client, transport as streams:
         yield streams
 
 
-class _Refused(ServerFault, httpx2.RequestError):
-    """As a RequestError it fails one request, and leaves the others running."""
+def _make_http_client(server: McpServer) -> httpx2.AsyncClient:
+    headers = httpx2.Headers(server.headers)
+    headers["Accept-Encoding"] = "identity"  # the limit is on the bytes received
+    return httpx2.AsyncClient(
+        headers=headers,
+        timeout=server.timeout + _HTTP_MARGIN_SECONDS,
+        event_hooks={"response": [_check_response]},
+    )
 
 
-async def _inspect(response: httpx2.Response) -> None:
-    if response.status_code in (401, 403):
-        raise _Refused(f"it answered {response.status_code}, so check its `headers`")
+class _BadResponse(ServerFault, httpx2.RequestError):
+    """Being a RequestError, this fails one request and leaves the others running."""
+
+
+async def _check_response(response: httpx2.Response) -> None:
+    status = response.status_code
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        raise _BadResponse(tr("it answered {status}, so check its `headers`", status=status))
     if response.headers.get("Content-Encoding", "identity") != "identity":
-        raise _Refused("it compressed an answer, though asked not to")
+        raise _BadResponse(tr("it compressed an answer, though asked not to"))
     assert isinstance(response.stream, httpx2.AsyncByteStream)
-    response.stream = _Limited(response.stream)
+    response.stream = _LimitedStream(response.stream)
 
 
-class _Limited(httpx2.AsyncByteStream):
+class _LimitedStream(httpx2.AsyncByteStream):
+    """A response's body, which fails once it has grown too large."""
+
     def __init__(self, stream: httpx2.AsyncByteStream) -> None:
         self._stream = stream
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_MESSAGE:
-                raise _Refused(_TOO_LARGE)
+            size += len(chunk)
+            if size > MAX_MESSAGE_BYTES:
+                raise _BadResponse(_TOO_LARGE)
             yield chunk
 
     async def aclose(self) -> None:

@@ -10,8 +10,9 @@ import pytest
 import uvicorn
 from mcp.server.mcpserver import MCPServer
 
-from agent_core.mcp import connection, transports
+from agent_core.mcp import connection, link, transports
 from agent_core.tools.base import ToolError
+from common.backoff import Backoff
 from tests.agent_core.mcp import unruly
 from tests.fakes.loopback import serving, until
 
@@ -20,7 +21,7 @@ KEY = {"Authorization": "Bearer sesame-1234"}
 
 @pytest.fixture(autouse=True)
 def brief_grace(monkeypatch):
-    monkeypatch.setattr(transports, "_GRACE", 0.2)
+    monkeypatch.setattr(transports, "_GRACE_SECONDS", 0.2)
 
 
 @pytest.fixture
@@ -39,11 +40,12 @@ def gone(pid):
 
 async def time_out(servers, tool):
     """Only this call gets the short limit, so that a busy machine cannot fail the others."""
-    [link] = servers._connections
-    patient, link.settings = link.settings, link.settings.model_copy(update={"timeout": 0.2})
+    [server] = servers._connections
+    patient = server.settings
+    server.settings = patient.model_copy(update={"timeout": 0.2})
     with pytest.raises(ToolError, match=r"did not answer within 0\.2 s.*may have run"):
         await servers.use(tool)
-    link.settings = patient
+    server.settings = patient
 
 
 def test_the_library_is_not_imported_without_a_server():
@@ -114,7 +116,7 @@ async def test_servers_that_cannot_start_are_problems_and_the_rest_work(connect,
 
 
 async def test_a_silent_server_does_not_hold_up_the_start(connect, monkeypatch):
-    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(link, "CONNECT_SECONDS", 0.2)
     servers = await connect(command="sleep", args=["600"])
     assert "did not answer within 0.2 s" in servers.problems()["s"]
     assert not [each for each in psutil.Process().children() if each.name() == "sleep"]
@@ -167,7 +169,11 @@ async def test_a_frozen_process_is_killed_and_replaced(connect, monkeypatch):
     assert gone(before["pid"])
 
 
-async def test_a_server_that_stays_down_is_not_started_for_every_call(connect, tmp_path):
+async def test_a_server_that_stays_down_is_not_started_for_every_call(
+    connect, tmp_path, monkeypatch
+):
+    backoff = Backoff(first=60, longest=60)
+    monkeypatch.setattr(connection, "BACKGROUND_BACKOFF", backoff)
     script = tmp_path / "server.py"
     script.symlink_to(unruly.__file__)
     servers = await connect(args=["-S", str(script)])
@@ -179,8 +185,28 @@ async def test_a_server_that_stays_down_is_not_started_for_every_call(connect, t
     script.symlink_to(unruly.__file__)
     with pytest.raises(ToolError, match="did not run"):
         await servers.state()
-    servers._connections[0]._retry_at -= connection.RETRY_SECONDS
+    servers._connections[0]._retry_at -= backoff.longest
     assert (await servers.state())["calls"] == []
+
+
+async def test_the_wait_grows_with_each_failure_and_starts_again_after_a_success(
+    connect, tmp_path, monkeypatch
+):
+    failures = []
+    monkeypatch.setattr(Backoff, "delay", lambda _, count: failures.append(count) or 0)
+    script = tmp_path / "server.py"
+    script.symlink_to(unruly.__file__)
+    servers = await connect(args=["-S", str(script)])
+    for attempts in (2, 1):
+        script.unlink()
+        with pytest.raises(ToolError, match="may have run"):
+            await servers.use("die")
+        for _ in range(attempts):
+            with pytest.raises(ToolError, match="did not run"):
+                await servers.state()
+        script.symlink_to(unruly.__file__)
+        await servers.state()
+    assert failures == [1, 2, 1]
 
 
 async def test_closing_ends_calls_the_server_and_what_it_started(connect):

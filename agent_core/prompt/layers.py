@@ -11,7 +11,7 @@ from agent_core.audience import Place
 from agent_core.home import place_folder
 from agent_core.notes import entries
 from agent_core.settings import AgentSettings
-from agent_core.skills.folders import Skill
+from agent_core.skills.types import Skill
 from agent_core.tags import escape_tags, tag
 from common import files
 

@@ -1,155 +1,163 @@
-"""The skills as one audience may read and change them."""
+"""The skills as one audience may read and change them.
+
+A change is recorded in one transaction and written to the folder in the next. So a crash never
+leaves words in a skill that the archive cannot trace to their author, and a call that resumes
+finishes what it began.
+"""
 
 import asyncio
 import logging
-from typing import Literal
+from pathlib import Path
 
-from pydantic import BaseModel
-
+from agent_core.archive import skill_writes
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from agent_core.permit import WritePermit, WriteRefused
-from agent_core.skills import document, folders
-from agent_core.skills.folders import MAIN, Files, Skill
-from agent_core.skills.history import History
-from agent_core.skills.library import SkillError, Skills, named
+from agent_core.skills import changes, contents, document, folders
+from agent_core.skills.changes import SkillChange
+from agent_core.skills.library import Skills, find_by_name
+from agent_core.skills.types import Files, Skill, SkillError
 from agent_core.text import as_saved
 
 log = logging.getLogger(__name__)
 
 MAX_SKILLS = 40  # for each place; every description is paid for in its prompts
 MAX_PLACE_BYTES = 10 * 2**20
+_MAX_SHOWN_CHARACTERS = 200_000
 _MAX_LISTED_FILES = 100
 
 
-class ManageArguments(BaseModel):
-    action: Literal["create", "edit", "patch", "delete", "write_file", "remove_file"]
-    name: str
-    content: str = ""
-    old_string: str = ""
-    new_string: str = ""
-    replace_all: bool = False
-    file_path: str = ""
-    file_content: str = ""
-
-
 class SkillsView:
+    """Everybody's skills, to read, and those of an audience's own places, to read and change.
+
+    The methods that are not coroutines block on the disk.
+    """
+
     def __init__(self, archive: Database, skills: Skills, audience: Audience) -> None:
         self._archive = archive
         self._skills = skills
         self._audience = audience
 
     def shared(self) -> list[Skill]:
+        """Return everybody's skills."""
         return self._skills.shared()
 
     def local(self) -> list[Skill]:
+        """Return the skills that were learned in the audience's own places."""
         return self._skills.local(self._audience)
 
     def usable(self) -> list[Skill]:
+        """Return everybody's skills and the audience's own, which win where a name is in both."""
         return self._skills.usable(self._audience)
 
-    def read(self, name: str, file_path: str) -> str:
-        skill = named(self._skills.usable(self._audience), name)
+    def read_instructions(self, name: str) -> str:
+        """Return a skill's SKILL.md, followed by the paths of its support files.
+
+        Raises:
+            SkillError: There is no such skill, or it cannot be read.
+        """
+        folder = self._find(name).folder
+        text = _shorten(folders.read(folder, folders.MAIN))
+        support_files = [path for path in folders.list_files(folder) if path != folders.MAIN]
+        if not support_files:
+            return text
+        return as_saved(f"{text}\n\nFiles: {', '.join(support_files[:_MAX_LISTED_FILES])}")
+
+    def read_file(self, name: str, path: str) -> str:
+        """Return the text of one of a skill's files.
+
+        Raises:
+            SkillError: There is no such skill or file, or it cannot be read.
+        """
+        return _shorten(folders.read(self._find(name).folder, path))
+
+    async def change(self, change: SkillChange, permit: WritePermit, *, admin: bool) -> None:
+        """Create, change or delete one of this place's skills.
+
+        Args:
+            admin: The speaker may delete a group's skill that somebody else made.
+
+        Raises:
+            WriteRefused: Nothing was changed, and the message says why.
+        """
+        # Shielded, so that /stop cannot fall between the record and the files.
+        await asyncio.shield(self._record_and_write(change, permit, admin=admin))
+
+    def _find(self, name: str) -> Skill:
+        skill = find_by_name(self.usable(), name)
         if skill is None:
             raise SkillError("There is no skill of that name. skills_list has the names.")
-        text = folders.read(skill.folder, file_path or MAIN)
-        if len(text) > (limit := document.MAX_CHARACTERS * 2):
-            text = f"{text[:limit]}\n[Cut at {limit:,} of {len(text):,} characters.]"
-        if file_path:
-            return text or "The file is empty."
-        others = [path for path in folders.listing(skill.folder) if path != MAIN]
-        return (
-            as_saved(f"{text}\n\nFiles: {', '.join(others[:_MAX_LISTED_FILES])}")
-            if others
-            else text
-        )
+        return skill
 
-    async def change(self, arguments: ManageArguments, permit: WritePermit, admin: bool) -> str:
-        # Shielded, so that /stop cannot fall between the record and the files.
-        return await asyncio.shield(self._write(arguments, permit, admin))
-
-    async def _write(self, arguments: ManageArguments, permit: WritePermit, admin: bool) -> str:
+    async def _record_and_write(
+        self, change: SkillChange, permit: WritePermit, *, admin: bool
+    ) -> None:
         try:
-            await self._archive.write(self._record, arguments, permit, admin)
+            await self._archive.write(self._record, change, permit, admin=admin)
         except SkillError as error:
             raise WriteRefused(as_saved(str(error))) from None
         except OSError as error:
             log.warning("A skill of %s could not be read: %s", self._audience.place, error.strerror)
-        place = self._audience.place
-        if not await self._archive.write(lambda tx: self._skills.history(tx, place).has(permit)):
+        if not await self._archive.write(self._write_files, permit.call_id):
             raise WriteRefused("The skill could not be saved. The operator's log says why.")
-        return "Removed." if arguments.action in ("delete", "remove_file") else "Saved."
 
-    def _record(self, tx: Tx, arguments: ManageArguments, permit: WritePermit, admin: bool) -> None:
+    def _record(self, tx: Tx, change: SkillChange, permit: WritePermit, *, admin: bool) -> None:
         permit.check_place_edit(tx)
-        history = self._skills.history(tx, self._audience.place)
-        if history.has(permit):
+        history = self._skills.history_for_update(tx, self._audience.place)
+        if skill_writes.has_call(tx, permit.call_id):
             return
-        folder = history.root / self._folder_name(history, arguments, permit, admin)
+        if change.action == "create":
+            folder = self._new_folder(change.name)
+        else:
+            folder = self._existing_folder(tx, change, admin=admin)
         before = folders.snapshot(folder)
-        after = {} if arguments.action == "delete" else _changed(folder.name, before, arguments)
-        for path, _ in after.items() - before.items():
+        after = changes.apply(change, folder.name, before)
+        for path in contents.changed_files(before, after):
             folders.check_writable(folder, path)
-        growth = sum(map(len, after.values())) - sum(map(len, before.values()))
-        if growth > 0 or len(after) > len(before):
-            folders.check_size([len(raw) for raw in after.values()])
-            used = sum(file.stat().st_size for file in folders.listing(history.root).values())
-            if used + growth > MAX_PLACE_BYTES:
-                raise SkillError("This chat's skills may take 10 MiB in all. Delete some first.")
-        history.record(permit, self._audience.account, folder.name, before, after)
+        _check_room(history.root, before=before, after=after)
+        history.record(permit, self._audience.account, folder.name, before=before, after=after)
 
-    def _folder_name(
-        self, history: History, arguments: ManageArguments, permit: WritePermit, admin: bool
-    ) -> str:
-        """The folder to change, if this speaker may."""
-        name, audience = arguments.name, self._audience
-        if arguments.action == "create":
-            document.check_name(name)
-            if named(self._skills.usable(audience), name) or (history.root / name).exists():
-                raise SkillError("A skill has that name already. Mend it, or choose another name.")
-            if history.root.is_symlink():
-                raise SkillError("This chat's skills folder is a link, so it cannot be changed.")
-            if len(folders.discover(history.root, depth=1)) >= MAX_SKILLS:
-                raise SkillError(f"A chat may have {MAX_SKILLS} skills. Merge or delete some.")
-            return name
-        place, skill = self._skills.locate(audience, name)
-        if place != audience.place:
+    def _write_files(self, tx: Tx, call_id: str) -> bool:
+        """Put a recorded change on the disk, and say whether it got there."""
+        self._skills.history(tx, self._audience.place).save_pending()
+        return skill_writes.has_call(tx, call_id)
+
+    def _new_folder(self, name: str) -> Path:
+        """Return the folder for a new skill, if this place may have one of that name."""
+        document.check_name(name)
+        root = self._skills.root_of(self._audience.place)
+        if find_by_name(self.usable(), name) or (root / name).exists():
+            raise SkillError("A skill has that name already. Mend it, or choose another name.")
+        if root.is_symlink():
+            raise SkillError("This chat's skills folder is a link, so it cannot be changed.")
+        if len(folders.discover(root, depth=1)) >= MAX_SKILLS:
+            raise SkillError(f"A chat may have {MAX_SKILLS} skills. Merge or delete some.")
+        return root / name
+
+    def _existing_folder(self, tx: Tx, change: SkillChange, *, admin: bool) -> Path:
+        """Return the folder of the skill to change, if the speaker may change it so."""
+        found = self._skills.find_local(self._audience, change.name)
+        if found.place != self._audience.place:
             raise SkillError("That skill was learned in a linked account's chat. Change it there.")
-        if arguments.action == "delete":
-            self._skills.owned(history.tx, audience, name, admin=admin)
-        return skill.folder.name
+        if change.action == "delete":
+            found = self._skills.find_owned(tx, self._audience, change.name, admin=admin)
+        return found.skill.folder
 
 
-def _changed(name: str, before: Files, arguments: ManageArguments) -> Files:
-    whole = arguments.action in ("create", "edit")
-    path = MAIN if whole else folders.relative(arguments.file_path or MAIN)
-    path = next((known for known in before if known.lower() == path.lower()), path)
-    if path == MAIN and arguments.action in ("write_file", "remove_file"):
-        raise SkillError(f"Give the file_path of a support file. Use edit or delete for {MAIN}.")
-    if path not in before and arguments.action in ("patch", "remove_file"):
-        raise SkillError(f"The skill has no file {path}.")
-    if arguments.action == "remove_file":
-        return {other: raw for other, raw in before.items() if other != path}
-    if arguments.action == "patch":
-        text = _patched(folders.as_text(before[path]) or "", arguments)
-    elif not (text := as_saved(arguments.content if whole else arguments.file_content)):
-        raise SkillError(f"Give {'content' if whole else 'file_content'}.")
-    content = as_saved(document.conform(name, text) if path == MAIN else text).encode()
-    if len(content) > folders.MAX_FILE_BYTES:
-        raise SkillError("A file may have 1 MiB at most.")
-    return before | {path: content}
+def _shorten(text: str) -> str:
+    limit = _MAX_SHOWN_CHARACTERS
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n[Cut at {limit:,} of {len(text):,} characters.]"
 
 
-def _patched(text: str, arguments: ManageArguments) -> str:
-    old, new = as_saved(arguments.old_string), as_saved(arguments.new_string)
-    if "new_string" not in arguments.model_fields_set:
-        raise SkillError("Give new_string, which may be empty.")
-    count = text.count(old) if old else 0
-    if count == 0:
-        raise SkillError("old_string is not in the file. Read it with skill_view and copy exactly.")
-    if count > 1 and not arguments.replace_all:
-        raise SkillError(f"old_string is there {count} times. Give more of it, or replace_all.")
-    if count * (len(new) - len(old)) > folders.MAX_FILE_BYTES:
-        raise SkillError("A file may have 1 MiB at most.")
-    return text.replace(old, new)
+def _check_room(root: Path, *, before: Files, after: Files) -> None:
+    """Refuse a change that grows a skill or its place past a limit. One may always shrink."""
+    growth = folders.total_size(after) - folders.total_size(before)
+    if growth <= 0 and len(after) <= len(before):
+        return
+    folders.check_size(after)
+    used = sum(file.stat().st_size for file in folders.list_files(root).values())
+    if used + growth > MAX_PLACE_BYTES:
+        raise SkillError("This chat's skills may take 10 MiB in all. Delete some first.")

@@ -4,11 +4,12 @@ import asyncio
 
 from pydantic import BaseModel
 
-from agent_core.skills.library import SkillError
-from agent_core.skills.view import ManageArguments
+from agent_core.skills.changes import Action, SkillChange
+from agent_core.skills.types import Skill, SkillError
 from agent_core.tags import escape_tags
 from agent_core.text import as_saved
 from agent_core.tools.base import Tool, ToolCall, ToolError, TypedTool
+from common.i18n import tr
 
 
 class ListArguments(BaseModel):
@@ -20,52 +21,91 @@ class ViewArguments(BaseModel):
     file_path: str = ""
 
 
-class ListTool(TypedTool[ListArguments]):
+class ManageArguments(BaseModel):
+    action: Action
+    name: str
+    content: str = ""
+    old_string: str = ""
+    new_string: str = ""
+    replace_all: bool = False
+    file_path: str = ""
+    file_content: str = ""
+
+
+class ListSkillsTool(TypedTool[ListArguments]):
+    """Lists the skills in a category, or all of them if no skill is in it."""
+
     name = "skills_list"
     description = "List skills and their descriptions."
-    activity = "Looking through skills"
+    activity = tr("Looking through skills")
     arguments_model = ListArguments
     writes = False
 
     async def use(self, arguments: ListArguments, call: ToolCall) -> str:
-        found = await asyncio.to_thread(call.memory.skills.usable)
-        chosen = [skill for skill in found if skill.folder.parent.name == arguments.category]
-        lines = (f"{s.name}: {' '.join(s.description.split())}" for s in chosen or found)
-        return escape_tags("\n".join(lines)) or "There are no skills yet."
+        skills = await asyncio.to_thread(call.memory.skills.usable)
+        if not skills:
+            return "There are no skills yet."
+        in_category = [skill for skill in skills if skill.folder.parent.name == arguments.category]
+        return escape_tags("\n".join(map(_describe, in_category or skills)))
 
 
-class ViewTool(TypedTool[ViewArguments]):
+class ViewSkillTool(TypedTool[ViewArguments]):
+    """Reads a skill's instructions, or one of its support files."""
+
     name = "skill_view"
     description = "Read a skill before a task that it fits, or one of its files."
-    activity = "Reading a skill"
+    activity = tr("Reading a skill")
     arguments_model = ViewArguments
     writes = False
 
     async def use(self, arguments: ViewArguments, call: ToolCall) -> str:
+        skills = call.memory.skills
         try:
-            return escape_tags(
-                await asyncio.to_thread(
-                    call.memory.skills.read, arguments.name, arguments.file_path
+            if arguments.file_path:
+                text = await asyncio.to_thread(
+                    skills.read_file, arguments.name, arguments.file_path
                 )
-            )
+            else:
+                text = await asyncio.to_thread(skills.read_instructions, arguments.name)
         except SkillError as error:
             raise ToolError(escape_tags(as_saved(str(error)))) from None
+        return escape_tags(text) or "The file is empty."
 
 
-class ManageTool(TypedTool[ManageArguments]):
+class ManageSkillTool(TypedTool[ManageArguments]):
+    """Creates, changes or deletes one of this chat's skills."""
+
     name = "skill_manage"
     description = (
         "Save or mend a reusable procedure for this chat. create and edit take content: a whole"
         " SKILL.md, with name (lower-case, hyphens) and description (when to use it) in YAML front"
         " matter, then the steps. patch swaps old_string for new_string, in file_path if given."
     )
-    activity = "Saving a skill"
+    activity = tr("Saving a skill")
     arguments_model = ManageArguments
     writes = True
 
     async def use(self, arguments: ManageArguments, call: ToolCall) -> str:
-        return await call.memory.skills.change(arguments, call.permit, call.speaker_is_admin)
+        has_new_string = "new_string" in arguments.model_fields_set
+        change = SkillChange(
+            action=arguments.action,
+            name=arguments.name,
+            content=arguments.content,
+            file_path=arguments.file_path,
+            file_content=arguments.file_content,
+            old_string=arguments.old_string,
+            new_string=arguments.new_string if has_new_string else None,
+            replace_all=arguments.replace_all,
+        )
+        await call.memory.skills.change(change, call.permit, admin=call.speaker_is_admin)
+        return "Removed." if change.action in ("delete", "remove_file") else "Saved."
 
 
 def skill_tools() -> list[Tool]:
-    return [ListTool(), ViewTool(), ManageTool()]
+    """Return the three tools, in the order that a request lists them."""
+    return [ListSkillsTool(), ViewSkillTool(), ManageSkillTool()]
+
+
+def _describe(skill: Skill) -> str:
+    one_line = " ".join(skill.description.split())
+    return f"{skill.name}: {one_line}"

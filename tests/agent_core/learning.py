@@ -7,6 +7,7 @@ from agent_core.audience import Audience, Place
 from agent_core.home import place_folder
 from agent_core.notes.store import Notes
 from agent_core.skills.library import Skills
+from agent_core.skills.offers import SkillOffers
 from agent_core.tools.memory import MemoryTool
 from agent_core.tools.skills import skill_tools
 from tests.agent_core.calling import tool_call
@@ -35,8 +36,11 @@ def skill_text(body="Cut above a bud.", name="roses"):
 
 class Learner:
     def __init__(self, archive, home):
-        self.archive, self.home = archive, home
-        self.notes, self.skills = Notes(home), Skills(home)
+        self.archive = archive
+        self.home = home
+        self.notes = Notes(home)
+        self.skills = Skills(home)
+        self.offers = SkillOffers(self.skills)
         tools = [MemoryTool(), *skill_tools()]
         self.tools = {tool.name: tool for tool in tools}
         self._numbers = itertools.count()
@@ -77,6 +81,9 @@ class Learner:
 
     async def patch(self, who, old, new, **more):
         return await self.manage(who, "patch", old_string=old, new_string=new, **more)
+
+    async def offer(self, who, name="roses"):
+        return await self.archive.write(self.offers.offer, who, name, admin=False)
 
     async def view(self, who, name="roses", **more):
         return await self.use("skill_view", who, name=name, **more)

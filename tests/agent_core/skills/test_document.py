@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from agent_core.skills import document, folders
-from agent_core.skills.document import SkillError
+from agent_core.skills.types import SkillError
 
 REAL = Path(__file__).parents[4] / "shared/data/skills"
 BODY = "# Steps\n\nPack.\n\n---\n\nGo to the café."
@@ -83,7 +83,7 @@ def test_published_skills_read_as_the_formats_own_reader_has_them():
     for skill in found:
         expected = skills_ref.read_properties(skill.folder)
         assert (skill.name, skill.description) == (expected.name, expected.description)
-        assert all(folders.read(skill.folder, path) for path in folders.listing(skill.folder))
+        assert all(folders.read(skill.folder, path) for path in folders.list_files(skill.folder))
 
 
 PIECES = st.sampled_from([*"aé日 :#-\"'\\[]{}&*!|>%@\t\x85\u2028\x1b🌿", "---", "no", "\n  "])

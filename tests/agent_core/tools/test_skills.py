@@ -3,7 +3,7 @@ import json
 import pytest
 import skills_ref
 
-from agent_core.skills import folders, view
+from agent_core.skills import folders, removal, view
 from agent_core.tools.base import Rights, ToolError
 from common import files
 from tests.agent_core.learning import (
@@ -76,6 +76,45 @@ async def test_a_bad_change_is_refused_with_advice(bot, arguments, advice):
     assert folders.snapshot(bot.path(MIRA, "skills")) == {"roses/SKILL.md": skill_text().encode()}
 
 
+@pytest.mark.parametrize(
+    "text", ["é", "Größe", "😀", "~{abcd~}", "+AGE-+AGEAYgBj- x", "\x1b$B red \x1b(B", "x\ufeff"]
+)
+async def test_odd_text_reads_back_as_it_was_saved(bot, text):
+    await bot.learn(MIRA)
+    await bot.manage(MIRA, "write_file", file_path="odd.txt", file_content=text)
+    assert await bot.view(MIRA, file_path="odd.txt") == text
+
+
+@pytest.mark.parametrize("text", ["a\x01\x02b", "GIF89a is a format", "%PDF-1.4 is another"])
+async def test_text_that_would_not_read_back_is_refused(bot, text):
+    await bot.learn(MIRA)
+    await bot.manage(MIRA, "write_file", file_path="odd.txt", file_content="plain")
+    with pytest.raises(ToolError, match="would not read back"):
+        await bot.manage(MIRA, "write_file", file_path="odd.txt", file_content=text)
+    with pytest.raises(ToolError, match="would not read back"):
+        await bot.patch(MIRA, "plain", text, file_path="odd.txt")
+    assert await bot.view(MIRA, file_path="odd.txt") == "plain"
+
+
+@pytest.mark.parametrize("binary", [b"\x89PNG\r\n\x1a\n\0\0key", b"key\xe9\xf1\r\xfc\xa7"])
+async def test_a_binary_file_is_never_garbled(bot, binary):
+    await bot.learn(MIRA)
+    file = bot.path(MIRA, "skills/roses/data.bin")
+    file.write_bytes(binary)
+    with pytest.raises(ToolError, match="could garble"):
+        await bot.patch(MIRA, "key", "lock", file_path="data.bin")
+    await bot.patch(MIRA, "bud", "leaf")
+    await bot.manage(MIRA, "delete", turn="deletion")
+    await bot.archive.write(removal.revert_turn, bot.skills, MIRA.place, "deletion")
+    assert file.read_bytes() == binary
+
+
+async def test_a_skill_saved_by_hand_in_another_encoding_can_be_patched(bot):
+    bot.path(MIRA, "skills/roses/SKILL.md").write_bytes(skill_text("Café bud").encode("utf-16"))
+    await bot.patch(MIRA, "bud", "leaf")
+    assert await bot.view(MIRA) == skill_text("Café leaf")
+
+
 async def test_a_place_has_room_for_so_much(bot, monkeypatch):
     monkeypatch.setattr(view, "MAX_SKILLS", 1)
     monkeypatch.setattr(view, "MAX_PLACE_BYTES", 200)
@@ -117,7 +156,7 @@ async def test_a_linked_folder_gives_no_way_into_another_place(bot):
         assert bot.names(who) == []
         with pytest.raises(ToolError):
             await bot.learn(who, "changed")
-        await bot.archive.write(bot.skills.erase_place, who.place)
+        await bot.archive.write(removal.erase_place, bot.skills, who.place)
     assert await bot.view(MIRA) == skill_text()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from adapters.messages import Command
-from agent_core.skills.library import SkillError
+from agent_core.skills.types import SkillError
 from common.i18n import error_text, tr
 from gateway.access.actor import Actor, Role
 from gateway.access.errors import Refusal

@@ -1,6 +1,6 @@
 """/skills."""
 
-from agent_core.skills.folders import Skill
+from agent_core.skills.types import Skill
 from common.i18n import tr
 from gateway.access.errors import Refusal
 from gateway.commands.context import CommandContext

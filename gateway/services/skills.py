@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agent_core.archive.database import Database
-from agent_core.skills.folders import Skill
-from agent_core.skills.library import Offer, Skills
+from agent_core.skills.library import Skills
+from agent_core.skills.offers import Offer, SkillOffers
+from agent_core.skills.types import Skill
 from common.i18n import join, tr
 from common.names import quote_name
 from gateway.access.actor import Actor, Role
@@ -34,6 +35,10 @@ class SkillService:
     alerts: Alerts
     cleanup: Cleanup
 
+    @property
+    def _offers(self) -> SkillOffers:
+        return SkillOffers(self.skills)
+
     async def list_all(self, actor: Actor) -> SkillListing:
         """Return everybody's skills, and those of the actor's chat."""
         return SkillListing(
@@ -53,7 +58,7 @@ class SkillService:
     async def offer(self, actor: Actor, name: str) -> None:
         """Offer one of the chat's skills to everybody, and tell the admins."""
         offer_id = await self.archive.write_fenced(
-            actor.fence, self.skills.offer, actor.audience, name, admin=actor.is_admin
+            actor.fence, self._offers.offer, actor.audience, name, admin=actor.is_admin
         )
         news = tr(
             "`{account}` offers the skill {name}, id `{id}`.",
@@ -66,18 +71,18 @@ class SkillService:
 
     async def waiting_offers(self, actor: Actor) -> list[Offer]:
         actor.require(Role.ADMIN)
-        return await self.archive.read(self.skills.offers)
+        return await self.archive.read(self._offers.waiting)
 
     async def read_offer(self, actor: Actor, offer_id: str) -> str:
         """Return the text of all the files of an offer."""
         actor.require(Role.ADMIN)
-        return await self.archive.read(self.skills.offered_text, offer_id)
+        return await self.archive.read(self._offers.offered_text, offer_id)
 
     async def accept(self, actor: Actor, offer_id: str) -> None:
         """Make an offered skill everybody's."""
         actor.require(Role.ADMIN)
-        await self.archive.write_fenced(actor.fence, self.skills.accept, offer_id)
+        await self.archive.write_fenced(actor.fence, self._offers.accept, offer_id)
 
     async def decline(self, actor: Actor, offer_id: str) -> None:
         actor.require(Role.ADMIN)
-        await self.archive.write_fenced(actor.fence, self.skills.decline, offer_id)
+        await self.archive.write_fenced(actor.fence, self._offers.decline, offer_id)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_core.archive.database import Database
-from agent_core.skills.library import SkillError
+from agent_core.skills.types import SkillError
 from common import files
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home

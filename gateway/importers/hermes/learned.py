@@ -13,7 +13,8 @@ from agent_core.audience import Place
 from agent_core.notes import entries as notes
 from agent_core.notes.store import Notes
 from agent_core.skills import document, folders
-from agent_core.skills.library import SkillError, Skills, named
+from agent_core.skills.library import Skills, find_by_name
+from agent_core.skills.types import Files, SkillError
 from common import files
 from common.ids import AccountId, ConversationId, SessionId
 from gateway.importers.hermes.move import Move, digest, remember
@@ -61,7 +62,7 @@ async def bring_skills(move: Move) -> None:
     bundled = {line.strip().partition(":")[2] for line in manifest}
     disabled = listed(dig(move.source.config, "skills", "disabled"))
     found, present = folders.discover(root), Skills(move.home.path).shared()
-    for main in folders.mains(root):
+    for main in folders.find_main_files(root):
         if all(skill.folder != main.parent for skill in found):
             reason = "These lack front matter or a description, or repeat another skill's name"
             move.leave(str(main.relative_to(move.source.path)), reason)
@@ -78,7 +79,7 @@ async def bring_skills(move: Move) -> None:
             move.leave(thing, "These came with Hermes, unchanged, and are written for its tools")
         else:
             content = _content(move, skill.folder)
-            twin = named(present, skill.name)
+            twin = find_by_name(present, skill.name)
             # The same files there were left by a run that was cut short.
             clashes = not folders.snapshot(target).items() <= content.items()
             if clashes or (twin and twin.folder != target):
@@ -95,10 +96,10 @@ async def bring_skills(move: Move) -> None:
         )
 
 
-def _content(move: Move, folder: Path) -> folders.Files:
+def _content(move: Move, folder: Path) -> Files:
     wanted = {
         path: file
-        for path, file in folders.listing(folder).items()
+        for path, file in folders.list_files(folder).items()
         if file.stat().st_size <= folders.MAX_FILE_BYTES
     }
     for file in sorted(set(folder.rglob("*")) - set(wanted.values())):

@@ -1,40 +1,67 @@
-"""Which of the home's files belong to the bot, and so to its backup."""
+"""Decides which of a home's files belong to the bot, and so go into its backup."""
 
+import time
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-NAME = "rapport-{}.zip"
-_NOT_THE_BOTS = (
-    *("archive.db", "archive.db-*"),  # saved as tables
-    *("profiles", "backups", NAME.format("*")),
-    *("redis", "*.lock", "chat.log*", ".draft-*", ".restoring"),  # work under way
-    *(".cache", ".local", ".npm", "lost+found"),  # a service's home is also its user's, or a disk
+DRAFT_PREFIX = ".draft-"  # of a file that is still being written
+STAGING_FOLDER = ".restoring"  # where a restore unpacks the backup
+
+_BACKUP_NAME = "rapport-{}.zip"
+_EXCLUDED_PATTERNS = (
+    # The archive is saved as tables.
+    "archive.db",
+    "archive.db-*",
+    # Other bots, and earlier backups.
+    "profiles",
+    "backups",
+    _BACKUP_NAME.format("*"),
+    # Work under way.
+    "redis",
+    "*.lock",
+    "chat.log*",
+    f"{DRAFT_PREFIX}*",
+    STAGING_FOLDER,
+    # A service's home is also its user's home, or the top of a disk.
+    ".cache",
+    ".local",
+    ".npm",
+    "lost+found",
 )
 
 
-def belongs(name: str) -> bool:
-    """For a name at the top of the home."""
-    return not any(fnmatch(name, pattern) for pattern in _NOT_THE_BOTS)
+def make_backup_name(profile: str) -> str:
+    """Return a file name for a backup made now. Later backups leave a file of this name out."""
+    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+    return _BACKUP_NAME.format(f"{profile}-{stamp}" if profile else stamp)
 
 
-def entries(home: Path) -> list[Path]:
-    return sorted(path for path in home.iterdir() if belongs(path.name))
+def is_included(name: str) -> bool:
+    """Say whether a file or folder of this name, at the top of a home, belongs to the bot."""
+    return not any(fnmatch(name, pattern) for pattern in _EXCLUDED_PATTERNS)
 
 
-def files(home: Path) -> Iterator[Path]:
-    """Links are followed, since a linked SOUL.md or skill is as much the bot's as any other."""
-    for entry in entries(home):
-        yield from _below(entry, {home.resolve(), *home.resolve().parents})
+def list_top_level(home: Path) -> list[Path]:
+    """Return the bot's files and folders at the top of a home."""
+    return sorted(path for path in home.iterdir() if is_included(path.name))
 
 
-def _below(path: Path, above: set[Path]) -> Iterator[Path]:
-    if path.is_file() and not path.name.startswith(".draft-"):
+def walk_files(home: Path) -> Iterator[Path]:
+    """Yield all the bot's files. Links are followed: a linked SOUL.md or skill is the bot's too."""
+    resolved = home.resolve()
+    for path in list_top_level(home):
+        yield from _walk(path, ancestors={resolved, *resolved.parents})
+
+
+def _walk(path: Path, ancestors: set[Path]) -> Iterator[Path]:
+    """Yield the files at or below a path. A link back to an ancestor would loop, and is skipped."""
+    if path.is_file() and not path.name.startswith(DRAFT_PREFIX):
         yield path
-    elif path.is_dir() and path.resolve() not in above:
+    elif path.is_dir() and path.resolve() not in ancestors:
         try:
             children = sorted(path.iterdir())
         except FileNotFoundError:  # the running bot removed it
             return
         for child in children:
-            yield from _below(child, above | {path.resolve()})
+            yield from _walk(child, ancestors | {path.resolve()})

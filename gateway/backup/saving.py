@@ -1,4 +1,4 @@
-"""Writing a backup. It takes no lock, so the bot goes on answering."""
+"""Writes a backup. This takes no lock, so the bot goes on answering meanwhile."""
 
 import os
 import time
@@ -6,43 +6,57 @@ import uuid
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from agent_core.archive import migrations
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
-from gateway.backup import MANIFEST, BackupError, Manifest, contents, tables
+from common.i18n import tr
+from gateway.backup import BackupError, contents, tables
+from gateway.backup.manifest import HOME_PREFIX, MANIFEST_MEMBER, Manifest, table_member
 from gateway.config.home import Home
 from gateway.config.reading import load_config
 from gateway.stores import open_archive
 
 
 async def save(home: Home, file: Path) -> Manifest:
-    """`file` appears whole or not at all."""
+    """Save a home and its archive to a new file, which appears whole or not at all.
+
+    Raises:
+        BackupError: There is no bot, or the file exists or cannot be written.
+    """
     url = load_config(home).database.url
-    if not url and not (home.path.is_dir() and _holds_something(home)):
-        raise BackupError(f"There is no bot in {home.path}. Check RAPPORT_HOME and --profile.")
+    if not url and _is_empty(home):
+        raise BackupError(
+            tr("There is no bot in {home}. Check RAPPORT_HOME and --profile.", home=home.path)
+        )
     if file.exists():
-        raise BackupError(f"{file} already exists. Name a new file, or a folder.")
+        raise BackupError(tr("{file} already exists. Name a new file, or a folder.", file=file))
     home.prepare()
     async with open_archive(home, url) as archive:
-        return await _write(archive, home, file)
+        return await _write_atomically(archive, home, file)
 
 
-async def _write(archive: Database, home: Home, file: Path) -> Manifest:
-    draft = file.with_name(f".draft-{uuid.uuid4().hex}")
+def _is_empty(home: Home) -> bool:
+    if not home.path.is_dir():
+        return True
+    return not home.archive_file.exists() and not contents.list_top_level(home.path)
+
+
+async def _write_atomically(archive: Database, home: Home, file: Path) -> Manifest:
+    draft = file.with_name(f"{contents.DRAFT_PREFIX}{uuid.uuid4().hex}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
-            with ZipFile(stream, "w", ZIP_DEFLATED, strict_timestamps=False) as backup:
-                manifest = await archive.read(_write_tables, backup)
-                manifest.files = _write_files(home.path, backup)
-                backup.writestr(MANIFEST, manifest.model_dump_json(indent=1))
-            stream.flush()
-            os.fsync(stream.fileno())
+        manifest = await _write_zip(archive, home, draft)
         draft.rename(file)
     except OSError as error:
-        cause = file if error.filename in (None, str(draft)) else error.filename
+        # The operator knows the file by the name that they gave, and not by the draft's.
+        path = file if error.filename in (None, str(draft)) else error.filename
         raise BackupError(
-            f"No backup was made: {error.strerror} ({cause}). "
-            "Check the disk's space and this user's rights, or name another folder."
+            tr(
+                "No backup was made: {reason} ({path}). "
+                "Check the disk's space and this user's rights, or name another folder.",
+                reason=error.strerror,
+                path=path,
+            )
         ) from None
     finally:
         if os.path.lexists(draft):
@@ -50,24 +64,37 @@ async def _write(archive: Database, home: Home, file: Path) -> Manifest:
     return manifest
 
 
-def _holds_something(home: Home) -> bool:
-    return home.archive_file.exists() or bool(contents.entries(home.path))
+async def _write_zip(archive: Database, home: Home, file: Path) -> Manifest:
+    with open(file, "xb", opener=_open_for_owner_only) as stream:
+        with ZipFile(stream, "w", compression=ZIP_DEFLATED, strict_timestamps=False) as backup:
+            manifest = await archive.read(_write_tables, backup)
+            manifest.files = _write_files(home.path, backup)
+            backup.writestr(MANIFEST_MEMBER, manifest.model_dump_json(indent=1))
+        stream.flush()
+        os.fsync(stream.fileno())
+    return manifest
+
+
+def _open_for_owner_only(path: str, flags: int) -> int:
+    return os.open(path, flags, mode=0o600)
 
 
 def _write_tables(tx: Tx, backup: ZipFile) -> Manifest:
-    version = tx.value("SELECT MAX(version) FROM schema_version")
+    """Add every table from one transaction, so that they agree, and return their manifest."""
+    version = migrations.version_of(tx)
     manifest = Manifest(made_at=time.time(), schema_version=version, tables={}, files=0)
-    for name in tables.names(tx):
-        with backup.open(f"tables/{name}.jsonl", "w", force_zip64=True) as lines:
-            manifest.tables[name] = tables.dump(tx, name, lines)
+    for table in tables.list_saved(tx):
+        with backup.open(table_member(table), "w", force_zip64=True) as lines:
+            manifest.tables[table] = tables.dump(tx, table, lines)
     return manifest
 
 
 def _write_files(home: Path, backup: ZipFile) -> int:
+    """Add the home's files, and return how many there were."""
     written = 0
-    for path in contents.files(home):
+    for path in contents.walk_files(home):
         try:
-            backup.write(path, f"home/{path.relative_to(home)}")
+            backup.write(path, f"{HOME_PREFIX}{path.relative_to(home)}")
         except FileNotFoundError:  # the running bot removed it
             continue
         written += 1

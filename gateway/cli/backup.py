@@ -1,50 +1,75 @@
-"""`rapport backup` and `rapport restore`."""
+"""The `rapport backup` and `rapport restore` commands."""
 
 import json
 import time
 from pathlib import Path
 
-from gateway.backup import Manifest, contents, restoring, saving
+from common.i18n import tr
+from gateway.backup import contents, restoring, saving
+from gateway.backup.manifest import Manifest
 from gateway.config.home import Home
 from gateway.config.reading import load_config
 
 
 async def backup(home: Home, file: Path | None, as_json: bool) -> int:
+    """Save the bot to a file, or to a new one in a folder, and return the exit status."""
     file = (file or Path()).absolute()
     if file.is_dir():
-        stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-        file /= contents.NAME.format(f"{home.profile}-{stamp}".lstrip("-"))
+        file /= contents.make_backup_name(home.profile)
     manifest = await saving.save(home, file)
-    _report(
-        manifest,
-        {"file": str(file)},
-        as_json,
-        f"Saved {_summary(manifest)} to {file}.",
-        "It holds your keys and everybody's messages, unencrypted, and /forget does not reach it.",
+    if as_json:
+        _print_json(manifest, file=str(file))
+        return 0
+
+    print(tr("Saved {contents} to {file}.", contents=_summarise(manifest), file=file))
+    print(
+        tr(
+            "It holds your keys and everybody's messages, unencrypted, "
+            "and /forget does not reach it."
+        )
     )
     return 0
 
 
 async def restore(home: Home, file: Path, force: bool, as_json: bool) -> int:
+    """Bring a bot back from a backup, and return the exit status."""
     manifest = await restoring.restore(home, file, force=force)
     database = "PostgreSQL" if load_config(home).database.url else "SQLite"
-    made = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(manifest.made_at))
-    _report(
-        manifest,
-        {"home": str(home.path), "database": database},
-        as_json,
-        f"Restored {_summary(manifest)} to {home.path}, with the archive in {database}.",
-        f"The bot is as it was on {made}: whatever was erased since then must be erased again.",
+    if as_json:
+        _print_json(manifest, home=str(home.path), database=database)
+        return 0
+
+    print(
+        tr(
+            "Restored {contents} to {home}, with the archive in {database}.",
+            contents=_summarise(manifest),
+            home=home.path,
+            database=database,
+        )
+    )
+    print(
+        tr(
+            "The bot is as it was on {date}: whatever was erased since then must be erased again.",
+            date=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(manifest.made_at)),
+        )
     )
     return 0
 
 
-def _summary(manifest: Manifest) -> str:
-    accounts, messages = (manifest.tables[name].rows for name in ("accounts", "messages"))
-    return f"{accounts:,} account(s), {messages:,} message(s) and {manifest.files:,} file(s)"
+def _summarise(manifest: Manifest) -> str:
+    return tr(
+        "{accounts:,} account(s), {messages:,} message(s) and {files:,} file(s)",
+        accounts=manifest.tables["accounts"].rows,
+        messages=manifest.tables["messages"].rows,
+        files=manifest.files,
+    )
 
 
-def _report(manifest: Manifest, where: dict[str, str], as_json: bool, *lines: str) -> None:
-    rows = {name: table.rows for name, table in manifest.tables.items()}
-    facts = {**where, "made_at": manifest.made_at, "rows": rows, "files": manifest.files}
-    print(json.dumps(facts, indent=2) if as_json else "\n".join(lines))
+def _print_json(manifest: Manifest, **location: str) -> None:
+    report = {
+        **location,
+        "made_at": manifest.made_at,
+        "rows": {name: table.rows for name, table in manifest.tables.items()},
+        "files": manifest.files,
+    }
+    print(json.dumps(report, indent=2))

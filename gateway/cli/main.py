@@ -131,11 +131,11 @@ def _dispatch(home: Home, arguments: argparse.Namespace) -> int:
 
             return asyncio.run(people.run(home, arguments))
         case "import":
-            from gateway.importers.hermes import command
+            from gateway.cli import importing
 
             options = {"owner": arguments.owner, "dry_run": arguments.dry_run}
             return asyncio.run(
-                command.run(home, arguments.source, as_json=arguments.json, **options)
+                importing.run(home, arguments.source, as_json=arguments.json, **options)
             )
         case "backup":
             from gateway.cli.backup import backup

@@ -19,8 +19,6 @@ from gateway.config.errors import ConfigError, cause_of
 from gateway.config.keys import Accepted, Keys, advise_on_unknown_key, format_keys, match_key
 from gateway.config.schema import Config
 
-__all__ = ["Keys", "interpret"]
-
 MAX_PROBLEMS = 10
 
 # Stands for a value that is left out, so that the setting keeps its default.

@@ -1,1 +1,1 @@
-"""Bringing in what another program has stored: one folder for each source."""
+"""Importers bring in what another program has stored. Each source has a folder here."""

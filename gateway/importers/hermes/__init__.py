@@ -1,1 +1,1 @@
-"""`rapport import hermes`: moving a Hermes Agent home in."""
+"""Imports a Hermes Agent home. Start reading at `importer.import_home`."""

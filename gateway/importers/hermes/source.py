@@ -1,74 +1,92 @@
-"""A Hermes home, which is only ever read."""
+"""Finds a Hermes home and reads its files. Nothing in it is ever written."""
 
 import json
 import os
-import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from agent_core.types import Json
 from common import files
+from common.i18n import tr
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import read_yaml
 from gateway.config.secrets import read_env
 
+# The platforms whose settings and sessions in Hermes this importer can read.
 PLATFORMS = ("telegram", "discord", "slack")
-_SIGNS = ("config.yaml", ".env", "SOUL.md", "state.db", "memories", "skills", "cron", "honcho.json")
+TIMEZONE_VARIABLE = "HERMES_TIMEZONE"
+
+# A folder with any of these in it is taken for a Hermes home.
+_SIGNS_OF_A_HOME = (
+    "config.yaml",
+    ".env",
+    "SOUL.md",
+    "state.db",
+    "memories",
+    "skills",
+    "cron",
+    "honcho.json",
+)
 _MAX_JSON_BYTES = 16 * 2**20
 
 
-class Source(NamedTuple):
+class HermesHome(NamedTuple):
+    """A Hermes home, with the contents of its config.yaml and .env."""
+
     path: Path
-    config: dict[str, Any]
+    config: Json
     env: dict[str, str]
 
 
-def open_source(given: Path | None, home: Home) -> Source:
-    typed = given or os.environ.get("HERMES_HOME", "").strip() or "~/.hermes"
-    path = Path(os.path.expanduser(typed)).resolve()  # noqa: PTH111  Path's own may raise
-    if not os.access(path, os.R_OK | os.X_OK) or not any(
-        files.find(path / name).exists() for name in _SIGNS
-    ):
+def open_hermes_home(folder: Path | None, destination: Home) -> HermesHome:
+    """Read the Hermes home in a folder, by default `HERMES_HOME` or ~/.hermes.
+
+    Raises:
+        ConfigError: There is none, or importing it would write inside it.
+    """
+    typed = folder or os.environ.get("HERMES_HOME", "").strip() or "~/.hermes"
+    path = expand_user(typed).resolve()
+    if not _is_readable_home(path):
         raise ConfigError(
-            f"There is no readable Hermes home at {path}. Give the folder that holds its "
-            "config.yaml: rapport import hermes FOLDER."
+            tr(
+                "There is no readable Hermes home at {path}. Give the folder that holds its "
+                "config.yaml: rapport import hermes FOLDER.",
+                path=path,
+            )
         )
-    if home.path.resolve().is_relative_to(path):
-        raise ConfigError(f"Rapport's home lies in {path}. Set RAPPORT_HOME to a folder elsewhere.")
-    return Source(path, read_yaml(path / "config.yaml"), read_env(Home(path)))
+    if destination.path.resolve().is_relative_to(path):
+        raise ConfigError(
+            tr("Rapport's home lies in {path}. Set RAPPORT_HOME to a folder elsewhere.", path=path)
+        )
+    return HermesHome(path=path, config=read_yaml(path / "config.yaml"), env=read_env(Home(path)))
 
 
-def read_json(path: Path) -> Any:
-    """None if there is no such file. Raises UnreadableFile."""
+def expand_user(path: str | Path) -> Path:
+    """Expand a leading `~`. Unlike `Path.expanduser`, this does not raise for an unknown user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def read_json(path: Path) -> object:
+    """Return what a JSON file holds, or None if it is missing or empty.
+
+    Raises:
+        UnreadableFile: It is not valid JSON.
+    """
     text = (files.read_text(path, _MAX_JSON_BYTES) or "").strip()
+    if not text:
+        return None
     try:
-        return json.loads(text, strict=False) if text else None
-    except (ValueError, RecursionError) as error:
-        where = f", line {error.lineno}," if isinstance(error, json.JSONDecodeError) else ""
-        raise files.UnreadableFile(f"{path}{where} is not valid JSON. Mend it.") from None
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        raise files.UnreadableFile(
+            tr("{path}, line {line}, is not valid JSON. Mend it.", path=path, line=error.lineno)
+        ) from None
+    except (ValueError, RecursionError):
+        raise files.UnreadableFile(tr("{path} is not valid JSON. Mend it.", path=path)) from None
 
 
-def dig(value: Any, *keys: str) -> Any:
-    """What lies under these keys, or None. Any level may be of the wrong kind."""
-    for key in keys:
-        found = value.items() if isinstance(value, dict) else ()
-        value = next((v for k, v in found if str(k).strip().lower() == key.lower()), None)
-    return value
-
-
-def text(value: Any) -> str:
-    return str(value).strip() if isinstance(value, str | int | float) else ""
-
-
-def listed(value: Any) -> list[str]:
-    """A list, or one written with commas."""
-    items = value if isinstance(value, list) else re.findall(r"""[^,;\s\[\]"']+""", text(value))
-    return list(filter(None, map(text, items)))
-
-
-def is_on(value: Any) -> bool:
-    return text(value).lower() in ("true", "1", "yes", "on")
-
-
-def is_off(value: Any) -> bool:
-    return text(value).lower() in ("false", "0", "no", "off")
+def _is_readable_home(path: Path) -> bool:
+    if not os.access(path, os.R_OK | os.X_OK):
+        return False
+    return any(files.find(path / name).exists() for name in _SIGNS_OF_A_HOME)

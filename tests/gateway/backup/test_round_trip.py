@@ -56,7 +56,7 @@ async def within(bot, work, *arguments):
 
 
 def everything(tx):
-    kept = set(tables.names(tx)) - {"places"}
+    kept = set(tables.list_saved(tx)) - {"places"}
     return {name: sorted(tx.all(f"SELECT * FROM {name}"), key=repr) for name in kept}
 
 

@@ -6,9 +6,9 @@ import pytest
 from agent_core.archive import messages
 from agent_core.archive.connect import open_database
 from common import files
+from gateway.cli import importing
 from gateway.config.home import Home
 from gateway.config.secrets import NAMES
-from gateway.importers.hermes import command
 
 TABLES = """
 PRAGMA journal_mode = WAL;
@@ -62,9 +62,9 @@ class Hermes:
         self.insert("messages", **row | more)
         return self.clock
 
-    async def move(self, owner=None, *, dry_run=False, status=0):
+    async def run_import(self, owner=None, *, dry_run=False, status=0):
         options = {"owner": owner, "dry_run": dry_run, "as_json": True}
-        assert await command.run(self.home, self.path, **options) == status
+        assert await importing.run(self.home, self.path, **options) == status
         report = json.loads(self.capsys.readouterr().out)
         report["left"] = {w: left["why"] for left in report["left_behind"] for w in left["what"]}
         return report

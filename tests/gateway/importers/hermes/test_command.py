@@ -9,9 +9,9 @@ from agent_core.archive import note_writes
 from agent_core.audience import Audience
 from agent_core.notes.store import Notes
 from agent_core.skills.library import Skills
+from gateway.cli import importing
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
-from gateway.importers.hermes import command
 
 MIRA = Audience.alone("telegram:101")
 
@@ -47,31 +47,31 @@ async def test_a_dry_run_foretells_a_repeat_adds_nothing_and_the_source_is_untou
         full.database.close()
     assert (full.path / "state.db-wal").exists() == killed
     source = contents(full.path)
-    rehearsal = await full.move(MIRA.account, dry_run=True)
+    rehearsal = await full.run_import(MIRA.account, dry_run=True)
     assert not full.home.path.exists()
     full.home.prepare()
     await full.archived(lambda tx: None)
     empty = contents(full.home.path)
-    assert await full.move(MIRA.account, dry_run=True) == rehearsal
+    assert await full.run_import(MIRA.account, dry_run=True) == rehearsal
     assert contents(full.home.path) == empty
-    assert await full.move(MIRA.account) == rehearsal | {"dry_run": False}
+    assert await full.run_import(MIRA.account) == rehearsal | {"dry_run": False}
     counts = {"skills": 1, "notes": 2, "messages": 1, "tasks": 1}
     assert counts.items() <= rehearsal["imported"].items()
     moved = contents(full.home.path)
-    assert (await full.move(MIRA.account))["imported"] == {}
+    assert (await full.run_import(MIRA.account))["imported"] == {}
     assert (contents(full.home.path), contents(full.path)) == (moved, source)
 
 
 async def test_the_notes_wait_for_an_owner_and_go_to_nobody_else(full):
     notes = Notes(full.home.path)
-    assert "--owner" in (await full.move())["left"]["memories/USER.md"]
+    assert "--owner" in (await full.run_import())["left"]["memories/USER.md"]
     assert not (full.home.path / "places").exists()
     notes.save(MIRA.place, "user", ["Likes tea"])
-    await full.move(" Telegram:101")
+    await full.run_import(" Telegram:101")
     assert notes.read(MIRA)["user"] == ["Likes tea", "Keeps bees.\nTwo hives.", "Grows quince"]
     assert len(await full.archived(note_writes.touching, MIRA.place)) == 2
     await full.archived(notes.remove_matching, MIRA.place, lambda text: "quince" in text)
-    await full.move(MIRA.account)
+    await full.run_import(MIRA.account)
     assert not any(raw and b"quince" in raw for raw in contents(full.home.path).values())
 
 
@@ -83,7 +83,7 @@ async def test_skills_come_in_the_format_but_not_hermess_own(full):
     full.write("skills/broken/SKILL.md", "No front matter")
     full.write("config.yaml", "skills: {disabled: ['off']}")
     (full.path / "skills/garden/roses/keys").symlink_to(full.path / ".env")
-    report = await full.move()
+    report = await full.run_import()
     changed, roses = Skills(full.home.path).shared()
     assert (changed.name, skills_ref.validate(roses.folder)) == ("changed", [])
     assert (roses.folder / "assets/bud.png").read_bytes() == b"\x89PNG\0"
@@ -96,7 +96,7 @@ async def test_skills_come_in_the_format_but_not_hermess_own(full):
 async def test_a_broken_file_is_named_and_holds_up_no_other_part(full, name):
     full.database.close()
     full.write(name, "{ not what it should be" * 10)
-    report = await full.move(MIRA.account, status=1)
+    report = await full.run_import(MIRA.account, status=1)
     assert [str(full.path / name) in error for error in report["errors"]] == [True]
     assert report["imported"]["notes"] == 2
 
@@ -104,7 +104,7 @@ async def test_a_broken_file_is_named_and_holds_up_no_other_part(full, name):
 async def test_a_wrong_call_is_refused_before_anything_changes(full, tmp_path):
     async def refused(cause, home=full.home, source=full.path, owner=None):
         with pytest.raises(ConfigError, match=cause):
-            await command.run(home, source, owner=owner, dry_run=False, as_json=False)
+            await importing.run(home, source, owner=owner, dry_run=False, as_json=False)
         assert not home.path.exists()
 
     await refused("no readable Hermes home", source=tmp_path / "absent")
@@ -122,7 +122,7 @@ async def test_a_terminal_gets_a_progress_bar_and_a_plain_report(full, monkeypat
 
     full.write("profiles/work\x1b[2J/config.yaml", "")
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
-    await command.run(full.home, None, owner=None, dry_run=False, as_json=False)
+    await importing.run(full.home, None, owner=None, dry_run=False, as_json=False)
     report = capsys.readouterr().out
     assert "100%" in terminal.getvalue()
     assert "  messages: 1\n" in report
@@ -131,8 +131,8 @@ async def test_a_terminal_gets_a_progress_bar_and_a_plain_report(full, monkeypat
 
 async def test_the_archive_may_be_postgresql(full, postgres_url, monkeypatch):
     monkeypatch.setenv("RAPPORT_DATABASE_URL", postgres_url)
-    rehearsal = await full.move(MIRA.account, dry_run=True)
+    rehearsal = await full.run_import(MIRA.account, dry_run=True)
     assert rehearsal["imported"]["messages"] == 1
-    assert (await full.move(MIRA.account))["imported"] == rehearsal["imported"]
-    assert (await full.move(MIRA.account))["imported"] == {}
+    assert (await full.run_import(MIRA.account))["imported"] == rehearsal["imported"]
+    assert (await full.run_import(MIRA.account))["imported"] == {}
     assert not (full.home.path / "archive.db").exists()

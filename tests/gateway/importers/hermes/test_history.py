@@ -2,7 +2,7 @@ import pytest
 
 from agent_core.archive import messages, people, sessions
 from agent_core.audience import Audience, Place
-from gateway.importers.hermes import history, words
+from gateway.importers.hermes import history, message_text
 
 MIRA, TOBIN = Audience.alone("telegram:101"), Audience.alone("telegram:102")
 GROUP = Audience(Place("group:telegram:-5"), "telegram:103")
@@ -20,7 +20,7 @@ async def test_each_person_gets_their_own_history_at_no_cost(hermes):
     hermes.say(hermes.session(None, source="cli"), "from the shell")
     hermes.say(hermes.session("44", source="whatsapp"), "elsewhere")
     hermes.say(hermes.session("101", kind=None), "direct or not")
-    report = await hermes.move()
+    report = await hermes.run_import()
     assert await hermes.texts(MIRA) == ["quince", "Noted.", "soup"]
     assert await hermes.texts(TOBIN) == ["明天去图书馆还书"]
     assert await hermes.texts(GROUP) == ["soup"]
@@ -46,7 +46,7 @@ async def test_compression_neither_doubles_nor_loses(hermes):
     hermes.insert("sessions", id="b", source="telegram", parent_session_id=first, started_at=2e9)
     hermes.say("b", "one", timestamp=at)
     hermes.say("b", "three")
-    assert (await hermes.move())["imported"] == {"messages": 3}
+    assert (await hermes.run_import())["imported"] == {"messages": 3}
     assert await hermes.texts(MIRA) == ["one", "two", "three"]
 
 
@@ -59,7 +59,7 @@ async def test_a_shared_thread_is_brought_only_where_the_speaker_is_certain(herm
         hermes.say(topic, text)
         hermes.say(topic, "Noted.", "assistant")
     hermes.say(topic, "[Kit|55]\ncake", observed=1)
-    report = await hermes.move()
+    report = await hermes.run_import()
     assert await hermes.texts(MIRA) == ["soup"]
     assert await hermes.texts(TOBIN) == ["a\n\n[New message]\n[Mira] b"]
     assert await hermes.texts(Audience.alone("telegram:55")) == ["cake"]
@@ -76,7 +76,7 @@ async def test_slack_and_discord_chats_land_where_no_more_people_can_read_them(h
     hermes.say(hermes.session("7", "21", "thread", thread="21", **discord), "[Mira] unsure")
     opened = hermes.session("7", "22", "thread", thread="22", auto_thread_created=True, **discord)
     hermes.say(opened, "[Mira] public")
-    await hermes.move()
+    await hermes.run_import()
     assert await hermes.archived(
         lambda tx: tx.all("SELECT text, account, place FROM messages")
     ) == [
@@ -90,11 +90,11 @@ async def test_slack_and_discord_chats_land_where_no_more_people_can_read_them(h
 async def test_a_repeat_brings_what_is_new_and_not_what_was_erased(hermes):
     direct = hermes.session("101")
     at = hermes.say(direct, "quince")
-    await hermes.move()
+    await hermes.run_import()
     await hermes.archived(lambda tx: messages.delete(tx, messages.select(tx, MIRA, "TRUE")))
     hermes.say(direct, "quince", timestamp=at)
     hermes.say(direct, "later")
-    await hermes.move()
+    await hermes.run_import()
     assert await hermes.texts(MIRA) == ["later"]
 
 
@@ -110,9 +110,9 @@ async def test_an_interrupted_import_is_finished_by_the_next(hermes, monkeypatch
         hermes.say(direct, str(number), timestamp=1000 + number // 3)
     with monkeypatch.context() as patch:
         patch.setattr(messages, "add", add)
-        await hermes.move(status=1)
+        await hermes.run_import(status=1)
     assert await hermes.texts(MIRA) == list("012")
-    await hermes.move()
+    await hermes.run_import()
     assert await hermes.texts(MIRA) == list("0123456")
 
 
@@ -137,4 +137,4 @@ async def test_an_interrupted_import_is_finished_by_the_next(hermes, monkeypatch
     ],
 )
 def test_only_the_speakers_own_words_are_kept(stored, said):
-    assert words.of_user(stored, shared=False).text == said
+    assert message_text.parse_user_message(stored, shared=False).text == said

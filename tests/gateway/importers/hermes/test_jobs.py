@@ -30,7 +30,7 @@ async def test_jobs_become_their_owners_tasks_once(hermes):
         job("c", prompt="Dentist", schedule=once, origin=None, deliver="telegram:-5:12"),
     ]
     hermes.write("cron/jobs.json", {"jobs": jobs})
-    report = await hermes.move("telegram:102")
+    report = await hermes.run_import("telegram:102")
     brief, check, dentist = await tasks(hermes)
     assert (brief.text, brief.task) == ("Brief me\nUse the skill weather.", 1)
     assert f"{datetime.fromtimestamp(brief.due_at, UTC):%H:%M}" == "02:30"
@@ -45,7 +45,7 @@ async def test_jobs_become_their_owners_tasks_once(hermes):
     ]
     assert any("job b runs more than once an hour" in notice for notice in report["notices"])
     await hermes.archived(reminders.erase_account, "telegram:101")
-    await hermes.move("telegram:102")
+    await hermes.run_import("telegram:102")
     assert await tasks(hermes) == [check, dentist]
 
 
@@ -67,5 +67,5 @@ async def test_jobs_become_their_owners_tasks_once(hermes):
 )
 async def test_a_job_that_cannot_come_is_listed_and_the_rest_come(hermes, fields, reason):
     hermes.write("cron/jobs.json", {"jobs": [job("a", **fields), job("b")]})
-    assert reason in (await hermes.move())["left"]["job a"]
+    assert reason in (await hermes.run_import())["left"]["job a"]
     assert len(await tasks(hermes)) == 1

@@ -37,7 +37,7 @@ async def test_personality_tokens_and_allowlists_are_brought(hermes, encoding):
     for name, text in {"config.yaml": CONFIG, ".env": ENV, "SOUL.md": "Café voice\n"}.items():
         hermes.write(name, text.replace("\n", "\r\n").encode(encoding))
     hermes.write("platforms/pairing/telegram-approved.json", {"103": {"user_name": "Sam"}})
-    report = await hermes.move()
+    report = await hermes.run_import()
     assert (hermes.home.path / "SOUL.md").read_text() == "Café voice\n"
     assert read_env(hermes.home) == {"TELEGRAM_BOT_TOKEN": "1:secret"}
     assert hermes.home.env_file.stat().st_mode & 0o77 == 0
@@ -77,14 +77,14 @@ async def test_what_rapport_has_is_kept_and_what_was_removed_stays_out(hermes):
         "# mine\ndisplay: {personality: none}\nplatforms:\n  telegram:\n    allow: [5]\n"
     )
     save_secrets(hermes.home, {"TELEGRAM_BOT_TOKEN": "2:ours"})
-    report = await hermes.move()
+    report = await hermes.run_import()
     assert {"SOUL.md", "display.personality", "TELEGRAM_BOT_TOKEN"} <= report["left"].keys()
     assert (hermes.home.path / "SOUL.md").read_text() == "Ours"
     assert read_env(hermes.home) == {"TELEGRAM_BOT_TOKEN": "2:ours"}
     assert load_config(hermes.home).platforms.telegram.allow == ["5", "101", "102"]
     set_keys(hermes.home, {"platforms.telegram.allow": ["5"], "platforms.slack.allow": []})
     before = hermes.home.config_file.read_text()
-    await hermes.move()
+    await hermes.run_import()
     assert hermes.home.config_file.read_text() == before
     assert before.startswith("# mine")
 
@@ -92,7 +92,7 @@ async def test_what_rapport_has_is_kept_and_what_was_removed_stays_out(hermes):
 async def test_rapports_key_is_never_paired_with_hermess_server(hermes):
     hermes.write(".env", "ANTHROPIC_BASE_URL=https://proxy.example\n")
     save_secrets(hermes.home, {"ANTHROPIC_API_KEY": "ours"})
-    assert "ANTHROPIC_BASE_URL" in (await hermes.move())["left"]
+    assert "ANTHROPIC_BASE_URL" in (await hermes.run_import())["left"]
     assert read_env(hermes.home) == {"ANTHROPIC_API_KEY": "ours"}
 
 
@@ -108,7 +108,7 @@ async def test_honchos_host_block_wins_and_its_workspace_stays(hermes):
     more = {"dialecticReasoningLevel": "high", "dialecticCadence": 4}
     hermes.write("honcho.json", top | more | {"hosts": {"hermes": block}})
     hermes.say(hermes.session("101"), "hello")
-    report = await hermes.move()
+    report = await hermes.run_import()
     assert read_env(hermes.home) == {"HONCHO_API_KEY": "hk"}
     assert load_config(hermes.home).honcho.model_dump(exclude_unset=True) == {
         "url": "http://127.0.0.1:8000",
@@ -124,12 +124,12 @@ async def test_honchos_host_block_wins_and_its_workspace_stays(hermes):
 
 async def test_the_global_honcho_file_counts_only_if_hermes_used_honcho(hermes):
     hermes.write("../.honcho/config.json", {"apiKey": "hk"})
-    assert (await hermes.move())["imported"] == {}
+    assert (await hermes.run_import())["imported"] == {}
     hermes.write("config.yaml", "memory: {provider: honcho}")
-    assert (await hermes.move())["imported"] == {"HONCHO_API_KEY": 1}
+    assert (await hermes.run_import())["imported"] == {"HONCHO_API_KEY": 1}
 
 
 async def test_honcho_stays_off_if_it_was_off(hermes):
     hermes.write("honcho.json", {"enabled": False})
     hermes.write(".env", "HONCHO_API_KEY=hk")
-    assert (await hermes.move())["imported"] == {}
+    assert (await hermes.run_import())["imported"] == {}

@@ -1,4 +1,4 @@
-"""The bot as a process: start-up, signals and the exit code."""
+"""Runs the bot as a process: start-up, signals and the exit code."""
 
 import asyncio
 import contextlib
@@ -13,17 +13,20 @@ from typing import TypeVar
 
 from adapters.base import Adapter
 from adapters.registry import TERMINAL
-from agent_core.archive.errors import ArchiveUnavailable
+from agent_core.archive.database import Database
+from agent_core.archive.errors import ArchiveUnusable
+from common.backoff import STORE_BACKOFF
+from common.i18n import tr
 from gateway import outages
 from gateway.access import codes
 from gateway.bot import Bot
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.live import LiveConfig
+from gateway.config.schema import Config
 from gateway.config.secrets import Secrets, load_secrets
 from gateway.health import endpoints, logs, systemd
 from gateway.health.metrics import Metrics
-from gateway.outages import RedisUnavailable
 from gateway.platforms import catalog
 from gateway.queues.server import connect
 from gateway.queues.state import RedisState
@@ -33,91 +36,130 @@ from gateway.stores import open_archive
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-EXIT_WITHIN = DRAIN_SECONDS + 7
+EXIT_WITHIN = DRAIN_SECONDS + 7  # seconds after a stop signal, even if something hangs
 
 
 def serve(home: Home, *, terminal: bool) -> int:
-    live, secrets = LiveConfig(home), load_secrets(home)
-    at_keyboard = terminal and sys.stdin.isatty() and sys.stdout.isatty()
-    file = home.path / "chat.log" if at_keyboard else None
-    logs.set_up(live.current.log, secrets.named().values(), quiet=terminal, file=file)
-    adapters: dict[str, Adapter]
-    if terminal:
-        from adapters.terminal.adapter import TerminalAdapter
+    """Run the bot until it is stopped, and return the exit code.
 
-        adapters = {TERMINAL: TerminalAdapter()}
-    else:
-        adapters = catalog.configured(live.current, secrets)
+    Args:
+        terminal: Chat in this terminal, in place of the configured platforms.
+    """
+    live = LiveConfig(home)
+    secrets = load_secrets(home)
+    # At a keyboard, log lines would break into the chat.
+    at_keyboard = terminal and sys.stdin.isatty() and sys.stdout.isatty()
+    log_file = home.path / "chat.log" if at_keyboard else None
+    logs.set_up(live.current.log, secrets.named().values(), quiet=terminal, file=log_file)
+    adapters = _terminal_adapters() if terminal else catalog.configured(live.current, secrets)
+
     gc.freeze()  # what the imports made lives for good, and need not be walked again
     gc.enable()
+
     hurry = asyncio.Event()
-    asyncio.run(_until_signal(_run(live, secrets, adapters, hurry), hurry))
+    asyncio.run(_run_until_signal(_run_bot(live, secrets, adapters, hurry), hurry))
     return 0
 
 
-async def _until_signal(work: Awaitable[None], hurry: asyncio.Event) -> None:
-    task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
+def _terminal_adapters() -> dict[str, Adapter]:
+    from adapters.terminal.adapter import TerminalAdapter
 
-    last_resort = threading.Timer(EXIT_WITHIN, _leave_now)
-    last_resort.daemon = True
+    return {TERMINAL: TerminalAdapter()}
 
-    def stop(number: int) -> None:
-        if not last_resort.is_alive():
+
+async def _run_until_signal(work: Awaitable[None], hurry: asyncio.Event) -> None:
+    """Cancel the work at the first stop signal. After that, Ctrl-C sets `hurry`."""
+    task = asyncio.ensure_future(work)
+    exit_timer = threading.Timer(EXIT_WITHIN, _exit_now)
+    exit_timer.daemon = True
+
+    def on_signal(received: signal.Signals) -> None:
+        is_stopping = exit_timer.is_alive()
+        if not is_stopping:
             log.info("Stopping. Replies under way get a moment to finish.")
             systemd.notify("STOPPING=1")
-            last_resort.start()
+            exit_timer.start()
             task.cancel()
-        elif number == signal.SIGINT:
+        elif received == signal.SIGINT:
             hurry.set()
 
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            loop.add_signal_handler(number, stop, number)
+    loop = asyncio.get_running_loop()
+    for stop_signal in _stop_signals():
+        loop.add_signal_handler(stop_signal, on_signal, stop_signal)
     with contextlib.suppress(asyncio.CancelledError):
         await task
 
 
-def _leave_now() -> None:
+def _stop_signals() -> list[signal.Signals]:
+    signals = [signal.SIGTERM, signal.SIGINT]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup, it stays ignored
+        signals.append(signal.SIGHUP)
+    return signals
+
+
+def _exit_now() -> None:
     log.warning("Something hangs, so the bot stops without waiting. Messages are kept.")
     os._exit(0)
 
 
-async def _run(
+async def _run_bot(
     live: LiveConfig, secrets: Secrets, adapters: dict[str, Adapter], hurry: asyncio.Event
 ) -> None:
-    home, config, metrics = live.home, live.current, Metrics()
+    home = live.home
+    config = live.current
+    metrics = Metrics()
     terminal = TERMINAL in adapters
     async with contextlib.AsyncExitStack() as stack:
         if terminal:
             stack.enter_context(home.chatting())
         else:
             stack.enter_context(endpoints.serving(config.health, metrics))
-        redis = await _patiently(lambda: stack.enter_async_context(connect(home, config)), terminal)
-        archive = await _patiently(
-            lambda: stack.enter_async_context(open_archive(home, config.database.url)), terminal
+
+        # A service waits for its stores, which may be starting too. A person is told at once.
+        redis = await _open_store(stack, lambda: connect(home, config), wait=not terminal)
+        archive = await _open_store(
+            stack, lambda: open_archive(home, config.database.url), wait=not terminal
         )
         bot = Bot(live, secrets, archive, RedisState(redis, home.profile), adapters, metrics)
-        if not terminal and (
-            code := await outages.retry_until_available(
-                lambda: archive.write(codes.ensure_admin_code, config)
-            )
-        ):
-            print(
-                f"No admin yet. To become one, send the bot this code directly: {code}", flush=True
-            )
+        if not terminal:
+            await _show_admin_code(archive, config)
+
         runtime = Runtime(bot, hurry)
         async with runtime.running():
             systemd.notify("READY=1")
             await runtime.until_done()
 
 
-async def _patiently(attempt: Callable[[], Awaitable[T]], terminal: bool) -> T:
-    """A service waits for its stores, which may be starting too. A person is told at once."""
+async def _open_store(
+    stack: contextlib.AsyncExitStack,
+    opener: Callable[[], contextlib.AbstractAsyncContextManager[T]],
+    *,
+    wait: bool,
+) -> T:
+    """Open a store until the stack closes. In an outage, either wait or raise ConfigError."""
+    failures = 0
     while True:
         try:
-            return await attempt()
-        except (RedisUnavailable, ArchiveUnavailable) as error:
-            if terminal:
-                raise ConfigError(str(error)) from None
-            log.error("%s Waiting for it.", error)
-            await asyncio.sleep(0.5)
+            return await stack.enter_async_context(opener())
+        except ArchiveUnusable:
+            raise  # a running bot waits for a repair, but none starts on such an archive
+        except Exception as error:
+            if not outages.is_outage(error):
+                raise
+            if not wait:
+                raise ConfigError(outages.explain(error)) from None
+            log.error("%s Waiting for it.", outages.explain(error))
+        failures += 1
+        await asyncio.sleep(STORE_BACKOFF.delay(failures))
+
+
+async def _show_admin_code(archive: Database, config: Config) -> None:
+    """Print the code that makes its sender an admin, if the bot has none."""
+    code = await outages.retry_until_available(
+        lambda: archive.write(codes.ensure_admin_code, config)
+    )
+    if code:
+        invitation = tr(
+            "No admin yet. To become one, send the bot this code directly: {code}", code=code
+        )
+        print(invitation, flush=True)

@@ -1,4 +1,4 @@
-"""Where a home's archive and Honcho are. Importing this loads no client library."""
+"""Opens a home's archive and its mirror in Honcho. Importing this loads no client library."""
 
 import contextlib
 from collections.abc import AsyncIterator, Callable
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 @contextlib.asynccontextmanager
 async def open_archive(home: Home, url: str | None) -> AsyncIterator[Database]:
+    """Open the archive until the block ends: PostgreSQL at `url`, or else the home's SQLite."""
     archive = await open_database(home.path, url, home.profile)
     try:
         yield archive
@@ -25,6 +26,7 @@ async def open_archive(home: Home, url: str | None) -> AsyncIterator[Database]:
 
 
 def has_honcho(config: Config, secrets: Secrets) -> bool:
+    """Say whether Honcho is on, which takes an address or an API key."""
     return bool(config.honcho.url or secrets.honcho_api_key)
 
 
@@ -35,7 +37,12 @@ def create_honcho(
     archive: Database,
     observe: "Observe" = lambda *_: None,
 ) -> "HonchoMemory | None":
-    """None if it is off. The caller closes it."""
+    """Return the archive's mirror in Honcho, which the caller closes, or None if Honcho is off.
+
+    Args:
+        config: Gives the settings as they are now.
+        observe: Is told how long each read took, and how much it returned.
+    """
     if not has_honcho(config(), secrets):
         return None
     from agent_core.honcho.memory import HonchoMemory

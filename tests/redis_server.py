@@ -7,7 +7,7 @@ import tempfile
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
-from gateway.queues import server
+from gateway.queues import embedded
 from tests.fakes.loopback import until
 
 
@@ -19,9 +19,7 @@ class Server:
 
     async def start(self):
         self.process = await asyncio.create_subprocess_exec(
-            server._program(),
-            *server._OPTIONS,
-            *("--unixsocket", f"{self._folder}/socket", "--dir", self._folder),
+            *embedded.server_command(self._folder, f"{self._folder}/socket"),
             stdout=asyncio.subprocess.DEVNULL,
         )
         await until(self._answers)

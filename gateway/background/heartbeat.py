@@ -11,8 +11,9 @@ from agent_core.archive.database import Database
 from common.i18n import tr_plural
 from gateway import outages
 from gateway.access.alerts import DAY, Alerts
-from gateway.health import report, systemd
+from gateway.health import report, systemd, workers
 from gateway.health.metrics import Metrics
+from gateway.health.workers import WorkerHeartbeat
 from gateway.queues.set_aside import KEPT_DAYS
 from gateway.queues.state import RedisState
 
@@ -45,32 +46,35 @@ class Heartbeat:
 
     async def publish(self) -> None:
         """Publish this worker's state, and measure the stores."""
-        metrics = self.metrics
         stores_answered = False
         try:
             await self.alerts.refresh_config()
-            problems = [metrics.outage, *self.problems(), await self._report_set_aside()]
-            news = {
-                "platforms": metrics.platforms,
-                "reads": metrics.honcho_read_totals(),
-                "problems": [problem for problem in problems if problem],
-            }
-            await report.publish(self.state, self.worker, news)
-            depths, oldest_seconds = await report.measure_queues(self.state)
+            await workers.publish(self.state, self.worker, await self._describe_worker())
+            load = await report.measure_queues(self.state)
             await self.archive.ping()
             stores_answered = True
         finally:
-            metrics.stores_available = stores_answered and not self.draining
-        metrics.queue_age.set(oldest_seconds)
-        for queue, depth in depths.items():
-            metrics.queue_depth.labels(queue).set(depth)
+            self.metrics.stores_available = stores_answered and not self.draining
+        self.metrics.queue_age.set(load.oldest_message_seconds)
+        for queue, depth in load.depths.items():
+            self.metrics.queue_depth.labels(queue).set(depth)
 
     async def sign_off(self) -> None:
         """Take this worker off the list, so that status need not wait for it to fall silent."""
         with outages.tolerated():
-            await report.publish(self.state, self.worker, None)
+            await workers.remove(self.state, self.worker)
+
+    async def _describe_worker(self) -> WorkerHeartbeat:
+        problems = [self.metrics.outage, *self.problems(), await self._report_set_aside()]
+        return WorkerHeartbeat(
+            platforms=self.metrics.platforms,
+            reads=self.metrics.honcho_read_totals(),
+            problems=[problem for problem in problems if problem],
+            at=time.time(),
+        )
 
     async def _report_set_aside(self) -> str | None:
+        """Tell the admins of any messages that were set aside, and return what they are told."""
         set_aside = self.state.mailboxes.set_aside
         count = await set_aside.count()
         if not count:

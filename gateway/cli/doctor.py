@@ -1,95 +1,122 @@
-"""`rapport doctor`: every check, each with its fix."""
+"""`rapport doctor`: run every check, and name each fix."""
 
+import contextlib
 import json
-import logging
 import os
 import tempfile
-from logging.handlers import BufferingHandler
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
-from agent_core.prompt import layers, personality
-from agent_core.skills.library import Skills
+from common.i18n import error_text, join, tr
 from gateway.access import roles
-from gateway.cli.checks import Finding, permissions, puzzles, services
+from gateway.cli.checks import permissions, profiles, prompt_conflicts, prompt_files, services
+from gateway.cli.checks.finding import Finding
+from gateway.cli.checks.prompt_conflicts import ChatVoices
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import has_model, load_config, missing_model_error, warnings_of
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets, load_secrets
+from gateway.queues import embedded
 from gateway.stores import create_honcho, open_archive
 
 
-async def run(home: Home, as_json: bool) -> int:
+class _ArchiveResult(NamedTuple):
+    findings: list[Finding]
+    chat_voices: ChatVoices  # for the prompt's checks
+
+
+async def run(home: Home, *, as_json: bool) -> int:
+    """Print the findings, and return the exit code: 1 if anything has to be put right."""
     findings = await examine(home)
-    failed = sum(finding.failed for finding in findings)
+    failures = sum(finding.failed for finding in findings)
     if as_json:
-        print(json.dumps({"ok": not failed, "findings": [f._asdict() for f in findings]}, indent=2))
+        report = {"ok": not failures, "findings": [finding._asdict() for finding in findings]}
+        print(json.dumps(report, indent=2))
     else:
-        print(*findings, f"\n{failed} to put right." if failed else "\nAll is well.", sep="\n")
-    return 1 if failed else 0
+        for finding in findings:
+            print(finding)
+        print()
+        print(tr("{count} to put right.", count=failures) if failures else tr("All is well."))
+    return 1 if failures else 0
 
 
 async def examine(home: Home) -> list[Finding]:
+    """Run every check, and leave the home as it was."""
     findings = permissions.check(home)
     try:
-        config, secrets = load_config(home), load_secrets(home)
+        config = load_config(home)
+        secrets = load_secrets(home)
     except ConfigError as error:
-        return [*findings, Finding("config", "wrong", f"{error}\nThe other checks need this.")]
-    findings += [Finding("config", "wrong", warning) for warning in warnings_of(config)]
-    findings.append(Finding("config", "ok", "The settings and secrets can be read."))
-    # A store that is not there yet is tried elsewhere, so that a check adds nothing to the home.
+        message = join("\n", [error_text(error), tr("The other checks need this.")])
+        return [*findings, Finding("config", "wrong", message)]
+
+    findings += _check_config(config)
+    findings.append(await _check_model(home, config, secrets))
+    with _home_or_scratch(home, store=home.path / embedded.FOLDER_NAME) as redis_home:
+        findings.append(await services.check_redis(redis_home, config))
+    with _home_or_scratch(home, store=home.archive_file) as archive_home:
+        archive = await _check_archive(archive_home, config, secrets)
+    findings += archive.findings
+    findings += await _check_platforms(config, secrets)
+
+    prompt = prompt_files.read(home, config)
+    findings += prompt_files.check(home, config, prompt)
+    findings += prompt_conflicts.check(home, config, prompt.layers, archive.chat_voices)
+    findings += profiles.check(home, secrets)
+    return findings
+
+
+@contextlib.contextmanager
+def _home_or_scratch(home: Home, *, store: Path) -> Iterator[Home]:
+    """Yield the home if the store is there, or else a temporary one in which to try creating it."""
+    if os.path.lexists(store):
+        yield home
+        return
     with tempfile.TemporaryDirectory() as scratch:
-        elsewhere = Home(Path(scratch), home.profile)
-        archive_home = home if os.path.lexists(home.archive_file) else elsewhere
-        redis_home = home if os.path.lexists(home.path / "redis") else elsewhere
-        answers = [await _model(home, config, secrets), await services.redis(redis_home, config)]
-        archive, chats = await _archive(archive_home, config, secrets)
-    no_platform = Finding("platforms", "note", "None is on. `rapport setup` takes a bot token.")
-    findings += [*answers, *archive, *(await services.platforms(config, secrets) or [no_platform])]
-    shared, complaints = _prompt(home, config)
-    findings += [*complaints, *puzzles.voice(home, config, shared, chats)]
-    return [*findings, *puzzles.profiles(home, secrets)]
+        yield Home(Path(scratch), home.profile)
 
 
-async def _model(home: Home, config: Config, secrets: Secrets) -> Finding:
+def _check_config(config: Config) -> list[Finding]:
+    if warnings := warnings_of(config):
+        return [Finding("config", "wrong", warning) for warning in warnings]
+    return [Finding("config", "ok", tr("The settings and secrets can be read."))]
+
+
+async def _check_model(home: Home, config: Config, secrets: Secrets) -> Finding:
     if not has_model(home, secrets):
-        return Finding("model", "wrong", str(missing_model_error(home)))
-    return await services.model(config, secrets)
+        return Finding("model", "wrong", error_text(missing_model_error(home)))
+    return await services.check_model(config, secrets)
 
 
-async def _archive(
-    home: Home, config: Config, secrets: Secrets
-) -> tuple[list[Finding], puzzles.Chats]:
-    """Honcho is checked here too, since it must be the mirror of this archive."""
-    findings = [Finding("archive", "ok", "It can be read and written.")]
+async def _check_platforms(config: Config, secrets: Secrets) -> list[Finding]:
+    if findings := await services.check_platforms(config, secrets):
+        return findings
+    return [Finding("platforms", "note", tr("None is on. `rapport setup` takes a bot token."))]
+
+
+async def _check_archive(home: Home, config: Config, secrets: Secrets) -> _ArchiveResult:
+    """Check the archive and its admins. Honcho is checked too, as the mirror of this archive."""
+    findings = [Finding("archive", "ok", tr("It can be read and written."))]
     try:
         async with open_archive(home, config.database.url) as archive:
-            chats = await archive.read(puzzles.chats)
+            chat_voices = await archive.read(prompt_conflicts.read_chat_voices)
             admins = await archive.read(roles.admins, config)
             if honcho := create_honcho(home, lambda: config, secrets, archive):
-                findings.append(await services.honcho(honcho))
+                try:
+                    findings.append(await services.check_honcho(honcho))
+                finally:
+                    await honcho.close()
     except ArchiveUnavailable as error:
-        return [Finding("archive", "down", str(error))], puzzles.Chats()
+        return _ArchiveResult([Finding("archive", "down", error_text(error))], ChatVoices())
     except ArchiveUnusable as error:
-        return [Finding("archive", "wrong", str(error))], puzzles.Chats()
+        return _ArchiveResult([Finding("archive", "wrong", error_text(error))], ChatVoices())
+
     if secrets.has_bot and not admins:
-        fix = "Start the bot, and send it the code that the console shows."
-        findings.append(Finding("admins", "note", f"There is none yet. {fix}"))
-    return findings, chats
-
-
-def _prompt(home: Home, config: Config) -> tuple[list[layers.Layer], list[Finding]]:
-    """The bot skips a file that it cannot use, and only logs why. Here that is a finding."""
-    heard, log = BufferingHandler(2**31), logging.getLogger("agent_core")
-    log.addHandler(heard)
-    try:
-        shared = layers.shared(home.path, config.agent, Skills(home.path).shared())
-    finally:
-        log.removeHandler(heard)
-    faults = [record.getMessage() for record in heard.buffer]
-    if (folder := config.agent.context_dir) and not (home.path / folder.expanduser()).is_dir():
-        faults.append(f"There is no folder {folder}. Correct agent.context_dir.")
-    overlay = personality.choose(config.agent, None, config.display.personality)
-    fine = Finding("prompt", "ok", f"The overlay is: {overlay.name}. `rapport prompt` shows all.")
-    return shared, [Finding("prompt", "wrong", fault) for fault in faults] or [fine]
+        message = tr(
+            "There is none yet. Start the bot, and send it the code that the console shows."
+        )
+        findings.append(Finding("admins", "note", message))
+    return _ArchiveResult(findings, chat_voices)

@@ -1,8 +1,9 @@
-"""`rapport prompt`: the system prompt that a new session would get."""
+"""`rapport prompt`: show the system prompt that a new session would get."""
 
 import json
 import os
 import sys
+from typing import NamedTuple
 
 from agent_core import tokens
 from agent_core.archive import choices, people
@@ -10,46 +11,98 @@ from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
 from agent_core.notes.store import Notes
 from agent_core.prompt import layers, personality
+from agent_core.prompt.layers import Layer
 from agent_core.skills.library import Skills
 from common.files import read_text
+from common.i18n import tr
 from gateway.config.home import Home
 from gateway.config.reading import load_config
+from gateway.config.schema import Config
 from gateway.stores import open_archive
 
 
-async def run(home: Home, place: str | None, as_json: bool) -> int:
-    if place and not (Place(place).is_direct or Place(place).is_group):
-        print("Write a place such as dm:telegram:101 or group:telegram:-1001.", file=sys.stderr)
+class _Prompt(NamedTuple):
+    layers: list[Layer]
+    overlay: Layer
+
+    def estimate_tokens(self) -> int:
+        return tokens.estimate(layers.joined([*self.layers, self.overlay]))
+
+
+class _PlaceRecord(NamedTuple):
+    audience: Audience  # with its linked accounts
+    personality: str | None  # if the place has chosen its own
+
+
+async def run(home: Home, typed_place: str | None, *, as_json: bool) -> int:
+    """Print the prompt of one place, or what all places share, and return the exit code."""
+    place = Place(typed_place) if typed_place else None
+    if place and not (place.is_direct or place.is_group):
+        print(tr("Write a place such as dm:telegram:101 or group:telegram:-1001."), file=sys.stderr)
         return os.EX_USAGE
-    config, skills, choice = load_config(home), Skills(home.path), None
-    read_text(home.path / "SOUL.md")  # the bot would go on without it; here, say why and stop
-    shown = layers.shared(home.path, config.agent, skills.shared())
-    if place:
-        audience = Audience.of_place(Place(place))
-        if config.database.url or home.archive_file.exists():
-            async with open_archive(home, config.database.url) as archive:
-                audience, choice = await archive.read(_as_stored, audience)
-        shown += layers.local(
-            home.path, audience.place, Notes(home.path).read(audience), skills.local(audience)
-        )
-    overlay = personality.choose(config.agent, choice, config.display.personality)
-    size = tokens.estimate(layers.joined([*shown, overlay]))
+
+    config = load_config(home)
+    # The bot would go on without a SOUL.md that cannot be read. Here, say why and stop.
+    read_text(home.path / "SOUL.md")
+    prompt = await _build_prompt(home, config, place)
     if as_json:
-        report = {"layers": [layer._asdict() for layer in shown], "overlay": overlay._asdict()}
-        print(json.dumps({**report, "estimated_tokens": size}, indent=2))
-        return 0
-    for layer in shown:
-        print(f"== {layer.name} ({layer.source})\n{layer.text}\n")
-    if overlay.text:
-        print(f"== overlay: {overlay.name} ({overlay.source})\n{overlay.text}\n")
+        _print_json(prompt)
     else:
-        print("== overlay: none\n")
-    if config.agent.system_prompt.strip() and overlay.source != "agent.system_prompt":
-        print("agent.system_prompt is set, and is not used while a personality is selected.")
-    print(f"About {size:,} tokens, without the tools.")
+        _print_text(prompt, config)
     return 0
 
 
-def _as_stored(tx: Tx, audience: Audience) -> tuple[Audience, str | None]:
-    linked = people.audience_of(tx, audience.place, audience.account)
-    return linked, choices.get(tx, audience.place, choices.PERSONALITY)
+async def _build_prompt(home: Home, config: Config, place: Place | None) -> _Prompt:
+    skills = Skills(home.path)
+    prompt_layers = layers.shared(home.path, config.agent, skills.shared())
+    place_choice = None
+    if place:
+        record = await _look_up_place(home, config, place)
+        notes = Notes(home.path).read(record.audience)
+        own_skills = skills.local(record.audience)
+        prompt_layers += layers.local(home.path, record.audience.place, notes, own_skills)
+        place_choice = record.personality
+    overlay = personality.choose(config.agent, place_choice, config.display.personality)
+    return _Prompt(prompt_layers, overlay)
+
+
+async def _look_up_place(home: Home, config: Config, place: Place) -> _PlaceRecord:
+    audience = Audience.of_place(place)
+    has_archive = config.database.url or home.archive_file.exists()
+    if not has_archive:  # opening it would create one
+        return _PlaceRecord(audience, personality=None)
+
+    def read(tx: Tx) -> _PlaceRecord:
+        return _PlaceRecord(
+            audience=people.audience_of(tx, audience.place, audience.account),
+            personality=choices.get(tx, audience.place, choices.PERSONALITY),
+        )
+
+    async with open_archive(home, config.database.url) as archive:
+        return await archive.read(read)
+
+
+def _print_json(prompt: _Prompt) -> None:
+    report = {
+        "layers": [layer._asdict() for layer in prompt.layers],
+        "overlay": prompt.overlay._asdict(),
+        "estimated_tokens": prompt.estimate_tokens(),
+    }
+    print(json.dumps(report, indent=2))
+
+
+def _print_text(prompt: _Prompt, config: Config) -> None:
+    for layer in prompt.layers:
+        print(f"== {layer.name} ({layer.source})\n{layer.text}\n")
+
+    overlay = prompt.overlay
+    if overlay.text:
+        heading = tr("overlay: {name} ({source})", name=overlay.name, source=overlay.source)
+        print(f"== {heading}\n{overlay.text}\n")
+    else:
+        heading = tr("overlay: none")
+        print(f"== {heading}\n")
+
+    if config.agent.system_prompt.strip() and overlay.source != personality.FROM_MANUAL:
+        print(tr("agent.system_prompt is set, and is not used while a personality is selected."))
+    print(tr("About {count:,} tokens, without the tools.", count=prompt.estimate_tokens()))

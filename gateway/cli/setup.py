@@ -10,7 +10,8 @@ from typing import NamedTuple
 from adapters import registry
 from adapters.platform import Platform, Token
 from common.i18n import join, tr
-from gateway.cli.checks import Finding, services
+from gateway.cli.checks import services
+from gateway.cli.checks.finding import Finding
 from gateway.config.editing import set_keys
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
@@ -126,7 +127,7 @@ class _Setup:
     def _try_model_server(self, url: str) -> bool:
         model = self._config.model.model_copy(update={"base_url": url})
         config = self._config.model_copy(update={"model": model})
-        finding = asyncio.run(services.model(config, self._secrets))
+        finding = asyncio.run(services.check_model(config, self._secrets))
         if not self._report(finding):
             return False
         set_keys(self._home, {"model.base_url": url})
@@ -134,7 +135,7 @@ class _Setup:
         return True
 
     def _try_model_key(self, secrets: Secrets) -> bool:
-        finding = asyncio.run(services.model(self._config, secrets))
+        finding = asyncio.run(services.check_model(self._config, secrets))
         if not self._report(finding):
             return False
         values = secrets.named()
@@ -145,7 +146,9 @@ class _Setup:
         """Try those of the values that are this platform's tokens, and save them if they work."""
         own_names = {token.variable for token in platform.tokens}
         tokens = {name: value for name, value in values.items() if name in own_names}
-        (finding,) = asyncio.run(services.platforms(self._config, Secrets.from_variables(tokens)))
+        (finding,) = asyncio.run(
+            services.check_platforms(self._config, Secrets.from_variables(tokens))
+        )
         if self._report(finding):
             self._save(tokens)
 

@@ -1,4 +1,4 @@
-"""/status."""
+"""/status: shows how this chat's session and the bot are doing."""
 
 from common.i18n import join, tr
 from gateway.commands.context import CommandContext
@@ -18,23 +18,24 @@ _MEMORY_LINES: dict[HonchoState, str] = {
 async def status(context: CommandContext) -> str:
     """Show this chat's session and the bot's health."""
     services = context.services
-    found = await services.status.of_chat(context.actor, context.conversation.speaker.conversation)
+    conversation = context.conversation.speaker.conversation
+    chat_status = await services.status.of_chat(context.actor, conversation)
     overlay = await services.personalities.in_use(context.actor)
     lines = [
-        _model_line(found),
+        _model_line(chat_status),
         tr("Personality: {name}", name=describe_overlay(overlay)),
-        _session_line(found.session),
-        _MEMORY_LINES[found.honcho],
+        _session_line(chat_status.session),
+        _MEMORY_LINES[chat_status.honcho],
     ]
-    if found.whole_bot:
-        lines += report.describe(found.whole_bot)
+    if chat_status.whole_bot:
+        lines += report.describe(chat_status.whole_bot)
     return bullets(lines)
 
 
-def _model_line(found: ChatStatus) -> str:
-    if found.model_is_reachable:
-        return tr("Model: {name}", name=found.model)
-    return tr("Model: {name} (out of reach just now)", name=found.model)
+def _model_line(chat_status: ChatStatus) -> str:
+    if chat_status.model_is_reachable:
+        return tr("Model: {name}", name=chat_status.model)
+    return tr("Model: {name} (out of reach just now)", name=chat_status.model)
 
 
 def _session_line(session: SessionStatus | None) -> str:

@@ -1,84 +1,179 @@
-"""Each worker's heartbeat, and the status of the whole bot that they add up to."""
+"""The status of the whole bot, from its workers' heartbeats and its stores.
 
-import json
-import time
-from typing import Any
+`rapport status --json` prints a `StatusReport` as it is, so its keys are public.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypedDict
 
 from agent_core.archive import sessions
 from agent_core.archive.database import Database
-from gateway.health.metrics import HONCHO_READS
+from common.i18n import compose, join, tr, tr_plural
+from gateway.health import workers
+from gateway.health.metrics import HONCHO_READS, PlatformState
+from gateway.health.workers import WorkerHeartbeat
 from gateway.queues.state import RedisState
 
-SILENT_AFTER = 8  # seconds, after which a worker counts as gone
-_TELLING = ("listening", "failing", "standby", "starting")  # whose word on a platform counts
+# When workers differ about a platform, the state that comes last here is the one reported.
+_STATE_PRIORITY: tuple[PlatformState, ...] = ("starting", "standby", "failing", "listening")
+_STATE_WORDS: dict[PlatformState, str] = {
+    "starting": tr("starting"),
+    "standby": tr("standby"),
+    "failing": tr("failing"),
+    "listening": tr("listening"),
+}
 
 
-async def publish(state: RedisState, worker: str, news: dict[str, Any] | None) -> None:
-    key = f"{state.prefix}workers"
-    if news is None:
-        await state.redis.hdel(key, worker)
-    elif await state.redis.hset(key, worker, json.dumps(news | {"at": time.time()})):
-        await workers(state)  # a newcomer clears away those that were killed
+class PlatformReport(TypedDict):
+    """The bot's connection to one platform."""
+
+    state: PlatformState
+    detail: str
 
 
-async def workers(state: RedisState) -> dict[str, dict[str, Any]]:
-    found = {}
-    for name, text in (await state.redis.hgetall(f"{state.prefix}workers")).items():
-        if (news := json.loads(text))["at"] > time.time() - SILENT_AFTER:
-            found[str(name)] = news
-        else:
-            await publish(state, str(name), None)
-    return found
+class ReadReport(TypedDict):
+    """The running workers' Honcho reads of one kind."""
+
+    count: int
+    mean_ms: float
+    mean_characters: int
 
 
-async def measure_queues(state: RedisState) -> tuple[dict[str, int], float]:
-    """Each queue's depth, and the age of the oldest unanswered message."""
-    waiting, age = await state.mailboxes.backlog()
-    queues = (state.reflections, state.compressions, state.mirroring)
-    mail = {"inbox": waiting, "outbox": await state.mailboxes.count_unsent()}
-    return mail | {queue.kind: await queue.depth() for queue in queues}, age
+class HonchoReport(TypedDict):
+    """How the mirror in Honcho is doing."""
+
+    on: bool
+    backlog: int  # sessions that are not yet mirrored
+    reads: dict[str, ReadReport]
 
 
-async def gather(state: RedisState, archive: Database, *, honcho: bool) -> dict[str, Any]:
-    alive = await workers(state)
-    states = [pair for news in alive.values() for pair in news["platforms"].items()]
-    states.sort(key=lambda pair: -_TELLING.index(pair[1][0]))
-    queues, age = await measure_queues(state)
-    reads = {}
-    for read in HONCHO_READS:
-        count, seconds, characters = (
-            sum(news["reads"][read][at] for news in alive.values()) for at in range(3)
-        )
-        reads[read] = {
-            "count": int(count),
-            "mean_ms": round(1000 * seconds / (count or 1), 1),
-            "mean_characters": round(characters / (count or 1)),
-        }
-    backlog = await archive.read(sessions.count_unmirrored) if honcho else 0
-    return {
-        "running": bool(alive),
-        "workers": sorted(alive),
-        "platforms": {name: {"state": word, "detail": detail} for name, (word, detail) in states},
-        "problems": sorted({problem for news in alive.values() for problem in news["problems"]}),
-        "open_sessions": await state.windows.count(),
-        "queues": queues,
-        "oldest_message_seconds": round(age, 1),
-        "honcho": {"on": honcho, "backlog": backlog, "reads": reads},
-    }
+class StatusReport(TypedDict):
+    """How the whole bot is doing."""
+
+    running: bool
+    workers: list[str]
+    platforms: dict[str, PlatformReport]
+    problems: list[str]
+    open_sessions: int
+    queues: dict[str, int]
+    oldest_message_seconds: float
+    honcho: HonchoReport
 
 
-def describe(report: dict[str, Any]) -> list[str]:
-    count, queues, honcho = len(report["workers"]), report["queues"], report["honcho"]
-    lines = [f"Workers: {count}" if count else "Not running. Start it with `rapport run`."]
-    for name, platform in sorted(report["platforms"].items()):
-        lines.append(f"{name.title()}: {platform['state']}. {platform['detail']}".strip())
-    lines += [f"Problem: {problem}" for problem in report["problems"]]
-    lines.append(f"Open sessions: {report['open_sessions']}")
-    lines.append("Queued: " + ", ".join(f"{name} {depth}" for name, depth in queues.items()))
-    if queues["inbox"]:
-        lines.append(f"The oldest message has waited {report['oldest_message_seconds']:.0f} s.")
+class QueueLoad(NamedTuple):
+    """The work that is waiting or under way."""
+
+    depths: dict[str, int]  # by queue
+    oldest_message_seconds: float  # for which an unanswered message has waited
+
+
+async def measure_queues(state: RedisState) -> QueueLoad:
+    """Return each queue's depth, and the age of the oldest unanswered message."""
+    unanswered, oldest_seconds = await state.mailboxes.backlog()
+    depths = {"inbox": unanswered, "outbox": await state.mailboxes.count_unsent()}
+    for queue in (state.reflections, state.compressions, state.mirroring):
+        depths[queue.kind] = await queue.depth()
+    return QueueLoad(depths, oldest_seconds)
+
+
+async def gather(state: RedisState, archive: Database, *, honcho: bool) -> StatusReport:
+    """Return the bot's status, whether or not it runs. `honcho` says whether Honcho is on."""
+    alive = await workers.find_alive(state)
+    heartbeats = list(alive.values())
+    load = await measure_queues(state)
+    unmirrored = await archive.read(sessions.count_unmirrored) if honcho else 0
+    return StatusReport(
+        running=bool(alive),
+        workers=sorted(alive),
+        platforms=_merge_platforms(heartbeats),
+        problems=_merge_problems(heartbeats),
+        open_sessions=await state.windows.count(),
+        queues=load.depths,
+        oldest_message_seconds=round(load.oldest_message_seconds, 1),
+        honcho=HonchoReport(
+            on=honcho,
+            backlog=unmirrored,
+            reads={kind: _average_reads(heartbeats, kind) for kind in HONCHO_READS},
+        ),
+    )
+
+
+def _merge_platforms(heartbeats: Sequence[WorkerHeartbeat]) -> dict[str, PlatformReport]:
+    merged: dict[str, PlatformReport] = {}
+    rank = _STATE_PRIORITY.index
+    for heartbeat in heartbeats:
+        for name, health in heartbeat.platforms.items():
+            if name not in merged or rank(health.state) >= rank(merged[name]["state"]):
+                merged[name] = PlatformReport(state=health.state, detail=health.detail)
+    return merged
+
+
+def _merge_problems(heartbeats: Sequence[WorkerHeartbeat]) -> list[str]:
+    problems: set[str] = set()
+    for heartbeat in heartbeats:
+        problems.update(heartbeat.problems)
+    return sorted(problems)
+
+
+def _average_reads(heartbeats: Sequence[WorkerHeartbeat], kind: str) -> ReadReport:
+    totals = [heartbeat.reads[kind] for heartbeat in heartbeats if kind in heartbeat.reads]
+    count = int(sum(total.reads for total in totals))
+    milliseconds = 1000 * sum(total.seconds for total in totals)
+    characters = sum(total.characters for total in totals)
+    divisor = max(count, 1)
+    return ReadReport(
+        count=count,
+        mean_ms=round(milliseconds / divisor, 1),
+        mean_characters=round(characters / divisor),
+    )
+
+
+def describe(status: StatusReport) -> list[str]:
+    """Return a report as lines for an operator or an admin to read."""
+    lines: list[str] = []
+    if status["running"]:
+        lines.append(tr("Workers: {count}", count=len(status["workers"])))
+    else:
+        lines.append(tr("Not running. Start it with `rapport run`."))
+    for name, platform in sorted(status["platforms"].items()):
+        lines.append(_describe_platform(name, platform))
+    for problem in status["problems"]:
+        lines.append(tr("Problem: {problem}", problem=problem))
+    lines.append(tr("Open sessions: {count}", count=status["open_sessions"]))
+    return lines + _describe_queues(status) + _describe_honcho(status["honcho"])
+
+
+def _describe_platform(name: str, platform: PlatformReport) -> str:
+    state = compose("{name}: {state}.", name=name.title(), state=_STATE_WORDS[platform["state"]])
+    return join(" ", [state, platform["detail"]])
+
+
+def _describe_queues(status: StatusReport) -> list[str]:
+    depths = ", ".join(f"{queue} {depth}" for queue, depth in status["queues"].items())
+    lines: list[str] = [tr("Queued: {depths}", depths=depths)]
+    if status["queues"]["inbox"]:
+        seconds = status["oldest_message_seconds"]
+        lines.append(tr("The oldest message has waited {seconds:.0f} s.", seconds=seconds))
+    return lines
+
+
+def _describe_honcho(honcho: HonchoReport) -> list[str]:
     if not honcho["on"]:
-        return [*lines, "Honcho: off"]
-    lines.append(f"Honcho: {honcho['backlog']} sessions pending in the mirror's backlog")
-    template = "Honcho {}: {count} reads, {mean_ms} ms and {mean_characters} characters on average"
-    return lines + [template.format(name, **read) for name, read in honcho["reads"].items()]
+        return [tr("Honcho: off")]
+    backlog = tr_plural(
+        "Honcho: {count} session pending in the mirror's backlog",
+        "Honcho: {count} sessions pending in the mirror's backlog",
+        honcho["backlog"],
+    )
+    return [backlog, *(_describe_reads(kind, reads) for kind, reads in honcho["reads"].items())]
+
+
+def _describe_reads(kind: str, reads: ReadReport) -> str:
+    return tr_plural(
+        "Honcho {kind}: {count} read, {ms} ms and {characters} characters on average",
+        "Honcho {kind}: {count} reads, {ms} ms and {characters} characters on average",
+        reads["count"],
+        kind=kind,
+        ms=reads["mean_ms"],
+        characters=reads["mean_characters"],
+    )

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from agent_core.archive import sessions
 from agent_core.archive.database import Database
@@ -11,6 +11,7 @@ from common.ids import ConversationId
 from gateway.access.actor import Actor
 from gateway.config.live import LiveConfig
 from gateway.health import report
+from gateway.health.report import StatusReport
 from gateway.queues.state import RedisState
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class ChatStatus(NamedTuple):
     model_is_reachable: bool
     session: SessionStatus | None
     honcho: HonchoState
-    whole_bot: dict[str, Any] | None  # as `rapport status` reports it; only for an admin, directly
+    whole_bot: StatusReport | None  # only for an admin, in a direct chat
 
 
 @dataclass(frozen=True)

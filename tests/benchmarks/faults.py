@@ -22,7 +22,7 @@ from pathlib import Path
 from redis.exceptions import RedisError
 
 from agent_core.archive.connect import open_database
-from gateway.health import report
+from gateway.health.workers import find_alive
 from gateway.queues.state import RedisState
 from tests import postgres, redis_server
 from tests import world as worlds
@@ -63,7 +63,7 @@ class Fleet:
     async def serving(self):
         await asyncio.sleep(0.1)
         with contextlib.suppress(RedisError):
-            pids = {int(name.split("-")[-2]) for name in await report.workers(self._shared)}
+            pids = {int(name.split("-")[-2]) for name in await find_alive(self._shared)}
             return [worker for worker in self.workers if worker.pid in pids]
         return []
 

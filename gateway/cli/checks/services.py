@@ -1,121 +1,167 @@
-"""Whether each service answers, and takes the key or token that it is given."""
+"""Checks that each service answers, and takes the key or token that it is given."""
 
 import asyncio
 from collections.abc import Awaitable
+from http import HTTPStatus
 from typing import TYPE_CHECKING
+
+from redis.exceptions import RedisError
 
 from adapters.base import Adapter
 from adapters.errors import PlatformError, TryAgain
 from agent_core.honcho import HonchoUnavailable
-from gateway.cli.checks import Finding
+from common.i18n import error_text, join, tr
+from gateway.cli.checks.finding import Finding
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import model_url
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets
-from gateway.platforms.catalog import configured
+from gateway.outages import RedisUnavailable
+from gateway.platforms import catalog
+from gateway.queues.server import connect
 
 if TYPE_CHECKING:
+    from anthropic import APIStatusError
+
     from agent_core.honcho.memory import HonchoMemory
 
-PATIENCE = 15  # seconds, for each service
 MODEL_NAME = "model name"  # a check of its own, since the key was good
+_TIMEOUT_SECONDS = 15  # for each service
 
 
-async def model(config: Config, secrets: Secrets) -> Finding:
-    """Asks for the models' descriptions, which is free."""
+async def check_model(config: Config, secrets: Secrets) -> Finding:
+    """Try the key and the models' names by asking for their descriptions, which is free."""
     import anthropic
 
-    own_server = model_url(config, secrets)
-    where = "The server at model.base_url or ANTHROPIC_BASE_URL" if own_server else "Anthropic"
+    base_url = model_url(config, secrets)
+    is_own_server = bool(base_url)
+    server = _name_model_server(is_own_server)
+    models = {"model.name": config.model.name, "model.utility": config.model.utility}
     async with anthropic.AsyncAnthropic(
         api_key=secrets.anthropic_api_key or "none",
-        base_url=own_server,
+        base_url=base_url,
         max_retries=0,
-        timeout=PATIENCE,
+        timeout=_TIMEOUT_SECONDS,
     ) as client:
-        for key, name in (("name", config.model.name), ("utility", config.model.utility)):
+        for setting, name in models.items():
             try:
                 await client.models.retrieve(name)
             except anthropic.APIConnectionError:
-                return Finding("model", "down", f"{where} cannot be reached. Check the address.")
+                message = tr("{server} cannot be reached. Check the address.", server=server)
+                return Finding("model", "down", message)
             except anthropic.APIStatusError as error:
-                if error.status_code in (401, 403):
-                    fix = "Put a valid one in ANTHROPIC_API_KEY, or run `rapport setup`."
-                    return Finding("model", "wrong", f"{where} rejected the key. {fix}")
-                if error.status_code == 429 or error.status_code >= 500:
-                    busy = f"{where} answered with status {error.status_code}. Try again later."
-                    return Finding("model", "down", busy)
-                if own_server:  # most do not describe their models
-                    return Finding("model", "ok", f"{where} answers.")
-                if error.status_code == 404:
-                    unknown = f"Anthropic has no model {name} for this key. Correct model.{key}."
-                    return Finding(MODEL_NAME, "wrong", unknown)
-                return Finding("model", "down", f"Anthropic says: {error.api_message}")
-    return Finding("model", "ok", f"{where} offers {config.model.name}.")
+                return _explain_model_error(
+                    error, setting=setting, name=name, is_own_server=is_own_server
+                )
+    message = tr("{server} offers {name}.", server=server, name=config.model.name)
+    return Finding("model", "ok", message)
 
 
-async def platforms(config: Config, secrets: Secrets) -> list[Finding]:
-    opening = (_in_time(name, _platform(one)) for name, one in configured(config, secrets).items())
-    return list(await asyncio.gather(*opening))
+def _explain_model_error(
+    error: "APIStatusError", *, setting: str, name: str, is_own_server: bool
+) -> Finding:
+    server = _name_model_server(is_own_server)
+    status = error.status_code
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        message = tr(
+            "{server} rejected the key. "
+            "Put a valid one in ANTHROPIC_API_KEY, or run `rapport setup`.",
+            server=server,
+        )
+        return Finding("model", "wrong", message)
+    if status == HTTPStatus.TOO_MANY_REQUESTS or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        message = tr(
+            "{server} answered with status {status}. Try again later.", server=server, status=status
+        )
+        return Finding("model", "down", message)
+    if is_own_server:  # most do not describe their models
+        return Finding("model", "ok", tr("{server} answers.", server=server))
+    if status == HTTPStatus.NOT_FOUND:
+        message = tr(
+            "Anthropic has no model {name} for this key. Correct {setting}.",
+            name=name,
+            setting=setting,
+        )
+        return Finding(MODEL_NAME, "wrong", message)
+    return Finding("model", "down", tr("Anthropic says: {message}", message=error.api_message))
 
 
-async def redis(home: Home, config: Config) -> Finding:
-    return await _in_time("redis", _redis(home, config))
+def _name_model_server(is_own_server: bool) -> str:
+    if is_own_server:
+        return tr("The server at model.base_url or ANTHROPIC_BASE_URL")
+    return "Anthropic"
 
 
-async def honcho(memory: "HonchoMemory") -> Finding:
-    async def look() -> Finding:
-        await memory.check()
-        return Finding("honcho", "ok", "It answers, and mirrors no other bot in this workspace.")
+async def check_platforms(config: Config, secrets: Secrets) -> list[Finding]:
+    """Sign in to every platform that has a token, all at once."""
+    adapters = catalog.configured(config, secrets)
+    checks = [_with_timeout(name, _sign_in(adapter)) for name, adapter in adapters.items()]
+    return list(await asyncio.gather(*checks))
 
+
+async def _sign_in(adapter: Adapter) -> Finding:
     try:
-        return await _in_time("honcho", look())
-    except HonchoUnavailable as error:
-        return Finding("honcho", "wrong", str(error))
+        bot_name = await adapter.open()
+        advice = await adapter.check()
+    except TryAgain as error:
+        return Finding(adapter.platform, "down", error_text(error))
+    except PlatformError as error:
+        return Finding(adapter.platform, "wrong", error_text(error))
     finally:
-        await memory.close()
+        await adapter.close()
+    signed_in = tr("The token is that of {name}.", name=bot_name)
+    return Finding(adapter.platform, "ok", join("\n", [signed_in, advice]))
 
 
-async def _redis(home: Home, config: Config) -> Finding:
-    from redis.exceptions import RedisError
+async def check_redis(home: Home, config: Config) -> Finding:
+    """Check that Redis answers, and is set up to lose no waiting message."""
+    return await _with_timeout("redis", _examine_redis(home, config))
 
-    from gateway.outages import RedisUnavailable
-    from gateway.queues.server import connect
 
+async def _examine_redis(home: Home, config: Config) -> Finding:
     try:
         async with connect(home, config) as client:
             info = await client.info()
     except RedisUnavailable as error:
-        return Finding("redis", "down", str(error))
+        return Finding("redis", "down", error_text(error))
     except ConfigError as error:
-        return Finding("redis", "wrong", str(error))
+        return Finding("redis", "wrong", error_text(error))
     except (RedisError, OSError) as error:
-        cause = type(error).__name__
-        return Finding("redis", "wrong", f"It cannot be examined ({cause}). Check the rights.")
+        message = tr("It cannot be examined ({kind}). Check the rights.", kind=type(error).__name__)
+        return Finding("redis", "wrong", message)
+
     if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
-        fix = "Set its `maxmemory-policy noeviction`."
-        return Finding("redis", "wrong", f"When full, it would drop waiting messages. {fix}")
-    if not info.get("aof_enabled"):
-        fix = "Set its `appendonly yes` and `appendfsync always`."
-        return Finding("redis", "note", f"If it restarts, waiting messages are lost. {fix}")
-    return Finding("redis", "ok", "It answers." if config.redis.url else "The embedded one works.")
-
-
-async def _platform(adapter: Adapter) -> Finding:
-    try:
-        message = f"The token is that of {await adapter.open()}.\n{await adapter.check()}"
-        return Finding(adapter.platform, "ok", message.rstrip())
-    except PlatformError as error:
-        return Finding(
-            adapter.platform, "down" if isinstance(error, TryAgain) else "wrong", str(error)
+        message = tr(
+            "When full, it would drop waiting messages. Set its `maxmemory-policy noeviction`."
         )
-    finally:
-        await adapter.close()
+        return Finding("redis", "wrong", message)
+    if not info.get("aof_enabled"):
+        message = tr(
+            "If it restarts, waiting messages are lost. "
+            "Set its `appendonly yes` and `appendfsync always`."
+        )
+        return Finding("redis", "note", message)
+    message = tr("It answers.") if config.redis.url else tr("The embedded one works.")
+    return Finding("redis", "ok", message)
 
 
-async def _in_time(check: str, looking: Awaitable[Finding]) -> Finding:
+async def check_honcho(honcho: "HonchoMemory") -> Finding:
+    """Check that Honcho answers, and that its workspace is this bot's."""
+    return await _with_timeout("honcho", _examine_honcho(honcho))
+
+
+async def _examine_honcho(honcho: "HonchoMemory") -> Finding:
     try:
-        return await asyncio.wait_for(looking, PATIENCE)
+        await honcho.check()
+    except HonchoUnavailable as error:
+        return Finding("honcho", "wrong", error_text(error))
+    return Finding("honcho", "ok", tr("It answers, and mirrors no other bot in this workspace."))
+
+
+async def _with_timeout(check: str, examination: Awaitable[Finding]) -> Finding:
+    try:
+        return await asyncio.wait_for(examination, _TIMEOUT_SECONDS)
     except TimeoutError:
-        return Finding(check, "down", f"No answer in {PATIENCE} s. Check its address.")
+        message = tr("No answer in {seconds} s. Check its address.", seconds=_TIMEOUT_SECONDS)
+        return Finding(check, "down", message)

@@ -7,7 +7,7 @@ from agent_core.archive import choices, sessions
 from agent_core.prompt import layers
 from agent_core.skills.library import Skills
 from gateway.cli import doctor
-from gateway.cli.checks import permissions, puzzles
+from gateway.cli.checks import permissions, profiles, prompt_conflicts
 from gateway.config.editing import set_keys
 from gateway.config.home import Home
 from gateway.config.reading import load_config
@@ -102,12 +102,20 @@ async def test_a_personality_in_the_wrong_place(bot):
     assert "It belongs under `agent`" in (await failures(bot))["config"]
 
 
+async def test_an_ambiguous_retention_is_the_only_word_on_the_config(bot):
+    bot.config_file.write_text("memory: {retention: 90}")
+    (finding,) = [found for found in await doctor.examine(bot) if found.check == "config"]
+    assert finding.status == "wrong"
+    assert "`memory.retention: 90`" in finding.message
+    assert "`90 days`" in finding.message
+
+
 def explained(bot, config, soul="", chats=None):
     bot.config_file.write_text(config)
     (bot.path / "SOUL.md").write_text(soul)
     settings = load_config(bot)
     shared = layers.shared(bot.path, settings.agent, Skills(bot.path).shared())
-    found = puzzles.voice(bot, settings, shared, chats or puzzles.Chats())
+    found = prompt_conflicts.check(bot, settings, shared, chats or prompt_conflicts.ChatVoices())
     return {finding.check: finding.message for finding in found}
 
 
@@ -131,19 +139,24 @@ def explained(bot, config, soul="", chats=None):
         ("display: {personality: concise}", "Be brief, but thorough on request.", {}),
     ],
 )
-def test_puzzles_in_the_files(bot, config, soul, expected):
+def test_prompt_conflicts_in_the_files(bot, config, soul, expected):
     found = explained(bot, config, soul)
     assert found.keys() == expected.keys()
     assert all(words in found[check] for check, words in expected.items())
 
 
-async def test_puzzles_in_the_chats(bot, archive):
+async def test_prompt_conflicts_in_the_chats(bot, archive):
     (bot.path / "SOUL.md").write_text("old")
     await archive.write(sessions.start, "dm:a", "chat", 1, soul=layers.soul_hash(bot.path))
-    assert explained(bot, "", "old", await archive.read(puzzles.chats)) == {}
+    assert explained(bot, "", "old", await archive.read(prompt_conflicts.read_chat_voices)) == {}
     await archive.write(choices.put, "dm:a", "personality", "pirate")
     await archive.write(choices.put, "dm:b", "personality", "gone")
-    found = explained(bot, "agent: {system_prompt: x}", "new", await archive.read(puzzles.chats))
+    found = explained(
+        bot,
+        "agent: {system_prompt: x}",
+        "new",
+        await archive.read(prompt_conflicts.read_chat_voices),
+    )
     assert "1 open session" in found["SOUL.md"]
     assert "in 1 chat" in found["manual overlay"]
     assert "`gone`" in found["personality"]
@@ -151,7 +164,7 @@ async def test_puzzles_in_the_chats(bot, archive):
 
 def test_profiles_that_share_a_home_or_a_bot(bot):
     def checks(home):
-        return [found.check for found in puzzles.profiles(home, load_secrets(home))]
+        return [found.check for found in profiles.check(home, load_secrets(home))]
 
     work = Home(bot.path / "profiles/work", "work")
     save_secrets(bot, {"TELEGRAM_BOT_TOKEN": "1:a"})

@@ -88,6 +88,16 @@ async def test_quick_commands_load_no_heavy_library(bot, rapport, monkeypatch):
     assert report["layers"][0]["text"] == "BASE VOICE"
 
 
+@pytest.mark.parametrize("command", ["--help", "status", "people"])
+async def test_looking_at_a_bot_loads_no_model_or_platform(bot, rapport, monkeypatch, command):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    code, _, imports = await rapport(command)
+    assert code == 0
+    loaded = set(re.findall(r"(?m)\| +(\w+)$", imports))
+    assert "argparse" in loaded
+    assert not loaded & {"anthropic", "discord", "telegram", "slack_bolt", "slack_sdk", "honcho"}
+
+
 async def test_a_bot_starts_from_the_environment_and_goes_back_to_a_backup(
     bot, claude, platforms, started, rapport, monkeypatch
 ):

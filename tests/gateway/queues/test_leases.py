@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import time
 
 import pytest
 
 from adapters.messages import Chat, Message, Sender
 from agent_core.archive import fences
 from agent_core.archive.fences import Superseded
-from gateway.health import report
+from gateway.health import report, workers
 from gateway.queues.items import Attempt, Incoming, Outgoing
 from gateway.queues.state import RedisState
 from gateway.queues.worker import Worker
@@ -103,11 +104,11 @@ async def test_what_was_acknowledged_survives_a_kill_of_redis_in_its_own_profile
     for each in (shared, other):
         assert await each.mailboxes.receive(CHAT.conversation, letter(1)) == "stored"
     await other.mailboxes.receive(CHAT.conversation, letter(2))
-    await report.publish(other, "worker", {})
+    await workers.publish(other, "worker", workers.WorkerHeartbeat({}, {}, [], at=time.time()))
     await redis.kill()
     await redis.start()
     assert await shared.mailboxes.receive(CHAT.conversation, letter(1)) == "duplicate"
-    assert await report.workers(shared) == {}
+    assert await workers.find_alive(shared) == {}
     for each, count in ((shared, 1), (other, 2)):
         (lease,) = await each.mailboxes.queue("telegram").claim(5)
         assert len((await each.mailboxes.load(lease)).inbox) == count

@@ -13,7 +13,7 @@ from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.schema import Config
 from gateway.outages import RedisUnavailable
-from gateway.queues import server
+from gateway.queues import embedded
 from gateway.queues.server import connect
 from tests.fakes.loopback import until
 
@@ -74,7 +74,7 @@ async def test_a_server_that_cannot_be_used_is_named_with_the_fix(home, monkeypa
     async with connect(Home(home), Config()) as client:
         os.remove((await client.config_get("unixsocket"))["unixsocket"])  # noqa: PTH107
         with monkeypatch.context() as patch:
-            patch.setattr(server, "_SILENT_SECONDS", 0)
+            patch.setattr(embedded, "_SILENT_SECONDS", 0)
             await refused("does not answer.*server.pid")
         assert int((home / "redis/server.pid").read_text()) == await pid_of(client)
     next(home.glob("redis/appendonlydir/*.incr.aof")).write_text("damaged\r\n" * 3)

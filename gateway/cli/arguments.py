@@ -1,0 +1,111 @@
+"""The `rapport` program's commands and flags. They are public, and stay as they are."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from common.i18n import tr
+
+
+class _Commands:
+    """Adds commands to a parser, each with the flags that all commands have."""
+
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self._subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def add(self, name: str, summary: str, *, has_json: bool = False) -> argparse.ArgumentParser:
+        command = self._subparsers.add_parser(
+            name, help=summary, description=summary, parents=[_profile_parser()]
+        )
+        if has_json:
+            command.add_argument("--json", action="store_true", help=tr("print JSON"))
+        return command
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    """Read a command line. On `--help` or a mistake, print the usage and exit."""
+    # `--profile` may stand before or after the command, so it is taken out first.
+    profile_flag, rest = _profile_parser().parse_known_args(argv)
+    arguments = _main_parser(argv).parse_args(rest)
+    arguments.profile = profile_flag.profile
+    return arguments
+
+
+def _profile_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("rapport", add_help=False, allow_abbrev=False)
+    parser.add_argument("-p", "--profile", metavar="NAME", help=tr("a separate bot of this name"))
+    return parser
+
+
+def _main_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "rapport",
+        parents=[_profile_parser()],
+        allow_abbrev=False,
+        description=tr(
+            "One Claude assistant for a whole community on Telegram, Discord and Slack. "
+            "With no command, it sets itself up if need be and runs."
+        ),
+        epilog=tr("The bot lives in RAPPORT_HOME, by default ~/.rapport."),
+    )
+    parser.add_argument("--version", action="store_true", help=tr("show the version"))
+
+    commands = _Commands(parser)
+    commands.add("run", tr("run the bot, asking nothing"))
+    commands.add("chat", tr("talk to the bot in this terminal, as an admin"))
+    commands.add("setup", tr("check and save the API key and bot tokens"))
+    commands.add("doctor", tr("check the set-up, and name each fix"), has_json=True)
+    _add_prompt(commands)
+    commands.add("status", tr("show the platforms, workers and queues"), has_json=True)
+    _add_people(commands, argv)
+    _add_import(commands)
+    _add_backup(commands)
+    _add_restore(commands)
+    return parser
+
+
+def _add_prompt(commands: _Commands) -> None:
+    command = commands.add("prompt", tr("show each layer of the system prompt"), has_json=True)
+    command.add_argument(
+        "--place",
+        help=tr("with this place's notes, skills and personality, such as dm:telegram:101"),
+    )
+
+
+def _add_people(commands: _Commands, argv: Sequence[str]) -> None:
+    command = commands.add("people", tr("list, allow, block, export and erase people"))
+    if "people" in argv:  # its module is slow to import, and no other command needs it
+        from gateway.cli import people
+
+        people.add_arguments(command)
+
+
+def _add_import(commands: _Commands) -> None:
+    command = commands.add("import", tr("move a Hermes Agent home in"), has_json=True)
+    command.add_argument("program", choices=["hermes"])
+    command.add_argument(
+        "source", nargs="?", type=_expand_path, help=tr("default: HERMES_HOME or ~/.hermes")
+    )
+    command.add_argument(
+        "--owner", metavar="ACCOUNT", help=tr("whose the shared notes are: telegram:101")
+    )
+    command.add_argument("--dry-run", action="store_true", help=tr("report, and change nothing"))
+
+
+def _add_backup(commands: _Commands) -> None:
+    summary = tr("save the whole bot to a file, also while it runs")
+    command = commands.add("backup", summary, has_json=True)
+    command.add_argument(
+        "file", nargs="?", type=_expand_path, help=tr("a new file, or a folder for it")
+    )
+
+
+def _add_restore(commands: _Commands) -> None:
+    command = commands.add("restore", tr("bring a bot back from a backup"), has_json=True)
+    command.add_argument("file", type=_expand_path)
+    command.add_argument("--force", action="store_true", help=tr("replace the bot that is there"))
+
+
+def _expand_path(typed: str) -> Path:
+    return Path(os.path.expanduser(typed))  # noqa: PTH111  Path's own raises for an unknown user

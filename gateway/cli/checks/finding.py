@@ -1,0 +1,29 @@
+"""The result of a check."""
+
+from typing import Literal, NamedTuple
+
+# A note explains something that may surprise. What is down may come back; what is wrong will not.
+Status = Literal["ok", "note", "down", "wrong"]
+
+_STATUS_WIDTH = 6
+
+
+class Finding(NamedTuple):
+    """One thing that a check found. `rapport doctor --json` prints these fields.
+
+    Attributes:
+        check: What was looked at. Programs may match on it, so it is not translated.
+        message: What was found, with the fix. It holds no secret.
+    """
+
+    check: str
+    status: Status
+    message: str
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("down", "wrong")
+
+    def __str__(self) -> str:
+        indented = self.message.replace("\n", "\n" + " " * _STATUS_WIDTH)
+        return f"{self.status:<{_STATUS_WIDTH}}{self.check}: {indented}"

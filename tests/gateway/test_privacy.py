@@ -2,13 +2,37 @@
 
 import pytest
 
-from tests import histories
+from tests.histories import running
+
+# A bot that remembered nothing would have no faults either.
+EXPECTED_EVENTS = (
+    "seen: linked account",
+    "seen: own words in a group",
+    "seen: a name",
+    "seen: a zone in a group",
+    "reflections",
+    "forgets",
+    "erasures",
+    "edits",
+    "edits turned away",
+    "deletions",
+    "outages",
+    "refusals",
+)
 
 
-@pytest.mark.parametrize(("honcho", "seeds"), [(False, range(30)), (True, range(100, 110))])
-async def test_no_marker_leaves_its_audience_or_outlives_its_removal(home, honcho, seeds):
-    judge = await histories.run(home, seeds, honcho=honcho)
+@pytest.mark.parametrize(
+    ("honcho", "seeds", "kinds"),
+    [
+        pytest.param(False, range(30), running.STEPS, id="alone"),
+        # Honcho makes a history slower, so these are just the seeds whose rota has those steps.
+        pytest.param(True, range(119, 130), running.AWKWARD_STEPS, id="with Honcho"),
+    ],
+)
+async def test_no_marker_leaves_its_audience_or_outlives_its_removal(home, honcho, seeds, kinds):
+    judge = await running.run(home, seeds, honcho=honcho)
     assert not judge.faults, judge.faults[0]
-    # A bot that remembered nothing would pass too.
-    for event in ("seen: linked account", "seen: own words in a group", "reflections", "forgets"):
+    for event in EXPECTED_EVENTS:
         assert judge.counts[event], event
+    for step in kinds:
+        assert judge.counts[f"step: {step.__name__}"], step.__name__

@@ -69,6 +69,8 @@ class Audience:
     def __post_init__(self) -> None:
         if self.is_direct and self.place.owner != self.account:
             raise ValueError("a direct chat has no audience but its owner")
+        if any(place.is_direct for place in self.shared):
+            raise ValueError("a direct chat is never shared")
 
     @classmethod
     def alone(cls, account: AccountId, linked: tuple[AccountId, ...] = ()) -> "Audience":

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from agent_core.archive.database import Database
 from agent_core.archive.errors import ArchiveUnusable
-from agent_core.archive.migrations import migrate
+from agent_core.archive.schema import migrate
 from common.i18n import tr
 
 

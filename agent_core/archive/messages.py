@@ -234,6 +234,17 @@ def ids_of(tx: Tx, session: SessionId, keys: Sequence[MessageKey]) -> list[int]:
     return tx.column(sql, *wanted.parameters, session)
 
 
+def name_used_in(tx: Tx, place: Place, account: AccountId) -> str:
+    """Return the name under which an account last wrote in a place, or nothing."""
+    name: str | None = tx.value(
+        "SELECT name FROM messages WHERE account = ? AND place = ? AND role = 'user'"
+        " ORDER BY id DESC LIMIT 1",
+        account,
+        place,
+    )
+    return name or ""
+
+
 def newest_id(tx: Tx, session: SessionId) -> int:
     """Return the id of a session's newest message, or 0 if it has none."""
     return tx.value("SELECT MAX(id) FROM messages WHERE session = ?", session) or 0

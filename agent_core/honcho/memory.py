@@ -43,7 +43,7 @@ class HonchoMemory:
     """Mirrors the archive to Honcho, and reads back what Honcho derives.
 
     Args:
-        settings_fn: Returns the settings as they are now, since the config can be reloaded.
+        get_settings: Returns the settings as they are now, since the config can be reloaded.
         profile: The bot's profile, which gets a workspace of its own. Empty for the default one.
         observe: Is told of each read, for the metrics.
     """
@@ -51,13 +51,13 @@ class HonchoMemory:
     def __init__(
         self,
         archive: Database,
-        settings_fn: Callable[[], HonchoSettings],
+        get_settings: Callable[[], HonchoSettings],
         api_key: str | None,
         profile: str,
         observe: Observe,
     ) -> None:
         self._archive = archive
-        self._get_settings = settings_fn
+        self._get_settings = get_settings
         self._api_key = api_key
         self._profile = profile
         self._observe = observe
@@ -137,7 +137,7 @@ class HonchoMemory:
             self._health.record_failure(outcome.failure)
         return outcome.recollection
 
-    def consider(
+    def start_reasoning(
         self, audience: Audience, session_id: SessionId, text: str, turn_number: int
     ) -> None:
         """Start the dialectic in the background if it is due. A later `recall` has its answer."""
@@ -171,7 +171,7 @@ class HonchoMemory:
             return await self._make_reader(audience).search(query)
         return []
 
-    async def everything(self, audience: Audience) -> list[str]:
+    async def all_conclusions(self, audience: Audience) -> list[str]:
         """Return all that Honcho has concluded about the speaker, to be shown to them alone."""
         async with self._best_effort(_FULL_READ_SECONDS):
             reader = self._make_reader(audience)
@@ -182,7 +182,7 @@ class HonchoMemory:
             return named.splitlines()
         return [tr("(Honcho could not be reached, so its conclusions are missing here.)")]
 
-    async def pending(self, audience: Audience) -> bool:
+    async def is_pending(self, audience: Audience) -> bool:
         """Say whether Honcho has yet to receive, derive or remove something for an audience."""
         if await self._archive.read(places.is_behind, audience):
             return True

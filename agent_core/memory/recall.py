@@ -182,7 +182,7 @@ class RecallView:
             return Recollection([])
         session = query.session.id
         recollection = await self._honcho.recall(self._audience, session, query.text)
-        self._honcho.consider(self._audience, session, query.text, query.turns_so_far + 1)
+        self._honcho.start_reasoning(self._audience, session, query.text, query.turns_so_far + 1)
         return recollection
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from agent_core import tokens
-from agent_core.archive import epochs, messages, people, representations, sessions
+from agent_core.archive import epochs, messages, representations, sessions
 from agent_core.archive.database import Database
 from agent_core.archive.fences import Fence
 from agent_core.archive.messages import ArchivedMessage
@@ -93,7 +93,7 @@ def _read(tx: Tx, place: Place) -> _Material | None:
         session=session,
         epoch=epochs.current(tx, place),
         messages=transcript_messages,
-        labels={account: _label_of(tx, account) for account in subjects},
+        labels={account: _label_of(account, transcript_messages) for account in subjects},
         earlier=representations.newest_here(tx, audience, [*subjects, AI]),
         later=later[::-1],
     )
@@ -104,9 +104,10 @@ def _most_active(session_messages: list[ArchivedMessage]) -> list[AccountId]:
     return [account for account, _ in counts.most_common(MAX_PEOPLE)]
 
 
-def _label_of(tx: Tx, account: AccountId) -> str:
-    found = people.get(tx, account)
-    return speaker_label(found.name if found else "", account)
+def _label_of(account: AccountId, session_messages: list[ArchivedMessage]) -> str:
+    """Name somebody as this session does. Their name elsewhere may be another group's secret."""
+    names = [message.name for message in session_messages if message.author == account]
+    return speaker_label(names[-1] if names else "", account)
 
 
 async def _write_reflection(meter: Meter, material: _Material) -> _Reflection:

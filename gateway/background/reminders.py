@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfoNotFoundError
 
 from adapters import registry
 from adapters.messages import Message
-from agent_core.archive import people, reminders
+from agent_core.archive import messages, people, reminders
 from agent_core.archive.database import Database
 from agent_core.archive.reminders import Reminder
 from agent_core.archive.transaction import Tx
@@ -70,8 +70,7 @@ class ReminderTimer:
 
 def _as_inbox_item(tx: Tx, reminder: Reminder, now: float) -> Incoming:
     origin = Origin.decode(reminder.origin)
-    owner = people.get(tx, reminder.account)
-    name = owner.name if owner else ""
+    name = _name_of_owner(tx, reminder)
     text = _text_of(reminder, name, now, in_group=not origin.chat.direct)
     message = Message(
         chat=origin.chat,
@@ -84,10 +83,19 @@ def _as_inbox_item(tx: Tx, reminder: Reminder, now: float) -> Incoming:
     return Incoming(message, "task" if reminder.task else "reminder")
 
 
+def _name_of_owner(tx: Tx, reminder: Reminder) -> str:
+    """Return the owner's name where they made the reminder. They may go by another elsewhere."""
+    name = messages.name_used_in(tx, reminder.place, reminder.account)
+    if name or not reminder.place.is_direct:
+        return name
+    owner = people.get(tx, reminder.account)
+    return owner.name if owner else ""
+
+
 def _text_of(reminder: Reminder, owner_name: str, now: float, *, in_group: bool) -> str:
     if reminder.task:
         text = reminder.text
-    elif in_group:
+    elif in_group and owner_name:
         text = tr("Reminder for {name}: {text}", name=quote_name(owner_name), text=reminder.text)
     else:
         text = tr("Reminder: {text}", text=reminder.text)

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from agent_core.archive import epochs, migrations, search_index
+from agent_core.archive import epochs, schema, search_index
 from agent_core.archive.transaction import Tx
 from agent_core.honcho import ledger
 from common import files
@@ -109,7 +109,7 @@ def _has_met_anybody(tx: Tx) -> bool:
 
 def _read_manifest(backup: ZipFile, file: Path) -> Manifest:
     manifest = Manifest.model_validate_json(backup.read(MANIFEST_MEMBER))
-    newest_schema = max(migrations.steps("sqlite"))
+    newest_schema = max(schema.steps("sqlite"))
     if manifest.format > FORMAT or manifest.schema_version > newest_schema:
         raise BackupError(tr("{file} was made by a newer Rapport. Upgrade this one.", file=file))
     return manifest
@@ -176,9 +176,9 @@ def _read_store_urls(home: Home) -> dict[str, str | None]:
 def _replace_tables(tx: Tx, backup: ZipFile, manifest: Manifest) -> None:
     """Load the rows into the schema that they were saved from, and then migrate them."""
     tables.drop_all(tx)
-    migrations.migrate(tx, up_to=manifest.schema_version)
+    schema.migrate(tx, up_to=manifest.schema_version)
     _load_tables(tx, backup, manifest)
-    migrations.migrate(tx)
+    schema.migrate(tx)
     search_index.rebuild(tx)
 
     # Redis and Honcho may hold what came after the backup. The clock, in microseconds, is beyond

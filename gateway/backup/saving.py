@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from agent_core.archive import migrations
+from agent_core.archive import schema
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from common.i18n import tr
@@ -81,7 +81,7 @@ def _open_for_owner_only(path: str, flags: int) -> int:
 
 def _write_tables(tx: Tx, backup: ZipFile) -> Manifest:
     """Add every table from one transaction, so that they agree, and return their manifest."""
-    version = migrations.version_of(tx)
+    version = schema.version_of(tx)
     manifest = Manifest(made_at=time.time(), schema_version=version, tables={}, files=0)
     for table in tables.list_saved(tx):
         with backup.open(table_member(table), "w", force_zip64=True) as lines:

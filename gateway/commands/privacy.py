@@ -151,6 +151,6 @@ def _list_matches(matches: list[Match]) -> str:
         parts.append(section(compose("{title} ({count})", title=title, count=len(texts)), shown))
     if groups := {match.group.place for match in matches if match.group and match.text is None}:
         parts.append(
-            tr("Groups where my answers or notes on you have it: {count}.", count=len(groups))
+            tr("Groups where my answers, notes or skills have it: {count}.", count=len(groups))
         )
     return paragraphs(*parts, tr("To remove all these, send `/forget yes` within ten minutes."))

@@ -149,7 +149,7 @@ class PrivacyService:
         return await self.archive.read(export.export_person, self.home, request)
 
     async def _honcho_conclusions(self, person: Person) -> list[str]:
-        return await self.honcho.everything(person.audience) if self.honcho else []
+        return await self.honcho.all_conclusions(person.audience) if self.honcho else []
 
     def _read_portrait(self, tx: Tx, actor: Actor, conclusions: list[str]) -> Portrait:
         own = actor.person.audience

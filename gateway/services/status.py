@@ -75,7 +75,7 @@ class StatusService:
     async def _honcho_state(self, actor: Actor) -> HonchoState:
         if self.honcho is None:
             return "off"
-        is_pending = await self.honcho.pending(actor.audience)
+        is_pending = await self.honcho.is_pending(actor.audience)
         if self.honcho.problem:
             return "out of reach"
         return "deriving" if is_pending else "up to date"

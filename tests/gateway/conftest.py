@@ -4,6 +4,7 @@ import pytest
 
 from adapters.pacing import Rate
 from adapters.telegram import adapter as telegram
+from tests import redis_server
 from tests import world as worlds
 
 
@@ -26,3 +27,9 @@ async def world(home, unpaced, caplog):
 @pytest.fixture
 async def bot(world):
     return await world.start()
+
+
+@pytest.fixture
+async def redis():
+    async with redis_server.running() as server:
+        yield server

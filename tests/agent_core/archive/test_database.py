@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from agent_core.archive import choices, migrations
+from agent_core.archive import choices, schema
 from agent_core.archive.connect import open_database
 from agent_core.archive.errors import ArchiveUnusable
 
@@ -64,12 +64,12 @@ async def test_values_and_marks_mean_the_same(any_archive):
 async def test_a_new_step_runs_once_and_an_older_release_refuses_it(
     any_archive, home, any_database_url, monkeypatch
 ):
-    released = migrations.steps(any_archive.dialect)
+    released = schema.steps(any_archive.dialect)
     with monkeypatch.context() as patch:
         later = released | {max(released) + 1: ["INSERT INTO places VALUES ('new', 1)"]}
-        patch.setattr(migrations, "steps", lambda _: later)
-        await any_archive.write(migrations.migrate)
-        await any_archive.write(migrations.migrate)
+        patch.setattr(schema, "steps", lambda _: later)
+        await any_archive.write(schema.migrate)
+        await any_archive.write(schema.migrate)
     assert await any_archive.read(lambda tx: tx.column("SELECT place FROM places")) == ["new"]
     with pytest.raises(ArchiveUnusable, match="Upgrade Rapport"):
         await open_database(home, any_database_url)

@@ -63,7 +63,7 @@ async def test_a_move_fills_the_new_workspace_and_a_move_back_purges_the_old(wor
     await assert_filled(world)
     world.configure(workspace=first)
     await assert_filled(world)
-    assert "quince" not in await world.everything()
+    assert "quince" not in await world.all_conclusions()
 
 
 async def test_a_new_address_for_the_same_honcho_sends_nothing_again(world):

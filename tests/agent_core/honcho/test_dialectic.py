@@ -20,7 +20,7 @@ async def said(world):
 
 
 async def consider(world, session, turn, audience=MIRA, text="about my locker"):
-    world.honcho.consider(audience, session, text, turn)
+    world.honcho.start_reasoning(audience, session, text, turn)
     await asyncio.gather(*world.honcho._insights._running.values())
 
 
@@ -107,7 +107,7 @@ async def test_a_slow_dialectic_holds_up_neither_recall_nor_closing(world, said)
     await world.derived(MIRA, "quince")
     world.server.fail("hang", only="chat")
     for turn in (1, 20):
-        world.honcho.consider(MIRA, said.session, "hello", turn)
+        world.honcho.start_reasoning(MIRA, said.session, "hello", turn)
     await until(lambda: world.server.asked("chat"))
     assert (await world.honcho.recall(MIRA, said.session, "locker")).facts
     await world.honcho.close()

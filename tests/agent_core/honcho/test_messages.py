@@ -203,4 +203,4 @@ async def test_honcho_ends_equal_to_the_archive_whatever_fails(world, seed):
         ]
         assert there == [message.text for message in kept if message.place == place]
     assert await world.written() == sorted(f"Note saved: {text}" for _, text in notes)
-    assert set(re.findall(r"mark\d+x", await world.everything())) == {m.text for m in kept}
+    assert set(re.findall(r"mark\d+x", await world.all_conclusions())) == {m.text for m in kept}

@@ -62,7 +62,7 @@ async def test_an_audience_with_shared_places_reads_only_its_own_from_honcho(wor
 
     recalled = await world.honcho.recall(audience, "s", "locker word")
     answer = await world.honcho.ask(audience, "What is the locker word?")
-    conclusions = await world.honcho.everything(audience)
+    conclusions = await world.honcho.all_conclusions(audience)
     for seen in (str(recalled.facts), answer, str(conclusions)):
         assert "green" in seen
         assert "quince" not in seen
@@ -126,7 +126,7 @@ async def test_replies_stop_waiting_for_a_honcho_that_is_down(world):
         await world.honcho.recall(MIRA, "s", "bicycle")
     assert len(world.server.asked("context")) == 3
     assert await world.honcho.search(MIRA, "bicycle") == []
-    assert not await world.honcho.pending(MIRA)
+    assert not await world.honcho.is_pending(MIRA)
     world.server.restore()
     await world.honcho.audit()
     assert (await world.honcho.recall(MIRA, "s", "bicycle")).facts
@@ -176,14 +176,14 @@ async def test_a_cancelled_turn_leaves_no_read_behind(world):
 async def test_pending_while_honcho_is_deriving(world, double):
     double.deriving = False
     await world.say(MIRA, "hello")
-    assert await world.honcho.pending(MIRA)
+    assert await world.honcho.is_pending(MIRA)
     await world.settle()
-    assert await world.honcho.pending(MIRA)
+    assert await world.honcho.is_pending(MIRA)
     assert await world.honcho.recall(MIRA, "s", "hello") == Recollection([], pending=True)
-    assert not await world.honcho.pending(TOBIN)
+    assert not await world.honcho.is_pending(TOBIN)
     double.deriving = True
     double.work()
-    assert not await world.honcho.pending(MIRA)
+    assert not await world.honcho.is_pending(MIRA)
     assert not (await world.honcho.recall(MIRA, "s", "hello")).pending
 
 

@@ -17,7 +17,7 @@ async def test_a_removal_refills_only_its_session(world):
     await world.remove(secret)
     await world.derived(MIRA, "after")
     assert await world.texts() == ["earlier", "before", "after"]
-    assert "quince" not in await world.everything()
+    assert "quince" not in await world.all_conclusions()
     assert await world.card(MIRA.place, MIRA.account) == []
     assert await world.written() == ["Session ended: kept"]
     assert len({asked["session"] for asked in world.server.asked("delete_session")}) == 1
@@ -33,7 +33,7 @@ async def test_removals_in_a_row_are_deleted_at_once_and_share_a_refill(world, m
         await world.remove(message)
         await world.settle()
         assert await world.texts() == []
-    assert await world.honcho.pending(MIRA)
+    assert await world.honcho.is_pending(MIRA)
     monkeypatch.setattr(place, "REFILL_GAP", 0)
     await world.mirror(MIRA.place)
     assert await world.texts() == ["four"]
@@ -116,7 +116,7 @@ async def test_an_erased_person_is_gone_everywhere_despite_an_outage(world):
     await world.archive.write(ledger.erase_account, MIRA.account)
     world.server.fail(500, times=5)
     await world.settle(patient=True)
-    assert "quince" not in await world.everything()
+    assert "quince" not in await world.all_conclusions()
     assert await world.texts() == ["I row"]
     for name in (MIRA.place, GROUP):
         assert await world.card(name) == await world.card(name, MIRA.account) == []
@@ -128,7 +128,7 @@ async def test_erasing_somebody_honcho_never_knew_ends(world):
     await world.archive.write(ledger.erase_account, MIRA.account)
     assert await world.due() == [MIRA.place]
     await world.settle()
-    assert not await world.honcho.pending(MIRA)
+    assert not await world.honcho.is_pending(MIRA)
 
 
 async def test_a_write_that_lands_after_the_removal_is_removed_too(world):
@@ -139,7 +139,7 @@ async def test_a_write_that_lands_after_the_removal_is_removed_too(world):
     await world.settle()
     await world.server.delayed.pop()()
     await world.recheck()
-    assert "quince" not in await world.everything()
+    assert "quince" not in await world.all_conclusions()
 
 
 async def test_removals_are_due_first_and_a_backfill_last(world):

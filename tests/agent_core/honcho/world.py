@@ -218,7 +218,7 @@ class World:
         target = mapping.person_peer(account) if account else assistant
         return (await self.api("GET", f"/peers/{assistant}/card?target={target}"))["peer_card"]
 
-    async def everything(self):
+    async def all_conclusions(self):
         return json.dumps(
             [await self.listed("/sessions"), await self.stored_messages(), await self.conclusions()]
         )

@@ -169,3 +169,15 @@ async def test_a_small_window_gets_the_end_of_the_session(bot):
     await bot.go_idle()
     ((summary,),) = await bot.rows("SELECT summary FROM sessions")
     assert "SECRET5" in summary
+
+
+async def test_a_reflection_names_people_as_its_own_session_does(bot):
+    await bot.ask(101, "hello", group=1, name="Mira")
+    await bot.ask(101, "hello", group=2, name="NightOwl")
+    await bot.go_idle()
+    names = [
+        [name for name in ("Mira", "NightOwl") if name in request.text]
+        for request in bot.model.requests
+        if request.schema
+    ]
+    assert sorted(names) == [["Mira"], ["NightOwl"]]

@@ -10,8 +10,8 @@ from agent_core.archive import (
     epochs,
     fences,
     messages,
-    migrations,
     people,
+    schema,
     search_index,
     sessions,
 )
@@ -188,12 +188,12 @@ async def test_a_damaged_archive_is_replaced(bot, file):
 async def test_an_older_backup_is_migrated(bot, other, file, monkeypatch):
     await populate(bot)
     await save(bot, file)
-    known = migrations.steps
+    known = schema.steps
 
     def with_one_more(dialect):
         return {**known(dialect), 99: ["ALTER TABLE choices RENAME COLUMN value TO chosen"]}
 
-    monkeypatch.setattr(migrations, "steps", with_one_more)
+    monkeypatch.setattr(schema, "steps", with_one_more)
     await restore(other, file)
     assert await within(other, lambda tx: tx.value("SELECT chosen FROM choices")) == "pirate"
 

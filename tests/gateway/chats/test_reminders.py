@@ -120,3 +120,12 @@ async def test_a_reminder_waits_for_its_platform_but_not_for_the_model(bot):
     await until(lambda: "Reminder: Stretch" in bot.chat.texts(user=101))
     await bot.bot.reminder_timer.fire_due()
     assert await bot.rows("SELECT text FROM reminders") == [("Later",)]
+
+
+@on("telegram")
+async def test_a_reminder_in_a_group_uses_the_name_that_its_owner_has_there(bot):
+    await remind(bot, where={"group": 1}, text="Water the beds", at=FAR)
+    await asked(bot, 101, "hello", name="NightOwl", group=2)
+    await bot.bot.archive.write(fall_due)
+    await until(lambda: len(bot.chat.texts(group=1)) == 2)
+    assert "Mira" in bot.chat.texts(group=1)[-1]

@@ -9,7 +9,9 @@ from common.i18n import tr
 
 MAX_TEXT_BYTES = 2**20
 _BYTE_ORDER_MARK = "\ufeff"
-_ESCAPE = b"\x1b"
+# Logs use these for colours, bells and fields, and chardet counts them as signs of binary data.
+_LOG_CONTROLS = b"\x01\x02\x03\x07\x08\x0f\x1b\x1d\x1e\x1f"
+_MASK_CONTROLS = bytes.maketrans(_LOG_CONTROLS, b" " * len(_LOG_CONTROLS))
 _PERMISSIONS = stat.S_IRWXU | stat.S_IRWXG | stat.S_IRWXO
 
 
@@ -25,8 +27,7 @@ def decode(raw: bytes) -> str:
     import chardet  # its language models are large, so only a process that reads text loads them
 
     detected = chardet.detect(
-        # A log's colour codes start with an escape, which chardet counts as a sign of binary data.
-        raw.replace(_ESCAPE, b" "),
+        raw.translate(_MASK_CONTROLS),
         # The DOS, Mac and mainframe code pages would often win on a short Windows file.
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         # The first letter that is not ASCII may be on the last line.

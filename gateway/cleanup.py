@@ -80,6 +80,10 @@ class Cleanup:
         """Delete what only Redis has of an erased person, such as quotes from the platform."""
         marks = [account_mark(account) for account in person.accounts]
         await self.state.windows.drop_stale(await self.archive.read(epochs.of_open_sessions), marks)
+        await self.drop_set_aside(person)
+
+    async def drop_set_aside(self, person: Person) -> None:
+        """Delete a person's unreadable queue entries. They cannot be searched, so all of them."""
         for account in person.accounts:
             await self.state.mailboxes.set_aside.erase_mentioning(Sender.from_account(account).id)
 

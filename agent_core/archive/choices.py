@@ -2,8 +2,6 @@
 
 from agent_core.archive.transaction import Tx
 
-BOT = ""  # the scope of a choice for the whole bot
-
 PERSONALITY = "personality"  # of a place
 LOCKED = "locked"  # a place whose notes and skills only its moderators may change
 MODE = "mode"  # which of a channel's messages the bot answers or hears

@@ -89,6 +89,11 @@ def opted_out(tx: Tx, account: AccountId) -> bool:
     return tx.exists("SELECT 1 FROM accounts WHERE account = ? AND overhear = 0", account)
 
 
+def is_blocked(tx: Tx, account: AccountId | None) -> bool:
+    """Say whether an admin has blocked an account. None stands for the assistant."""
+    return tx.exists("SELECT 1 FROM accounts WHERE account = ? AND standing = 'blocked'", account)
+
+
 def linked(tx: Tx, account: AccountId) -> tuple[AccountId, ...]:
     """Return the same person's other accounts."""
     others = tx.column(

@@ -1,4 +1,4 @@
-"""Reads of people's words that take no audience.
+"""Reads of messages that take no audience.
 
 Only deletion may import this module, as an import contract checks. It must find words wherever
 they are, and what it reads here is never put into a prompt or a reply.

@@ -20,11 +20,16 @@ from common.ids import ConversationId, MessageKey, SessionId, TurnId
 
 
 class Speaker(NamedTuple):
-    """The name of an audience's speaker, the conversation that they are in, and its lease."""
+    """The name of an audience's speaker, the conversation that they are in, and its lease.
+
+    Attributes:
+        parent: If the conversation is a thread, that of the chat which the thread is in.
+    """
 
     name: str
     conversation: ConversationId
     fence: Fence
+    parent: ConversationId | None = None
 
 
 class UserInput(NamedTuple):
@@ -178,7 +183,15 @@ def enter_session(
     now = time.time()
     people.register(tx, audience.account, speaker.name)
     current = sessions.current(tx, speaker.conversation)
-    if current and current.place == audience.place and now - current.opened_at < rules.max_age:
+    parent = sessions.current(tx, speaker.parent) if speaker.parent else None
+    # Growing old does not end the promise of incognito, and neither does replying in a thread.
+    incognito = any(session and session.incognito for session in (current, parent))
+    if (
+        current
+        and current.place == audience.place
+        and bool(current.incognito) == incognito
+        and now - current.opened_at < rules.max_age
+    ):
         sessions.touch(tx, current.id, now)
         return EnteredSession(current, closed=None)
     if current:
@@ -188,7 +201,7 @@ def enter_session(
         audience.place,
         speaker.conversation,
         now,
-        incognito=bool(current and current.incognito),  # growing old does not end the promise
+        incognito=incognito,
         soul=rules.soul_hash(),
     )
     return EnteredSession(started, closed=current)

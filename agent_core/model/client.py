@@ -81,7 +81,7 @@ class Model:
             except _StreamBroken as broken:
                 failures += 1
                 if failures == _STREAM_ATTEMPTS:
-                    cause = tr("The model's reply keeps breaking off: {cause}.", cause=str(broken))
+                    cause = tr("The model's reply keeps breaking off: {cause}.", cause=broken)
                     raise ModelUnavailable(cause) from None
             await asyncio.sleep(REPLY_BACKOFF.delay(failures))
 
@@ -112,7 +112,7 @@ class Model:
         try:
             async for event in stream.raw_events(stream.response):
                 if event.event == "error":
-                    raise _StreamBroken(event.json().get("error", {}).get("type", "an error"))
+                    raise _StreamBroken(event.json().get("error", {}).get("type", "error"))
                 if event.data:
                     reply.add_event(event.json())
         except (httpx2.TransportError, ValueError, LookupError) as error:
@@ -120,7 +120,7 @@ class Model:
         finally:
             await stream.close()
         if reply.stop_reason is None:
-            raise _StreamBroken("it ended early")
+            raise _StreamBroken(tr("it ended early"))
 
     @contextlib.contextmanager
     def _translating_errors(self, model: str | None = None) -> Iterator[None]:

@@ -62,12 +62,14 @@ class Tool(ABC):
 
     Attributes:
         activity: What the person is shown while it runs, such as "Searching memory".
+        quotes_memory: Its results may repeat what the bot remembers, so they go when that does.
     """
 
     name: str
     description: str
     activity: str
     input_schema: Json
+    quotes_memory: ClassVar[bool] = False
 
     @abstractmethod
     async def run(self, call: ToolCall) -> str:
@@ -102,6 +104,7 @@ class TypedTool(Tool, Generic[Arguments]):
 
     arguments_model: ClassVar[type[BaseModel]]
     writes: ClassVar[bool]
+    quotes_memory = True
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

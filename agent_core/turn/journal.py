@@ -25,11 +25,14 @@ class FinishedCall:
     arguments_hash: str
     result: str
     failed: bool
+    quotes_memory: bool = False  # its result may repeat something that is later removed
     replayed: bool = False  # it ran before the turn last started over
 
     @classmethod
-    def of(cls, use: ToolUseBlock, result: str, *, failed: bool) -> "FinishedCall":
-        return cls(use["id"], use["name"], _hash_arguments(use), result, failed)
+    def of(
+        cls, use: ToolUseBlock, result: str, *, failed: bool, quotes_memory: bool
+    ) -> "FinishedCall":
+        return cls(use["id"], use["name"], _hash_arguments(use), result, failed, quotes_memory)
 
 
 class ToolJournal(Protocol):
@@ -63,6 +66,8 @@ async def replay(journal: ToolJournal, turn: TurnId) -> list[WindowEntry]:
     results: list[WindowBlock] = []
     for call in journal.calls:
         call.replayed = True
+        if call.quotes_memory:
+            call.result = "It succeeded."
         uses.append({"type": "tool_use", "id": call.use_id, "name": call.tool, "input": {}})
         results.append(tool_result(call.use_id, _REPLAYED + call.result, failed=call.failed))
     await journal.save()

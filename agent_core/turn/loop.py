@@ -90,7 +90,8 @@ class ToolLoop:
         result = strip_unstorable(tokens.clip(result, MAX_RESULT_TOKENS))
 
         if tool.has_effect(use["input"], failed=failed):
-            journal.calls.append(FinishedCall.of(use, result, failed=failed))
+            call = FinishedCall.of(use, result, failed=failed, quotes_memory=tool.quotes_memory)
+            journal.calls.append(call)
             await journal.save()
         return tool_result(use["id"], result, failed=failed)
 

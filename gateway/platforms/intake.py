@@ -115,7 +115,14 @@ class InboxIntake:
         rate = self._rate_for(message, kind)
         receipt = await mailboxes.receive(conversation, Incoming(message, kind), rate)
         if receipt == "over" and kind == "ask":
-            wordless = replace(message, text="", command=None, reply_to=None, attachments=())
+            wordless = replace(
+                message,
+                text="",
+                addressed=message.addressed or message.command is not None,
+                command=None,
+                reply_to=None,
+                attachments=(),
+            )
             await mailboxes.receive(conversation, Incoming(wordless, "flood"))
         log.log(logging.DEBUG if receipt == "dropped" else logging.INFO, "Inbox: %s.", receipt)
 

@@ -116,6 +116,14 @@ class Attempt:
 
 
 @dataclass(frozen=True, slots=True)
+class SendProgress:
+    """How much of an outbox entry has been delivered."""
+
+    parts_sent: int = 0
+    next_may_have_arrived: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Origin:
     """A chat and a speaker, kept with a reminder for sending there later."""
 
@@ -136,7 +144,15 @@ def _rename_letters(attempt: Any) -> Any:
     return {**attempt, "entry_ids": attempt["letters"]}
 
 
+def _name_progress_fields(pair: Any) -> Any:
+    """Upgrade version 1 of a reply's progress, which was a bare pair."""
+    return {"parts_sent": pair[0], "next_may_have_arrived": pair[1]}
+
+
 INBOX_FORMAT: JsonFormat[InboxItem] = JsonFormat(InboxItem)
 OUTBOX_FORMAT: JsonFormat[Outgoing] = JsonFormat(Outgoing)
 ATTEMPT_FORMAT: JsonFormat[Attempt] = JsonFormat(Attempt, upgrades=[_rename_letters])
+SEND_PROGRESS_FORMAT: JsonFormat[SendProgress] = JsonFormat(
+    SendProgress, upgrades=[_name_progress_fields]
+)
 _ORIGIN_FORMAT: JsonFormat[Origin] = JsonFormat(Origin)

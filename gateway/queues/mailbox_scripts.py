@@ -77,26 +77,36 @@ else
 end
 """
 
+# Reads a `SendProgress`, of which version 1 is a bare pair.
+_PARTS_SENT = """
+local function parts_sent(text)
+  local progress = cjson.decode(text)
+  return progress.parts_sent or progress[1]
+end
+"""
+
 # Renews the lease, and stores the progress of an entry. The entry must still be there, since
 # nothing else would remove its progress. That of an outbox entry never goes back.
 SAVE_PROGRESS = f"""
+{_PARTS_SENT}
 local progress, box = KEYS[2], KEYS[3]
 local id, side, value = ARGV[3], ARGV[4], ARGV[5]
 redis.call('ZADD', queue, now + {int(LEASE_SECONDS * 1000)}, name)
 if not redis.call('XRANGE', box, id, id)[1] then return 0 end
 local before = side == 'out:' and redis.call('HGET', progress, side .. id)
-if before and cjson.decode(before)[1] > cjson.decode(value)[1] then return 0 end
+if before and parts_sent(before) > parts_sent(value) then return 0 end
 redis.call('HSET', progress, side .. id, value)
 return 1
 """
 
 # Records that more of an outbox entry's parts were delivered.
-RECORD_SENT = """
+RECORD_SENT = f"""
+{_PARTS_SENT}
 local outbox, progress = KEYS[2], KEYS[3]
 local id, value = ARGV[3], ARGV[4]
 if not redis.call('XRANGE', outbox, id, id)[1] then return end
 local before = redis.call('HGET', progress, 'out:' .. id)
-if before and cjson.decode(before)[1] >= cjson.decode(value)[1] then return end
+if before and parts_sent(before) >= parts_sent(value) then return end
 redis.call('HSET', progress, 'out:' .. id, value)
 """
 

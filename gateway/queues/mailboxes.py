@@ -1,6 +1,5 @@
 """Each conversation's inbox and outbox: two Redis streams, read by the holder of its lease."""
 
-import json
 import logging
 import time
 from collections.abc import Sequence
@@ -19,10 +18,12 @@ from gateway.queues.items import (
     ATTEMPT_FORMAT,
     INBOX_FORMAT,
     OUTBOX_FORMAT,
+    SEND_PROGRESS_FORMAT,
     Attempt,
     InboxItem,
     Incoming,
     Outgoing,
+    SendProgress,
 )
 from gateway.queues.leases import Lease, Queue
 from gateway.queues.set_aside import SetAside
@@ -187,7 +188,10 @@ class Mailboxes:
         Returns:
             False if an earlier holder of the lease has recorded the part as delivered meanwhile.
         """
-        return await self._save_progress(lease, "out", reply.id, json.dumps((part, True)))
+        progress = SendProgress(parts_sent=part, next_may_have_arrived=True)
+        return await self._save_progress(
+            lease, "out", reply.id, SEND_PROGRESS_FORMAT.encode(progress)
+        )
 
     async def record_sent(self, lease: Lease, reply: OutboxEntry, parts: int) -> None:
         """Record that a reply's first parts were delivered.
@@ -195,7 +199,7 @@ class Mailboxes:
         This works even if the lease has been lost, since a delivery cannot be undone.
         """
         keys = self._keys(lease.name, "outbox", "state")
-        arguments = [reply.id, json.dumps((parts, False))]
+        arguments = [reply.id, SEND_PROGRESS_FORMAT.encode(SendProgress(parts_sent=parts))]
         await lease.queue.run(scripts.RECORD_SENT, lease.name, keys, arguments)
 
     async def remove_reply(self, lease: Lease, reply_id: str) -> None:
@@ -215,14 +219,15 @@ class Mailboxes:
     async def _read_reply(
         self, lease: Lease, id: str, text: str, progress: dict[str, str]
     ) -> OutboxEntry | None:
+        saved = progress.get(f"out:{id}")
         try:
             outgoing = OUTBOX_FORMAT.decode(text)
+            sent = SEND_PROGRESS_FORMAT.decode(saved) if saved else SendProgress()
         except UnreadableEntry as error:
             await self.set_aside.add(f"outbox:{lease.name}:{id}", text, str(error))
             await self.remove_reply(lease, id)
             return None
-        parts_sent, may_have_arrived = json.loads(progress.get(f"out:{id}", "[0, false]"))
-        return OutboxEntry(id, outgoing, parts_sent, may_have_arrived)
+        return OutboxEntry(id, outgoing, sent.parts_sent, sent.next_may_have_arrived)
 
     async def _keys_without_entry(self, conversation: str) -> set[str]:
         """Return the keys that count as waiting here, though no readable entry has them."""

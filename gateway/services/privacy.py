@@ -105,6 +105,7 @@ class PrivacyService:
             urgent=True,
             fence=actor.fence,
         )
+        await self.cleanup.drop_set_aside(actor.person)
         await self.cancel_forgetting(actor)  # last, so that a crash repeats it all
         return await asyncio.to_thread(Notes(self.home).all_readable, actor.person.audience)
 

@@ -61,6 +61,7 @@ def test_each_languages_usual_encoding_is_read(encoding, text, repeats):
 @example('<meta charset="koi8-r">é')
 @example("# coding: cp037\n")
 @example("\x1b[31mERROR\x1b[0m failed\n")
+@example("\x02nick\x0f \x0304red\x03 \x1ditalic\x1f\x07 50%\x08\x08\x08 8=FIX\x0135=D\x1e\n")
 @example("plain\n" * 50_000 + "é")
 def test_utf8_reads_back_exactly(text):
     assert files.decode(text.encode()) == files.normalise_text(text)
@@ -81,7 +82,7 @@ def test_one_bad_byte_spoils_nothing_else():
 
 
 @pytest.mark.xfail(strict=True, raises=UnicodeError, reason="chardet takes these for binary")
-@pytest.mark.parametrize("text", ["Ring \x07 twice", "GIF89a is a format"])
+@pytest.mark.parametrize("text", ["GIF89a is a format"])
 def test_utf8_that_resembles_binary_reads_back(text):
     assert files.decode(text.encode()) == text
 

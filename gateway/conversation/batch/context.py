@@ -124,4 +124,10 @@ class Request:
 
     @property
     def speaker(self) -> Speaker:
-        return Speaker(self.message.sender.name, self.batch.conversation, self.batch.lease.fence)
+        chat = self.message.chat
+        return Speaker(
+            name=self.message.sender.name,
+            conversation=self.batch.conversation,
+            fence=self.batch.lease.fence,
+            parent=replace(chat, thread="").conversation if chat.thread else None,
+        )

@@ -3,14 +3,15 @@
 import time
 from dataclasses import replace
 
-from adapters.messages import Message, Revision, Sender
-from agent_core.archive import messages
+from adapters.messages import Chat, Message, Revision, Sender
+from agent_core.archive import messages, people
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from common.ids import MessageKey
-from gateway.access import places, roles
+from gateway.access import listening, places, roles
 from gateway.access.actor import Actor, Role
+from gateway.config.schema import Config
 from gateway.conversation.batch.context import BatchContext, Request
 from gateway.queues.items import Incoming, message_key
 
@@ -64,13 +65,14 @@ async def _as_message(batch: BatchContext, revision: Revision) -> Incoming | Non
     original = await batch.deps.archive.read(_find_original, key)
     if original is None or revision.text in (original.text, ""):
         return None
+    chat = replace(revision.chat, direct=original.place.is_direct)
     message = Message(
-        chat=replace(revision.chat, direct=original.place.is_direct),
+        chat=chat,
         id=revision.id,
         sender=replace(Sender.from_account(original.account), name=original.name),
         text=revision.text or "",
         sent_at=batch.arrived_at,
-        addressed=bool(original.turn),
+        addressed=await batch.deps.archive.read(_was_addressed, original, chat, batch.deps.config),
     )
     return Incoming(message, "deletion" if revision.text is None else "edit")
 
@@ -78,3 +80,11 @@ async def _as_message(batch: BatchContext, revision: Revision) -> Incoming | Non
 def _find_original(tx: Tx, key: MessageKey) -> ArchivedMessage | None:
     location = messages.locate(tx, key)
     return messages.by_key(tx, Audience.of_place(location.place), key) if location else None
+
+
+def _was_addressed(tx: Tx, original: ArchivedMessage, chat: Chat, config: Config) -> bool:
+    """Where the bot answers everything, an answer proves nothing, so there an opt-out wins."""
+    answers_everything = not chat.direct and listening.mode_of(tx, chat, config) == "all"
+    if answers_everything and people.opted_out(tx, original.account):
+        return False
+    return bool(original.turn)

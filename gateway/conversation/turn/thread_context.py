@@ -17,6 +17,7 @@ from gateway.queues.items import message_key
 log = logging.getLogger(__name__)
 
 MAX_EARLIER = 50  # messages before a mention
+_BLOCKED = "(This message is left out, because an admin has blocked its author.)"
 
 
 async def gather(request: Request) -> list[QuotedMessage]:
@@ -32,6 +33,8 @@ async def gather(request: Request) -> list[QuotedMessage]:
 
     quotes = [item.message.reply_to for item in items if item.message.reply_to]
     replied_to = [_from_platform(first.chat, quote, replied_to=True) for quote in quotes]
+    if replied_to:
+        replied_to = await request.deps.archive.read(_without_blocked_words, replied_to)
     by_key = {quoted.key: quoted for quoted in earlier + replied_to}
     return [quoted for quoted in by_key.values() if quoted.text.strip()]
 
@@ -83,6 +86,14 @@ def _new_to_the_bot(
         since_then = thread[keys.index(asked[-1].key) + 1 :]
         thread = [quoted for quoted in since_then if quoted.author]
     return [quoted for quoted in thread if _may_be_heard(tx, quoted)]
+
+
+def _without_blocked_words(tx: Tx, quotes: list[QuotedMessage]) -> list[QuotedMessage]:
+    """A reply carries the current text of its original, whatever its author has made of it."""
+    return [
+        quoted._replace(text=_BLOCKED) if people.is_blocked(tx, quoted.author) else quoted
+        for quoted in quotes
+    ]
 
 
 def _may_be_heard(tx: Tx, quoted: QuotedMessage) -> bool:

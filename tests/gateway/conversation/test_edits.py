@@ -72,3 +72,27 @@ async def test_an_overheard_message_can_be_edited_only_while_its_author_is_heard
     await world.ask(TOBIN, "/listen out")
     await edit(world, said, "SECRETa")
     assert await spoken(world) == []
+
+
+async def test_a_reply_does_not_bring_in_a_blocked_persons_words(bot):
+    said = await bot.chat.say(TOBIN, "the gate code is SECRETa", group=1, mention=False)
+    await bot.ask(ADMIN, f"/block {TOBIN}")
+    await bot.ask(MIRA, "is that right?", group=1, reply_to=said)
+    assert "SECRETa" not in bot.model.turns[-1].text
+    assert "blocked its author" in bot.model.turns[-1].text
+
+
+async def test_an_opt_out_holds_for_edits_where_the_bot_answers_everything(bot):
+    await bot.ask(ADMIN, "/listen all", group=1)
+    said = await bot.chat.say(TOBIN, "good morning", group=1, mention=False)
+    await until(lambda: bot.model.turns)
+    await bot.ask(TOBIN, "/listen out", group=1)
+    await edit(bot, said, "good morning SECRETa")
+    assert await spoken(bot) == []
+
+
+async def test_too_many_commands_in_a_group_get_the_notice(world):
+    await world.start(limits={"messages_per_minute": 1})
+    for _ in range(4):  # they may fall into two minutes
+        await world.chat.command(TOBIN, "help", group=1)
+    await until(lambda: "in a minute" in str(world.chat.texts(group=1)))

@@ -77,3 +77,13 @@ async def test_no_tool_takes_an_incognito_sessions_words_to_honcho(world):
     world.model.queue += [Answer(calls), "Nothing."]
     assert await world.ask(MIRA, "look it up") == "Nothing."
     assert "SECRET" not in str(honcho.requests)
+
+
+@pytest.mark.parametrize("thread_is_older", [False, True])
+async def test_a_thread_of_an_incognito_chat_is_incognito_too(bot, thread_is_older):
+    if thread_is_older:
+        await bot.ask(MIRA, "before", thread=7)
+    before = await archived(bot)
+    await bot.ask(MIRA, "/incognito")
+    assert await bot.ask(MIRA, "hush SECRETa MSG1X", thread=7) == "Noted. MSG1X"
+    assert await archived(bot) == before

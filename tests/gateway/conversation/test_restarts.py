@@ -50,8 +50,9 @@ async def test_an_edit_elsewhere_does_not_run_a_finished_call_again(bot, model_r
     assert bot.chat.texts(group=1, thread=6)[-1] == "Done."
     assert await bot.rows("SELECT COUNT(*) FROM reminders") == [(1,)]
     restarted = bot.model.turns[3]
-    assert "Set: " in restarted.results[0] and "do not repeat" in restarted.results[0]
-    assert "SECRETa" not in json.dumps(restarted.body["messages"][-2])  # its arguments are gone
+    assert "succeeded" in restarted.results[0] and "do not repeat" in restarted.results[0]
+    # Its arguments and its result are gone, since they may hold the words that were removed.
+    assert "SECRETa" not in json.dumps(restarted.body["messages"])
     assert bot.model.refusals == []
 
 

@@ -106,3 +106,11 @@ async def test_an_event_that_cannot_be_stored_stops_no_other(bot, caplog):
     assert await bot.ask(102, "next MSG2X") == "Noted. MSG2X"
     assert await state.mailboxes.set_aside.count() == 1
     assert any(record.exc_info for record in caplog.records)
+
+
+async def test_forgetting_some_words_reaches_what_was_set_aside(bot):
+    await put_in_box(bot, "inbox", DAMAGE["a newer version"])
+    await bot.ask(101, "hello again")
+    await bot.ask(101, "/forget hello")
+    await bot.ask(101, "/forget yes")
+    assert await bot.bot.state.mailboxes.set_aside.count() == 0

@@ -81,9 +81,9 @@ def test_one_bad_byte_spoils_nothing_else():
     assert files.decode(half.encode() + b"\xff" + half.encode()) == f"{half}\ufffd{half}"
 
 
-@pytest.mark.xfail(strict=True, raises=UnicodeError, reason="chardet takes these for binary")
-@pytest.mark.parametrize("text", ["GIF89a is a format"])
-def test_utf8_that_resembles_binary_reads_back(text):
+@pytest.mark.xfail(strict=True, raises=UnicodeError, reason="chardet takes it for a picture")
+def test_utf8_that_resembles_binary_reads_back():
+    text = "GIF89a is a format"
     assert files.decode(text.encode()) == text
 
 

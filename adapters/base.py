@@ -16,6 +16,7 @@ from adapters.messages import (
     Target,
     Upload,
 )
+from adapters.readers import Channel, Membership
 
 EVERYWHERE_ELSE = "*"  # the bookmark of every channel that has none of its own; never evicted
 
@@ -42,6 +43,13 @@ class Intake(Protocol):
 
     async def bookmark(self, name: str, position: str) -> None:
         """Save how far a chat has been read, under a name that the adapter chooses."""
+
+    async def readers_changed(self, space: str, person: Sender | None = None) -> None:
+        """Report that `Adapter.channels` or `Adapter.membership` may now answer differently.
+
+        Give `person` if only their membership has changed. Call this before passing on any later
+        event of the space.
+        """
 
     def connected(self, advice: str = "") -> None:
         """Report that events are flowing. `advice` names a limiting setting, and its fix."""
@@ -88,10 +96,13 @@ class Adapter(ABC):
     @abstractmethod
     async def send(
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
-    ) -> None:
+    ) -> str | None:
         """Deliver one part. It takes the place of `preview`, which may date from before a crash.
 
         `again` says that an earlier attempt may have arrived.
+
+        Returns:
+            The id that `Quote.id` will have in a reply to the part, if that is known.
         """
 
     @abstractmethod
@@ -137,6 +148,25 @@ class Adapter(ABC):
     async def is_public(self, chat: Chat) -> bool:
         """Return what `Chat.public` would be now, or False if the platform refuses to say."""
         return False
+
+    async def channels(self, space: str) -> list[Channel]:
+        """Return the groups or channels of a space that the bot can read, as they are now.
+
+        The list is empty if the bot is not in the space. Like `membership`, this must work on a
+        worker that is not listening. The gateway caches both, so neither reuses an answer.
+        """
+        return []
+
+    async def membership(self, person: Sender, space: str) -> Membership:
+        """Return what a person may do in a space now."""
+        return Membership()
+
+    def message_link(self, chat: Chat, message_id: str) -> str:
+        """Return the address of a message in a group, or nothing if it has none.
+
+        Of `chat`, only `id`, `workspace` and `thread` are set. This makes no request.
+        """
+        return ""
 
     async def earlier(self, message: Message, limit: int) -> list[Quote]:
         """Return up to `limit` messages before this one in its thread, oldest first.

@@ -13,12 +13,14 @@ NOBODY = AccountId("")
 
 _DIRECT = "dm:"
 _GROUP = "group:"
+_COMMUNITY = "community:"
 
 
 class Place(str):
     """An account's direct chat, or one group or channel. All memory belongs to a place.
 
-    It is stored as its text: `dm:telegram:101`, `group:discord:SERVER:CHANNEL`.
+    It is stored as its text: `dm:telegram:101`, `group:discord:SERVER:CHANNEL`. A community has
+    a place too, `community:garden`, for what is derived from all its open chats.
     """
 
     __slots__ = ()
@@ -33,9 +35,22 @@ class Place(str):
         """Return the place of the group with these ids, from its platform down."""
         return cls(_GROUP + ":".join(part for part in ids if part))
 
+    @classmethod
+    def community(cls, name: str) -> "Place":
+        """Return the place of the community with this name."""
+        return cls(_COMMUNITY + name)
+
     @property
     def is_direct(self) -> bool:
         return self.startswith(_DIRECT)
+
+    @property
+    def is_community(self) -> bool:
+        return self.startswith(_COMMUNITY)
+
+    @property
+    def community_name(self) -> str:
+        return self.removeprefix(_COMMUNITY)
 
     @property
     def is_group(self) -> bool:
@@ -59,12 +74,17 @@ class Audience:
         account: Who is speaking.
         linked: The speaker's other accounts. They count only in a direct chat.
         shared: Other places whose messages and summaries every reader of `place` may read.
+        communities: Those whose open chats are all readable here. What has been derived from
+            them about the speaker may be read too.
+        before_pooling: In a pooled channel, the place that has what it stored by itself.
     """
 
     place: Place
     account: AccountId
     linked: tuple[AccountId, ...] = ()
     shared: tuple[Place, ...] = ()
+    communities: tuple[Place, ...] = ()
+    before_pooling: Place | None = None
 
     def __post_init__(self) -> None:
         if self.is_direct and self.place.owner != self.account:
@@ -94,7 +114,9 @@ class Audience:
     @property
     def own_places(self) -> tuple[Place, ...]:
         """The places whose notes, skills and representations apply here, this one first."""
-        return tuple(map(Place.direct, self.accounts)) if self.is_direct else (self.place,)
+        if self.is_direct:
+            return tuple(map(Place.direct, self.accounts))
+        return (self.place, self.before_pooling) if self.before_pooling else (self.place,)
 
     @property
     def readable_places(self) -> tuple[Place, ...]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from agent_core.archive.transaction import Tx, placeholders
 from agent_core.audience import Audience
 
+BLOCKED = "SELECT account FROM accounts WHERE standing = 'blocked'"
+
 
 class Filter(NamedTuple):
     """A condition for a WHERE clause, with its parameters."""
@@ -34,13 +36,19 @@ def own_places(audience: Audience, column: str = "place") -> Filter:
 def readable_messages(audience: Audience) -> Filter:
     """Keep the rows of `messages` that the audience may read."""
     places = readable_places(audience, "messages.place")
-    if not audience.authors:
-        return places
     authors = one_of("messages.account", audience.authors)
+    heard = not_blocked(audience)
+    anywhere = f" OR (messages.role = 'user' AND {authors.sql})" if audience.authors else ""
     return Filter(
-        f"({places.sql} OR (messages.role = 'user' AND {authors.sql}))",
-        places.parameters + authors.parameters,
+        f"({places.sql}{anywhere}) AND {heard.sql}",
+        places.parameters + authors.parameters + heard.parameters,
     )
+
+
+def not_blocked(audience: Audience) -> Filter:
+    """Keep the rows of `messages` but those of other people who are blocked, answers included."""
+    own = one_of("account", audience.accounts)
+    return Filter(f"messages.account NOT IN ({BLOCKED} AND NOT {own.sql})", own.parameters)
 
 
 def among(tx: Tx, ids: Collection[int]) -> Filter:

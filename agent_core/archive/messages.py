@@ -176,8 +176,10 @@ def _select_in_session(
     found = sessions.get(tx, session)
     if found is None or found.place not in audience.readable_places:
         return []
-    sql = f"SELECT {COLUMNS} FROM messages WHERE session = ? AND id > ? ORDER BY {order}"
-    return [from_row(row) for row in tx.all(sql, session, after)]
+    heard = filters.not_blocked(audience)
+    condition = f"session = ? AND id > ? AND {heard.sql}"
+    sql = f"SELECT {COLUMNS} FROM messages WHERE {condition} ORDER BY {order}"
+    return [from_row(row) for row in tx.all(sql, session, after, *heard.parameters)]
 
 
 def last_in_conversation(

@@ -127,7 +127,7 @@ class Delivery:
             parts = self.adapter.render(text)
         return parts or self.adapter.render("…")
 
-    async def _send_once(self, target: Target, request: Callable[[], Awaitable[None]]) -> None:
+    async def _send_once(self, target: Target, request: Callable[[], Awaitable[object]]) -> None:
         """Make the request for the next part, unless that part has been delivered already."""
         part = self._next_part
 

@@ -12,7 +12,7 @@ from functools import partial
 
 from adapters import registry
 from adapters.base import EVERYWHERE_ELSE
-from adapters.messages import Event, MenuItem, Message, Revision
+from adapters.messages import Event, MenuItem, Message, Revision, Sender
 from adapters.recent import Recent
 from agent_core.archive import messages
 from agent_core.archive.database import Database
@@ -71,6 +71,12 @@ class InboxIntake:
             await self.state.mailboxes.set_aside.add(f"event:{key}", entry, "it cannot be stored")
         finally:
             logs.message_key.reset(token)
+
+    async def readers_changed(self, space: str, person: Sender | None = None) -> None:
+        subject = f"{self.platform}:{space}"
+        if person:
+            subject += f" {person.account}"
+        await retry_until_available(partial(self.state.cache.new_version, subject))
 
     def completions(self, command: str) -> Sequence[str]:
         return self.suggest(command)

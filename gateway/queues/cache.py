@@ -1,6 +1,10 @@
 """Short-lived values in Redis, which all of a bot's workers share."""
 
+import uuid
+
 from redis.asyncio import Redis
+
+_VERSION_SECONDS = 3600  # longer than any value that has a version in its name
 
 
 class Cache:
@@ -31,6 +35,18 @@ class Cache:
     async def extend(self, name: str, seconds: int) -> None:
         """Give a value a new lifetime, if it is still there."""
         await self._redis.expire(self._prefix + name, seconds)
+
+    async def new_version(self, subject: str) -> None:
+        """Make all that was cached about a subject out of date. See `version_of`."""
+        await self.set(f"version:{subject}", uuid.uuid4().hex, _VERSION_SECONDS)
+
+    async def version_of(self, *subjects: str) -> str:
+        """Return a text to put in the name of a value that is about these subjects.
+
+        Read it before working the value out. An answer that a change overtakes is then never used.
+        """
+        versions = await self._redis.mget([f"{self._prefix}version:{name}" for name in subjects])
+        return ":".join(str(version or "") for version in versions)
 
     async def increment(self, name: str, seconds: int) -> int:
         """Add one to a counter, and return its new value."""

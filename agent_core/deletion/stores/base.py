@@ -104,6 +104,12 @@ class PersonalStore(ABC):
     def revert_turn(self, deletion: Deletion, place: Place, turn: TurnId) -> None:  # noqa: B027
         """Undo what a turn's tools wrote here. Most stores have no tool that writes to them."""
 
+    def stop_sharing(self, deletion: Deletion, community: Place, place: Place) -> None:  # noqa: B027
+        """Drop what a community derived from a chat that has closed. Most stores hold none."""
+
+    def apply_block(self, deletion: Deletion, account: AccountId) -> None:  # noqa: B027
+        """Follow an account's being blocked or unblocked. Most stores need do nothing."""
+
 
 def iso_time(at: float) -> str:
     """Return a time as the export writes it."""

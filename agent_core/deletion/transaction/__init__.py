@@ -3,7 +3,15 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from agent_core.archive import epochs, messages, people, representations, sessions, withdrawals
+from agent_core.archive import (
+    chats,
+    epochs,
+    messages,
+    people,
+    representations,
+    sessions,
+    withdrawals,
+)
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.archive.usage import BACKGROUND
@@ -96,6 +104,7 @@ class Deletion:
                 places.add(session.place)
         for place in [place for place in places if place.is_direct]:
             places.update(people.person_of(self.tx, place.owner).places)
+        places.update(filter(None, [chats.community_reading(self.tx, place) for place in places]))
         epochs.advance(self.tx, places)
         still_open = [session for place in places for session in sessions.open_in(self.tx, place)]
         return [*self._closed, *still_open]

@@ -79,7 +79,10 @@ async def _as_message(batch: BatchContext, revision: Revision) -> Incoming | Non
 
 def _find_original(tx: Tx, key: MessageKey) -> ArchivedMessage | None:
     location = messages.locate(tx, key)
-    return messages.by_key(tx, Audience.of_place(location.place), key) if location else None
+    if location is None:
+        return None
+    author = location.place.owner or location.account
+    return messages.by_key(tx, Audience(location.place, author), key)
 
 
 def _was_addressed(tx: Tx, original: ArchivedMessage, chat: Chat, config: Config) -> bool:

@@ -23,6 +23,7 @@ class Inbox:
         self.store_is_up.set()
         self.offered = 0
         self.saved = {}
+        self.changes = []  # of readers: the space, and the person's id or None
 
     def completions(self, command):
         return ["none", "pirate", "poet"] if command == "personality" else []
@@ -38,6 +39,9 @@ class Inbox:
         self.offered += 1
         await self.store_is_up.wait()
         self.events.append(event)
+
+    async def readers_changed(self, space, person=None):
+        self.changes.append((space, person and person.id))
 
     def connected(self, advice=""):
         self.advice = advice

@@ -38,10 +38,26 @@ settings:
     bot_events:
       - app_mention
       - app_uninstalled
+      - channel_archive
+      - channel_deleted
+      - channel_id_changed
+      - channel_left
+      - channel_rename
+      - channel_shared
+      - channel_unarchive
+      - channel_unshared
+      - group_archive
+      - group_deleted
+      - group_left
+      - group_rename
+      - group_unarchive
+      - member_joined_channel
+      - member_left_channel
       - message.channels
       - message.groups
       - message.im
       - message.mpim
+      - team_join
       - user_change
   org_deploy_enabled: false
   socket_mode_enabled: true

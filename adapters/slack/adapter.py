@@ -5,6 +5,7 @@ import asyncio
 from adapters.base import Adapter, Intake
 from adapters.errors import Misconfigured, TryAgain
 from adapters.messages import Attachment, Chat, Message, Progress, Quote, Sender, Target, Upload
+from adapters.readers import Channel, Membership
 from adapters.slack import PLATFORM, content, files, formatting, history
 from adapters.slack.access import AccessLookup
 from adapters.slack.api import BotIdentity, WebApi
@@ -24,9 +25,9 @@ class SignedIn:
     def __init__(self, api: WebApi, bot: BotIdentity) -> None:
         self.api = api
         self.bot = bot
-        self.reader = EventReader(api, bot)
+        self.access = AccessLookup(api, bot.team_id)
+        self.reader = EventReader(api, bot, self.access)
         self.replies = Replies(api, bot)
-        self.access = AccessLookup(api)
 
 
 class SlackAdapter(Adapter):
@@ -62,6 +63,7 @@ class SlackAdapter(Adapter):
         signed_in = self._signed_in
         self._signed_in = None
         if signed_in:
+            await signed_in.access.close()
             await signed_in.api.close()
 
     async def listen(self, intake: Intake) -> None:
@@ -69,7 +71,11 @@ class SlackAdapter(Adapter):
             await self.open()  # the socket has a token of its own, and outlives a revoked bot
             bookmarks = await intake.bookmarks()
             listener = Listener(
-                self._slack.api, self._slack.bot, intake=intake, bookmarks=bookmarks
+                self._slack.api,
+                self._slack.bot,
+                access=self._slack.access,
+                intake=intake,
+                bookmarks=bookmarks,
             )
             await listener.serve(self._app_token)
 
@@ -81,8 +87,8 @@ class SlackAdapter(Adapter):
 
     async def send(
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
-    ) -> None:
-        await self._slack.replies.send(target, index, part, draft=preview, again=again)
+    ) -> str:
+        return await self._slack.replies.send(target, index, part, draft=preview, again=again)
 
     async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
         return await self._slack.replies.show(target, progress, preview)
@@ -103,6 +109,26 @@ class SlackAdapter(Adapter):
 
     async def is_public(self, chat: Chat) -> bool:
         return await self._slack.access.is_public(chat)
+
+    async def channels(self, space: str) -> list[Channel]:
+        """Return the bot's channels. Who is in them may be up to `people.REUSE_SECONDS` old."""
+        if space != self._slack.bot.team_id:
+            return []
+        return await self._slack.access.channels()
+
+    async def membership(self, person: Sender, space: str) -> Membership:
+        if space != self._slack.bot.team_id:
+            return Membership()
+        return await self._slack.access.membership(person.id)
+
+    def message_link(self, chat: Chat, message_id: str) -> str:
+        bot = self._signed_in.bot if self._signed_in else None
+        if bot is None or chat.workspace != bot.team_id or not history.is_timestamp(message_id):
+            return ""
+        link = f"{bot.workspace_url}/archives/{chat.id}/p{message_id.replace('.', '')}"
+        if chat.thread and chat.thread != message_id:
+            link += f"?thread_ts={chat.thread}&cid={chat.id}"
+        return link
 
     async def earlier(self, message: Message, limit: int) -> list[Quote]:
         """Return the thread's first message, and those just before this one."""

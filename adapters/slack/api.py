@@ -20,6 +20,7 @@ from adapters.slack.scopes import NEEDED_SCOPES, USEFUL_SCOPES, missing_scopes_m
 
 POST_MESSAGE = "chat.postMessage"  # the one method that Slack limits by channel, not by workspace
 PAGE_SIZE = 200  # the most that Slack recommends asking for
+LARGEST_PAGE_SIZE = 999  # the most that it takes, for lists that must be read in few requests
 REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_read=30)
 
 # Below this level the libraries log what people wrote, and the socket's secret address.
@@ -35,6 +36,7 @@ class BotIdentity:
     bot_id: str
     team_id: str
     name: str
+    workspace_url: str
     missing_scopes: tuple[str, ...]  # only those that it can do without
 
     def wrote(self, message: RawMessage) -> bool:
@@ -94,6 +96,7 @@ class WebApi:
             bot_id=answer["bot_id"],
             team_id=answer["team_id"],
             name=answer["user"],
+            workspace_url=answer["url"].rstrip("/"),
             missing_scopes=tuple(missing),
         )
 
@@ -141,6 +144,23 @@ class WebApi:
         for _ in range(max_pages):
             answer = await self.call_patiently(method, limit=PAGE_SIZE, cursor=cursor, **arguments)
             yield answer[field]
-            cursor = answer.get("response_metadata", {}).get("next_cursor")
+            cursor = _next_cursor(answer)
             if not cursor:
                 return
+
+    async def read_all(
+        self, method: str, *, field: str, patiently: bool = False, **arguments: Any
+    ) -> AsyncIterator[list[Any]]:
+        """Yield every page of a list that would mislead if it were cut short."""
+        call = self.call_patiently if patiently else self.call
+        cursor = None
+        while True:
+            answer = await call(method, limit=LARGEST_PAGE_SIZE, cursor=cursor, **arguments)
+            yield answer[field]
+            cursor = _next_cursor(answer)
+            if not cursor:
+                return
+
+
+def _next_cursor(answer: Json) -> str:
+    return str(answer.get("response_metadata", {}).get("next_cursor") or "")

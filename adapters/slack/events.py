@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,27 +11,35 @@ from adapters.messages import Attachment, Chat, Command, MenuItem, Message, Quot
 from adapters.pastes import Pastes
 from adapters.recent import Recent
 from adapters.slack import PLATFORM, content
-from adapters.slack.access import is_open_to_workspace
+from adapters.slack.access import AccessLookup, bare_chat
 from adapters.slack.api import BotIdentity, WebApi
 from adapters.slack.errors import Rejected
-from adapters.slack.payloads import RawChannel, RawCommand, RawFile, RawMessage, RawUser
+from adapters.slack.payloads import RawCommand, RawFile, RawMessage, RawUser
 
 log = logging.getLogger(__name__)
 
-LOOKUP_SECONDS = 600  # how long a fetched user or channel is trusted
+LOOKUP_SECONDS = 600  # how long a fetched user is trusted
 MAX_NAMED_MENTIONS = 20  # in one message; the rest keep their ids
 NEARLY_FULL = 3800  # Slack cuts a paste into messages of up to 4,000 characters
 PASTE_GAP = 3  # seconds
 
 
 class EventReader:
-    """Reads Slack's events, and remembers for a while the users and channels that it looks up."""
+    """Reads Slack's events, and remembers for a while the users that it looks up."""
 
-    def __init__(self, api: WebApi, bot: BotIdentity) -> None:
+    def __init__(
+        self,
+        api: WebApi,
+        bot: BotIdentity,
+        access: AccessLookup,
+        on_outsider_found: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        """`on_outsider_found` is called when a message is the first sign of one in its channel."""
         self._api = api
         self._bot = bot
+        self._access = access
+        self._on_outsider_found = on_outsider_found
         self._users: Recent[str, RawUser] = Recent(LOOKUP_SECONDS)
-        self._channels: Recent[str, RawChannel] = Recent(LOOKUP_SECONDS)
         self._direct_channel_ids: Recent[str, str] = Recent(LOOKUP_SECONDS)  # by user id
         self._pastes = Pastes(PASTE_GAP)
 
@@ -46,7 +54,7 @@ class EventReader:
         """Return the message, or None for the bot's own and for Slack's notices."""
         if self._bot.wrote(raw) or not content.is_spoken(raw):
             return None
-        chat = await self._find_chat(channel_id)
+        chat = await self._find_chat(channel_id, writer_id=raw.get("user"))
         if raw.get("channel_type") == "group":  # it may have been made private since the look-up
             chat = replace(chat, public=False)
         # Once it has replies, a message names itself as its thread.
@@ -83,13 +91,13 @@ class EventReader:
     async def read_slash_command(self, raw: RawCommand, menu: Sequence[MenuItem]) -> Message | None:
         """Return a use of `/rapport` as a message, or None in a channel that the bot is not in."""
         channel_id = raw["channel_id"]
-        if _is_direct(channel_id):  # it may be this person's chat with somebody else
+        if self._bare_chat(channel_id).direct:  # it may be this person's chat with somebody else
             chat = await self.open_direct_chat(raw["user_id"])
         else:
-            channel = await self._fetch_channel(channel_id)
+            channel = await self._access.find_record(channel_id, fresh=True)
             if not channel.get("is_member"):
                 return None
-            chat = await self._find_chat(channel_id)
+            chat = await self._find_chat(channel_id, writer_id=raw["user_id"])
         typed = "/" + content.text_with_ids(raw.get("text", "")).lstrip("/!")
         return Message(
             chat=chat,
@@ -131,25 +139,22 @@ class EventReader:
             answer = await self._api.call_patiently("conversations.open", users=user_id)
             channel_id = str(answer["channel"]["id"])
             self._direct_channel_ids[user_id] = channel_id
-        return await self._find_chat(channel_id)
+        return self._bare_chat(channel_id)
 
     def _bare_chat(self, channel_id: str) -> Chat:
-        """Return as much of a chat as its id tells."""
-        return Chat(
-            platform=PLATFORM.name,
-            id=channel_id,
-            direct=_is_direct(channel_id),
-            workspace=self._bot.team_id,
-        )
+        return bare_chat(channel_id, self._bot.team_id)
 
-    async def _find_chat(self, channel_id: str) -> Chat:
-        chat = self._bare_chat(channel_id)
-        if chat.direct:
-            return chat
-        channel = self._channels.get(channel_id) or await self._fetch_channel(channel_id)
-        has_name = channel.get("name") and not channel.get("is_mpim")
-        title = f"#{channel['name']}" if has_name else ""
-        return replace(chat, title=title, public=is_open_to_workspace(channel))
+    async def _find_chat(self, channel_id: str, *, writer_id: str | None) -> Chat:
+        """Return the chat of a message, whose writer may show that it has outsiders."""
+        if not writer_id or self._bare_chat(channel_id).direct:
+            return await self._access.find_chat(channel_id)
+        writer = await self._find_user(writer_id)
+        if "team_id" not in writer:  # Slack would not say who it is, so it may be a guest
+            return replace(await self._access.find_chat(channel_id), public=False)
+        is_news = await self._access.note_writer(channel_id, writer)
+        if is_news and self._on_outsider_found:
+            await self._on_outsider_found()
+        return await self._access.find_chat(channel_id)
 
     async def _read_sender(self, raw: RawMessage) -> Sender:
         if not raw.get("user"):
@@ -194,25 +199,14 @@ class EventReader:
         self._users[user_id] = user
         return user
 
-    async def _fetch_channel(self, channel_id: str) -> RawChannel:
-        channel: RawChannel = await self._fetch(
-            "conversations.info", kind="channel", item_id=channel_id
-        )
-        self._channels[channel_id] = channel
-        return channel
-
     async def _fetch(self, method: str, *, kind: str, item_id: str) -> Any:
-        """Return a user, channel or file. If Slack refuses, the record holds only the id."""
+        """Return a user or a file. If Slack refuses, the record holds only the id."""
         try:
             answer = await self._api.call_patiently(method, **{kind: item_id})
         except Rejected as error:
             log.info("Nothing is known of %s %s: %s", kind, item_id, error)
             return {"id": item_id}
         return answer[kind]
-
-
-def _is_direct(channel_id: str) -> bool:
-    return channel_id.startswith("D")
 
 
 def _display_name(user: RawUser) -> str:

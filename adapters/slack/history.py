@@ -1,6 +1,7 @@
 """Reads back what was said: during a gap, before a mention, or by the bot before a crash."""
 
 import logging
+import re
 import time
 from collections.abc import Iterable
 
@@ -13,6 +14,13 @@ log = logging.getLogger(__name__)
 CATCH_UP_SECONDS = 24 * 3600
 MAX_MESSAGE_PAGES = 10  # of one channel or thread
 MAX_CHANNEL_PAGES = 25
+
+_TIMESTAMP = re.compile(r"\d{10}\.\d{6}")
+
+
+def is_timestamp(message_id: str) -> bool:
+    """Return whether an id is that of a posted message, which a slash command's is not."""
+    return _TIMESTAMP.fullmatch(message_id) is not None
 
 
 def to_timestamp(seconds: float) -> str:

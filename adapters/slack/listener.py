@@ -8,16 +8,17 @@ from typing import cast
 from weakref import WeakValueDictionary
 
 from adapters.base import Intake
-from adapters.errors import Misconfigured, TryAgain
-from adapters.messages import Event, Message
+from adapters.errors import Misconfigured, PlatformError, TryAgain
+from adapters.messages import Event, Message, Sender
 from adapters.pacing import Rate
 from adapters.recent import Recent
-from adapters.slack import history
+from adapters.slack import PLATFORM, changes, history
+from adapters.slack.access import ROSTER_SECONDS, AccessLookup
 from adapters.slack.api import Allowance, BotIdentity, WebApi
 from adapters.slack.bookmarks import Bookmarks
 from adapters.slack.errors import BAD_BOT_TOKEN
 from adapters.slack.events import EventReader
-from adapters.slack.payloads import Json, RawCommand, RawMessage
+from adapters.slack.payloads import Json, RawCommand, RawMessage, RawUser
 from adapters.slack.scopes import missing_scopes_message
 from adapters.slack.socket_mode import SocketConnection
 from common.i18n import compose, tr
@@ -37,12 +38,20 @@ class Listener:
     """Hands the events of one connection to the gateway, and catches up beside them."""
 
     def __init__(
-        self, api: WebApi, bot: BotIdentity, *, intake: Intake, bookmarks: dict[str, str]
+        self,
+        api: WebApi,
+        bot: BotIdentity,
+        *,
+        access: AccessLookup,
+        intake: Intake,
+        bookmarks: dict[str, str],
     ) -> None:
         self._api = api
         self._bot = bot
         self._intake = intake
-        self._reader = EventReader(api, bot)
+        self._access = access
+        self._reader = EventReader(api, bot, access, on_outsider_found=self._report_change)
+        self._reporting = asyncio.Lock()  # held while a change of readers is being reported
         self._bookmarks = Bookmarks(intake, bookmarks)
         self._behind: dict[str, None] = {}  # the channels yet to be caught up, as an ordered set
         self._channels_listed = asyncio.Event()
@@ -56,20 +65,54 @@ class Listener:
         connection = SocketConnection(
             self._api,
             self._bot,
-            on_open=self._catch_up,
+            on_open=self._on_open,
             on_event=self._on_event,
             on_command=self._on_command,
         )
         await connection.serve(app_token)
 
+    async def _on_open(self) -> None:
+        self._access.forget_all()  # no change of readers is heard of between two connections
+        await self._report_change()
+        refreshing = asyncio.create_task(self._access.roster.keep_fresh())
+        try:
+            await self._catch_up()
+            await refreshing
+        finally:
+            refreshing.cancel()
+
+    # Changes of readers
+
+    async def _on_user_changed(self, user: RawUser) -> None:
+        self._reader.update_user(user)
+        # Most of these events are about a status or a picture, and change no channel.
+        if self._access.roster.update(user):
+            await self._report_change()
+        else:
+            workspace = user.get("team_id", self._bot.team_id)
+            await self._report_change(Sender(PLATFORM.name, user["id"], workspace=workspace))
+
+    async def _report_change(self, person: Sender | None = None) -> None:
+        async with self._reporting:
+            await self._intake.readers_changed(self._bot.team_id, person)
+
+    async def _accept(self, event: Event) -> None:
+        """Hand an event to the gateway, after every change of readers that came before it."""
+        async with self._reporting:
+            pass
+        await self._intake.accept(event)
+
     # Live events
 
     async def _on_event(self, event: Json) -> None:
+        if channel_id := changes.changed_channel(event):
+            self._access.forget(channel_id)
+            await self._report_change()
         match event["type"]:
             case "message" | "app_mention":
                 await self._on_message(cast(RawMessage, event))
-            case "user_change":
-                self._reader.update_user(event["user"])
+            case kind if kind in changes.USER_EVENTS:
+                await self._on_user_changed(event["user"])
             case "app_uninstalled":
                 raise Misconfigured(BAD_BOT_TOKEN)
 
@@ -89,7 +132,7 @@ class Listener:
             message = await self._reader.read_slash_command(raw, self._intake.menu)
             if message is None:
                 return NOT_INVITED
-            await self._intake.accept(message)
+            await self._accept(message)
         return "" if message.chat.id == raw["channel_id"] else ANSWERED_ELSEWHERE
 
     def _lock_for(self, channel_id: str) -> asyncio.Lock:
@@ -105,6 +148,11 @@ class Listener:
             self._behind = dict.fromkeys(channel_ids)
         self._channels_listed.set()
         self._intake.connected(self._advice())
+
+        # Missed messages can wait to learn whether their channels have guests. If that fails,
+        # `keep_fresh` logs why.
+        with contextlib.suppress(PlatformError):
+            await self._access.roster.load(ROSTER_SECONDS)
 
         # The other half of the limit is left for channels where somebody is waiting.
         allowance = Allowance(HISTORY_LIMIT)
@@ -198,5 +246,5 @@ class Listener:
             log.error("A Slack message of an unknown shape was skipped (%s)", type(error).__name__)
             return None
         if event:
-            await self._intake.accept(event)
+            await self._accept(event)
         return event

@@ -10,6 +10,10 @@ class RawProfile(TypedDict, total=False):
     real_name: str
 
 
+class RawEnterpriseUser(TypedDict, total=False):
+    teams: list[str]
+
+
 class RawUser(TypedDict, total=False):
     id: str
     team_id: str
@@ -18,6 +22,21 @@ class RawUser(TypedDict, total=False):
     is_admin: bool
     is_owner: bool
     is_bot: bool
+    is_restricted: bool  # a guest
+    is_ultra_restricted: bool  # a guest in a single channel
+    is_stranger: bool  # of another organisation, and in no channel with the bot
+    is_invited_user: bool  # has not signed in yet
+    deleted: bool  # deactivated
+    enterprise_user: RawEnterpriseUser
+
+
+class RawPosters(TypedDict, total=False):
+    type: list[str]  # kinds of account, such as "admin"
+    user: list[str]
+
+
+class RawChannelProperties(TypedDict, total=False):
+    posting_restricted_to: RawPosters
 
 
 class RawChannel(TypedDict, total=False):
@@ -27,7 +46,14 @@ class RawChannel(TypedDict, total=False):
     is_private: bool
     is_mpim: bool  # a direct chat among several people
     is_ext_shared: bool  # with another organisation
+    is_pending_ext_shared: bool  # another organisation is invited
+    is_org_shared: bool  # with other workspaces of an Enterprise organisation
+    is_archived: bool
+    is_frozen: bool
+    is_read_only: bool
+    is_thread_only: bool
     is_user_deleted: bool
+    properties: RawChannelProperties
 
 
 class RawFile(TypedDict, total=False):

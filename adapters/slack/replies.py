@@ -67,20 +67,24 @@ class Replies:
         """Wait until the rate limits allow one more message to this chat."""
         await self._pacer.wait(chat)
 
-    async def send(self, target: Target, index: int, part: str, *, draft: str, again: bool) -> None:
-        """Deliver one part of a reply, in place of its draft, unless it has arrived before."""
+    async def send(self, target: Target, index: int, part: str, *, draft: str, again: bool) -> str:
+        """Deliver one part of a reply, in place of its draft, unless it has arrived before.
+
+        Returns:
+            The time of the message that holds it.
+        """
         tag = tags.tag_for(target, index)
         with self._writing_to(target.chat):
             handle_was_lost = index == 0 and not draft and target.key in self._draft_requested
             if (again or handle_was_lost) and (posted := await self._find_posted(target, index)):
                 if posted.get("metadata") == tag:
-                    return
+                    return posted["ts"]
                 draft = posted["ts"]
             if draft:
                 if await self._edit(target.chat, draft, markdown=part, tag=tag):
-                    return
+                    return draft
                 await self._delete(target.chat, draft)
-            await self._post(target.chat, markdown=part, tag=tag)
+            return await self._post(target.chat, markdown=part, tag=tag)
 
     async def show(self, target: Target, progress: Progress, draft: str) -> str:
         """Show an unfinished reply, and return its draft's handle."""

@@ -6,7 +6,6 @@ Slack has no idempotency key, so this is what keeps a reply from being sent twic
 import asyncio
 import hashlib
 import logging
-import re
 
 from adapters.errors import TryAgain
 from adapters.messages import Target
@@ -20,8 +19,6 @@ log = logging.getLogger(__name__)
 
 SEARCH_SECONDS = 5
 KEY_LENGTH = 32
-
-_TIMESTAMP = re.compile(r"\d{10}\.\d{6}")
 
 
 def tag_for(target: Target, index: int) -> ReplyTag:
@@ -37,7 +34,7 @@ def as_draft(tag: ReplyTag) -> ReplyTag:
 
 def question_time(target: Target) -> str | None:
     """Return when the target's question was sent, or None for a slash command or a reminder."""
-    return target.answers if _TIMESTAMP.fullmatch(target.answers) else None
+    return target.answers if history.is_timestamp(target.answers) else None
 
 
 async def find_posted(

@@ -1,7 +1,8 @@
 """Slack on loopback: its Web API, Socket Mode and file server, for the real Bolt.
 
-There is one workspace. Each group is one of its public channels. An event is lost if no socket
-is open, and one that is not acknowledged comes again on the next connection.
+There is one workspace. A group begins as one of its public channels, and somebody whom a test
+names for the first time as a full member. An event is lost if no socket is open, and one that is
+not acknowledged comes again on the next connection.
 """
 
 import asyncio
@@ -28,7 +29,10 @@ BOT_ID = "B0RAPPORT"
 MANIFEST = YAML(typ="safe").load(Path(__file__).parents[2] / "deploy" / "slack-manifest.yaml")
 KINDS = {"channel": "channels", "group": "groups", "im": "im", "mpim": "mpim"}
 SCOPES = {"chat": "chat:write", "users.info": "users:read", "conversations.open": "im:write"}
-SCOPES |= {"files.info": "files:read", "files": "files:write"}
+SCOPES |= {"files.info": "files:read", "files": "files:write", "users.list": "users:read"}
+ABOUT_A_CHANNEL = ("conversations.info", "conversations.members")  # the bot need not be in it
+PER_MINUTE = {"users.list": 20, "users.conversations": 50, "conversations.info": 50}
+PER_MINUTE |= {"conversations.members": 100, "users.info": 100}
 PING = re.compile(r"<(!(channel|here|everyone|subteam)|@[UW])")
 
 
@@ -78,6 +82,7 @@ def checked(markdown):
 
 class FakeSlack:
     platform = "slack"
+    space = TEAM
     reports_deletions = True
     env = {"SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_APP_TOKEN": APP_TOKEN}
 
@@ -89,11 +94,14 @@ class FakeSlack:
         self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
         self.users = {BOT: {"id": BOT, "team_id": TEAM, "name": "rapport", "is_bot": True}}
         self.channels = {}
+        self.members = defaultdict(set)  # by channel, without the bot
+        self.subscriptions = set(MANIFEST["settings"]["event_subscriptions"]["bot_events"])
+        self.allowance = None  # set it to `dict(PER_MINUTE)` for a minute under the rate limits
         self.messages = defaultdict(dict)  # by channel, then by ts
         self.files = {}  # id -> (description, content)
         self.unacknowledged = {}  # envelopes, by id
         self.acknowledged = {}  # by envelope id: what came with it
-        self.page_size = 200
+        self.page_size = 1000
         self.connections = 0
         self._sockets = []
         self._envelopes = {}
@@ -136,6 +144,7 @@ class FakeSlack:
         """`reply_to` shares that message, Slack's way to quote. `fields` go in as they are."""
         author = await self._user(user, name, bot, moderator)
         channel = self._where(user, group)
+        self._writes_in(channel, author)
         root = self._root(channel, thread)
         prefix = f"<@{BOT}> " if mention and group is not None else ""
         message = {"user": author, "team": TEAM, "text": (prefix + escaped(text)).strip()}
@@ -165,6 +174,7 @@ class FakeSlack:
             return await self.say(user, f"!{text}", mention=False, **where)
         author = await self._user(user, "", False, moderator)
         channel = channel or self._where(user, group)
+        self._writes_in(channel, author)
         trigger = f"{next(self._ids)}.7.f00d"
         payload = {"command": "/rapport", "text": escaped(text), "trigger_id": trigger}
         payload |= {"team_id": TEAM, "user_id": author, "channel_id": channel}
@@ -233,16 +243,83 @@ class FakeSlack:
         self.channels[id] = {"id": id, "name": f"group-{group}", "kind": kind, "is_member": True}
         self.channels[id] |= {"is_private": kind != "channel", "is_mpim": kind == "mpim", **fields}
 
-    def make_private(self, group):
-        self.channels[self.group_id(group)] |= {"kind": "group", "is_private": True}
+    # Who can read what
 
-    def share_with_another_organisation(self, group):
-        self.channels[self.group_id(group)] |= {"is_shared": True, "is_ext_shared": True}
+    async def make_private(self, group, members=None):
+        """Without `members`, whoever is in the channel stays."""
+        channel = self._where(None, group)
+        if members is not None:
+            wanted = {self._known(user)["id"] for user in members}
+            for user_id in sorted(self.members[channel] - wanted):
+                await self._move(user_id, channel, joins=False)
+            for user_id in sorted(wanted - self.members[channel]):
+                await self._move(user_id, channel, joins=True)
+        self.channels[channel] |= {"kind": "group", "is_private": True}
+        await self._notice(channel, "channel_convert_to_private")
 
-    async def leave(self, user):
-        """Their account is deactivated, which is how one leaves a workspace."""
-        self.users[self.user_id(user)]["deleted"] = True
-        await self.deliver({"type": "user_change", "user": self.users[self.user_id(user)]})
+    async def make_public(self, group):
+        channel = self._where(None, group)
+        self.channels[channel] |= {"kind": "channel", "is_private": False}
+        await self._notice(channel, "channel_convert_to_public")
+
+    async def share_with_another_organisation(self, group):
+        channel = self._where(None, group)
+        self.channels[channel] |= {"is_shared": True, "is_ext_shared": True}
+        await self.emit("channel_shared", channel=channel, connected_team_id="T0OTHER")
+
+    async def join(self, user, group=None):
+        """With no group, they become a full member of the workspace."""
+        if group is None:
+            await self._set_account(user, deleted=False, is_restricted=False)
+        else:
+            await self._move(self._known(user)["id"], self._where(user, group), joins=True)
+
+    async def leave(self, user, group=None):
+        """With no group, their account is deactivated, which is how one leaves a workspace."""
+        user_id = self._known(user)["id"]
+        if group is None:
+            await self._set_account(user, deleted=True)
+        else:
+            await self._move(user_id, self._where(user, group), joins=False)
+
+    async def add_guest(self, user, groups=()):
+        """Invite a guest to just these groups, or make a guest of a member."""
+        await self._set_account(user, deleted=False, is_restricted=True)
+        user_id = self.user_id(user)
+        wanted = {self._where(user, group) for group in groups}
+        for channel in list(self.channels):
+            if (channel in wanted) != (user_id in self.members[channel]):
+                await self._move(user_id, channel, joins=channel in wanted)
+
+    async def emit(self, kind, **fields):
+        """Send an event, if the app subscribes to its kind."""
+        if kind in self.subscriptions:
+            await self.deliver({"type": kind, "event_ts": self._now(), **fields})
+
+    def _known(self, user):
+        id = self.user_id(user)
+        self.users[id] = {"id": id, "team_id": TEAM, "name": f"user{user}"} | self.users.get(id, {})
+        return self.users[id]
+
+    async def _set_account(self, user, **fields):
+        kind = "user_change" if self.user_id(user) in self.users else "team_join"
+        self._known(user).update(fields)
+        await self.emit(kind, user=self._known(user))
+
+    async def _move(self, user_id, channel, *, joins):
+        (self.members[channel].add if joins else self.members[channel].discard)(user_id)
+        if self.channels[channel]["is_member"]:
+            kind = "member_joined_channel" if joins else "member_left_channel"
+            await self.emit(kind, user=user_id, channel=channel, channel_type="C", team=TEAM)
+
+    def _writes_in(self, channel, user_id):
+        """Whoever writes in a channel is in it, though a test need not say how they came to be."""
+        if not channel.startswith("D"):
+            self.members[channel].add(user_id)
+
+    async def _notice(self, channel, subtype):
+        notice = {"subtype": subtype, "user": "USLACKBOT", "text": "The channel has changed."}
+        await self._announce(channel, self._add(channel, "", notice))
 
     # What goes wrong
 
@@ -283,7 +360,7 @@ class FakeSlack:
         profile = {"display_name": name, "real_name": f"User{user}"}
         self.users[id] |= {"profile": profile, "is_bot": bot, "is_admin": moderator}
         if known and known != self.users[id]:
-            await self.deliver({"type": "user_change", "user": self.users[id]})
+            await self.emit("user_change", user=self.users[id])
         return id
 
     def _where(self, user, group):
@@ -339,7 +416,7 @@ class FakeSlack:
 
     async def _announce(self, channel, message):
         kind = self.channels[channel]["kind"]
-        if f"message.{KINDS[kind]}" in MANIFEST["settings"]["event_subscriptions"]["bot_events"]:
+        if f"message.{KINDS[kind]}" in self.subscriptions:
             await self.deliver(
                 message | {"type": "message", "channel": channel, "channel_type": kind}
             )
@@ -406,16 +483,20 @@ class FakeSlack:
             raise Failure("not_allowed_token_type")
         if self._failures[method]:
             raise self._failures[method].popleft()
+        if self.allowance and method in self.allowance:
+            self.allowance[method] -= 1
+            if self.allowance[method] < 0:
+                raise Failure("ratelimited", 429, 60)
         channel = query.get("channel") or query.get("channel_id")
         if channel and channel not in self.channels:
             raise Failure("channel_not_found")
         needed = SCOPES.get(method) or SCOPES.get(method.split(".")[0])
         if channel and method.startswith("conversations."):
-            right = "read" if method == "conversations.info" else "history"
+            right = "read" if method in ABOUT_A_CHANNEL else "history"
             needed = f"{KINDS[self.channels[channel]['kind']]}:{right}"
         if needed and needed not in self.scopes:
             raise Failure("missing_scope", needed=needed)
-        if channel and method != "conversations.info":
+        if channel and method not in ABOUT_A_CHANNEL:
             if not self.channels[channel].get("is_member", True):
                 raise Failure("not_in_channel")
             if method == "chat.postMessage" and channel in self._throttles:
@@ -425,6 +506,8 @@ class FakeSlack:
                 raise Failure("ratelimited", 429, wait)
 
     def _page(self, field, items, query):
+        if int(query.get("limit", 100)) > 999:
+            raise Malformed("invalid_limit")
         start = int(query.get("cursor", 0))
         end = start + min(int(query.get("limit", 100)), self.page_size)
         cursor = {"next_cursor": str(end) if end < len(items) else ""}
@@ -468,7 +551,8 @@ class FakeSlack:
         return {"channel": channel, "ts": message["ts"]}
 
     async def _auth_test(self, query):
-        return {"user": "rapport", "user_id": BOT, "bot_id": BOT_ID, "team_id": TEAM}
+        bot = {"user": "rapport", "user_id": BOT, "bot_id": BOT_ID}
+        return bot | {"team_id": TEAM, "url": "https://garden.slack.com/"}
 
     async def _apps_connections_open(self, query):
         return {"url": f"{self.api_url.replace('http', 'ws', 1)}/link?ticket=secret-ticket"}
@@ -478,14 +562,35 @@ class FakeSlack:
             raise Failure("user_not_found")
         return {"user": self.users[query["user"]]}
 
+    async def _users_list(self, query):
+        users = [{"id": id} | user for id, user in self.users.items() if user["team_id"] == TEAM]
+        return self._page("members", users, query)
+
     async def _users_conversations(self, query):
         kinds = {"channel": "public_channel", "group": "private_channel"}
         wanted = query.get("types", "public_channel").split(",")
-        joined = [channel for channel in self.channels.values() if channel.get("is_member", True)]
+        user_id = query.get("user", BOT)
+        if user_id not in self.users:
+            raise Failure("user_not_found")
         found = [
-            channel for channel in joined if kinds.get(channel["kind"], channel["kind"]) in wanted
+            {key: value for key, value in channel.items() if key != "is_member"}
+            for id, channel in self.channels.items()
+            if kinds.get(channel["kind"], channel["kind"]) in wanted
+            and user_id in self._members_of(id)
+            and (channel["kind"] == "channel" or BOT in self._members_of(id))
+            and not (channel.get("is_archived") and query.get("exclude_archived") in ("1", "true"))
         ]
         return self._page("channels", found, query)
+
+    def _members_of(self, channel):
+        has_bot = self.channels[channel].get("is_member", True)
+        return self.members[channel] | ({BOT} if has_bot else set())
+
+    async def _conversations_members(self, query):
+        members = self._members_of(query["channel"])
+        if self.channels[query["channel"]]["kind"] != "channel" and BOT not in members:
+            raise Failure("channel_not_found")
+        return self._page("members", sorted(members), query)
 
     async def _conversations_info(self, query):
         return {"channel": self.channels[query["channel"]]}

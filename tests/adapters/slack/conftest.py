@@ -17,6 +17,7 @@ class Gateway:
         self.adapter = adapter
         self.events = []
         self.marks = {}
+        self.changes = []  # (space, account or None)
         self.advice = self.task = self.fault = None
         self.offered = 0
         self.storing = asyncio.Event()
@@ -28,6 +29,9 @@ class Gateway:
         if self.fault:
             raise self.fault
         self.events.append(event)
+
+    async def readers_changed(self, space, person=None):
+        self.changes.append((space, person and person.account))
 
     async def bookmarks(self):
         return dict(reversed(self.marks.items()))

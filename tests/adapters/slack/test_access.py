@@ -22,7 +22,7 @@ def chat(fake):
 @pytest.mark.parametrize("change", ["make_private", "share_with_another_organisation"])
 async def test_a_channel_whose_readers_change_is_no_longer_public(fake, adapter, chat, change):
     assert await adapter.is_public(chat)
-    getattr(fake, change)(7)
+    await getattr(fake, change)(7)
     assert not await adapter.is_public(chat)
 
 

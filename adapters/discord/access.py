@@ -6,20 +6,12 @@ This uses only requests, and not the connection's cache, so it works on every wo
 import discord
 
 from adapters import recent
-from adapters.discord import rest
+from adapters.discord import permissions, rest
 from adapters.errors import Refused
 from adapters.messages import Chat, Sender
 from adapters.recent import Recent
 
 MAX_SERVERS_ASKED = 50  # for the roles behind a direct chat; each costs two requests
-
-
-def everyone_can_view(channel: discord.abc.GuildChannel) -> bool:
-    """Return whether every member of the server can see the channel."""
-    if any(overwrite.view_channel is False for overwrite in channel.overwrites.values()):
-        return False
-    everyone = channel.guild.get_role(channel.guild.id)
-    return everyone is not None and channel.permissions_for(everyone).view_channel
 
 
 def role_ids(member: discord.Member) -> tuple[str, ...]:
@@ -82,4 +74,4 @@ class AccessLookup:
                 channel = await server.fetch_channel(int(chat.id))
         except Refused:  # the channel is gone, or hidden from the bot
             return False
-        return isinstance(channel, discord.abc.GuildChannel) and everyone_can_view(channel)
+        return isinstance(channel, discord.abc.GuildChannel) and permissions.is_public(channel)

@@ -10,8 +10,10 @@ from adapters.discord import PLATFORM, content, files, formatting, internals, re
 from adapters.discord.access import AccessLookup
 from adapters.discord.listener import Listener
 from adapters.discord.replies import PREVIEW_INTERVAL, Replies
+from adapters.discord.servers import Servers, message_link
 from adapters.errors import Misconfigured, TryAgain
 from adapters.messages import Attachment, Chat, Message, Progress, Quote, Sender, Target, Upload
+from adapters.readers import Channel, Membership
 from common.i18n import tr
 
 log = logging.getLogger(__name__)
@@ -26,6 +28,7 @@ class SignedIn:
         self.client = client
         self.replies = Replies(client)
         self.access = AccessLookup(client)
+        self.servers = Servers(client)
 
     @property
     def bot_user(self) -> discord.ClientUser:
@@ -90,9 +93,9 @@ class DiscordAdapter(Adapter):
 
     async def send(
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
-    ) -> None:
+    ) -> str:
         # `again` needs no care here, since Discord drops a message whose nonce it has seen.
-        await self._discord.replies.send(target, index, part, preview=preview)
+        return await self._discord.replies.send(target, index, part, preview=preview)
 
     async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
         return await self._discord.replies.show(target, progress, preview)
@@ -117,6 +120,16 @@ class DiscordAdapter(Adapter):
 
     async def is_public(self, chat: Chat) -> bool:
         return await self._discord.access.is_public(chat)
+
+    async def channels(self, space: str) -> list[Channel]:
+        return await self._discord.servers.channels(space)
+
+    async def membership(self, person: Sender, space: str) -> Membership:
+        return await self._discord.servers.membership(person, space)
+
+    def message_link(self, chat: Chat, message_id: str) -> str:
+        in_forum = self._signed_in.servers.is_forum(chat.id) if self._signed_in else None
+        return message_link(chat, message_id, in_forum=in_forum)
 
     async def earlier(self, message: Message, limit: int) -> list[Quote]:
         """Return the thread and what it started from or, outside a thread, the channel."""

@@ -8,7 +8,8 @@ import discord
 
 from adapters.commands import typed_command
 from adapters.discord import PLATFORM, content, slash
-from adapters.discord.access import everyone_can_view, role_ids
+from adapters.discord.access import role_ids
+from adapters.discord.permissions import is_public
 from adapters.discord.rest import is_refusal
 from adapters.messages import Attachment, Chat, Command, MenuItem, Message, Revision, Sender
 from adapters.pastes import Pastes
@@ -36,7 +37,7 @@ def to_chat(channel: Channel) -> Chat:
         direct=False,
         workspace=str(channel.guild.id),
         title=f"#{channel.name}",
-        public=everyone_can_view(channel),
+        public=is_public(channel),
     )
 
 
@@ -50,7 +51,7 @@ def _thread_to_chat(thread: discord.Thread) -> Chat:
         workspace=str(thread.guild.id),
         title=f"#{parent.name}" if parent else "",
         private_thread=thread.is_private(),
-        public=parent is not None and not thread.is_private() and everyone_can_view(parent),
+        public=parent is not None and not thread.is_private() and is_public(parent),
     )
 
 

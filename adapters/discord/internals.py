@@ -7,6 +7,7 @@ one that is tested. Check this module when raising that bound.
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import discord
+from discord.channel import _guild_channel_factory
 from discord.gateway import DiscordWebSocket
 from discord.http import MultipartParameters, Route, handle_message_parameters
 from yarl import URL
@@ -71,6 +72,18 @@ async def replace_commands(client: discord.Client, commands: list[Any]) -> None:
     await client.http.bulk_upsert_global_commands(client.application_id, commands)
 
 
+async def fetch_channels(
+    client: discord.Client, server: discord.Guild
+) -> list[discord.abc.GuildChannel]:
+    """Return a server's channels. `Guild.fetch_channels` fails if one is of an unknown kind."""
+    channels: list[discord.abc.GuildChannel] = []
+    for listed in await client.http.get_all_guild_channels(server.id):
+        factory, _kind = _guild_channel_factory(listed["type"])
+        if factory is not None:
+            channels.append(factory(guild=server, state=server._state, data=listed))
+    return channels
+
+
 async def start_thread(
     client: discord.Client, *, channel_id: str, message_id: str, name: str
 ) -> None:
@@ -87,15 +100,19 @@ async def edit_message(
     await client.http.edit_message(channel_id, message_id, params=_quiet_edit(text))
 
 
-async def edit_interaction_response(client: discord.Client, *, token: str, text: str) -> None:
-    """Change the answer to a slash command. `Webhook` would sleep and retry by itself."""
+async def edit_interaction_response(client: discord.Client, *, token: str, text: str) -> str:
+    """Change the answer to a slash command, and return its id.
+
+    `Webhook` would sleep and retry by itself.
+    """
     route = Route(
         "PATCH",
         "/webhooks/{webhook_id}/{webhook_token}/messages/@original",
         webhook_id=client.application_id,
         webhook_token=token,
     )
-    await client.http.request(route, json=_quiet_edit(text).payload)
+    answer = await client.http.request(route, json=_quiet_edit(text).payload)
+    return str(answer["id"])
 
 
 def _quiet_edit(text: str) -> MultipartParameters:

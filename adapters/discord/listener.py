@@ -12,6 +12,7 @@ from adapters.base import Intake
 from adapters.discord import internals, slash
 from adapters.discord.advice import find_advice
 from adapters.discord.bookmarks import Bookmarks
+from adapters.discord.changes import ReaderEvents
 from adapters.discord.events import EventReader
 from adapters.discord.rest import REQUEST_SECONDS, is_refusal, translate_errors
 from adapters.errors import PlatformError, Refused, TryAgain
@@ -41,7 +42,7 @@ class _QueuedEvent(NamedTuple):
     raw: RawEvent
 
 
-class Listener(discord.Client):
+class Listener(ReaderEvents, discord.Client):
     """A connected client that hands each channel's events to the gateway in order.
 
     discord.py runs each handler as its own task, so the handlers only queue, and `relay` stores.
@@ -59,7 +60,9 @@ class Listener(discord.Client):
         self._reader = EventReader(self, opens_threads=threads)
         self._bookmarks = Bookmarks(intake, bookmarks)
         self._behind: dict[int, None] = {}  # the channels yet to be caught up, as an ordered set
-        self._queue: asyncio.Queue[_QueuedEvent] = asyncio.Queue()
+        self._changed_servers: set[int] = set()  # whose readers the gateway has yet to hear of
+        # None only wakes `relay`, so that it reports those.
+        self._queue: asyncio.Queue[_QueuedEvent | None] = asyncio.Queue()
         self._servers_known = asyncio.Event()
         self._drop_times: deque[float] = deque(maxlen=DROPS_A_MINUTE)
         self._session_lost = asyncio.Event()
@@ -94,6 +97,9 @@ class Listener(discord.Client):
         await self._bookmarks.begin()
         menu_advice = await self._publish_menu()
         await self._servers_known.wait()
+        # Nothing replays the changes that were made between two sessions.
+        self._changed_servers.update(guild.id for guild in self.guilds)
+        await self._report_changed_servers()
         self._behind = dict.fromkeys(self._find_channels_to_catch_up())
         self._intake.connected(join(" ", menu_advice + find_advice(self)))
         while self._behind:
@@ -105,6 +111,10 @@ class Listener(discord.Client):
         while True:
             await self._store_next_live_event()
 
+    def note_readers_changed(self, server: discord.Guild) -> None:
+        self._changed_servers.add(server.id)
+        self._queue.put_nowait(None)
+
     # What discord.py calls
 
     def dispatch(self, event: str, /, *args: object, **kwargs: object) -> None:
@@ -114,7 +124,8 @@ class Listener(discord.Client):
     async def on_connect(self) -> None:
         self._note_if_servers_known()
 
-    async def on_guild_available(self, _guild: discord.Guild) -> None:
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        self.note_readers_changed(guild)  # it may be back from an outage
         self._note_if_servers_known()
 
     async def on_ready(self) -> None:
@@ -178,13 +189,23 @@ class Listener(discord.Client):
 
     # Storing events
 
+    async def _report_changed_servers(self) -> None:
+        while self._changed_servers:
+            await self._intake.readers_changed(str(self._changed_servers.pop()))
+
     async def _store_next_live_event(self) -> None:
-        channel_id, raw = await self._queue.get()
+        queued = await self._queue.get()
+        if queued is None:
+            await self._report_changed_servers()
+            return
+        channel_id, raw = queued
         if channel_id in self._behind or self._may_have_begun_unseen(raw):
             await self._catch_up(channel_id)
         await self._store(channel_id, raw)
 
     async def _store(self, channel_id: int, raw: RawEvent) -> None:
+        # Changes do not wait in the queue, since catching up can reach messages that follow them.
+        await self._report_changed_servers()
         if isinstance(raw, discord.Message) and channel_id not in self._bookmarks:
             # Should storing fail, nothing else would lead back to a new direct chat.
             await self._bookmarks.advance(channel_id, raw.id - 1)

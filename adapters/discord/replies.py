@@ -47,16 +47,18 @@ class Replies:
         if pause > 0:
             await asyncio.sleep(pause)
 
-    async def send(self, target: Target, index: int, part: str, *, preview: str) -> None:
-        """Deliver one part of a reply, in place of the preview if there is one."""
+    async def send(self, target: Target, index: int, part: str, *, preview: str) -> str:
+        """Deliver one part of a reply, in place of any preview, and return its message's id."""
         async with self._writing_to(target.chat):
             if preview and await self._edit(preview, part):
-                return
-            if index == 0 and not preview and await self._answer_slash_command(target, part):
-                return
+                return _message_id_in(preview)
+            may_answer_command = index == 0 and not preview
+            if may_answer_command and (answer_id := await self._answer_slash_command(target, part)):
+                return answer_id
             # A preview has the first part's nonce, so one whose handle was lost is found again.
             nonce = _make_nonce(target.key, index, preview)
-            await self._post_text(target, part, nonce=nonce, as_reply=index == 0)
+            handle = await self._post_text(target, part, nonce=nonce, as_reply=index == 0)
+            return _message_id_in(handle)
 
     async def show(self, target: Target, progress: Progress, preview: str) -> str:
         """Show an unfinished reply, and return the handle of any message that it leaves behind."""
@@ -178,19 +180,18 @@ class Replies:
             return False
         return True
 
-    async def _answer_slash_command(self, target: Target, text: str) -> bool:
-        """Replace a slash command's "thinking". Return False if there is none, or it expired."""
+    async def _answer_slash_command(self, target: Target, text: str) -> str | None:
+        """Replace a slash command's "thinking", and return its id unless it is gone or expired."""
         token = _interaction_token(target)
         if not token:
-            return False
+            return None
         try:
-            await internals.edit_interaction_response(self._client, token=token, text=text)
+            return await internals.edit_interaction_response(self._client, token=token, text=text)
         except discord.HTTPException as error:
             if not rest.is_refusal(error):
                 raise
             log.info("A slash command can no longer be answered in place (code %s)", error.code)
-            return False
-        return True
+            return None
 
     async def _find_destination(self, target: Target) -> str:
         """Return the id of the channel or thread to write in, opening the thread if need be."""
@@ -204,6 +205,11 @@ class Replies:
 
 def _handle_of(message: discord.Message) -> str:
     return f"{message.channel.id} {message.id}"
+
+
+def _message_id_in(handle: str) -> str:
+    _channel_id, message_id = handle.split()
+    return message_id
 
 
 def _make_nonce(*parts: object) -> str:

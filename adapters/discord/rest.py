@@ -46,6 +46,10 @@ DISALLOWED_INTENTS = 4014
 
 # The codes in Discord's JSON errors.
 UNKNOWN_CHANNEL = 10003
+UNKNOWN_SERVER = 10004
+UNKNOWN_MEMBER = 10007
+UNKNOWN_USER = 10013
+MISSING_ACCESS = 50001
 EXPIRED_INTERACTION = (10015, 50027)
 NO_HISTORY_PERMISSION = 160002
 THREAD_EXISTS = 160004
@@ -56,7 +60,7 @@ _NOT_PERMITTED = tr(
 )
 _CAUSES_BY_CODE = {
     40005: tr("the file is over this server's upload limit"),
-    50001: _NOT_PERMITTED,
+    MISSING_ACCESS: _NOT_PERMITTED,
     50007: tr("this person must allow Direct Messages in the server's Privacy Settings"),
     50013: _NOT_PERMITTED,
     50278: tr("this person shares no server with the bot, or allows no direct messages from it"),

@@ -7,7 +7,8 @@ from adapters.downloads import check_size
 from adapters.errors import Refused
 from adapters.messages import Attachment, Chat, Message, Progress, Sender, Target, Upload
 from adapters.pacing import Pacer, Rate
-from adapters.telegram import PLATFORM, formatting
+from adapters.readers import Channel, Membership
+from adapters.telegram import PLATFORM, formatting, groups
 from adapters.telegram.api import API_URL, BotApi
 from adapters.telegram.polling import Poller
 from adapters.telegram.replies import Replies
@@ -57,9 +58,9 @@ class TelegramAdapter(Adapter):
 
     async def send(
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
-    ) -> None:
+    ) -> str | None:
         # `again` is of no use: Telegram has no idempotency key, and a bot cannot read a chat.
-        await self._replies.send(target, index, part, preview=preview)
+        return await self._replies.send(target, index, part, preview=preview)
 
     async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
         return await self._replies.show(target, progress, preview)
@@ -87,6 +88,17 @@ class TelegramAdapter(Adapter):
 
     async def moderates(self, message: Message) -> bool:
         return await self._poller.moderates(message)
+
+    async def channels(self, space: str) -> list[Channel]:
+        with self._api.translate_errors():
+            return await groups.fetch_channels(self._api, space)
+
+    async def membership(self, person: Sender, space: str) -> Membership:
+        with self._api.translate_errors():
+            return await groups.fetch_membership(self._api, person, space)
+
+    def message_link(self, chat: Chat, message_id: str) -> str:
+        return groups.message_link(chat, message_id)
 
 
 def _message_rates(chat: Chat) -> list[Rate]:

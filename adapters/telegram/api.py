@@ -25,8 +25,10 @@ from common.i18n import tr
 API_URL = "https://api.telegram.org"
 MEMBER_LOOKUP_SECONDS = 3  # short, because polling waits for the answer
 MAX_QUOTED_ERROR = 200  # characters
+UPDATE_TYPES = [Update.MESSAGE, Update.EDITED_MESSAGE, Update.CHAT_MEMBER, Update.MY_CHAT_MEMBER]
 
-RawUpdate = dict[str, Any]  # an update's JSON, which `Update.de_json` reads
+RawObject = dict[str, Any]  # JSON, as Telegram sent it
+RawUpdate = RawObject  # which `Update.de_json` reads
 
 # BotFather's commands are values, so that they keep their slash whoever reads the message.
 _BAD_TOKEN = tr(
@@ -46,8 +48,8 @@ _TOKEN_IN_USE = tr(
 
 # The library logs the token and whole messages. Whatever goes wrong in it is also raised.
 logging.getLogger("telegram").setLevel(logging.CRITICAL + 1)
-# It also advises its own methods over the two raw requests below, which are raw on purpose.
-warnings.filterwarnings("ignore", message=r"Please use 'Bot\.(getUpdates|getChatMember)'")
+# It also advises its own methods over the raw requests below, which are raw on purpose.
+warnings.filterwarnings("ignore", message=r"Please use 'Bot\.(getUpdates|getChat|getChatMember)'")
 
 
 class BotApi(Bot):
@@ -62,29 +64,36 @@ class BotApi(Bot):
             get_updates_request=transport,
         )
 
+    @property
+    def own_id(self) -> str:
+        """Return the bot's user id, with which its token starts."""
+        return self.token.partition(":")[0]
+
     async def get_raw_updates(self, offset: int | None, wait: int) -> list[RawUpdate]:
         """Return the next updates, unparsed: `get_updates` fails for good on one it cannot read."""
-        query = {
-            "offset": offset,
-            "timeout": wait,
-            "allowed_updates": [Update.MESSAGE, Update.EDITED_MESSAGE],
-        }
+        query = {"offset": offset, "timeout": wait, "allowed_updates": UPDATE_TYPES}
         updates = await self.do_api_request(
             "getUpdates", query, read_timeout=wait + REQUEST_SECONDS
         )
         return list(updates)
+
+    async def get_raw_chat(self, chat_id: str) -> RawObject:
+        """Return a chat with its settings, unparsed."""
+        return await self._get_object("getChat", {"chat_id": chat_id})
+
+    async def get_raw_member(
+        self, chat_id: str, user_id: str, *, wait: float = REQUEST_SECONDS
+    ) -> RawObject:
+        """Return a user's status and rights in a group, unparsed."""
+        query = {"chat_id": chat_id, "user_id": user_id}
+        return await self._get_object("getChatMember", query, wait=wait)
 
     async def is_group_admin(self, chat_id: str, user_id: str) -> bool:
         """Return whether the user owns or administers the group.
 
         Only the status is read, so a change in Telegram's list of rights cannot break this.
         """
-        query = {"chat_id": chat_id, "user_id": user_id}
-        member = await self.do_api_request(
-            "getChatMember", query, read_timeout=MEMBER_LOOKUP_SECONDS
-        )
-        if not isinstance(member, dict):
-            return False
+        member = await self.get_raw_member(chat_id, user_id, wait=MEMBER_LOOKUP_SECONDS)
         return member.get("status") in (ChatMember.OWNER, ChatMember.ADMINISTRATOR)
 
     @contextlib.contextmanager
@@ -112,6 +121,19 @@ class BotApi(Bot):
             case BadRequest() | Forbidden() | ChatMigrated():
                 return Refused(tr("Telegram refused the request: {detail}", detail=detail))
         return TryAgain(tr("Telegram cannot be reached: {detail}", detail=detail))
+
+    async def _get_object(
+        self, method: str, query: RawObject, *, wait: float = REQUEST_SECONDS
+    ) -> RawObject:
+        answer = await self.do_api_request(method, query, read_timeout=wait)
+        if not isinstance(answer, dict):
+            raise TelegramError(f"{method} gave no object")
+        return answer
+
+
+def mentions_any(error: TelegramError, phrases: tuple[str, ...]) -> bool:
+    """Return whether an error's description holds one of these lower-case phrases."""
+    return any(phrase in error.message.lower() for phrase in phrases)
 
 
 def to_seconds(period: int | timedelta) -> float:

@@ -11,6 +11,7 @@ from telegram.error import Conflict, InvalidToken, TelegramError
 from adapters.base import Intake
 from adapters.messages import Event, MenuItem, Message
 from adapters.telegram.api import BotApi, RawUpdate
+from adapters.telegram.changes import find_reader_changes
 from adapters.telegram.events import read_update
 from common.i18n import tr
 
@@ -48,6 +49,8 @@ class Poller:
         intake.connected(PRIVACY_ADVICE if in_privacy_mode else "")
         while True:
             for update in updates:
+                for group_id, person in find_reader_changes(update, bot_id=self._api.own_id):
+                    await intake.readers_changed(group_id, person)
                 if event := self._read(update, intake.menu):
                     await intake.accept(await self._with_moderator_flag(event))
             # An offset acknowledges all before it. None is kept: ids start anew after a quiet week.
@@ -74,6 +77,8 @@ class Poller:
             raise
 
     def _read(self, update: RawUpdate, menu: Sequence[MenuItem]) -> Event | None:
+        if Update.MESSAGE not in update and Update.EDITED_MESSAGE not in update:
+            return None
         try:
             return read_update(Update.de_json(update, self._api), self._api.bot, menu)
         except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -20,7 +20,7 @@ from adapters.markdown.spans import utf16_length
 from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer
 from adapters.telegram import formatting
-from adapters.telegram.api import BotApi, to_seconds
+from adapters.telegram.api import BotApi, mentions_any, to_seconds
 
 log = logging.getLogger(__name__)
 
@@ -68,16 +68,17 @@ class Replies:
         """Wait until the rate limits allow one more message to this chat."""
         await self._message_pacer.wait(chat)
 
-    async def send(self, target: Target, index: int, part: str, *, preview: str) -> None:
-        """Deliver one part of a reply, in place of the preview if there is one."""
+    async def send(self, target: Target, index: int, part: str, *, preview: str) -> str | None:
+        """Deliver one part of a reply, in place of any preview. Return its id in that chat."""
         self._previews.pop(target.key, None)
         if index > 0:  # only the first part points at the question
             target = replace(target, answers="")
         with self._writing_to(target.chat):
             try:
-                await self._edit_or_send(target, part, message_id=preview)
+                return await self._edit_or_send(target, part, message_id=preview)
             except ChatMigrated as migration:
                 await self._send_text(_follow_migration(target, migration), part)
+                return None  # in the old group, that id would name another message
 
     async def show(self, target: Target, progress: Progress, preview: str) -> str:
         """Show an unfinished reply, and return the id of any message that this leaves behind."""
@@ -132,9 +133,9 @@ class Replies:
         try:
             await _request_with_html(edit, part)
         except BadRequest as error:
-            if _mentions_any(error, _UNCHANGED):
+            if mentions_any(error, _UNCHANGED):
                 return True
-            if _mentions_any(error, _NOT_EDITABLE):
+            if mentions_any(error, _NOT_EDITABLE):
                 return False
             raise
         return True
@@ -233,16 +234,12 @@ def _follow_migration(target: Target, migration: ChatMigrated) -> Target:
     return replace(target, chat=supergroup, answers="")
 
 
-def _mentions_any(error: BadRequest, phrases: tuple[str, ...]) -> bool:
-    return any(phrase in error.message.lower() for phrase in phrases)
-
-
 async def _request_with_html(request: Callable[..., Awaitable[Result]], part: str) -> Result:
     """Make a request with HTML and, if Telegram objects to the markup, again with plain text."""
     try:
         return await request(text=part, parse_mode=ParseMode.HTML)
     except BadRequest as error:
-        if not _mentions_any(error, _BAD_MARKUP):
+        if not mentions_any(error, _BAD_MARKUP):
             raise
     log.warning("Telegram rejected a message's formatting, so it goes out as plain text.")
     return await request(text=formatting.plain(part))

@@ -82,6 +82,21 @@ async def test_a_personal_answer_to_a_group_command_stays_out_of_the_group(
     assert (await hear(1, "thanks")).chat.conversation == private.conversation
 
 
+@pytest.mark.parametrize("fake", ["telegram", "discord"], indirect=True)
+@pytest.mark.parametrize("way", ["posted", "previewed", "command"])
+async def test_send_returns_the_id_that_a_reply_quotes(fake, adapter, inbox, hear, answering, way):
+    if way == "command":
+        await fake.command(1, "new", group=1)
+    else:
+        await fake.say(1, "hello", group=1, thread=12)
+    target = answering(await inbox.next())
+    preview = await adapter.show(target, Progress("So")) if way == "previewed" else ""
+    sent_id = await adapter.send(target, 0, "Soup", preview=preview)
+    thread = None if way == "command" else 12
+    answer = await hear(2, "why?", group=1, thread=thread, reply_to=fake.last_reply())
+    assert (answer.reply_to.id, answer.reply_to.text) == (sent_id, "Soup")
+
+
 async def test_a_command_knows_a_moderator(fake, inbox, connect):
     await connect()
     for user, moderator in [(1, True), (2, False)]:

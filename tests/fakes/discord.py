@@ -1,6 +1,6 @@
 """Discord on loopback: its REST API, gateway socket and file server, for the real discord.py.
 
-There is one server. Every user is in it, and each group is one of its text channels.
+There is one server. Every user is in it until they leave, and each group is one of its channels.
 """
 
 import asyncio
@@ -20,13 +20,22 @@ BOT, GUILD, BOT_ROLE, MODERATORS, OWNER = (str(9 * 10**17 + number) for number i
 GARDENERS = str(9 * 10**17 + 6)  # a role that grants nothing, for tests to give and take
 TEXT = 0
 DM = 1
+VOICE_CHANNEL = 2
+CATEGORY = 4
+ANNOUNCEMENT = 5
 PUBLIC_THREAD = 11
 PRIVATE_THREAD = 12
+STAGE = 13
+DIRECTORY = 14
 FORUM = 15
+MEDIA = 16
+ADMINISTRATOR = 1 << 3
+CONNECT = 1 << 20
 VIEW, SEND, MANAGE_MESSAGES, ATTACH, HISTORY = (1 << bit for bit in (10, 11, 13, 15, 16))
 CREATE_THREADS = 1 << 35
 SEND_IN_THREADS = 1 << 38
 EVERYDAY = VIEW | SEND | ATTACH | HISTORY | CREATE_THREADS | SEND_IN_THREADS
+GUILD_MEMBERS = 1 << 1
 GUILD_MESSAGES = 1 << 9
 DIRECT_MESSAGES = 1 << 12
 MESSAGE_CONTENT = 1 << 15
@@ -82,6 +91,7 @@ def denying(permissions, role_id):
 
 class FakeDiscord:
     platform = "discord"
+    space = GUILD
     reports_deletions = True
     env = {"DISCORD_BOT_TOKEN": TOKEN}
 
@@ -95,6 +105,14 @@ class FakeDiscord:
         self.interactions = {}  # by token
         self.roles = {}  # by user id
         self.strangers = set()  # ids of users who are not in the server
+        self.member_fields = {}  # by user id: `pending`, `flags`, `communication_disabled_until`
+        self.permissions = {  # by role id
+            GUILD: EVERYDAY | CONNECT,
+            BOT_ROLE: EVERYDAY,
+            MODERATORS: MANAGE_MESSAGES,
+            GARDENERS: 0,
+        }
+        self.features = []  # of the server
         self.message_content = True  # the portal's switch
         self.sessions_left = 1000
         self.sessions_reset_after = 86_400_000
@@ -252,14 +270,17 @@ class FakeDiscord:
         for session in sessions:
             await session.socket.close(code=code)
 
-    async def add_channel(self, group, *, kind=TEXT, deny=0, deny_to=GUILD):
+    async def add_channel(self, group, *, kind=TEXT, deny=0, deny_to=GUILD, nsfw=False):
         """`deny` takes permissions from a role. The bot can still see the channel."""
         overwrites = denying(deny, deny_to)
         id = self.group_id(group)
         self.channels[id] = {
             "id": id, "type": kind, "guild_id": GUILD, "name": f"group-{group}", "position": group,
             "permission_overwrites": overwrites if deny else [], "last_message_id": None,
+            "nsfw": nsfw,
         }  # fmt: skip
+        if kind in (VOICE_CHANNEL, STAGE):
+            self.channels[id] |= {"bitrate": 64000, "user_limit": 0}
         await self._dispatch("CHANNEL_CREATE", self.channels[id])
 
     def give_role(self, user, role_id):
@@ -269,14 +290,79 @@ class FakeDiscord:
     def take_role(self, user, role_id):
         self.roles[self.user_id(user)].remove(role_id)
 
-    def leave(self, user):
-        self.strangers.add(self.user_id(user))
+    async def join(self, user, group=None):
+        """Join the server or, with `group`, be let into that channel."""
+        id = self.user_id(user)
+        if id in self.strangers:
+            self.strangers.remove(id)
+            await self._announce_member("GUILD_MEMBER_ADD", self._member_with_user(id))
+        if group is not None:
+            await self.overwrite(group, id, allow=VIEW)
 
-    async def make_private(self, group):
-        """Hide a channel from @everyone. The bot can still see it."""
-        channel = self.channels[self.group_id(group)]
-        channel["permission_overwrites"] = denying(VIEW, GUILD)
+    async def leave(self, user, group=None):
+        """Leave the server or, with `group`, be shut out of that channel."""
+        id = self.user_id(user)
+        if group is not None:
+            await self.overwrite(group, id, deny=VIEW)
+            return
+        self.strangers.add(id)
+        self.roles[id] = []
+        await self._announce_member("GUILD_MEMBER_REMOVE", {"user": self._known_user(id)})
+
+    async def make_private(self, group, members=()):
+        """Hide a channel from everybody but these users and the bot."""
+        allowed = [
+            {"id": self.user_id(user), "type": 1, "allow": str(VIEW), "deny": "0"}
+            for user in members
+        ]
+        await self.edit_channel(group, permission_overwrites=denying(VIEW, GUILD) + allowed)
+
+    async def make_public(self, group):
+        """Remove every overwrite that denies something."""
+        overwrites = (await self._where(0, group, None))["permission_overwrites"]
+        kept = [overwrite for overwrite in overwrites if overwrite["deny"] == "0"]
+        await self.edit_channel(group, permission_overwrites=kept)
+
+    async def overwrite(self, group, id, *, allow=0, deny=0):
+        """Replace a channel's overwrite for one role or user."""
+        overwrites = (await self._where(0, group, None))["permission_overwrites"]
+        kind = 0 if id in self.permissions else 1
+        new = {"id": id, "type": kind, "allow": str(allow), "deny": str(deny)}
+        others = [overwrite for overwrite in overwrites if overwrite["id"] != id]
+        await self.edit_channel(group, permission_overwrites=[*others, new])
+
+    async def edit_channel(self, group, **fields):
+        channel = await self._where(0, group, None)
+        channel.update(fields)
         await self._dispatch("CHANNEL_UPDATE", channel)
+
+    async def delete_channel(self, group):
+        await self._dispatch("CHANNEL_DELETE", self.channels.pop(self.group_id(group)))
+
+    async def edit_role(self, role_id, permissions):
+        self.permissions[role_id] = permissions
+        await self._dispatch("GUILD_ROLE_UPDATE", {"guild_id": GUILD, "role": self._role(role_id)})
+
+    async def delete_role(self, role_id):
+        del self.permissions[role_id]
+        for user_id, held in self.roles.items():
+            self.roles[user_id] = [id for id in held if id != role_id]
+        for channel in self._server_channels():
+            kept = [one for one in channel["permission_overwrites"] if one["id"] != role_id]
+            channel["permission_overwrites"] = kept
+        await self._dispatch("GUILD_ROLE_DELETE", {"guild_id": GUILD, "role_id": role_id})
+
+    async def set_features(self, *features):
+        self.features = list(features)
+        await self._dispatch("GUILD_UPDATE", await self._get_guild({}, GUILD))
+
+    async def give_bot_role(self, role_id):
+        self.roles.setdefault(BOT, []).append(role_id)
+        await self._announce_member("GUILD_MEMBER_UPDATE", self._member_with_user(BOT))
+
+    async def remove_bot(self):
+        self.strangers.add(BOT)
+        await self._dispatch("GUILD_DELETE", {"id": GUILD})
 
     async def add_thread(self, group, thread, *, private=False, starter=None):
         parent = await self._where(0, group, None)
@@ -307,35 +393,38 @@ class FakeDiscord:
         self.roles[id] = others + [MODERATORS] * moderator
         return dict(known)
 
+    def _known_user(self, id):
+        return self._users.get(id) or self._new_user(id, f"user{int(id) - 10**17}")
+
     def _member(self, id):
-        roles = [BOT_ROLE] if id == BOT else self.roles.get(id, [])
-        return {"roles": roles, "joined_at": LONG_AGO, "flags": 0, "deaf": False, "mute": False}
+        roles = [BOT_ROLE] * (id == BOT) + self.roles.get(id, [])
+        member = {"roles": roles, "joined_at": LONG_AGO, "flags": 0, "deaf": False, "mute": False}
+        return member | self.member_fields.get(id, {})
+
+    def _member_with_user(self, id):
+        return self._member(id) | {"user": self._known_user(id)}
+
+    def _role(self, id):
+        names = {GUILD: "@everyone", BOT_ROLE: "Rapport", MODERATORS: "Moderators"}
+        role = {
+            "id": id,
+            "name": names.get(id, "Gardeners"),
+            "permissions": str(self.permissions[id]),
+            "colors": {"primary_color": 0, "secondary_color": None, "tertiary_color": None},
+        }
+        return role | ({"managed": True, "tags": {"bot_id": BOT}} if id == BOT_ROLE else {})
+
+    def _server_channels(self):
+        """Without threads and direct chats."""
+        return [channel for channel in self.channels.values() if "permission_overwrites" in channel]
 
     def _guild(self):
-        def role(id, name, permissions, **more):
-            colors = {"primary_color": 0, "secondary_color": None, "tertiary_color": None}
-            return {
-                "id": id,
-                "name": name,
-                "permissions": str(permissions),
-                "colors": colors,
-                **more,
-            }
-
-        channels = [
-            channel for channel in self.channels.values() if channel["type"] in (TEXT, FORUM)
-        ]
         threads = [channel for channel in self.channels.values() if "thread_metadata" in channel]
         return {
             "id": GUILD, "name": "Allotments", "owner_id": OWNER, "unavailable": False,
-            "roles": [
-                role(GUILD, "@everyone", EVERYDAY),
-                role(BOT_ROLE, "Rapport", EVERYDAY, managed=True, tags={"bot_id": BOT}),
-                role(MODERATORS, "Moderators", MANAGE_MESSAGES),
-                role(GARDENERS, "Gardeners", 0),
-            ],
-            "members": [self._member(BOT) | {"user": self._users[BOT]}],
-            "member_count": len(self._users), "channels": channels,
+            "roles": [self._role(id) for id in self.permissions], "features": self.features,
+            "members": [self._member_with_user(BOT)],
+            "member_count": len(self._users), "channels": self._server_channels(),
             "threads": [thread for thread in threads if not thread["thread_metadata"]["archived"]],
         }  # fmt: skip
 
@@ -454,6 +543,12 @@ class FakeDiscord:
             if session.intents & (GUILD_MESSAGES if guild else DIRECT_MESSAGES):
                 await self._emit(session, event, self._view(message, session.intents) | extra)
 
+    async def _announce_member(self, event, member):
+        """A bot hears of other members only with a privileged intent."""
+        for session in list(self._sessions.values()):
+            if session.intents & GUILD_MEMBERS or member["user"]["id"] == BOT:
+                await self._emit(session, event, member | {"guild_id": GUILD})
+
     async def _dispatch(self, event, data):
         for session in list(self._sessions.values()):
             await self._emit(session, event, data)
@@ -520,6 +615,7 @@ class FakeDiscord:
             ("POST", "/users/@me/channels", self._create_dm),
             ("GET", "/users/@me/guilds", self._get_my_guilds),
             ("GET", "/guilds/{guild}", self._get_guild),
+            ("GET", "/guilds/{guild}/channels", self._get_channels),
             ("GET", "/guilds/{guild}/members/{user}", self._get_member),
             ("GET", "/applications/{application}/commands", self._get_commands),
             ("PUT", "/applications/{application}/commands", self._put_commands),
@@ -552,6 +648,8 @@ class FakeDiscord:
                         self._failures.remove(failure)
                         raise failure[2]
                 headers = {}
+                if "guild" in names and (names["guild"] != GUILD or BOT in self.strangers):
+                    raise Failure(404, 10004, "Unknown Guild")
                 if "channel" in names:
                     if names["channel"] not in self.channels:
                         raise Failure(404, 10003, "Unknown Channel")
@@ -653,17 +751,18 @@ class FakeDiscord:
         return [{"id": GUILD, "name": "Allotments", "icon": None, "owner": False, "features": []}]
 
     async def _get_guild(self, body, guild):
-        if guild != GUILD:
-            raise Failure(404, 10004, "Unknown Guild")
         only_on_the_gateway = ("unavailable", "members", "member_count", "channels", "threads")
         return {
             key: value for key, value in self._guild().items() if key not in only_on_the_gateway
         }
 
+    async def _get_channels(self, body, guild):
+        return self._server_channels()  # also those that the bot cannot see
+
     async def _get_member(self, body, guild, user):
-        if user in self.strangers or user not in self._users:
+        if user in self.strangers:
             raise Failure(404, 10007, "Unknown Member")
-        return self._member(user) | {"user": self._users[user]}
+        return self._member_with_user(user)
 
     async def _get_commands(self, body, application):
         return self.commands
@@ -739,7 +838,7 @@ class FakeDiscord:
     async def _send(self, body, channel):
         if self._denied(channel, SEND_IN_THREADS if "parent_id" in channel else SEND):
             raise Failure(403, 50013, "Missing Permissions")
-        if channel["type"] == FORUM:
+        if channel["type"] in (FORUM, MEDIA):
             raise Failure(400, 40058, "Cannot send a message in a forum channel")
         content = self._content(body)
         nonce = body.get("nonce")

@@ -1,5 +1,9 @@
 """A loopback Telegram Bot API that keeps updates until they are acknowledged, and refuses what
-Telegram refuses."""
+Telegram refuses.
+
+Every user is in every group until they leave. Each is a private supergroup that shows its history,
+and the bot is its admin.
+"""
 
 import asyncio
 import contextlib
@@ -53,6 +57,21 @@ class Sent:
     text: str = ""
     file: tuple[str, bytes] | None = None
     reply_to: int | None = None
+
+
+@dataclass
+class Group:
+    """A group's settings and members, for tests to change."""
+
+    kind: str = "supergroup"
+    username: str = ""  # which makes it public
+    shows_history: bool = True
+    hides_members: bool = False
+    members_can_write: bool = True
+    upgraded_to: int = 0
+    bot_status: str = "administrator"
+    default_status: str = "member"
+    members: dict = field(default_factory=dict)  # by user: their status, and its other fields
 
 
 def units(text):
@@ -114,11 +133,15 @@ class FakeTelegram:
         self.privacy_mode = False
         self.webhook = False
         self.floods = 0  # sends beyond the overall rate
+        self._groups = defaultdict(Group)  # by chat id
+        self._gone = set()  # the users who have left every group
+        self._allowed_updates = None  # the last poll's choice holds for the updates after it
         self._ids = itertools.count(1000)
         self._failures = defaultdict(deque)
         self._throttles = {}
         self._paused_until = {}
         self._moderators = set()
+        self._speakers = set()
         self._topics = set()
         self._deleted = set()
         self._recent = deque(maxlen=30)
@@ -164,6 +187,7 @@ class FakeTelegram:
         """Several files make an album. `fields` go into the message as they are."""
         chat = self._chat_id(user, group)
         thread = self._topic(thread)
+        self._speakers.add(user)
         (self._moderators.add if moderator else self._moderators.discard)((chat, user))
         if group is not None and mention:
             text = f"@{BOT['username']} {text}".strip()
@@ -213,6 +237,53 @@ class FakeTelegram:
     async def redeliver(self, said):
         # Under a new update id, so that a bot that is polling past the old one gets it too.
         self.deliver(said.update)
+
+    def group(self, group):
+        return self._groups[int(self.group_id(group))]
+
+    async def join(self, user, group=None):
+        """Join one group, or else all."""
+        if group is None:
+            self._gone.discard(user)
+        for chat in self._chats(group):
+            self._set_status(chat, user, "member")
+
+    async def leave(self, user, group=None):
+        """Leave one group, or else all."""
+        for chat in self._chats(group):
+            self._set_status(chat, user, "left")
+        if group is None:
+            self._gone.add(user)
+
+    async def make_private(self, group, members=()):
+        """Everybody but these users leaves the group."""
+        for user in self._users_seen() - set(members):
+            await self.leave(user, group)
+        for user in members:
+            await self.join(user, group)
+        self.group(group).default_status = "left"
+
+    async def make_public(self, group):
+        """Everybody joins the group."""
+        for user in self._users_seen() - self._gone:
+            await self.join(user, group)
+        self.group(group).default_status = "member"
+
+    async def remove_bot(self, group):
+        chat = int(self.group_id(group))
+        before = self._member(chat, BOT["id"])
+        self._groups[chat].bot_status = "kicked"
+        self._announce_member("my_chat_member", chat, before)
+
+    def add_basic_group(self, chat):
+        """Its id is a small negative number."""
+        self._groups[chat] = Group(kind="group", shows_history=False)
+
+    async def upgrade(self, chat, group):
+        """A basic group becomes this supergroup."""
+        supergroup = self._groups[chat].upgraded_to = int(self.group_id(group))
+        self._notice(chat, 1, migrate_to_chat_id=supergroup)
+        self._notice(supergroup, 1, migrate_from_chat_id=chat)
 
     def deliver(self, update):
         update = update | {"update_id": next(self._ids)}
@@ -310,11 +381,19 @@ class FakeTelegram:
                     if not named or not 1 <= len(item["description"]) <= 256:
                         raise Malformed("BOT_COMMAND_INVALID")
                 self.menu = menu
+            case "getChat":
+                return self._full_chat(self._find_chat(query))
+            case "getChatMemberCount":
+                self._find_chat(query, needs_members=True)
+                return len(self._users_seen()) + 1
             case "getChatMember":
                 user = int(query["user_id"])
-                owner = (int(query["chat_id"]), user) in self._moderators
-                who = {"id": user, "is_bot": False, "first_name": f"User{user}"}
-                return {"status": "creator" if owner else "member", "user": who}
+                chat = self._find_chat(query, needs_members=user != BOT["id"])
+                group = self._groups[chat]
+                is_hidden = group.hides_members and group.bot_status != "administrator"
+                if is_hidden and user != BOT["id"]:
+                    raise Failure(400, "Bad Request: CHAT_ADMIN_REQUIRED")
+                return self._member(chat, user)
             case "getFile":
                 key = query["file_id"]
                 if key not in self.files:
@@ -354,6 +433,8 @@ class FakeTelegram:
         if self.webhook:
             raise Failure(409, WEBHOOK)
         self._end_poll(Failure(409, RIVAL))
+        if "allowed_updates" in query:
+            self._allowed_updates = json.loads(query["allowed_updates"])
         offset = int(query.get("offset", 0))
         self.pending = [update for update in self.pending if update["update_id"] >= offset]
         if not self.pending and (wait := int(query.get("timeout", 0))):
@@ -362,6 +443,83 @@ class FakeTelegram:
                 if failure := await asyncio.wait_for(poll, wait):
                     raise failure
         return self.pending[:100]
+
+    def _find_chat(self, query, needs_members=False):
+        """Returns the chat's id, if the bot may look at it."""
+        if not re.fullmatch(r"-?\d+", query["chat_id"]):
+            raise Failure(400, "Bad Request: chat not found")
+        chat = int(query["chat_id"])
+        if chat > 0:
+            return chat
+        group = self._groups[chat]
+        if group.upgraded_to and needs_members:
+            upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
+            raise Failure(400, upgraded, migrate_to_chat_id=group.upgraded_to)
+        is_checked = group.kind == "supergroup" or needs_members
+        if group.bot_status == "kicked" and is_checked:
+            raise Failure(403, f"Forbidden: bot was kicked from the {group.kind} chat")
+        if group.bot_status == "left" and is_checked and not group.username:
+            raise Failure(403, f"Forbidden: bot is not a member of the {group.kind} chat")
+        return chat
+
+    def _full_chat(self, chat):
+        full = self._chat(chat) | {"accent_color_id": 0, "max_reaction_count": 11}
+        if chat > 0:
+            return full
+        group = self._groups[chat]
+        full["permissions"] = {"can_send_messages": group.members_can_write}
+        if group.shows_history and group.bot_status == "administrator":
+            full["has_visible_history"] = True
+        if group.username:
+            full["username"] = group.username
+        return full
+
+    def _member(self, chat, user):
+        group = self._groups[chat]
+        if user == BOT["id"]:
+            return {"status": group.bot_status, "user": BOT}
+        status = "left" if user in self._gone else group.default_status
+        member = {"status": status, "user": self._person(user)} | group.members.get(user, {})
+        if member["status"] == "member" and (chat, user) in self._moderators:
+            member["status"] = "creator"
+        return member
+
+    def _set_status(self, chat, user, status):
+        before = self._member(chat, user)
+        group = self._groups[chat]
+        group.members[user] = {"status": status}
+        if before == self._member(chat, user):
+            return
+        if group.bot_status == "administrator":
+            self._announce_member("chat_member", chat, before)
+        if group.hides_members or group.bot_status in ("left", "kicked"):
+            return
+        if status == "left":
+            self._notice(chat, user, left_chat_member=before["user"])
+        else:
+            self._notice(chat, user, new_chat_members=[before["user"]])
+
+    def _announce_member(self, kind, chat, before):
+        allowed = self._allowed_updates or ["my_chat_member"]  # `chat_member` must be asked for
+        if kind in allowed:
+            after = self._member(chat, before["user"]["id"])
+            head = {"chat": self._chat(chat), "from": before["user"], "date": int(time.time())}
+            self.deliver({kind: head | {"old_chat_member": before, "new_chat_member": after}})
+
+    def _notice(self, chat, user, **fields):
+        head = {"message_id": next(self._ids), "date": int(time.time()), "chat": self._chat(chat)}
+        self.deliver({"message": head | {"from": self._person(user)} | fields})
+
+    def _chats(self, group):
+        return list(self._groups) if group is None else [int(self.group_id(group))]
+
+    def _users_seen(self):
+        listed = {user for group in self._groups.values() for user in group.members}
+        return (self._speakers | listed) - {BOT["id"]}
+
+    @staticmethod
+    def _person(user):
+        return {"id": user, "is_bot": False, "first_name": f"User{user}"}
 
     def _end_poll(self, failure=None):
         if self.listening:
@@ -402,11 +560,10 @@ class FakeTelegram:
     def _topic(thread):
         return thread.thread if isinstance(thread, Said) else thread
 
-    @staticmethod
-    def _chat(chat):
+    def _chat(self, chat):
         if chat > 0:
             return {"id": chat, "type": "private", "first_name": f"User{chat}"}
-        return {"id": chat, "type": "supergroup", "title": f"Group {-chat % 10**9}"}
+        return {"id": chat, "type": self._groups[chat].kind, "title": f"Group {-chat % 10**9}"}
 
 
 @contextlib.asynccontextmanager

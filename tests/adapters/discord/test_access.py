@@ -23,7 +23,7 @@ async def test_roles_follow_the_server(fake, hear, successor, group):
     assert await successor.current_roles(message.sender, message.chat) == message.sender.roles
     fake.take_role(1, GARDENERS)
     assert await successor.current_roles(message.sender, message.chat) == (GUILD,)
-    fake.leave(1)
+    await fake.leave(1)
     assert await successor.current_roles(message.sender, message.chat) == ()
 
 

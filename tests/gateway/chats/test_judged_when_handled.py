@@ -69,7 +69,7 @@ async def test_a_task_ends_with_the_role_that_let_its_owner_in(world, change):
     assert len(world.model.turns) == 3
 
     if change == "leave":
-        chat.leave(MIRA)
+        await chat.leave(MIRA)
     else:
         chat.take_role(MIRA, discord.GARDENERS)
     await fire(world, 200)

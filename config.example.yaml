@@ -27,6 +27,11 @@ display:
   # People may choose a personality for their own direct chat.
   personal_choice: true
 
+# Servers, workspaces and Telegram groups whose open chats share their memory, by a name of your
+# choosing. An admin's /community on writes this. For example:
+#   garden: ["discord:SERVER_ID", "slack:WORKSPACE_ID", "telegram:-1001234567890"]
+communities: {}
+
 model:
   name: claude-sonnet-5-6
   # Writes summaries and representations.

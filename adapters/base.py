@@ -141,7 +141,7 @@ class Adapter(ABC):
         """Return what `Sender.roles` would be if the person wrote in this chat now.
 
         It is empty if they have left, or if the platform refuses to say. Like `is_public`, this
-        must work on a worker that is not listening, and reuse an answer for a minute at most.
+        must work on a worker that is not listening, and reuse an answer for minutes at most.
         """
         return ()
 
@@ -153,7 +153,8 @@ class Adapter(ABC):
         """Return the groups or channels of a space that the bot can read, as they are now.
 
         The list is empty if the bot is not in the space. Like `membership`, this must work on a
-        worker that is not listening. The gateway caches both, so neither reuses an answer.
+        worker that is not listening. The gateway caches both, so reuse an answer only where
+        rate limits leave no choice, and then for a few minutes at most.
         """
         return []
 

@@ -53,6 +53,14 @@ class Chat:
         """Return the id of this chat, thread or topic among those of all platforms."""
         return ConversationId(":".join((self.platform, self.workspace, self.id, self.thread)))
 
+    @classmethod
+    def from_conversation(cls, conversation: ConversationId) -> "Chat":
+        """Return the group that a conversation is in, with its ids and nothing else."""
+        platform, _, rest = conversation.partition(":")
+        workspace, _, rest = rest.partition(":")
+        chat_id, _, thread = rest.rpartition(":")
+        return cls(platform, chat_id, direct=False, thread=thread, workspace=workspace)
+
 
 @dataclass(frozen=True, slots=True)
 class Attachment:

@@ -13,7 +13,7 @@ RECALLED = "recalled"
 ASSISTANT_LABEL = "you"
 _TAGS = (RECALLED, "message", "quoted", "file", "notes", "known")
 _TAG_START = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(_TAGS)})\b)", re.IGNORECASE)
-_MAX_ATTRIBUTE = 120  # characters, as is the next
+_MAX_ATTRIBUTE = 250  # characters, as is the next; a link into a thread is the longest
 _MAX_NAME = 64
 
 
@@ -60,11 +60,13 @@ def known(text: str, about: str) -> str:
     return tag("known", escape_tags(text), about=about)
 
 
-def excerpt(message: ArchivedMessage, zone: str | None = None, within: int | None = None) -> str:
+def excerpt(
+    message: ArchivedMessage, zone: str | None = None, within: int | None = None, **where: str
+) -> str:
     """Frame an archived message with its author and time, cut to `within` tokens."""
     text = message.text if within is None else tokens.clip(message.text, within)
     speaker = speaker_label(message.name, message.author) if message.author else ASSISTANT_LABEL
-    return tag("quoted", escape_tags(text), by=speaker, at=format_time(message.at, zone))
+    return tag("quoted", escape_tags(text), by=speaker, at=format_time(message.at, zone), **where)
 
 
 def _attribute(value: str) -> str:

@@ -1,6 +1,11 @@
-"""Makes any text safe to store and to send."""
+"""Makes any text safe to store and to send, and takes sentences out of one."""
 
+import re
+
+from agent_core.types import TextMatcher
 from common.files import decode, normalise_text
+
+SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
 
 
 def strip_unstorable(text: str) -> str:
@@ -22,3 +27,13 @@ def reads_back(text: str) -> bool:
         return decode(text.encode()) == text
     except UnicodeError:
         return False
+
+
+def without_sentences(text: str, matches: TextMatcher) -> str:
+    """Return a text less the sentences that match. If the rest still matches, return nothing."""
+    lines = [
+        " ".join(sentence for sentence in SENTENCE.findall(line) if not matches(sentence))
+        for line in text.splitlines()
+    ]
+    kept = "\n".join(line for line in lines if line)
+    return "" if matches(kept) else kept

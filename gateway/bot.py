@@ -16,7 +16,9 @@ from agent_core.search.search import Search
 from agent_core.skills.library import Skills
 from agent_core.tools.ask_memory import AskMemoryTool
 from agent_core.tools.base import Tool
+from agent_core.tools.correct_memory import CorrectMemoryTool
 from agent_core.tools.memory import MemoryTool
+from agent_core.tools.profile import OfferProfileTool
 from agent_core.tools.remind import RemindTool
 from agent_core.tools.session_search import SessionSearchTool
 from agent_core.tools.skills import skill_tools
@@ -34,6 +36,8 @@ from gateway.background.summaries import Summaries
 from gateway.cleanup import Cleanup
 from gateway.commands.dispatch import CommandDispatcher
 from gateway.commands.registry import MENU
+from gateway.communities.directory import Directory
+from gateway.communities.surveys import Surveys
 from gateway.config.live import LiveConfig
 from gateway.config.reading import model_url, warnings_of
 from gateway.config.schema import Config
@@ -44,15 +48,19 @@ from gateway.health.metrics import Metrics
 from gateway.platforms.intake import InboxIntake
 from gateway.queues.state import RedisState
 from gateway.services.bundle import Services
+from gateway.services.communities import CommunityService
 from gateway.services.groups import GroupService
 from gateway.services.linking import LinkService
 from gateway.services.members import MemberService
 from gateway.services.models import ModelService
 from gateway.services.personalities import PersonalityService
+from gateway.services.portraits import PortraitService
 from gateway.services.privacy import PrivacyService
+from gateway.services.profiles import ProfileService
 from gateway.services.reminders import ReminderService
 from gateway.services.sessions import SessionService
 from gateway.services.skills import SkillService
+from gateway.services.sources import SourceService
 from gateway.services.status import StatusService
 from gateway.services.usage import UsageService
 from gateway.stores import create_honcho
@@ -91,6 +99,9 @@ class Bot:
         self.alerts = Alerts(archive, state, live, secrets)
         self.budgets = Budgets(archive, live, self.alerts)
         self.cleanup = Cleanup(self._home, archive, state)
+        self.surveys = Surveys(archive, state, live, self.cleanup)
+        self.directory = Directory(archive, live, self.surveys)
+        self.memory = Memory(self._home, archive, self.search, self.honcho, self.directory.link_to)
 
         # Background work.
         self.mirroring = Mirroring(archive, state, self.honcho) if self.honcho else None
@@ -133,6 +144,7 @@ class Bot:
 
     async def close(self) -> None:
         """Close every connection to the outside."""
+        await self.surveys.close()
         parts = [self.search, self.mcp, self.model, self.honcho, *self.adapters.values()]
         await asyncio.gather(*(part.close() for part in parts if part))
 
@@ -142,16 +154,21 @@ class Bot:
         state = self.state
         live = self.live
         cleanup = self.cleanup
+        directory = self.directory
         return Services(
-            groups=GroupService(home, archive, live, cleanup),
+            communities=CommunityService(archive, state, live, self.alerts, cleanup, directory),
+            groups=GroupService(home, archive, live, cleanup, self.surveys),
             links=LinkService(state, cleanup),
-            members=MemberService(archive, state, live),
+            members=MemberService(archive, state, live, cleanup),
             models=ModelService(self.model, live, self.alerts),
             personalities=PersonalityService(archive, live, self.alerts),
-            privacy=PrivacyService(home, archive, state, cleanup, self.honcho),
+            portraits=PortraitService(home, archive, cleanup, directory, self.honcho),
+            privacy=PrivacyService(home, archive, state, cleanup, self.honcho, directory),
+            profiles=ProfileService(archive, cleanup),
             reminders=ReminderService(archive),
             sessions=SessionService(home, archive, state, cleanup, self.budgets, self.summaries),
             skills=SkillService(archive, Skills(home), self.alerts, cleanup),
+            sources=SourceService(home, archive, directory),
             status=StatusService(archive, state, live, self.meter, self.honcho),
             usage=UsageService(archive, live),
         )
@@ -173,7 +190,8 @@ class Bot:
             alerts=self.alerts,
             budgets=self.budgets,
             cleanup=self.cleanup,
-            memory=Memory(self._home, self.archive, self.search, self.honcho),
+            directory=self.directory,
+            memory=self.memory,
             agent=agent,
             transcriber=Transcriber(lambda: self.config.voice, self._home),
             commands=self.commands,
@@ -182,7 +200,13 @@ class Bot:
     async def _list_tools(self) -> list[Tool]:
         """Return the tools in a fixed order, since they start the cached prompt."""
         await self._mcp_started.wait()
-        tools: list[Tool] = [MemoryTool(), SessionSearchTool(), *skill_tools()]
+        tools: list[Tool] = [
+            MemoryTool(),
+            SessionSearchTool(),
+            OfferProfileTool(),
+            CorrectMemoryTool(),
+            *skill_tools(),
+        ]
         if self.honcho:
             tools.append(AskMemoryTool())
         if self.config.tools.reminders:

@@ -13,7 +13,7 @@ from typing import TypeVar
 from redis.exceptions import ResponseError
 
 from adapters.messages import Sender
-from agent_core.archive import epochs, search_index
+from agent_core.archive import epochs, search_index, sessions
 from agent_core.archive.database import Database
 from agent_core.archive.fences import Fence
 from agent_core.archive.sessions import Session
@@ -22,6 +22,7 @@ from agent_core.archive.usage import BACKGROUND
 from agent_core.attachments.store import SessionFiles
 from agent_core.audience import Person
 from agent_core.deletion.transaction import Deletion
+from agent_core.memory import provenance
 from agent_core.tags import account_mark
 from common.i18n import tr
 from common.ids import AccountId, SessionId
@@ -113,6 +114,7 @@ class Cleanup:
         too_early = await self.state.cache.get(_JUST_DELETED)
         # A turn may have saved its window just after a deletion dropped it.
         await self.state.windows.drop_stale(await self.archive.read(epochs.of_open_sessions))
+        await self._drop_windows_that_borrowed_removed_items()
         try:
             await self.state.rewrite_log()
         except ResponseError:
@@ -120,3 +122,12 @@ class Cleanup:
         await self.archive.write(search_index.scrub)
         await self.archive.scrub()
         return not too_early
+
+    async def _drop_windows_that_borrowed_removed_items(self) -> None:
+        """No turn would use such a window, but its words would stay in Redis meanwhile."""
+        for session in await self.archive.read(sessions.all_open):
+            window = await self.state.windows.load(session.id)
+            if window is None or all(source.place == session.place for source in window.sources):
+                continue
+            if not await self.archive.read(provenance.none_removed, session.place, window.sources):
+                await self.state.windows.drop([session.id])

@@ -96,6 +96,7 @@ class Runtime:
             Timer(bot.heartbeat.pulse, seconds=1),
             Timer(bot.heartbeat.publish, seconds=2),
             Timer(bot.chores.plan_retention, seconds=2),
+            Timer(bot.surveys.keep_fresh, seconds=2),
         ]
         if bot.mirroring:
             timers.append(Timer(bot.mirroring.queue_due_places, seconds=0.5))
@@ -119,7 +120,7 @@ class Runtime:
         for worker in self._background:
             self._spawn(worker.run())
         for platform in self._platforms:
-            self._spawn(_serve(platform))
+            self._spawn(self._serve(platform))
         self._schedule.start()
 
     async def _stop(self, drain: float) -> None:
@@ -142,17 +143,18 @@ class Runtime:
         await bot.chores.before_stopping()
         await bot.close()
 
+    async def _serve(self, platform: _PlatformWorkers) -> None:
+        """Sign in to a platform, then listen to it and answer its conversations."""
+        await platform.connection.open()
+        name = platform.connection.platform
+        self._bot.surveys.adapters[name] = self._bot.adapters[name]
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(_keep_connection_queued(platform.listener))
+            tasks.create_task(platform.listener.run())
+            tasks.create_task(platform.conversations.run())
+
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         self._tasks.append(asyncio.create_task(work))
-
-
-async def _serve(platform: _PlatformWorkers) -> None:
-    """Sign in to a platform, then listen to it and answer its conversations."""
-    await platform.connection.open()
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(_keep_connection_queued(platform.listener))
-        tasks.create_task(platform.listener.run())
-        tasks.create_task(platform.conversations.run())
 
 
 async def _keep_connection_queued(listener: Worker) -> None:

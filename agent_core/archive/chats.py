@@ -4,6 +4,7 @@ It holds the platform's last answer, and is no licence to read. An audience is m
 while that answer is fresh.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,8 @@ from agent_core.audience import Place
 from agent_core.text import strip_unstorable
 
 CLOSED = Place("")  # what a closed chat is open to
+
+_MENTION = re.compile(r"<#([^|>]+)(?:\|[^>]*)?>")  # as Discord and Slack write one
 
 ByHand = Literal["", "open", "closed"]
 
@@ -40,7 +43,6 @@ class KnownChat(NamedTuple):
     by_hand: ByHand = ""
     open_to: Place = CLOSED
     announced: Place = CLOSED
-    surveyed_at: float = 0
 
     @property
     def platform(self) -> str:
@@ -53,6 +55,16 @@ class KnownChat(NamedTuple):
     @property
     def is_pool(self) -> bool:
         return self.place != Place.group(self.platform, self.workspace, self.channels[0])
+
+    def is_named(self, typed: str) -> bool:
+        """Say whether a text is this channel's title, its id, or a mention of it."""
+        mention = _MENTION.fullmatch(typed.strip())
+        name = mention[1] if mention else typed
+        return not self.is_pool and _fold(name) in (_fold(self.title), _fold(self.channels[0]))
+
+
+def _fold(name: str) -> str:
+    return name.strip().removeprefix("#").casefold()
 
 
 _COLUMNS = ", ".join(KnownChat._fields)
@@ -85,9 +97,17 @@ def in_spaces(tx: Tx, spaces: Sequence[str]) -> list[KnownChat]:
     return _select(tx, wanted.sql, *wanted.parameters)
 
 
-def all_spaces(tx: Tx) -> list[str]:
-    """Return every space that has a chat."""
-    return tx.column("SELECT DISTINCT space FROM chats")
+def open_spaces(tx: Tx) -> dict[str, Place]:
+    """Return each space that has an open chat, with the community that it is open to."""
+    rows = tx.all("SELECT DISTINCT space, open_to FROM chats WHERE open_to <> ''")
+    return {space: Place(community) for space, community in rows}
+
+
+def titles(tx: Tx, places: Sequence[Place]) -> dict[Place, str]:
+    """Return the titles of those of the places that are known."""
+    wanted = filters.one_of("place", places)
+    rows = tx.all(f"SELECT place, title FROM chats WHERE {wanted.sql}", *wanted.parameters)
+    return {Place(place): title for place, title in rows}
 
 
 def open_places(tx: Tx, community: Place) -> list[Place]:
@@ -114,19 +134,10 @@ def save(tx: Tx, chat: KnownChat) -> None:
         stored[name] = " ".join(stored[name])
     stored["title"] = strip_unstorable(chat.title)
     stored["takes_posts"] = int(chat.takes_posts)
-    delete(tx, chat.place)
+    tx.run("DELETE FROM chats WHERE place = ?", chat.place)
     tx.run(f"INSERT INTO chats ({_COLUMNS}) VALUES ({placeholders(stored)})", *stored.values())
-
-
-def mark_surveyed(tx: Tx, space: str, at: float) -> None:
-    """Record when the platform was asked for the answer that a space's chats now hold."""
-    tx.run("UPDATE chats SET surveyed_at = ? WHERE space = ?", at, space)
 
 
 def mark_announced(tx: Tx, chat: KnownChat) -> None:
     """Record that a chat has been told whom it is open to."""
     tx.run("UPDATE chats SET announced = ? WHERE place = ?", chat.open_to, chat.place)
-
-
-def delete(tx: Tx, place: Place) -> None:
-    tx.run("DELETE FROM chats WHERE place = ?", place)

@@ -42,6 +42,7 @@ class ArchivedMessage(NamedTuple):
     name: str
     text: str
     at: float
+    edits: int = 0  # how often its text has been replaced
 
     @property
     def author(self) -> AccountId | None:
@@ -105,7 +106,7 @@ def reword(tx: Tx, message: ArchivedMessage, text: str) -> None:
     """Replace a message's text. `Deletion.reword` also undoes what was made from the old one."""
     revised = message._replace(text=strip_unstorable(text))
     search_index.remove(tx, [message])
-    tx.run("UPDATE messages SET text = ? WHERE id = ?", revised.text, message.id)
+    tx.run("UPDATE messages SET text = ?, edits = edits + 1 WHERE id = ?", revised.text, message.id)
     search_index.add(tx, revised)
 
 
@@ -203,6 +204,25 @@ def asked_in(
     return select(tx, audience, condition, *wanted.parameters, conversation)
 
 
+def written_by(
+    tx: Tx, audience: Audience, account: AccountId, *, after: int, limit: int
+) -> list[ArchivedMessage]:
+    """Return an account's last readable messages past the id `after`, oldest first."""
+    condition = "account = ? AND role = 'user' AND id > ?"
+    return select(tx, audience, condition, account, after, order=f"id DESC LIMIT {limit:d}")[::-1]
+
+
+def last_answer(tx: Tx, audience: Audience, conversation: ConversationId) -> ArchivedMessage | None:
+    """Return a conversation's last answer or, if it has none, the last to the speaker nearby."""
+    here = "session IN (SELECT id FROM sessions WHERE conversation = ?)"
+    newest = "id DESC LIMIT 1"
+    found = select(tx, audience, f"role = 'assistant' AND {here}", conversation, order=newest)
+    if not found:  # the bot may answer a channel's messages in threads
+        condition = "role = 'assistant' AND place = ? AND account = ?"
+        found = select(tx, audience, condition, audience.place, audience.account, order=newest)
+    return found[0] if found else None
+
+
 # Facts about messages, which hold none of their words
 
 
@@ -245,6 +265,11 @@ def name_used_in(tx: Tx, place: Place, account: AccountId) -> str:
         place,
     )
     return name or ""
+
+
+def newest_id_of(tx: Tx, account: AccountId) -> int:
+    """Return the id of an account's newest message, or 0 if it has none."""
+    return tx.value("SELECT MAX(id) FROM messages WHERE account = ?", account) or 0
 
 
 def newest_id(tx: Tx, session: SessionId) -> int:

@@ -4,6 +4,7 @@ import time
 import uuid
 from typing import Literal, NamedTuple
 
+from agent_core.archive import zone_disclosures
 from agent_core.archive.transaction import Tx, placeholders
 from agent_core.audience import Audience, Person, Place
 from agent_core.text import strip_unstorable
@@ -74,7 +75,8 @@ def set_standing(tx: Tx, account: AccountId, standing: Standing, name: str = "")
 
 def set_time_zone(tx: Tx, account: AccountId, zone: str | None) -> None:
     """Save an account's IANA time zone, or clear it with None."""
-    register(tx, account)
+    if register(tx, account).time_zone != zone:
+        zone_disclosures.clear(tx, account)  # no group has heard the new one
     tx.run("UPDATE accounts SET time_zone = ? WHERE account = ?", zone, account)
 
 

@@ -33,7 +33,7 @@ class Version(NamedTuple):
 
 
 def add(tx: Tx, session: SessionId, representation: Representation) -> None:
-    """Store a new version, written by a session's reflection."""
+    """Store a new version, written by a session's reflection or by a correction during it."""
     tx.run(
         "INSERT INTO representations (session, place, account, through, text)"
         " VALUES (?, ?, ?, ?, ?)",
@@ -44,39 +44,45 @@ def add(tx: Tx, session: SessionId, representation: Representation) -> None:
 
 def readable(tx: Tx, audience: Audience) -> list[Representation]:
     """Return the speaker's and the assistant's newest, in each of the audience's own places."""
+    return [version.representation for version in readable_versions(tx, audience)]
+
+
+def readable_versions(tx: Tx, audience: Audience) -> list[Version]:
+    """Like `readable`, with each one's id and session."""
     found = []
     for place in audience.own_places:
         found += _newest(tx, place, [audience.account_in(place), AI])
     return found
 
 
+def by_id(tx: Tx, audience: Audience, id: int) -> Representation | None:
+    """Return one version, if it is still there and is of one of the audience's own places."""
+    own = filters.own_places(audience)
+    found = _select(tx, f"id = ? AND {own.sql}", id, *own.parameters)
+    return found[0].representation if found else None
+
+
 def newest_here(tx: Tx, audience: Audience, subjects: Sequence[AccountId]) -> list[Representation]:
     """Return the newest version for each of the subjects, in the audience's place."""
-    return _newest(tx, audience.place, subjects)
+    return [version.representation for version in _newest(tx, audience.place, subjects)]
 
 
-def _newest(tx: Tx, place: Place, subjects: Sequence[AccountId]) -> list[Representation]:
+def _newest(tx: Tx, place: Place, subjects: Sequence[AccountId]) -> list[Version]:
     found = []
     for subject in dict.fromkeys(subjects):
-        row = tx.one(
-            "SELECT through, text FROM representations"
-            " WHERE place = ? AND account = ? ORDER BY id DESC LIMIT 1",
-            place,
-            subject,
-        )
-        if row:
-            found.append(Representation(place, subject, *row))
+        found += _select(tx, "place = ? AND account = ? ORDER BY id DESC LIMIT 1", place, subject)
     return found
 
 
 def all_versions(tx: Tx, audience: Audience) -> list[Version]:
     """Return every version for every subject in the audience's own places, oldest first."""
     own = filters.own_places(audience)
-    rows = tx.all(
-        "SELECT id, session, place, account, through, text FROM representations"
-        f" WHERE {own.sql} ORDER BY id",
-        *own.parameters,
-    )
+    return _select(tx, f"{own.sql} ORDER BY id", *own.parameters)
+
+
+def _select(tx: Tx, condition: str, *parameters: object) -> list[Version]:
+    columns = "id, session, place, account, through, text"
+    rows = tx.all(f"SELECT {columns} FROM representations WHERE {condition}", *parameters)
     return [
         Version(id, session, Representation(Place(place), *rest))
         for id, session, place, *rest in rows
@@ -93,6 +99,12 @@ def groups_knowing(tx: Tx, person: Person) -> list[Audience]:
 
 def delete_version(tx: Tx, version: Version) -> None:
     tx.run("DELETE FROM representations WHERE id = ?", version.id)
+
+
+def delete_written_in(tx: Tx, place: Place, session: SessionId, account: AccountId) -> None:
+    """Delete the versions that an account's corrections during a session may have written."""
+    sql = "DELETE FROM representations WHERE place = ? AND session = ? AND account IN (?, ?)"
+    tx.run(sql, place, session, account, AI if place.is_direct else account)
 
 
 def delete_drawing_on(tx: Tx, session: Session) -> None:

@@ -1,7 +1,7 @@
 """The `sessions` table: the stretches that a conversation is cut into, and their summaries."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal
 
@@ -48,6 +48,10 @@ class SummarisedSession(Session):
 _COLUMNS = ", ".join(field.name for field in fields(Session))
 _SUMMARISED_COLUMNS = ", ".join(field.name for field in fields(SummarisedSession))
 _AWAITING_REFLECTION = "closed_at IS NOT NULL AND summary IS NULL"
+_RECALLABLE = (
+    "summary <> '' AND NOT EXISTS"
+    f" (SELECT 1 FROM messages WHERE session = sessions.id AND account IN ({filters.BLOCKED}))"
+)
 
 
 def _select(tx: Tx, condition: str, *parameters: object) -> list[Session]:
@@ -102,6 +106,12 @@ def closed_since(tx: Tx, place: Place, at: float) -> list[SessionId]:
     return tx.column("SELECT id FROM sessions WHERE place = ? AND closed_at >= ?", place, at)
 
 
+def closed_with(tx: Tx, account: AccountId) -> list[Session]:
+    """Return the closed sessions in which an account took part, oldest first."""
+    theirs = "id IN (SELECT session FROM messages WHERE account = ?)"
+    return _select(tx, f"{theirs} AND closed_at IS NOT NULL ORDER BY closed_at", account)
+
+
 def incognito_closed_since(tx: Tx, conversation: ConversationId, at: float) -> list[Session]:
     """Return a conversation's incognito sessions that closed at this time or later."""
     condition = "conversation = ? AND incognito = 1 AND closed_at >= ? ORDER BY closed_at"
@@ -122,6 +132,11 @@ def places_awaiting_reflection(tx: Tx) -> list[Place]:
 def all_places(tx: Tx) -> list[Place]:
     """Return every place that has had a session."""
     return [Place(name) for name in tx.column("SELECT DISTINCT place FROM sessions")]
+
+
+def conversations_in(tx: Tx, place: Place) -> list[ConversationId]:
+    """Return every conversation that has had a session in a place."""
+    return tx.column("SELECT DISTINCT conversation FROM sessions WHERE place = ?", place)
 
 
 # Reading summaries
@@ -146,6 +161,22 @@ def summarised(
     """Return the readable sessions that closed after `since` and have a summary, newest first."""
     condition = "closed_at > ? AND summary <> '' ORDER BY closed_at DESC LIMIT ?"
     return _select_summarised(tx, audience, condition, since, limit)
+
+
+def recallable(
+    tx: Tx, audience: Audience, limit: int = NO_LIMIT, since: float = 0
+) -> list[SummarisedSession]:
+    """Like `summarised`, less the sessions in which somebody spoke who is now blocked."""
+    condition = f"closed_at > ? AND {_RECALLABLE} ORDER BY closed_at DESC LIMIT ?"
+    return _select_summarised(tx, audience, condition, since, limit)
+
+
+def recallable_among(
+    tx: Tx, audience: Audience, ids: Sequence[SessionId]
+) -> list[SummarisedSession]:
+    """Return those of the sessions whose summaries the audience may be reminded of."""
+    wanted = filters.one_of("id", ids)
+    return _select_summarised(tx, audience, f"{wanted.sql} AND {_RECALLABLE}", *wanted.parameters)
 
 
 def compressed(tx: Tx, audience: Audience) -> list[SummarisedSession]:

@@ -100,9 +100,10 @@ def choose_turn(
 
 
 def _revert_effects(deletion: Deletion, audience: Audience, exchange: _Exchange) -> None:
-    deletion.invalidate([audience.place])
+    deletion.invalidate(audience.own_places)
     for store in all_stores(deletion.home):
-        store.revert_turn(deletion, audience.place, exchange.turn)
+        for place in filter(None, (audience.place, audience.before_pooling)):
+            store.revert_turn(deletion, place, exchange.turn)
     for session in exchange.reflected_in:
         deletion.redo_reflection(session)
 

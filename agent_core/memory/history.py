@@ -7,15 +7,27 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from agent_core.archive import choices, epochs, messages, people, sessions, withdrawals
+from agent_core.archive import (
+    choices,
+    epochs,
+    messages,
+    people,
+    profile_offers,
+    sessions,
+    sources,
+    withdrawals,
+)
 from agent_core.archive.database import Database
 from agent_core.archive.epochs import Stale
 from agent_core.archive.fences import Fence
 from agent_core.archive.messages import NO_TURN, ArchivedMessage, NewMessage
 from agent_core.archive.sessions import Session, SummarisedSession
+from agent_core.archive.sources import Source
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
+from agent_core.memory import provenance
 from agent_core.model.blocks import ContentBlock
+from agent_core.reminders import zones
 from common.ids import ConversationId, MessageKey, SessionId, TurnId
 
 
@@ -66,6 +78,15 @@ class TurnState(NamedTuple):
     input_ids: list[int]  # of the turn's messages, where they are stored
     newest_id: int  # of the session's newest message
     stored_reply: str | None  # set if a crash came after the turn had finished
+    sources: list[Source]  # those that a window built now starts with
+
+
+class Answer(NamedTuple):
+    """A turn's words, and what it was given."""
+
+    text: str
+    sources: list[Source]  # what was fetched for this turn, and the notes
+    in_window: list[Source]  # those, and what was fetched for the earlier turns
 
 
 class HistoryView:
@@ -108,48 +129,64 @@ class HistoryView:
             if store_inputs and not session.incognito:
                 for message in inputs:
                     messages.add(tx, session, new_message(audience, speaker, message, turn))
+            profile_offers.delete_unless_from(tx, audience.account, turn)
             reply = messages.by_key(tx, audience, messages.reply_key(turn))
             return TurnState(
                 session=session,
                 closed=entered.closed if entered else None,
                 epoch=epochs.current(tx, audience.place),
-                zone=people.zone_of(tx, audience.account),
+                zone=zones.known_to(tx, audience),
                 personality=choices.get(tx, audience.place, choices.PERSONALITY),
                 input_ids=messages.ids_of(tx, session.id, keys),
                 newest_id=messages.newest_id(tx, session.id),
                 stored_reply=reply.text if reply else None,
+                sources=_before_pooling(tx, audience),
             )
 
         return await self._archive.write_fenced(speaker.fence, begin)
 
+    async def may_still_show(self, held: Sequence[Source]) -> bool:
+        """Say whether all that a window holds from other places is unchanged, and readable."""
+        borrowed = provenance.borrowed(self._audience, held)
+        if not borrowed:
+            return True
+        return await self._archive.read(provenance.all_hold, self._audience, borrowed)
+
     async def finish_turn(
-        self, turn: TurnId, speaker: Speaker, state: TurnState, answer: str
-    ) -> None:
-        """Store a turn's answer.
+        self, turn: TurnId, speaker: Speaker, state: TurnState, answer: Answer
+    ) -> str | None:
+        """Store a turn's answer, and return the profile that the turn has offered, if any.
 
         Raises:
             Stale: Something was removed since the turn began, and the answer may repeat it.
         """
         audience = self._audience
 
-        def finish(tx: Tx) -> None:
+        borrowed = provenance.borrowed(audience, answer.in_window)
+
+        def finish(tx: Tx) -> str | None:
             if epochs.current(tx, audience.place) != state.epoch:
+                raise Stale
+            if borrowed and not provenance.all_hold(tx, audience, borrowed):
                 raise Stale
             now = time.time()
             sessions.touch(tx, state.session.id, now)
-            if answer and not state.session.incognito:
+            if answer.text and not state.session.incognito:
                 reply = NewMessage(
                     key=messages.reply_key(turn),
                     role="assistant",
                     account=audience.account,
                     name="",
-                    text=answer,
+                    text=answer.text,
                     at=now,
                     turn=turn,
                 )
-                messages.add(tx, state.session, reply)
+                if stored := messages.add(tx, state.session, reply):
+                    sources.add(tx, stored.id, answer.sources)
+            offer = profile_offers.get(tx, audience.account)
+            return offer.text if offer and offer.turn == turn else None
 
-        await self._archive.write_fenced(speaker.fence, finish)
+        return await self._archive.write_fenced(speaker.fence, finish)
 
     async def add_overheard(
         self, speaker: Speaker, message: UserInput, rules: SessionRules
@@ -174,6 +211,12 @@ class HistoryView:
     async def message(self, key: MessageKey) -> ArchivedMessage | None:
         """Return the stored message with this key."""
         return await self._archive.read(messages.by_key, self._audience, key)
+
+
+def _before_pooling(tx: Tx, audience: Audience) -> list[Source]:
+    """A pool's epoch does not cover what its channel stored by itself, so that is a source."""
+    place = audience.before_pooling
+    return [Source("place", place, version=str(epochs.current(tx, place)))] if place else []
 
 
 def enter_session(

@@ -1,12 +1,22 @@
-"""Writes a closed session's summary, and revises the user and AI representations from it."""
+"""Writes a closed session's summary, and revises the user and AI representations from it.
 
-import json
+In an open chat it also asks for its speakers' community representations to be revised, which
+`community_reflection` then does.
+"""
+
 import logging
 from collections import Counter
 from typing import NamedTuple
 
 from agent_core import tokens
-from agent_core.archive import epochs, messages, representations, sessions
+from agent_core.archive import (
+    chats,
+    community_representations,
+    epochs,
+    messages,
+    representations,
+    sessions,
+)
 from agent_core.archive.database import Database
 from agent_core.archive.fences import Fence
 from agent_core.archive.messages import ArchivedMessage
@@ -15,11 +25,11 @@ from agent_core.archive.sessions import SummarisedSession
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
 from agent_core.memory import transcript
+from agent_core.memory.fields import ask_for
 from agent_core.model.errors import ModelRejected, ModelUnavailable, PromptTooLong
 from agent_core.model.meter import Meter
 from agent_core.tags import format_time, known, speaker_label
 from agent_core.text import strip_unstorable
-from agent_core.types import Json
 from common.ids import AccountId, SessionId
 
 log = logging.getLogger(__name__)
@@ -32,7 +42,6 @@ REPRESENTATION_TOKENS = 320
 _MAX_MESSAGES = 1000
 _MAX_LATER_SUMMARIES = 20
 
-_ROLE = f"You keep a chat assistant's memory. {transcript.DATA_ONLY}"
 _SUMMARY = "a summary of this session in up to 200 words: facts, decisions, fixes, open threads"
 _REVISE = "Revise the earlier one, keeping what still holds, in up to 140 words"
 _PERSON = "who {} is: facts, goals, preferences, way of working. Use their own messages only"
@@ -88,7 +97,7 @@ def _read(tx: Tx, place: Place) -> _Material | None:
         return None
     transcript_messages = messages.last_in_session(tx, audience, session.id, limit=_MAX_MESSAGES)
     subjects = [place.owner] if place.is_direct else _most_active(transcript_messages)
-    later = sessions.summarised(tx, audience, _MAX_LATER_SUMMARIES, since=session.closed_at or 0)
+    later = sessions.recallable(tx, audience, _MAX_LATER_SUMMARIES, since=session.closed_at or 0)
     return _Material(
         session=session,
         epoch=epochs.current(tx, place),
@@ -139,7 +148,7 @@ async def _ask_within_limit(meter: Meter, material: _Material) -> dict[str, str]
     budget = TRANSCRIPT_TOKENS
     while True:
         try:
-            return await _ask(meter, _prompt(material, budget), wanted, material.session.payer)
+            return await ask_for(meter, _prompt(material, budget), wanted, material.session.payer)
         except PromptTooLong:
             budget //= 2
             if budget < transcript.SMALLEST_BUDGET:
@@ -163,37 +172,6 @@ def _prompt(material: _Material, budget: int) -> str:
     return "\n".join(parts)
 
 
-async def _ask(
-    meter: Meter, prompt: str, wanted: dict[str, str], payer: AccountId
-) -> dict[str, str]:
-    """Have the model write each wanted field, given what each should hold."""
-    schema: Json = {
-        "type": "object",
-        "properties": {name: {"type": "string"} for name in wanted},
-        "required": list(wanted),
-        "additionalProperties": False,
-    }
-    listing = "\n".join(f"- {name}: {description}." for name, description in wanted.items())
-    instructions = f"{_ROLE}\nReply with a JSON object of these strings:\n{listing}"
-    fields = _parse_fields(await meter.complete(instructions, prompt, payer, schema))
-    for name, description in wanted.items():
-        if name not in fields:  # a model that ignores schemas is asked one thing at a time
-            request = f"{prompt}\n\nWrite, as plain text and with nothing else, {description}."
-            fields[name] = await meter.complete(_ROLE, request, payer)
-    return fields
-
-
-def _parse_fields(text: str) -> dict[str, str]:
-    """Read the JSON object in a reply, also when a model wraps it in prose or a code fence."""
-    try:
-        parsed, _ = json.JSONDecoder().raw_decode(text, max(text.find("{"), 0))
-    except (ValueError, RecursionError):
-        return {}
-    if not isinstance(parsed, dict):
-        return {}
-    return {name: value.strip() for name, value in parsed.items() if isinstance(value, str)}
-
-
 def _commit(tx: Tx, material: _Material, reflection: _Reflection) -> None:
     session = material.session
     now = sessions.with_summaries(tx, Audience.of_place(session.place), session.id)
@@ -205,3 +183,6 @@ def _commit(tx: Tx, material: _Material, reflection: _Reflection) -> None:
         representations.add(tx, session.id, Representation(session.place, account, through, text))
     summary = strip_unstorable(tokens.clip(reflection.summary, SUMMARY_TOKENS))
     sessions.set_summary(tx, session.id, summary)
+    if community := chats.community_reading(tx, session.place):
+        for account in material.labels:
+            community_representations.ask_for_revision(tx, community, account)

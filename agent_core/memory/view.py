@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING
 from agent_core.archive.database import Database
 from agent_core.attachments.store import SessionFiles
 from agent_core.audience import Audience
+from agent_core.memory.citations import Linker, no_links
+from agent_core.memory.corrections import CorrectionsView
 from agent_core.memory.history import HistoryView
+from agent_core.memory.profile import ProfileView
+from agent_core.memory.provenance import SourceLog
 from agent_core.memory.recall import RecallView
 from agent_core.notes.store import Notes
 from agent_core.notes.view import NotesView
@@ -35,6 +39,9 @@ class MemoryView:
     notes: NotesView
     skills: SkillsView
     reminders: RemindersView
+    profile: ProfileView
+    corrections: CorrectionsView
+    given: SourceLog  # what its parts have handed out
     _home: Path
 
     def files(self, session: SessionId) -> SessionFiles:
@@ -50,15 +57,20 @@ class Memory:
     archive: Database
     search: Search
     honcho: "HonchoMemory | None" = None
+    linker: Linker = no_links
 
     def view(self, audience: Audience) -> MemoryView:
         """Return memory as this audience may see it."""
+        given = SourceLog()
         return MemoryView(
             audience=audience,
             history=HistoryView(self.archive, audience),
-            recall=RecallView(self.archive, self.search, self.honcho, audience),
+            recall=RecallView(self.archive, self.search, self.honcho, self.linker, audience, given),
             notes=NotesView(self.archive, Notes(self.home), audience),
             skills=SkillsView(self.archive, Skills(self.home), audience),
             reminders=RemindersView(self.archive, audience),
+            profile=ProfileView(self.archive, audience),
+            corrections=CorrectionsView(self.archive, self.honcho, audience),
+            given=given,
             _home=self.home,
         )

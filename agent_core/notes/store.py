@@ -75,6 +75,17 @@ class Notes:
         else:
             path.unlink(missing_ok=True)
 
+    def revise(self, place: Place, revised: Callable[[str], str]) -> int:
+        """Rewrite each of a place's entries, drop those left empty, and return how many changed."""
+        changed = 0
+        for target in FILE_NAMES:
+            before = self._load_or_skip(place, target)
+            after = [revised(entry) for entry in before]
+            if after != before:
+                self.save(place, target, [entry for entry in after if entry])
+                changed += sum(old != new for old, new in zip(before, after, strict=True))
+        return changed
+
     def revert_turn(self, tx: Tx, place: Place, turn: TurnId) -> set[SessionId]:
         """Undo a turn's changes, and the later ones that built on them."""
         undone = with_revisions(note_writes.touching(tx, place), lambda write: write.turn == turn)

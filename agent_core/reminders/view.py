@@ -9,7 +9,7 @@ from agent_core.archive.reminders import Reminder
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from agent_core.permit import WritePermit, WriteRefused
-from agent_core.reminders import schedule, store
+from agent_core.reminders import schedule, store, zones
 from agent_core.tags import format_time
 
 MAX_TEXT = 2000  # characters
@@ -59,8 +59,8 @@ class RemindersView:
         return await self._archive.write(self._create, wanted, permit, now, limit)
 
     async def time_zone(self) -> str | None:
-        """Return the speaker's time zone, if they have given one."""
-        return await self._archive.read(people.zone_of, self._audience.account)
+        """Return the speaker's time zone, if this chat may know it."""
+        return await self._archive.read(zones.known_to, self._audience)
 
     async def save_time_zone(self, name: str, permit: WritePermit) -> str:
         """Save the speaker's time zone, and return it as IANA spells it."""
@@ -68,7 +68,7 @@ class RemindersView:
         def save(tx: Tx) -> str:
             permit.check(tx)
             zone = schedule.zone_named(name)
-            people.set_time_zone(tx, self._audience.account, zone)
+            zones.save(tx, self._audience, zone)
             return zone
 
         return await self._archive.write(save)
@@ -87,7 +87,7 @@ class RemindersView:
         if reminders.count(tx, people.person_of(tx, account).accounts) >= limit:
             raise WriteRefused(f"A person may have {limit} reminders, and the speaker has no room.")
 
-        zone = people.zone_of(tx, account)
+        zone = zones.known_to(tx, self._audience)
         if wanted.cron:
             _check_frequency(wanted)
             zone = _require_zone(zone)

@@ -7,16 +7,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agent_core import tokens
-from agent_core.archive.messages import ArchivedMessage
 from agent_core.audience import Audience
+from agent_core.memory.citations import Citation
 from agent_core.search import dates
 from agent_core.search.query import Query
-from agent_core.tags import excerpt
 from agent_core.tools.base import ToolCall, ToolError, TypedTool
 from common.i18n import tr
 
-RESULT_TOKENS = 3000  # no passage is begun past this
 _DATE = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
 
 
@@ -33,7 +30,8 @@ class SessionSearchTool(TypedTool[SearchArguments]):
 
     name = "session_search"
     description = (
-        "Search past messages by words, names and dates. With only since/until, lists the newest."
+        "Search past messages, in every chat that you may read from here, by words, names and"
+        " dates. With only since/until, lists the newest. Point people to a hit by its link."
     )
     activity = tr("Searching memory")
     arguments_model = SearchArguments
@@ -58,17 +56,15 @@ class SessionSearchTool(TypedTool[SearchArguments]):
         return _format(passages, call.audience, zone_name)
 
 
-def _format(passages: list[list[ArchivedMessage]], audience: Audience, zone: str | None) -> str:
-    text = ""
+def _format(passages: list[list[Citation]], audience: Audience, zone: str | None) -> str:
+    texts = []
     for passage in passages:
-        if tokens.estimate(text) > RESULT_TOKENS:
-            break
-        if audience.is_direct and not passage[0].place.is_direct:
-            text += "In a group:\n"
-        for message in passage:
-            text += excerpt(message, zone) + "\n"
-        text += "\n"
-    return text.rstrip()
+        lines = [cited.excerpt(zone) for cited in passage]
+        first = passage[0]
+        if audience.is_direct and not first.message.place.is_direct and not first.chat:
+            lines.insert(0, "In a group:")
+        texts.append("\n".join(lines))
+    return "\n\n".join(texts)
 
 
 def _period(arguments: SearchArguments, zone: tzinfo) -> dates.Period | None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent_core.archive.sessions import Session
-from agent_core.memory.history import SessionRules, Speaker, UserInput
+from agent_core.archive.sources import Source
+from agent_core.memory.history import Answer, SessionRules, Speaker, UserInput
 from agent_core.memory.view import MemoryView
 from agent_core.model.blocks import ToolDefinition
 from agent_core.model.meter import Meter
@@ -21,6 +22,7 @@ from agent_core.turn.request import TurnRequest, TurnResult
 from agent_core.turn.window import Notice, Window, WindowEntry
 from common.i18n import join, tr
 from common.ids import SessionId
+from common.names import code_block
 
 NOTICES: dict[Notice, str] = {
     "declined": tr("I can't help with that one."),
@@ -61,8 +63,8 @@ class Agent:
         state = context.state
 
         window = await request.windows.load(state.session.id)
-        if window and window.head.epoch != state.epoch:
-            window = None  # it may hold something that has been removed since
+        if window and not await _may_go_on(context, window):
+            window = None
         if window and window.last_turn == request.turn:
             await self._resume(context, window)
         elif state.stored_reply is not None:
@@ -157,12 +159,14 @@ class Agent:
             block for entry in entries if entry.role == "assistant" for block in entry.content
         ]
         answer = join("\n\n", [answer_text(entries), hosted.sources(blocks)])
-        await context.memory.history.finish_turn(
-            request.turn, request.speaker, context.state, answer
+        offered_profile = await context.memory.history.finish_turn(
+            request.turn, request.speaker, context.state, _with_sources(answer, window, entries)
         )
 
         notice = entries[-1].notice
         text = join("\n\n", [answer, NOTICES[notice] if notice else ""])
+        if offered_profile:
+            text = join("\n\n", [text, _offer_of(offered_profile)])
         file_ids = hosted.file_ids(blocks)
         needs_compression = (
             not session.incognito
@@ -175,3 +179,28 @@ class Agent:
             file_ids=file_ids,
             needs_compression=needs_compression,
         )
+
+
+async def _may_go_on(context: TurnContext, window: Window) -> bool:
+    """Say whether a window is free of all that has been removed, or that its readers have lost."""
+    if window.head.epoch != context.state.epoch:
+        return False
+    return await context.memory.history.may_still_show(window.sources)
+
+
+def _with_sources(text: str, window: Window, entries: list[WindowEntry]) -> Answer:
+    head = window.head
+    in_view_after = max(head.starts_after, head.built_after)
+    sources = [Source("session", "", head.session, str(in_view_after)), *head.sources]
+    for entry in entries:
+        sources += entry.sources
+    return Answer(text, sources, in_window=window.sources)
+
+
+def _offer_of(profile: str) -> str:
+    """The model does not word this, so the person sees exactly what a yes would share."""
+    return tr(
+        "Shall I make this your profile? I would use it in every chat where you talk to me, "
+        "public ones too.\n\n{profile}\n\nAnswer yes, or send `/profile yes`.",
+        profile=code_block(profile),
+    )

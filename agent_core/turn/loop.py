@@ -57,7 +57,8 @@ class ToolLoop:
         while not self._window.entries[-1].final:
             if uses := self._window.entries[-1].tool_uses:
                 results: list[WindowBlock] = [await self._run_tool(use, resumed) for use in uses]
-                entry = WindowEntry("user", self.request.turn, results)
+                sources = self._context.memory.given.take()
+                entry = WindowEntry("user", self.request.turn, results, sources=sources)
             else:
                 entry = await self._ask_model()
             await self.request.windows.append(self._window.head.session, entry)
@@ -224,6 +225,7 @@ class ToolLoop:
         opening = self._window.entries[-1]
         opening.content = [text_block("(A message was left out here.)")]
         opening.shown = []
+        opening.sources = []
         await self._save_changed_window()
         return WindowEntry("assistant", self.request.turn, [], final=True, notice=notice)
 

@@ -8,7 +8,9 @@ import asyncio
 
 from agent_core import tags, tokens
 from agent_core.archive.messages import ArchivedMessage
-from agent_core.memory.recall import Recalled, RecallQuery
+from agent_core.archive.sources import Source
+from agent_core.memory.background import RecallQuery
+from agent_core.memory.recall import Recalled
 from agent_core.model.blocks import FilesReference, TextBlock, text_block
 from agent_core.text import strip_unstorable
 from agent_core.turn.context import TurnContext
@@ -60,6 +62,7 @@ async def build_opening(context: TurnContext, window: Window, seen_through: int)
             *(message.key for message in overheard),
             *(quote.key for quote in earlier + replied_to),
         ],
+        sources=[*context.memory.given.take(), *map(Source.of_message, overheard)],
     )
 
 

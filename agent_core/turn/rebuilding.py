@@ -1,11 +1,15 @@
 """Builds a session's window from the archive, when it is new or has been dropped."""
 
 import asyncio
+from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 
 from agent_core import tags, tokens
 from agent_core.archive.messages import NO_TURN, ArchivedMessage
+from agent_core.archive.note_writes import Target
+from agent_core.archive.sources import Source, fingerprint
+from agent_core.audience import Place
 from agent_core.model.blocks import ToolDefinition, WindowBlock, text_block
 from agent_core.prompt import layers
 from agent_core.turn.context import TurnContext
@@ -27,25 +31,35 @@ async def rebuild_window(context: TurnContext, home: Path, tools: list[ToolDefin
     start = tokens.start_of_last_fitting([message.text for message in earlier], budget)
 
     def read_files() -> Window:
+        notes = context.memory.notes.read()
         head = WindowHead(
             session=session.id,
             epoch=context.state.epoch,
-            system=_system_prompt(context, home),
+            system=_system_prompt(context, home, notes),
             tools=tools,
             running_summary=session.running_summary,
             summarised_through=session.summarised_through,
             starts_after=earlier[start - 1].id if start else session.summarised_through,
+            built_after=context.state.newest_id,
+            sources=[*context.state.sources, *_sources_of(notes, session.place)],
         )
         return Window(head, _entries_of(earlier[start:], context))
 
     return await asyncio.to_thread(read_files)
 
 
-def _system_prompt(context: TurnContext, home: Path) -> list[str]:
+def _system_prompt(
+    context: TurnContext, home: Path, notes: Mapping[Target, list[str]]
+) -> list[str]:
     memory = context.memory
     shared = layers.shared(home, context.settings.agent, memory.skills.shared())
-    local = layers.local(home, memory.audience.place, memory.notes.read(), memory.skills.local())
+    local = layers.local(home, memory.audience.place, notes, memory.skills.local())
     return [layers.joined(shared), layers.joined(local)]
+
+
+def _sources_of(notes: Mapping[Target, list[str]], place: Place) -> list[Source]:
+    fingerprints = [fingerprint(entry) for entries in notes.values() for entry in entries]
+    return [Source("notes", place, version=" ".join(fingerprints))] if fingerprints else []
 
 
 def _entries_of(archived: list[ArchivedMessage], context: TurnContext) -> list[WindowEntry]:

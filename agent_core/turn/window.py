@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple, Protocol
 
 from agent_core import tokens
+from agent_core.archive.sources import Source
 from agent_core.memory.compression import Cut
 from agent_core.model.blocks import (
     ToolDefinition,
@@ -46,6 +47,7 @@ class WindowEntry:
     final: bool = False
     notice: Notice | None = None
     container: Container | None = None
+    sources: list[Source] = field(default_factory=list)  # what memory gave for it
 
     @property
     def tool_uses(self) -> list[ToolUseBlock]:
@@ -74,6 +76,8 @@ class WindowHead:
     running_summary: str = ""
     summarised_through: int = 0
     starts_after: int = 0  # the window holds the session's messages with a greater id
+    built_after: int = 0  # the turns up to this message were rebuilt, without what they recalled
+    sources: list[Source] = field(default_factory=list)  # of the system prompt
 
 
 class WindowMessage(NamedTuple):
@@ -94,6 +98,11 @@ class Window:
     def shown(self) -> set[str]:
         """The keys of all that the window recalls or quotes."""
         return {key for entry in self.entries for key in entry.shown}
+
+    @property
+    def sources(self) -> list[Source]:
+        """All that memory has given for the window."""
+        return self.head.sources + [source for entry in self.entries for source in entry.sources]
 
     @property
     def tokens(self) -> int:

@@ -27,7 +27,7 @@ class Actor:
     """Somebody in a chat, or the operator at the command line.
 
     Attributes:
-        audience: What a reply in this chat may draw on.
+        audience: This chat and its speaker. `Directory` adds what a community shares with it.
         person: Their own data, for what only they will read.
         record: What the archive has on the account, if the bot has met it.
         may_write: They may change this place's notes and skills.

@@ -10,7 +10,7 @@ from gateway.access.places import settings_of
 from gateway.config.schema import ChatMode, Config
 
 ANNOUNCEMENT = tr(
-    "I listen along in this chat and remember what is said, so that you can ask me about it here. "
+    "I listen along in this chat and remember what is said, so that you can ask me about it. "
     "I answer only when addressed. Anybody can opt out with `/listen out`."
 )
 
@@ -35,10 +35,10 @@ def mode_of(tx: Tx, chat: Chat, config: Config) -> ChatMode:
     return settings_of(chat.platform, config).chats.get(chat.id, "mention")
 
 
-def set_mode(tx: Tx, chat: Chat, mode: ChatMode) -> None:
-    """Choose a channel's mode. The reply to this choice serves as the announcement."""
+def set_mode(tx: Tx, chat: Chat, mode: ChatMode, *, announced: bool = True) -> None:
+    """Choose a channel's mode. With `announced`, the caller tells the channel of it."""
     choices.put(tx, _channel_scope(chat), choices.MODE, mode)
-    choices.switch(tx, _channel_scope(chat), choices.ANNOUNCED, on=mode == "listen")
+    choices.switch(tx, _channel_scope(chat), choices.ANNOUNCED, on=announced and mode == "listen")
 
 
 def follow(tx: Tx, thread: Chat) -> None:

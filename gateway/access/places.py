@@ -13,11 +13,27 @@ def settings_of(platform: str, config: Config) -> PlatformSettings:
     return getattr(config.platforms, platform, _NOTHING_SET)
 
 
+def pools_of(platform: str, config: Config) -> dict[str, list[str]]:
+    """Return the config's `places` for a platform: the ids of each pool's channels, by its name."""
+    settings = settings_of(platform, config)
+    return settings.places if isinstance(settings, WorkspacePlatformSettings) else {}
+
+
 def pool_of(chat: Chat, config: Config) -> str | None:
     """Return the name under which the config's `places` lists a channel, if it does."""
-    settings = settings_of(chat.platform, config)
-    pools = settings.places if isinstance(settings, WorkspacePlatformSettings) else {}
+    pools = pools_of(chat.platform, config)
     return next((name for name, channels in pools.items() if chat.id in channels), None)
+
+
+def pool_place(chat: Chat, config: Config) -> Place | None:
+    """Return the place that a channel shares while it is public, if the config gives it one."""
+    pool = pool_of(chat, config)
+    return None if pool is None else Place.group(chat.platform, chat.workspace, f"named-{pool}")
+
+
+def channel_place(chat: Chat) -> Place:
+    """Return the place of a chat's channel by itself, whatever pool or thread the chat is in."""
+    return Place.group(chat.platform, chat.workspace, chat.id)
 
 
 def place_of(chat: Chat, account: AccountId, config: Config) -> Place:
@@ -26,8 +42,6 @@ def place_of(chat: Chat, account: AccountId, config: Config) -> Place:
         return Place.direct(account)
     if chat.private_thread:
         return Place.group(chat.platform, chat.workspace, chat.id, chat.thread)
-    pool = pool_of(chat, config)
+    pool = pool_place(chat, config)
     # A channel that is made private leaves its pool, whatever the config says.
-    if pool is not None and chat.public:
-        return Place.group(chat.platform, chat.workspace, f"named-{pool}")
-    return Place.group(chat.platform, chat.workspace, chat.id)
+    return pool if pool and chat.public else channel_place(chat)

@@ -1,5 +1,7 @@
 """Decides what a sender may do in a chat. Only the config or an admin lets somebody in."""
 
+from dataclasses import replace
+
 from adapters import registry
 from adapters.messages import Chat, Message, Sender
 from agent_core.archive import choices, people
@@ -7,7 +9,7 @@ from agent_core.archive.fences import Fence
 from agent_core.archive.people import Account
 from agent_core.archive.transaction import Tx
 from gateway.access.actor import Actor, Role
-from gateway.access.places import place_of, settings_of
+from gateway.access.places import channel_place, place_of, pool_place, settings_of
 from gateway.config.schema import Config, Platforms
 
 
@@ -17,9 +19,12 @@ def identify(tx: Tx, message: Message, config: Config, fence: Fence | None = Non
     record = people.get(tx, account)
     place = place_of(message.chat, account, config)
     role = role_of(message.sender, message.chat, config, record)
+    audience = people.audience_of(tx, place, account)
+    if place == pool_place(message.chat, config):
+        audience = replace(audience, before_pooling=channel_place(message.chat))
     return Actor(
         role=role,
-        audience=people.audience_of(tx, place, account),
+        audience=audience,
         person=people.person_of(tx, account),
         record=record,
         may_write=role >= Role.MODERATOR or not choices.is_on(tx, place, choices.LOCKED),

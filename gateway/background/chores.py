@@ -1,4 +1,4 @@
-"""Tidying that one worker does for all: scrubbing, retention, and deleting generated files."""
+"""Tidying that one worker does for all: scrubbing, announcements, retention and old files."""
 
 import logging
 import time
@@ -10,6 +10,7 @@ from agent_core.model.errors import ModelRejected, ModelUnavailable
 from common.backoff import BACKGROUND_BACKOFF
 from gateway import outages
 from gateway.cleanup import SCRUB, SCRUB_SOON, Cleanup
+from gateway.communities.announcements import ANNOUNCE, announce_changes
 from gateway.config.live import LiveConfig
 from gateway.queues.leases import Lease, RunAgain
 from gateway.queues.state import RedisState
@@ -35,6 +36,9 @@ class Chores:
         chore, _, argument = lease.name.partition(" ")
         if chore == SCRUB:
             return None if await self.cleanup.scrub() else RunAgain(SCRUB_SOON)
+        if chore == ANNOUNCE:
+            await announce_changes(self.cleanup.archive, self.state.mailboxes)
+            return None
         if chore == _EXPIRE:
             return await self._expire_old_messages()
         if chore == "delete-file":

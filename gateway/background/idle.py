@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from agent_core.archive import sessions
+from agent_core.archive import community_representations, sessions
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from common.ids import SessionId
@@ -51,6 +51,7 @@ class IdleSessions:
         last_active = {session.id: session.active_at for session in open_sessions}
         await self.state.windows.mark_active(last_active)
         unreflected = await self.archive.read(sessions.places_awaiting_reflection)
+        unreflected += await self.archive.read(community_representations.communities_due)
         await self.state.reflections.ensure(unreflected)
         await self.state.cache.extend(RECONCILED, RECONCILE_EVERY)
 

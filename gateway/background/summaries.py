@@ -3,13 +3,14 @@
 import logging
 from dataclasses import dataclass
 
-from agent_core.archive import sessions
+from agent_core.archive import chats, sessions
 from agent_core.archive.database import Database
+from agent_core.archive.fences import Fence
 from agent_core.archive.sessions import Session
 from agent_core.archive.transaction import Tx
 from agent_core.archive.usage import BACKGROUND
 from agent_core.audience import Audience, Place
-from agent_core.memory import compression, reflection
+from agent_core.memory import community_reflection, compression, reflection
 from agent_core.memory.compression import Cut
 from agent_core.model.errors import ModelError, ModelUnavailable
 from agent_core.model.meter import Meter
@@ -40,12 +41,12 @@ class Summaries:
     mirroring: Mirroring | None
 
     async def reflect(self, lease: Lease) -> RunAgain | None:
-        """Reflect on each closed session of the place that a lease holds, oldest first."""
+        """Do every reflection that is due in the chat or the community that a lease holds."""
         place = Place(lease.name)
         try:
             while True:
                 await self.budgets.check(None)
-                if not await reflection.reflect(self.archive, self.meter, place, lease.fence):
+                if not await self._reflect_once(place, lease.fence):
                     return None
         except OverBudget:
             return RunAgain(_OVER_BUDGET_SECONDS)
@@ -56,6 +57,15 @@ class Summaries:
                 log.error("Session %s gets no summary.", error.session)
                 await self.archive.write(sessions.give_up_summary, error.session)
             return RunAgain(BACKGROUND_BACKOFF.delay(lease.tries))
+
+    async def _reflect_once(self, place: Place, fence: Fence) -> bool:
+        if place.is_community:
+            return await community_reflection.reflect(self.archive, self.meter, place, fence)
+        if not await reflection.reflect(self.archive, self.meter, place, fence):
+            return False
+        if community := await self.archive.read(chats.community_reading, place):
+            await self.state.reflections.poke(community)
+        return True
 
     async def compress_if_needed(self, lease: Lease) -> RunAgain | None:
         """Compress the session that a lease holds, if its window is still too large."""

@@ -14,6 +14,8 @@ from gateway.access.actor import OPERATOR
 from gateway.access.errors import Refusal
 from gateway.cleanup import Cleanup
 from gateway.cli.stores import open_stores
+from gateway.communities.directory import Directory
+from gateway.communities.surveys import Surveys
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.live import LiveConfig
@@ -54,10 +56,11 @@ async def _open_services(home: Home) -> AsyncIterator[_Services]:
     async with open_stores(home, live.current) as (archive, state):
         honcho = create_honcho(home, lambda: live.current, load_secrets(home), archive)
         cleanup = Cleanup(home.path, archive, state)
+        directory = Directory(archive, live, Surveys(archive, state, live, cleanup))
         try:
             yield _Services(
-                members=MemberService(archive, state, live),
-                privacy=PrivacyService(home.path, archive, state, cleanup, honcho),
+                members=MemberService(archive, state, live, cleanup),
+                privacy=PrivacyService(home.path, archive, state, cleanup, honcho, directory),
             )
         finally:
             if honcho:

@@ -12,6 +12,7 @@ from adapters.platform import Platform, Token
 from common.i18n import join, tr
 from gateway.cli.checks import services
 from gateway.cli.checks.finding import Finding
+from gateway.communities.spaces import communities_in
 from gateway.config.editing import set_keys
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
@@ -32,6 +33,7 @@ def run(home: Home) -> int:
     setup.set_up_bots(always_ask=True)
     if setup.rejected:
         return os.EX_CONFIG
+    setup.offer_community()
     print()
     print(
         tr(
@@ -48,7 +50,10 @@ def first_run(home: Home, *, with_bots: bool) -> None:
     setup = _Setup(home)
     setup.set_up_model(always_ask=False)
     if with_bots:
+        had_bot = load_secrets(home).has_bot
         setup.set_up_bots(always_ask=False)
+        if not had_bot:
+            setup.offer_community()
 
 
 class _Setup:
@@ -84,6 +89,18 @@ class _Setup:
         all_is_well = self._secrets.has_bot and not self.rejected
         if self._interactive and (always_ask or not all_is_well):
             self._ask_for_tokens()
+
+    def offer_community(self) -> None:
+        """Say how to share memory between chats. Only the chat can show what that would open."""
+        if load_secrets(self._home).has_bot and not communities_in(self._config):
+            print()
+            print(
+                tr(
+                    "Rapport keeps each chat's memory apart. To have it know people and answers "
+                    "across a server, a\nworkspace or some groups, add the bot there and send "
+                    "/community. It shows what would be shared,\nand /community on starts sharing."
+                )
+            )
 
     def _ask_for_model(self, *, may_keep: bool) -> bool:
         """Ask until an answer works or none is given. Return whether one worked."""

@@ -1,9 +1,10 @@
 """/listen and /memory."""
 
-from common.i18n import tr
+from common.i18n import join, tr
+from common.names import quote_name
 from gateway.access.errors import Refusal
 from gateway.access.listening import ANNOUNCEMENT
-from gateway.commands import privacy
+from gateway.commands import portrait
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
 from gateway.config.schema import ChatMode
@@ -46,26 +47,46 @@ async def memory(context: CommandContext) -> str:
     actor = context.actor
     match context.arguments.lower():
         case "" if actor.place.is_direct:
-            return await privacy.me(context)
+            return await portrait.me(context)
         case "":
             return _describe(await groups.memory(actor))
         case "reset":
             groups.require_moderator(actor)
             return tr(
-                "This erases all that I remember of this group. Confirm: `/memory reset yes`."
+                "This erases all that I remember of {group}. Confirm: `/memory reset yes`.",
+                group=await name_of_place(context),
             )
         case "reset yes":
             await groups.reset_memory(actor)
-            return tr("I've erased this group's messages, summaries, notes and skills.")
+            return tr(
+                "I've erased {group} from my memory: messages, summaries, notes and skills.",
+                group=await name_of_place(context),
+            )
         case "lock":
             await groups.set_locked(actor, True)
             return tr(
-                "Only admins and moderators can now have me change this group's notes and skills."
+                "Only admins and moderators can now have me change the notes and skills of "
+                "{group}.",
+                group=await name_of_place(context),
             )
         case "unlock":
             await groups.set_locked(actor, False)
-            return tr("All members can now have me change this group's notes and skills.")
+            return tr(
+                "All members can now have me change the notes and skills of {group}.",
+                group=await name_of_place(context),
+            )
     raise Refusal(tr("Use `/memory`, `/memory reset`, `/memory lock` or `/memory unlock`."))
+
+
+async def name_of_place(context: CommandContext) -> str:
+    """Return the words for all that a command on this group's memory touches."""
+    chat = context.message.chat
+    if pooled := await context.services.groups.pooled_channels(context.actor, chat):
+        names = join(", ", map(quote_name, pooled))
+        return tr("the channels that share one memory ({names})", names=names)
+    if chat.private_thread:
+        return tr("this group's private thread")
+    return tr("this group and its threads") if chat.thread else tr("this group")
 
 
 def _describe(memory: GroupMemory) -> str:

@@ -6,13 +6,13 @@ from agent_core.prompt.layers import Layer
 from agent_core.prompt.personality import FROM_BOT, FROM_MANUAL, FROM_PLACE
 from common.i18n import compose, join, tr
 from gateway.commands.context import CommandContext
+from gateway.commands.groups import name_of_place
 from gateway.commands.layout import bullets, paragraphs
 from gateway.services.personalities import PersonalityChange, Scope
 
 _DESCRIPTION_WIDTH = 120
 _SCOPES: dict[Scope, str] = {
     "bot": tr("bot-wide"),
-    "group": tr("for this group only"),
     "direct chat": tr("for this direct chat only"),
 }
 
@@ -25,7 +25,9 @@ async def personality(context: CommandContext) -> str:
     if not name:
         return await _list_all(context)
     change = await context.services.personalities.choose(context.actor, name, here=here)
-    return _describe_change(change)
+    if change.scope == "group":
+        return _describe_change(change, tr("for {group} only", group=await name_of_place(context)))
+    return _describe_change(change, _SCOPES[change.scope])
 
 
 def describe_overlay(overlay: Layer) -> str:
@@ -54,8 +56,7 @@ async def _list_all(context: CommandContext) -> str:
     )
 
 
-def _describe_change(change: PersonalityChange) -> str:
-    scope = _SCOPES[change.scope]
+def _describe_change(change: PersonalityChange, scope: str) -> str:
     if change.name:
         sentences = [
             tr(

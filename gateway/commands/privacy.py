@@ -1,4 +1,4 @@
-"""/me, /export and /forget."""
+"""/export and /forget."""
 
 import asyncio
 import base64
@@ -13,9 +13,8 @@ from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
 from gateway.conversation.batch.dependencies import CommandReply
 from gateway.queues.items import MAX_FILE_BYTES, File
-from gateway.services.privacy import Portrait
+from gateway.services.privacy import Forgetting
 
-_CONCLUSIONS_SHOWN = 30
 _MATCHES_SHOWN = 8  # of each kind
 _MATCH_TOKENS = 50
 _EXPORT_NAME = "rapport-export"
@@ -26,7 +25,9 @@ _MATCH_TITLES: dict[MatchKind, str] = {
     "old_note": tr("Earlier notes, kept in their history"),
     "skill": tr("Skills"),
     "reminder": tr("Reminders"),
-    "summary": tr("Summaries, to be written again without it"),
+    "summary": tr("Summaries and pictures of you, which lose it"),
+    "profile": tr("Your profile"),
+    "conclusion": tr("What Honcho has concluded"),
     "setting": tr("Settings"),
 }
 BEYOND_REACH = tr(
@@ -36,43 +37,6 @@ BEYOND_REACH = tr(
     "model's provider retains. I keep your account id, whether it is allowed in, when its sessions "
     "were, and today's cost."
 )
-
-
-async def me(context: CommandContext) -> str:
-    """Show what the bot knows of somebody."""
-    portrait = await context.services.privacy.portrait(context.actor)
-    nothing_yet = tr("I haven't formed a picture of you yet. I do that when a session ends.")
-    return paragraphs(
-        _learned(portrait) or nothing_yet,
-        section(tr("On record"), _on_record(portrait)),
-        tr("Tell me if something is wrong. /export sends you all of it, and /forget erases."),
-    )
-
-
-def _learned(portrait: Portrait) -> str:
-    elsewhere = tr(
-        "Groups with their own picture of you: {count}. Send /me in one to see it.",
-        count=portrait.other_groups,
-    )
-    return paragraphs(
-        section(tr("Who you are, as I see it"), portrait.who_they_are),
-        section(tr("How I've adapted to you"), portrait.how_the_bot_adapts),
-        section(tr("My notes"), portrait.notes),
-        section(tr("What Honcho has concluded"), portrait.honcho_conclusions[:_CONCLUSIONS_SHOWN]),
-        section(tr("In the group where you asked, and used only there"), portrait.in_this_group),
-        elsewhere if portrait.other_groups else "",
-    )
-
-
-def _on_record(portrait: Portrait) -> list[str]:
-    accounts = ", ".join(f"`{account}`" for account in portrait.accounts)
-    lines: list[str] = [tr("Accounts: {accounts}", accounts=accounts)]
-    if portrait.time_zone:
-        lines.append(tr("Time zone: {zone}", zone=portrait.time_zone))
-    if portrait.personality:
-        lines.append(tr("Personality: {name}", name=portrait.personality))
-    lines.append(tr("Messages: {count:,}", count=portrait.message_count))
-    return lines
 
 
 async def export(context: CommandContext) -> CommandReply:
@@ -111,10 +75,24 @@ async def forget(context: CommandContext) -> str:
 
     looked_for = await privacy.words_to_confirm(actor)
     if typed == "yes" or (looked_for and typed == f"{looked_for.lower()} yes"):
-        if await privacy.forget(actor):
-            return tr("That's forgotten. /me shows what I still know.")
-        return tr("That's forgotten, except in a notes file that I cannot read. Ask the operator.")
-    return _list_matches(await privacy.find(actor, context.arguments))
+        return _confirm_forgetting(await privacy.forget(actor))
+    findings = await privacy.find(actor, context.arguments)
+    unreachable = tr("Honcho can't be reached, so I haven't looked among its conclusions.")
+    return paragraphs(
+        _list_matches(findings.matches), unreachable if findings.honcho_is_unreachable else ""
+    )
+
+
+def _confirm_forgetting(outcome: Forgetting) -> str:
+    if outcome.in_unreadable_notes:
+        done = tr("That's forgotten, except in a notes file that I cannot read. Ask the operator.")
+    else:
+        done = tr("That's forgotten. /me shows what I still know.")
+    unreachable = tr(
+        "Honcho can't be reached. Its copy of the messages goes as soon as it can. For what it has "
+        "concluded, send the same /forget again later."
+    )
+    return paragraphs(done, unreachable if outcome.in_honcho else "")
 
 
 def _warn_of_erasure(*, has_links: bool) -> str:

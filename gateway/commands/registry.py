@@ -9,15 +9,19 @@ from common.i18n import compose, tr
 from gateway.access.actor import Role
 from gateway.commands import (
     admin,
+    community,
     groups,
     linking,
     personality,
+    portrait,
     privacy,
+    profile,
     reminders,
     sessions,
     skills,
     status,
     usage,
+    why,
 )
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import bullets, paragraphs
@@ -82,9 +86,18 @@ COMMANDS = (
         arguments="[NAME] [here]",
     ),
     CommandSpec(
+        "profile",
+        tr("Tell me how to answer you, in every chat"),
+        profile.profile,
+        arguments="[TEXT | off]",
+        private=True,
+    ),
+    CommandSpec("why", tr("See what an answer was based on"), why.why, private=True),
+    CommandSpec(
         "me",
-        tr("See what I know of you"),
-        privacy.me,
+        tr("See or correct what I know of you"),
+        portrait.me,
+        arguments="[correct OLD -> NEW]",
         role=Role.BLOCKED,
         private=True,
         aliases=("whoami",),
@@ -133,6 +146,14 @@ COMMANDS = (
         tr("See or reset a group's memory"),
         groups.memory,
         arguments="[reset | lock | unlock]",
+    ),
+    CommandSpec(
+        "community",
+        tr("Share memory between chats"),
+        community.community,
+        arguments="[on NAME | off | open | close | listen]",
+        role=Role.ADMIN,
+        private=True,
     ),
     CommandSpec(
         "allow", tr("Let somebody in"), admin.allow, arguments="[ID]", role=Role.ADMIN, private=True

@@ -1,5 +1,6 @@
 """Every key of config.yaml. `config.example.yaml` explains each."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, create_model, field_validator
@@ -10,6 +11,10 @@ from agent_core.settings import CoreSettings, HonchoSettings, ModelSettings, Sec
 from common.i18n import tr
 
 ChatMode = Literal["mention", "all", "listen"]
+
+COMMUNITY_NAME = re.compile(r"\w[\w -]{0,39}")
+COMMUNITY_NAME_RULE = tr("a community's name is up to 40 letters, digits, spaces and dashes")
+_SPACE_ID = re.compile(r"[^\s<@#]\S*")
 
 _WEB_SCHEMES = ("http", "https")
 _SCHEMES_BY_SECTION: dict[str | None, tuple[str, ...]] = {
@@ -46,6 +51,31 @@ def _normalize_personality(name: str) -> str:
 
 
 Ids = Annotated[list[str], AfterValidator(_check_ids)]
+
+
+def _check_communities(communities: dict[str, list[str]]) -> dict[str, list[str]]:
+    joined: dict[str, str] = {}
+    for name, spaces in communities.items():
+        if not COMMUNITY_NAME.fullmatch(name):
+            raise ValueError(COMMUNITY_NAME_RULE)
+        for space in spaces:
+            _check_space(space)
+            if joined.setdefault(space, name) != name:
+                raise ValueError(tr("{space} can be in only one community", space=space))
+    return {name: list(dict.fromkeys(spaces)) for name, spaces in communities.items()}
+
+
+def _check_space(space: str) -> None:
+    platform, _, id = space.partition(":")
+    names = [known.name for known in registry.bot_platforms()]
+    if platform not in names or not _SPACE_ID.fullmatch(id):
+        raise ValueError(
+            tr(
+                'write each as "PLATFORM:ID", with the id of a server, a workspace or a Telegram '
+                "group. The platforms are {names}. /community on does this from the chat",
+                names=", ".join(names),
+            )
+        )
 
 
 class DisplaySettings(Section):
@@ -132,6 +162,7 @@ class Config(CoreSettings):
 
     display: DisplaySettings = DisplaySettings()
     platforms: Platforms = Platforms()
+    communities: Annotated[dict[str, list[str]], AfterValidator(_check_communities)] = {}
     redis: StoreSettings = StoreSettings()
     database: StoreSettings = StoreSettings()
     limits: LimitSettings = LimitSettings()

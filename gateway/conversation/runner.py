@@ -20,7 +20,6 @@ from gateway.conversation.batch.context import BatchContext
 from gateway.conversation.batch.dependencies import Dependencies
 from gateway.conversation.turn.stop import Stopped, find_stop
 from gateway.health import logs
-from gateway.platforms.delivery import Delivery
 from gateway.queues.items import Attempt, Outgoing, message_key
 from gateway.queues.leases import Lease, RunAgain
 from gateway.queues.mailboxes import InboxEntry, MailboxSnapshot, stored_at
@@ -60,7 +59,7 @@ class ConversationRunner:
             snapshot = await mailboxes.load(lease)
 
             if reply := snapshot.next_reply:
-                delivery = Delivery(self.adapter, mailboxes, self.deps.metrics, lease, reply)
+                delivery = self.deps.delivery(self.adapter, lease, reply)
                 if again := await delivery.run():
                     return again
                 continue

@@ -12,13 +12,16 @@ from adapters import registry
 from adapters.base import Adapter
 from adapters.errors import Misconfigured, Refused, TryAgain
 from adapters.messages import Sender, Target, Upload
+from agent_core.archive import deliveries
+from agent_core.archive.database import Database
 from agent_core.archive.fences import Superseded
 from common.backoff import REPLY_BACKOFF
 from common.i18n import render, tr
+from common.ids import TurnId
 from gateway import outages
 from gateway.health import logs
 from gateway.health.metrics import Metrics
-from gateway.queues.items import File, Outgoing
+from gateway.queues.items import File, Outgoing, message_key
 from gateway.queues.leases import Lease, RunAgain
 from gateway.queues.mailboxes import Mailboxes, OutboxEntry, stored_at
 
@@ -39,6 +42,7 @@ class Delivery:
     """One try at sending one outbox entry. It skips the parts that an earlier try delivered."""
 
     adapter: Adapter
+    archive: Database
     mailboxes: Mailboxes
     metrics: Metrics
     lease: Lease
@@ -127,20 +131,31 @@ class Delivery:
             parts = self.adapter.render(text)
         return parts or self.adapter.render("…")
 
-    async def _send_once(self, target: Target, request: Callable[[], Awaitable[object]]) -> None:
+    async def _send_once(
+        self, target: Target, request: Callable[[], Awaitable[str | None]]
+    ) -> None:
         """Make the request for the next part, unless that part has been delivered already."""
         part = self._next_part
 
         async def send_and_record() -> None:
-            await request()
+            message_id = await request()
             record = partial(self.mailboxes.record_sent, self.lease, self.entry, part + 1)
             await outages.retry_until_available(record)
+            if message_id:
+                await self._note_message_id(target, message_id)
 
         if part >= self.entry.parts_sent:
             await self.adapter.pace(target.chat)
             if await self.mailboxes.begin_sending(self.lease, self.entry, part):
                 await _finish_if_cancelled(send_and_record())
         self._next_part += 1
+
+    async def _note_message_id(self, target: Target, message_id: str) -> None:
+        """Remember which answer a message is, for /why. An outage must not hold up the reply."""
+        if turn := self.entry.outgoing.turn:
+            with outages.tolerated():
+                key = message_key(target.chat, message_id)
+                await self.archive.write(deliveries.add, TurnId(turn), key)
 
     def _count_failure(self, error: Exception) -> None:
         self.metrics.errors.labels(self.adapter.platform).inc()

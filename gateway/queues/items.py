@@ -27,6 +27,12 @@ def message_key(chat: Chat, message_id: str) -> MessageKey:
     return MessageKey(f"{chat.platform}:{chat.workspace}:{chat.id}:{message_id}")
 
 
+def message_id_in(chat: Chat, key: MessageKey) -> str:
+    """Return the platform's id in a key, or nothing if the key is not one of this chat's."""
+    prefix = message_key(chat, "")
+    return key.removeprefix(prefix) if key.startswith(prefix) else ""
+
+
 @dataclass(frozen=True, slots=True)
 class Incoming:
     """A message in an inbox, and what is to be done with it."""
@@ -84,6 +90,7 @@ class Outgoing:
     Attributes:
         person: If set, the text goes to their direct chat, and `target` is told only that.
         preview: The handle of a message in the making, which this one replaces.
+        turn: If it is a turn's answer, that turn.
     """
 
     key: str
@@ -92,6 +99,7 @@ class Outgoing:
     person: Sender | None = None
     files: tuple[File, ...] = ()
     preview: str = ""
+    turn: str = ""
 
     @classmethod
     def to(cls, target: Target, text: str) -> "Outgoing":

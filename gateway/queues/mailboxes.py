@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from redis.asyncio import Redis
 
 from adapters import registry
-from adapters.messages import Sender
+from adapters.messages import Chat, Sender, Target
 from common.i18n import render
 from common.ids import ConversationId, MessageKey
 from common.stored_json import UnreadableEntry
@@ -115,8 +115,15 @@ class Mailboxes:
     async def tell(self, person: Sender, key: str, text: str) -> None:
         """Send somebody a notice in their direct chat."""
         conversation = f"{person.platform}:notices:{person.id}"
-        queue = self.queue(person.platform)
-        entry = _encode_reply(Outgoing(key, text, person=person), queue)
+        await self._send(person.platform, conversation, Outgoing(key, text, person=person))
+
+    async def post(self, chat: Chat, key: str, text: str) -> None:
+        """Send a notice to a group or channel."""
+        await self._send(chat.platform, chat.conversation, Outgoing.to(Target(chat, key), text))
+
+    async def _send(self, platform: str, conversation: str, outgoing: Outgoing) -> None:
+        queue = self.queue(platform)
+        entry = _encode_reply(outgoing, queue)
         keys = [*self._keys(conversation, "outbox"), self._unsent]
         await queue.run(scripts.SEND, conversation, keys, [entry])
 

@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 
+from gateway.services.communities import CommunityService
 from gateway.services.groups import GroupService
 from gateway.services.linking import LinkService
 from gateway.services.members import MemberService
 from gateway.services.models import ModelService
 from gateway.services.personalities import PersonalityService
+from gateway.services.portraits import PortraitService
 from gateway.services.privacy import PrivacyService
+from gateway.services.profiles import ProfileService
 from gateway.services.reminders import ReminderService
 from gateway.services.sessions import SessionService
 from gateway.services.skills import SkillService
+from gateway.services.sources import SourceService
 from gateway.services.status import StatusService
 from gateway.services.usage import UsageService
 
@@ -19,14 +23,18 @@ from gateway.services.usage import UsageService
 class Services:
     """One of each service. `gateway.bot` builds them."""
 
+    communities: CommunityService
     groups: GroupService
     links: LinkService
     members: MemberService
     models: ModelService
     personalities: PersonalityService
+    portraits: PortraitService
     privacy: PrivacyService
+    profiles: ProfileService
     reminders: ReminderService
     sessions: SessionService
     skills: SkillService
+    sources: SourceService
     status: StatusService
     usage: UsageService

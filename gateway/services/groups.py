@@ -10,11 +10,14 @@ from agent_core.archive.database import Database
 from agent_core.archive.representations import AI
 from agent_core.archive.transaction import Tx
 from agent_core.deletion import erasure
+from agent_core.deletion.transaction import Deletion
 from agent_core.notes.store import Notes
 from agent_core.skills.library import Skills
-from gateway.access import listening
+from gateway.access import listening, places
 from gateway.access.actor import Actor, Role
 from gateway.cleanup import Cleanup
+from gateway.communities.spaces import Space
+from gateway.communities.surveys import Surveys
 from gateway.config.live import LiveConfig
 from gateway.config.schema import ChatMode
 
@@ -38,6 +41,19 @@ class GroupService:
     archive: Database
     live: LiveConfig
     cleanup: Cleanup
+    surveys: Surveys
+
+    async def pooled_channels(self, actor: Actor, chat: Chat) -> list[str]:
+        """Return the titles of the channels that share this chat's memory, if it is pooled."""
+        config = self.live.current
+        pool = places.pool_of(chat, config)
+        if pool is None or actor.audience.before_pooling is None:
+            return []
+        channels = await self.surveys.channels(Space.of(chat)) or []
+        titles = {channel.chat.id: channel.chat.title for channel in channels}
+        restricted = {channel.chat.id for channel in channels if channel.restriction}
+        ids = places.pools_of(chat.platform, config)[pool]
+        return [titles.get(id) or id for id in ids if id not in restricted]
 
     async def set_opted_out(self, actor: Actor, opted_out: bool) -> None:
         """Record whether the bot must ignore what the actor says to others, in every group."""
@@ -75,11 +91,12 @@ class GroupService:
     async def reset_memory(self, actor: Actor) -> None:
         """Erase the group's messages, summaries, notes and skills."""
         self.require_moderator(actor)
-        await self.cleanup.delete(
-            lambda deletion: erasure.erase_place(deletion, actor.place),
-            urgent=True,
-            fence=actor.fence,
-        )
+
+        def erase(deletion: Deletion) -> None:
+            for place in actor.audience.own_places:
+                erasure.erase_place(deletion, place)
+
+        await self.cleanup.delete(erase, urgent=True, fence=actor.fence)
 
     async def set_locked(self, actor: Actor, locked: bool) -> None:
         """Choose whether only moderators may have the group's notes and skills changed."""

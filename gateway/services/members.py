@@ -9,12 +9,15 @@ from agent_core.archive import people
 from agent_core.archive.database import Database
 from agent_core.archive.people import Account, Standing
 from agent_core.archive.transaction import Tx
+from agent_core.deletion import sharing
+from agent_core.deletion.transaction import Deletion
 from common.i18n import tr
 from common.ids import AccountId
 from gateway.access import roles
 from gateway.access.actor import OPERATOR, Actor, Role
 from gateway.access.errors import Refusal
 from gateway.access.places import settings_of
+from gateway.cleanup import Cleanup
 from gateway.config.live import LiveConfig
 from gateway.queues.state import RedisState
 
@@ -36,6 +39,7 @@ class MemberService:
     archive: Database
     state: RedisState
     live: LiveConfig
+    cleanup: Cleanup
 
     async def list_all(self, actor: Actor) -> list[Member]:
         """Return everybody whom the bot has met, oldest first."""
@@ -72,7 +76,8 @@ class MemberService:
                 tr("{account} is an admin. Change that in config.yaml first.", account=account)
             )
 
-        def change(tx: Tx) -> Standing:
+        def change(deletion: Deletion) -> Standing:
+            tx = deletion.tx
             record = people.get(tx, account)
             before = record.standing if record else ""
             if before == "admin" and actor is not OPERATOR:
@@ -83,9 +88,11 @@ class MemberService:
                     )
                 )
             people.set_standing(tx, account, standing)
+            if (before == "blocked") != (standing == "blocked"):
+                sharing.apply_block(deletion, account)
             return before
 
-        before = await self.archive.write_fenced(actor.fence, change)
+        before = await self.cleanup.delete(change, urgent=False, fence=actor.fence)
         if before == "waiting" and standing != "blocked":
             welcome = tr("An admin has let you in. What's on your mind?")
             await self.state.mailboxes.tell(sender, f"welcome:{account}", welcome)

@@ -1,4 +1,4 @@
-"""A person's hold on what the bot knows of them: seeing, exporting, forgetting and erasing it."""
+"""A person's hold on what the bot knows of them: exporting, forgetting and erasing it."""
 
 import asyncio
 from collections.abc import Sequence
@@ -7,19 +7,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from agent_core import words as search_words
-from agent_core.archive import choices, messages, note_writes, people, representations
+from agent_core.archive import note_writes, people, representations
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Person
 from agent_core.deletion import erasure, export, forgetting
-from agent_core.deletion.stores.base import ExportRequest, Match
+from agent_core.deletion.stores.base import ExportRequest, Match, Phrase
+from agent_core.honcho import HonchoUnavailable
 from agent_core.notes.store import Notes
 from common.i18n import tr
 from common.ids import AccountId
 from gateway.access.actor import Actor
 from gateway.access.errors import Refusal
 from gateway.cleanup import Cleanup
+from gateway.communities.directory import Directory
 from gateway.queues.state import RedisState
+from gateway.services.conclusions import Conclusions, all_conclusions, conclusions_for
 
 if TYPE_CHECKING:
     from agent_core.honcho.memory import HonchoMemory
@@ -28,19 +31,21 @@ CONFIRM_SECONDS = 600
 _MAX_PHRASE = 300  # characters
 
 
-class Portrait(NamedTuple):
-    """What the bot has learned about a person, and what it has on record."""
+_HONCHO_MISSING = tr("(Honcho could not be reached, so its conclusions are missing here.)")
 
-    who_they_are: list[str]
-    how_the_bot_adapts: list[str]
-    notes: list[str]
-    honcho_conclusions: list[str]
-    in_this_group: list[str]  # the picture of them in the group where they asked
-    other_groups: int  # that have a picture of their own
-    accounts: tuple[AccountId, ...]
-    time_zone: str | None
-    personality: str | None
-    message_count: int
+
+class Findings(NamedTuple):
+    """All that has some words."""
+
+    matches: list[Match]
+    honcho_is_unreachable: bool
+
+
+class Forgetting(NamedTuple):
+    """Where the words may still be, after they were forgotten."""
+
+    in_unreadable_notes: bool
+    in_honcho: bool
 
 
 @dataclass(frozen=True)
@@ -52,37 +57,38 @@ class PrivacyService:
     state: RedisState
     cleanup: Cleanup
     honcho: "HonchoMemory | None"
+    directory: Directory
 
-    # Seeing
-
-    async def portrait(self, actor: Actor) -> Portrait:
-        """Return what the bot knows of the actor."""
-        conclusions = await self._honcho_conclusions(actor.person)
-        return await self.archive.read(self._read_portrait, actor, conclusions)
+    # Exporting
 
     async def export(self, actor: Actor) -> bytes:
         """Return all the actor's data as JSON. A group's part is in it only if they ask there."""
-        groups = [] if actor.place.is_direct else [actor.audience]
-        return await self._export(actor.person, groups)
+        here = [place for place in actor.audience.own_places if place.is_group]
+        groups = [Audience(place, actor.account) for place in here]
+        conclusions = await conclusions_for(actor, self.honcho, self.directory)
+        return await self._export(actor.person, groups, conclusions)
 
     async def export_account(self, actor: Actor, account: AccountId) -> bytes:
         """Return all of somebody's data as JSON, with every group's part. For the operator."""
         person = await self._other_person(actor, account)
-        return await self._export(person, await self.archive.read(_groups_knowing, person))
+        groups = await self.archive.read(_groups_knowing, person)
+        return await self._export(person, groups, await all_conclusions(person, self.honcho))
 
     # Forgetting some words, which takes a look and then a confirmation
 
-    async def find(self, actor: Actor, words: str) -> list[Match]:
+    async def find(self, actor: Actor, words: str) -> Findings:
         """Return all that has the words. `forget` can then remove it, for ten minutes."""
         if len(words) > _MAX_PHRASE or not any(search_words.split(words)):
             raise Refusal(tr("Send `/forget` with a few words to look for, or `/forget all`."))
         matches = await self.archive.read(forgetting.find, self.home, actor.person, words)
+        conclusions = await conclusions_for(actor, self.honcho, self.directory)
+        matches += _matching_conclusions(actor, conclusions, Phrase(words))
         if matches:
             await self.state.cache.set(_pending_key(actor.account), words, CONFIRM_SECONDS)
         else:
             await self.cancel_forgetting(actor)
             await self.cleanup.schedule_scrub(urgent=False)  # asking put the words in Redis's log
-        return matches
+        return Findings(matches, conclusions.is_unreachable)
 
     async def words_to_confirm(self, actor: Actor) -> str | None:
         """Return the words that the actor has just looked for, if any."""
@@ -91,12 +97,8 @@ class PrivacyService:
     async def cancel_forgetting(self, actor: Actor) -> None:
         await self.state.cache.pop(_pending_key(actor.account))
 
-    async def forget(self, actor: Actor) -> bool:
-        """Remove what `find` has just found.
-
-        Returns:
-            False if a notes file cannot be read, and so may still have the words.
-        """
+    async def forget(self, actor: Actor) -> Forgetting:
+        """Remove what `find` has just found."""
         words = await self.words_to_confirm(actor)
         if words is None:
             raise Refusal(tr("There is nothing to confirm. Start with `/forget WORDS`."))
@@ -106,8 +108,10 @@ class PrivacyService:
             fence=actor.fence,
         )
         await self.cleanup.drop_set_aside(actor.person)
+        reached_honcho = await self._forget_conclusions(actor.person, words)
         await self.cancel_forgetting(actor)  # last, so that a crash repeats it all
-        return await asyncio.to_thread(Notes(self.home).all_readable, actor.person.audience)
+        all_readable = await asyncio.to_thread(Notes(self.home).all_readable, actor.person.audience)
+        return Forgetting(in_unreadable_notes=not all_readable, in_honcho=not reached_honcho)
 
     # Erasing everything
 
@@ -145,32 +149,34 @@ class PrivacyService:
             )
         return await self.archive.read(people.person_of, account)
 
-    async def _export(self, person: Person, groups: Sequence[Audience]) -> bytes:
-        request = ExportRequest(person, groups, await self._honcho_conclusions(person))
+    async def _export(
+        self, person: Person, groups: Sequence[Audience], conclusions: Conclusions
+    ) -> bytes:
+        texts = list(dict.fromkeys(conclusion.text for conclusion in conclusions.shown))
+        if conclusions.is_unreachable:
+            texts.append(_HONCHO_MISSING)
+        request = ExportRequest(person, groups, texts)
         return await self.archive.read(export.export_person, self.home, request)
 
-    async def _honcho_conclusions(self, person: Person) -> list[str]:
-        return await self.honcho.all_conclusions(person.audience) if self.honcho else []
+    async def _forget_conclusions(self, person: Person, words: str) -> bool:
+        """Remove Honcho's conclusions that have the words. Return False if it cannot be reached."""
+        if self.honcho is None:
+            return True
+        try:
+            held_in = await self.honcho.remove_conclusions(person, Phrase(words).is_in)
+        except HonchoUnavailable:  # `HonchoMemory` has logged the cause
+            return False
+        await self.cleanup.delete(lambda deletion: deletion.invalidate(held_in), urgent=True)
+        return True
 
-    def _read_portrait(self, tx: Tx, actor: Actor, conclusions: list[str]) -> Portrait:
-        own = actor.person.audience
-        written = representations.readable(tx, own)
-        notes = Notes(self.home).read(own)
-        here = []
-        if not actor.place.is_direct:
-            here = representations.newest_here(tx, actor.audience, [actor.account])
-        return Portrait(
-            who_they_are=[found.text for found in written if found.account],
-            how_the_bot_adapts=[found.text for found in written if not found.account],
-            notes=[*notes["user"], *notes["memory"]],
-            honcho_conclusions=conclusions,
-            in_this_group=[found.text for found in here],
-            other_groups=len(representations.groups_knowing(tx, actor.person)) - len(here),
-            accounts=actor.person.accounts,
-            time_zone=people.zone_of(tx, actor.account),
-            personality=choices.get(tx, own.place, choices.PERSONALITY),
-            message_count=messages.count_readable(tx, own),
-        )
+
+def _matching_conclusions(actor: Actor, conclusions: Conclusions, phrase: Phrase) -> list[Match]:
+    shown = dict.fromkeys(found.text for found in conclusions.shown if phrase.is_in(found.text))
+    withheld = {found.place for found in conclusions.withheld if phrase.is_in(found.text)}
+    return [
+        *(Match("conclusion", text) for text in shown),
+        *(Match("conclusion", None, Audience(place, actor.account)) for place in withheld),
+    ]
 
 
 def _groups_knowing(tx: Tx, person: Person) -> list[Audience]:

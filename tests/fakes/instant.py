@@ -8,16 +8,20 @@ from dataclasses import replace
 
 from adapters.base import Adapter
 from adapters.commands import typed_command
+from adapters.errors import TryAgain
 from adapters.messages import Chat, Message, Sender
+from adapters.readers import Channel, Membership
 from gateway.commands.registry import MENU
 
 PLATFORM = "discord"  # whose settings it runs under
+SERVER = "server"
+SPACE = f"{PLATFORM}:{SERVER}"
 
 
 def chat_of(user, group=None, thread=None, private=False):
     if group is None:
         return Chat(PLATFORM, f"dm{user}", direct=True)
-    return Chat(PLATFORM, str(group), False, str(thread or ""), "server", private_thread=private)
+    return Chat(PLATFORM, str(group), False, str(thread or ""), SERVER, private_thread=private)
 
 
 class Instant(Adapter):
@@ -30,11 +34,19 @@ class Instant(Adapter):
         self.files = defaultdict(list)
         self.roles = {}  # by user, as a tuple
         self.public = set()  # the groups that everybody can read
+        self.private = {}  # the other groups, each with the users who can read it
+        self.with_guests = {}  # public groups, each with the guests who are in it
+        self.read_only = set()  # the groups that only the bot can write in
+        self.left = set()  # the users who are not in the server
+        self.is_down = False  # it does not say who can read what
+        self.lookups = 0
+        self._intake = None
         self.on_send = lambda chat, text: None
         self._pending = deque()
         self._news = asyncio.Event()
         self._ids = itertools.count(1)
         self._awaited = {}
+        self._groups = set()  # that anybody has written in
 
     def account(self, user):
         return f"{PLATFORM}:{user}"
@@ -47,6 +59,7 @@ class Instant(Adapter):
         number = str(next(self._ids))
         chat = chat_of(user, **where)
         chat = replace(chat, public=self._is_public(chat))
+        self._groups.update([] if chat.direct else [chat.id])
         self._pending.append(
             Message(chat, number, sender, text, time.time(), mention, command, quote)
         )
@@ -74,6 +87,7 @@ class Instant(Adapter):
         pass
 
     async def listen(self, intake):
+        self._intake = intake
         intake.connected()
         while True:
             self._news.clear()
@@ -90,6 +104,7 @@ class Instant(Adapter):
         self.on_send(target.chat, part)
         if (answer := self._awaited.pop(target.answers, None)) and not answer.done():
             answer.set_result(part)
+        return f"to-{target.answers}"
 
     async def show(self, target, progress, preview=""):
         return ""
@@ -113,8 +128,54 @@ class Instant(Adapter):
     async def is_public(self, chat):
         return self._is_public(chat)
 
+    async def readers_changed(self, user=None):
+        """Send the event for a change that a test has made."""
+        await self._intake.readers_changed(SERVER, user and Sender(PLATFORM, str(user)))
+
+    async def channels(self, space):
+        self._look_up()
+        return [self._channel(group) for group in self._all_groups() if space == SERVER]
+
+    async def membership(self, person, space):
+        self._look_up()
+        if space != SERVER or person.id in map(str, self.left):
+            return Membership()
+        is_guest = any(person.id in map(str, guests) for guests in self.with_guests.values())
+        invited = {
+            str(group)
+            for group, users in [*self.private.items(), *self.with_guests.items()]
+            if person.id in map(str, users)
+        }
+        open_to_members = map(str, [*self.public, *self.with_guests])
+        readable = invited if is_guest else invited.union(open_to_members)
+        writable = readable.difference(map(str, self.read_only))
+        return Membership(not is_guest, tuple(sorted(readable)), tuple(sorted(writable)))
+
+    def message_link(self, chat, message_id):
+        return f"https://chat.example/{chat.thread or chat.id}/{message_id}"
+
+    def _look_up(self):
+        self.lookups += 1
+        if self.is_down:
+            raise TryAgain("The platform is down.")
+
+    def _all_groups(self):
+        return sorted(
+            self._groups.union(map(str, [*self.public, *self.private, *self.with_guests]))
+        )
+
+    def _channel(self, group):
+        chat = replace(chat_of(None, group), title=f"#{group}")
+        if group in map(str, self.with_guests):
+            return Channel(chat, "outsiders")
+        if self._is_public(chat):
+            return Channel(replace(chat, public=True))
+        readers = {str(name): users for name, users in self.private.items()}.get(group, ())
+        return Channel(chat, "private", grants=tuple(map(str, readers)))
+
     def _roles_of(self, person):
         return {str(user): roles for user, roles in self.roles.items()}.get(person.id, ())
 
     def _is_public(self, chat):
-        return chat.id in map(str, self.public) and not chat.private_thread
+        has_guests = chat.id in map(str, self.with_guests)
+        return chat.id in map(str, self.public) and not chat.private_thread and not has_guests

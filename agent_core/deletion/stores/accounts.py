@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from agent_core.archive import choices, people, usage
+from agent_core.archive import choices, people, usage, zone_disclosures
 from agent_core.archive.people import Account
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Person, Place
@@ -22,7 +22,7 @@ from common.ids import AccountId
 class AccountStore(PersonalStore):
     """Whether an account is allowed in, and whether it has opted out, outlive an erasure."""
 
-    tables = ("accounts", "choices")
+    tables = ("accounts", "choices", "zone_disclosures")
 
     def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterable[Match]:
         matching = [known for known in _accounts(tx, person) if phrase.is_in(known.time_zone)]
@@ -35,10 +35,12 @@ class AccountStore(PersonalStore):
 
     def erase_account(self, deletion: Deletion, account: AccountId) -> None:
         choices.clear_scope(deletion.tx, Place.direct(account))
+        zone_disclosures.clear(deletion.tx, account)
         people.anonymise(deletion.tx, account)
 
     def erase_place(self, deletion: Deletion, place: Place) -> None:
         """Leave a group's personality and its lock, which are settings and not memories."""
+        zone_disclosures.erase_place(deletion.tx, place)
 
     def export(self, tx: Tx, request: ExportRequest) -> Json:
         person = request.person

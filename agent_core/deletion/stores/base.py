@@ -14,7 +14,17 @@ from agent_core.search.matching import contains
 from agent_core.types import Json
 from common.ids import AccountId, TurnId
 
-MatchKind = Literal["message", "note", "old_note", "skill", "reminder", "summary", "setting"]
+MatchKind = Literal[
+    "message",
+    "note",
+    "old_note",
+    "skill",
+    "reminder",
+    "summary",
+    "profile",
+    "conclusion",
+    "setting",
+]
 
 
 @dataclass(frozen=True, slots=True)

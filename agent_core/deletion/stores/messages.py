@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_core.archive import messages, unscoped
+from agent_core.archive import messages, sources, unscoped
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Person, Place
@@ -23,7 +23,7 @@ from common.ids import AccountId
 class MessageStore(PersonalStore):
     """A message always goes with the rest of its exchange, since an answer repeats its question."""
 
-    tables = ("messages", "search_index", "search_vectors")
+    tables = ("deliveries", "messages", "search_index", "search_vectors", "sources")
 
     def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterator[Match]:
         for message in matching(tx, person.audience, phrase.words):
@@ -43,6 +43,7 @@ class MessageStore(PersonalStore):
         theirs = unscoped.messages_of_account(deletion.tx, account)
         deletion.delete(theirs)
         echoes.strike_from_places(deletion, theirs)
+        sources.erase_account(deletion.tx, account)
 
     def erase_place(self, deletion: Deletion, place: Place) -> None:
         # The place's summaries are blanked, so none is to be written again.

@@ -5,9 +5,11 @@ from pathlib import Path
 from agent_core.deletion.stores.accounts import AccountStore, UsageStore
 from agent_core.deletion.stores.attachments import AttachmentStore
 from agent_core.deletion.stores.base import PersonalStore
+from agent_core.deletion.stores.community_representations import CommunityRepresentationStore
 from agent_core.deletion.stores.honcho import HonchoStore
 from agent_core.deletion.stores.messages import MessageStore
 from agent_core.deletion.stores.notes import NoteStore
+from agent_core.deletion.stores.profiles import ProfileStore
 from agent_core.deletion.stores.reminders import ReminderStore
 from agent_core.deletion.stores.representations import RepresentationStore
 from agent_core.deletion.stores.skills import SkillStore
@@ -19,6 +21,8 @@ STORES: tuple[type[PersonalStore], ...] = (
     SummaryStore,
     MessageStore,
     RepresentationStore,
+    CommunityRepresentationStore,
+    ProfileStore,
     AttachmentStore,
     NoteStore,
     SkillStore,

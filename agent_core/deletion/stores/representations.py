@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from agent_core.archive import representations
-from agent_core.archive.representations import Representation
+from agent_core.archive import people, representations, sessions
+from agent_core.archive.representations import Representation, Version
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Person, Place
 from agent_core.deletion.stores.base import (
@@ -14,8 +14,9 @@ from agent_core.deletion.stores.base import (
     Phrase,
 )
 from agent_core.deletion.transaction import Deletion
+from agent_core.text import without_sentences
 from agent_core.types import Json
-from common.ids import AccountId
+from common.ids import AccountId, SessionId
 
 
 class RepresentationStore(PersonalStore):
@@ -38,14 +39,26 @@ class RepresentationStore(PersonalStore):
         for audience in map(Audience.of_place, footprint.places):
             for version in representations.all_versions(deletion.tx, audience):
                 if phrase.is_in(version.representation.text):
-                    representations.delete_version(deletion.tx, version)
-                    deletion.redo_reflection(version.session)
+                    _strike(deletion, audience, version, phrase)
 
     def erase_account(self, deletion: Deletion, account: AccountId) -> None:
         representations.erase_account(deletion.tx, account)
 
     def erase_place(self, deletion: Deletion, place: Place) -> None:
         representations.erase_place(deletion.tx, place)
+
+    def apply_block(self, deletion: Deletion, account: AccountId) -> None:
+        """Drop what a group has made of a blocked person's words, at one reflection a group."""
+        tx = deletion.tx
+        if not people.is_blocked(tx, account):
+            return
+        newest: dict[Place, SessionId] = {}
+        for session in sessions.closed_with(tx, account):
+            if session.place.is_group:
+                representations.delete_drawing_on(tx, session)
+                newest[session.place] = session.id
+        for session_id in newest.values():
+            deletion.redo_reflection(session_id)
 
     def export(self, tx: Tx, request: ExportRequest) -> Json:
         newest = representations.readable(tx, request.person.audience)
@@ -58,6 +71,20 @@ class RepresentationStore(PersonalStore):
             "representations": [_exported(found) for found in newest],
             "earlier_representations": [_exported(found) for found in earlier],
         }
+
+
+def _strike(deletion: Deletion, audience: Audience, version: Version, phrase: Phrase) -> None:
+    """Delete a version. If it is the newest, keep the sentences that lack the words.
+
+    It is not written again, since the same messages would lead the model to the same conclusion.
+    """
+    old = version.representation
+    is_newest = representations.newest_here(deletion.tx, audience, [old.account]) == [old]
+    representations.delete_version(deletion.tx, version)
+    if is_newest:
+        rest = old._replace(text=without_sentences(old.text, phrase.is_in))
+        representations.add(deletion.tx, version.session, rest)
+    deletion.mark_rewritten([version.session])
 
 
 def _versions(tx: Tx, audience: Audience) -> list[Representation]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from agent_core.archive import (
     chats,
+    community_representations,
     epochs,
     messages,
     people,
@@ -115,6 +116,11 @@ class Deletion:
             self.invalidate(places_reading(message.place, message.author))
             oldest_so_far = oldest_ids.get(message.session, message.id)
             oldest_ids[message.session] = min(message.id, oldest_so_far)
+        if not keep_summaries:
+            community_representations.discard_drawing_on_messages(self.tx, changed)
+            spoke_in = {(old.place, old.session, old.author) for old in changed if old.author}
+            for place, session_id, author in spoke_in:
+                representations.delete_written_in(self.tx, place, session_id, author)
         for session_id, oldest_id in oldest_ids.items():
             sessions.drop_running_summary(self.tx, session_id, covering=oldest_id)
             self.mark_rewritten([session_id])

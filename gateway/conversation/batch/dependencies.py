@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from adapters.base import Adapter
 from adapters.messages import Command
 from agent_core.archive.database import Database
 from agent_core.memory.history import UserInput
@@ -14,10 +15,14 @@ from gateway.access.actor import Actor
 from gateway.access.alerts import Alerts
 from gateway.access.budgets import Budgets
 from gateway.cleanup import Cleanup
+from gateway.communities.directory import Directory
 from gateway.config.live import LiveConfig
 from gateway.config.schema import Config
 from gateway.health.metrics import Metrics
+from gateway.platforms.delivery import Delivery
 from gateway.queues.items import File
+from gateway.queues.leases import Lease
+from gateway.queues.mailboxes import OutboxEntry
 from gateway.queues.state import RedisState
 
 if TYPE_CHECKING:
@@ -59,6 +64,7 @@ class Dependencies:
     alerts: Alerts
     budgets: Budgets
     cleanup: Cleanup
+    directory: Directory
     memory: Memory
     agent: Agent
     transcriber: Transcriber
@@ -67,3 +73,7 @@ class Dependencies:
     @property
     def config(self) -> Config:
         return self.live.current
+
+    def delivery(self, adapter: Adapter, lease: Lease, entry: OutboxEntry) -> Delivery:
+        """Return one try at sending an outbox entry."""
+        return Delivery(adapter, self.archive, self.state.mailboxes, self.metrics, lease, entry)

@@ -10,7 +10,11 @@ from gateway.conversation.steps.verdict import Halt
 
 log = logging.getLogger(__name__)
 
-NOW_ADMIN = tr("You are now this bot's admin. /help lists what you can do.")
+NOW_ADMIN = tr(
+    "You are now this bot's admin. /help lists what you can do.\n\n"
+    "I keep each chat's memory apart. To have me know people and answers across a server, a "
+    "workspace or some groups, send /community there: it shows what would be shared."
+)
 NOT_ALLOWED = tr("You don't have access to this bot.")
 
 

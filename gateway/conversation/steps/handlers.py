@@ -2,11 +2,14 @@
 
 import time
 
+from adapters.messages import Command
 from agent_core.archive import choices
+from agent_core.memory import profile
 from agent_core.memory.history import UserInput
 from gateway.access import listening
 from gateway.conversation.batch.context import Request
 from gateway.conversation.batch.dependencies import RetryTurn
+from gateway.conversation.turn.approval import read_answer
 from gateway.conversation.turn.running import run_turn
 from gateway.queues.items import Outgoing
 
@@ -15,9 +18,10 @@ async def answer(request: Request) -> list[Outgoing]:
     """Run the message's command if it is one, and otherwise a turn."""
     await _end_forbidden_personality(request)
     message = request.message
-    if message.command is None:
+    command = message.command or await _as_accepted_offer(request)
+    if command is None:
         return await run_turn(request)
-    outcome = await request.deps.commands.run(request, message.command)
+    outcome = await request.deps.commands.run(request, command)
     if isinstance(outcome, RetryTurn):
         return await run_turn(request, retry=outcome)
     only_to = message.sender if outcome.private else None
@@ -45,6 +49,18 @@ async def remember(request: Request) -> list[Outgoing]:
         session = await deps.agent.overhear(request.speaker, words, memory)
         await deps.state.windows.mark_active({session: time.time()})
     return []
+
+
+async def _as_accepted_offer(request: Request) -> Command | None:
+    """Take a bare yes as `/profile yes`, if the bot's last words to its sender here offered one."""
+    batch = request.batch
+    if request.kind != "ask" or not read_answer(batch.items[0].message.text):
+        return None
+    offer = await request.deps.archive.read(profile.waiting_offer, request.actor.person)
+    if offer is None or offer.conversation != batch.conversation or batch.arrived_at < offer.at:
+        return None
+    batch.narrow(batch.entries[:1])  # what they wrote next gets a turn of its own
+    return Command("profile", "yes")
 
 
 async def _end_forbidden_personality(request: Request) -> None:

@@ -11,6 +11,7 @@ from agent_core.audience import Audience
 from common.ids import MessageKey
 from gateway.access import listening, places, roles
 from gateway.access.actor import Actor, Role
+from gateway.communities.spaces import Space, community_of
 from gateway.config.schema import Config
 from gateway.conversation.batch.context import BatchContext, Request
 from gateway.queues.items import Incoming, message_key
@@ -33,6 +34,7 @@ async def identify(batch: BatchContext) -> Request | None:
     has_waited = time.time() > batch.arrived_at + TRUSTED_SECONDS
     if item.is_scheduled or item.kind == "edit" or has_waited:
         message = await _as_of_now(batch, message)
+        batch.items = [replace(one, message=message) if one is item else one for one in batch.items]
     actor = await _actor_for(batch, message)
 
     # Some platforms must be asked who moderates, so that is done only where it matters.
@@ -48,13 +50,13 @@ async def _actor_for(batch: BatchContext, message: Message) -> Actor:
 
 
 async def _as_of_now(batch: BatchContext, message: Message) -> Message:
-    """Ask the platform again for whatever the config's access and places depend on."""
+    """Ask the platform again for whatever the config's access, places and communities need."""
     config = batch.deps.config
     sender = message.sender
     chat = message.chat
     if roles.allowed_roles(sender.platform, config):
         sender = replace(sender, roles=await batch.adapter.current_roles(sender, chat))
-    if places.pool_of(chat, config) is not None:
+    if places.pool_of(chat, config) is not None or community_of(Space.of(chat), config):
         chat = replace(chat, public=await batch.adapter.is_public(chat))
     return replace(message, sender=sender, chat=chat)
 

@@ -8,7 +8,6 @@ from common.i18n import join, tr
 from gateway.conversation.batch.context import BatchContext
 from gateway.conversation.turn import stop
 from gateway.conversation.turn.preview import Preview
-from gateway.platforms.delivery import Delivery
 from gateway.queues.items import Incoming
 from gateway.queues.mailboxes import InboxEntry
 from gateway.queues.worker import wait_for
@@ -16,6 +15,12 @@ from gateway.queues.worker import wait_for
 APPROVAL_SECONDS = 300
 _YES = ("yes", "y", "ok", "okay", "sure", "approve", "go ahead")
 _NO = ("no", "n", "nope", "deny", "cancel")
+
+
+def read_answer(text: str) -> bool | None:
+    """Return whether a message is a yes or a no, or None if it is neither."""
+    word = text.strip(" .!/").lower()
+    return word in _YES if word in _YES + _NO else None
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,7 @@ class Approval:
             if snapshot.next_reply is None:
                 return written_before
             written_before = {entry.id for entry in snapshot.inbox}
-            delivery = Delivery(
-                batch.adapter, batch.mailboxes, batch.deps.metrics, batch.lease, snapshot.next_reply
-            )
+            delivery = batch.deps.delivery(batch.adapter, batch.lease, snapshot.next_reply)
             if again := await delivery.run():
                 await asyncio.sleep(again.after)
 
@@ -79,9 +82,9 @@ class Approval:
     async def _take_answer(self, entry: InboxEntry, item: Incoming) -> bool:
         """A message that is neither yes nor no counts as no, and stays in the inbox."""
         batch = self.batch
-        word = item.message.text.strip(" .!/").lower()
-        if word in _YES + _NO:
+        answer = read_answer(item.message.text)
+        if answer is not None:
             batch.attempt.answers = item.message.id
             await batch.save_attempt()
             await batch.mailboxes.finish(batch.lease, [entry])
-        return word in _YES
+        return bool(answer)

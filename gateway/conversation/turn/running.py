@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from agent_core.archive import messages
+from agent_core.archive.messages import NO_TURN
 from agent_core.model.errors import ModelError
 from agent_core.tools.base import Rights
 from agent_core.turn.journal import FinishedCall
@@ -31,6 +32,7 @@ _DELETE_FILES_AFTER = 600  # seconds; a crash before the reply is stored would n
 class _Answer(NamedTuple):
     text: str = ""
     files: tuple[File, ...] = ()
+    turn: TurnId = NO_TURN
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,9 @@ async def run_turn(request: Request, retry: RetryTurn | None = None) -> list[Out
     request.deps.metrics.turn_seconds.labels(batch.adapter.platform).observe(
         time.time() - batch.arrived_at
     )
-    return [batch.reply(answer.text, files=answer.files)] if answer.text or answer.files else []
+    if not (answer.text or answer.files):
+        return []
+    return [replace(batch.reply(answer.text, files=answer.files), turn=answer.turn)]
 
 
 async def _answer(
@@ -79,7 +83,8 @@ async def _answer(
 ) -> _Answer:
     deps = request.deps
     batch = request.batch
-    memory = deps.memory.view(request.actor.audience)
+    audience = await deps.directory.audience_in(request.actor, request.message.chat)
+    memory = deps.memory.view(audience)
     ended_incognito = await incognito.keep_promise(request)
 
     reader = InputReader(batch, memory, preview.progress)
@@ -111,7 +116,8 @@ async def _answer(
     if result.needs_compression:
         await deps.state.compressions.ensure([result.session])
     files = await _fetch_generated_files(request, result)
-    return _Answer(join("\n\n", [result.text, *reader.complaints, files.text]), files.files)
+    text = join("\n\n", [result.text, *reader.complaints, files.text])
+    return _Answer(text, files.files, turn.turn)
 
 
 async def _unanswered(batch: BatchContext) -> list[Incoming]:

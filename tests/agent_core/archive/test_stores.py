@@ -122,7 +122,7 @@ def test_the_newest_representations_are_read_within_the_audience(tx):
 
 
 def test_a_choice_is_replaced_and_cleared_in_its_own_scope(tx):
-    choices.put(tx, choices.BOT, "personality", "plain")
+    choices.put(tx, "dm:telegram:2", "personality", "plain")
     for value in ("pirate", "poet", None):
         choices.put(tx, GARDEN, "personality", value)
         assert choices.get(tx, GARDEN, "personality") == value

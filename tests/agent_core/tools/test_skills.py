@@ -77,7 +77,8 @@ async def test_a_bad_change_is_refused_with_advice(bot, arguments, advice):
 
 
 @pytest.mark.parametrize(
-    "text", ["é", "Größe", "😀", "~{abcd~}", "+AGE-+AGEAYgBj- x", "\x1b$B red \x1b(B", "x\ufeff"]
+    "text",
+    ["é", "Größe", "😀", "~{abcd~}", "+AGE-+AGEAYgBj- x", "\x1b$B red \x1b(B", "x\ufeff", "a\x01b"],
 )
 async def test_odd_text_reads_back_as_it_was_saved(bot, text):
     await bot.learn(MIRA)
@@ -85,7 +86,7 @@ async def test_odd_text_reads_back_as_it_was_saved(bot, text):
     assert await bot.view(MIRA, file_path="odd.txt") == text
 
 
-@pytest.mark.parametrize("text", ["a\x01\x02b", "GIF89a is a format", "%PDF-1.4 is another"])
+@pytest.mark.parametrize("text", ["GIF89a is a format", "%PDF-1.4 is another"])
 async def test_text_that_would_not_read_back_is_refused(bot, text):
     await bot.learn(MIRA)
     await bot.manage(MIRA, "write_file", file_path="odd.txt", file_content="plain")

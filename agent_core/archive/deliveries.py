@@ -1,0 +1,33 @@
+"""The `deliveries` table: the platform's messages that each answer was sent as."""
+
+from agent_core.archive import messages
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience
+from common.ids import MessageKey, TurnId
+
+
+def add(tx: Tx, turn: TurnId, key: MessageKey) -> None:
+    """Record that part of a turn's answer has this key on the platform, if the answer is stored."""
+    tx.run(
+        "INSERT INTO deliveries SELECT ?, id FROM messages WHERE key = ? ON CONFLICT DO NOTHING",
+        key,
+        messages.reply_key(turn),
+    )
+
+
+def answer_sent_as(tx: Tx, audience: Audience, key: MessageKey) -> ArchivedMessage | None:
+    """Return the answer that a platform's message is part of, if the audience may read it."""
+    found = messages.select(tx, audience, "id = (SELECT answer FROM deliveries WHERE key = ?)", key)
+    return found[0] if found else None
+
+
+def key_on_platform(tx: Tx, message: ArchivedMessage) -> MessageKey | None:
+    """Return the key of the platform's message that stands for a stored one, if that is known."""
+    if message.role == "user":
+        return message.key
+    sent_as = tx.value("SELECT MIN(key) FROM deliveries WHERE answer = ?", message.id)
+    if sent_as:
+        return MessageKey(sent_as)
+    question = MessageKey(message.turn)  # which is just above the answer
+    return question if messages.locate(tx, question) else None

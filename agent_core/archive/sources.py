@@ -1,0 +1,99 @@
+"""The `sources` table: what each answer was given, by ids and never in words.
+
+`/why` shows them, and a deletion follows them to the answers that may repeat what it removes.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+from typing import Literal
+
+from agent_core.archive import filters
+from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.sessions import Session
+from agent_core.archive.transaction import Tx
+from common.ids import SessionId
+
+_ITEMS_PER_QUERY = 500
+
+# Beside each kind: what its `item` is, and then its `version`.
+SourceKind = Literal[
+    "message",  # the message's id; its count of edits
+    "summary",  # the session's id; its count of rewrites
+    "representation",  # the id of a version; nothing
+    "community_representation",  # the account; the representation's edition
+    "profile",  # the account; the text's fingerprint
+    "notes",  # nothing; each entry's fingerprint
+    "honcho",  # the account; the place's epoch
+    "place",  # nothing; its epoch. It stands for all that a channel stored before it was pooled
+    "session",  # the session's id; the id after which its messages' sources were still in view
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One thing that a turn was given, as it was at that time."""
+
+    kind: SourceKind
+    place: str
+    item: str = ""
+    version: str = ""
+
+    @classmethod
+    def of_message(cls, message: ArchivedMessage) -> "Source":
+        return cls("message", message.place, str(message.id), str(message.edits))
+
+    @classmethod
+    def of_summary(cls, session: Session) -> "Source":
+        return cls("summary", session.place, session.id, str(session.rewrites))
+
+
+def fingerprint(text: str) -> str:
+    """Return a short hash by which to know a text again."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def add(tx: Tx, answer: int, sources: Iterable[Source]) -> None:
+    """Record what the answer with this id was given."""
+    rows = [(answer, *astuple(source)) for source in dict.fromkeys(sources)]
+    tx.many("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def of_answer(tx: Tx, answer: ArchivedMessage) -> list[Source]:
+    """Return what was fetched for an answer."""
+    rows = tx.all("SELECT kind, place, item, version FROM sources WHERE answer = ?", answer.id)
+    return [Source(*row) for row in rows]
+
+
+def before_answer(tx: Tx, answer: ArchivedMessage, after: int) -> list[Source]:
+    """Return what was fetched for its session's earlier answers, past the id `after`."""
+    rows = tx.all(
+        "SELECT kind, sources.place, item, version FROM sources JOIN messages ON id = answer"
+        " WHERE session = ? AND id > ? AND id < ? ORDER BY id",
+        answer.session,
+        after,
+        answer.id,
+    )
+    return [Source(*row) for row in rows]
+
+
+def sessions_given(tx: Tx, kind: SourceKind, items: Sequence[str]) -> set[SessionId]:
+    """Return the sessions in which an answer was given any of these items."""
+    found: set[SessionId] = set()
+    for start in range(0, len(items), _ITEMS_PER_QUERY):
+        wanted = filters.one_of("item", items[start : start + _ITEMS_PER_QUERY])
+        sql = (
+            "SELECT session FROM sources JOIN messages ON id = answer"
+            f" WHERE kind = ? AND {wanted.sql}"
+        )
+        found.update(tx.column(sql, kind, *wanted.parameters))
+    return found
+
+
+def erase_account(tx: Tx, account: str) -> None:
+    """Delete the record that other people's answers were given something about an account."""
+    tx.run(
+        "DELETE FROM sources"
+        " WHERE kind IN ('community_representation', 'profile', 'honcho') AND item = ?",
+        account,
+    )

@@ -1,0 +1,86 @@
+"""Keeps track of what a turn is given, and checks later that it may still be shown.
+
+A place's epoch covers what was read from the place itself. What came from elsewhere is checked
+item by item, so that a deletion in one channel disturbs only the windows that hold that item.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from agent_core.archive import (
+    chats,
+    community_representations,
+    epochs,
+    messages,
+    people,
+    profiles,
+    sessions,
+)
+from agent_core.archive.sources import Source, fingerprint
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Place
+from common.ids import AccountId, SessionId
+
+
+class SourceLog:
+    """All that a view of memory has handed out. Each of its reads adds to it."""
+
+    def __init__(self) -> None:
+        self._sources: list[Source] = []
+
+    def add(self, sources: Iterable[Source]) -> None:
+        self._sources += sources
+
+    def take(self) -> list[Source]:
+        """Return what was handed out since the last call."""
+        taken = list(dict.fromkeys(self._sources))
+        self._sources = []
+        return taken
+
+
+def borrowed(audience: Audience, sources: Iterable[Source]) -> list[Source]:
+    """Return those of the sources that the epoch of the audience's place does not cover."""
+    return [
+        source
+        for source in dict.fromkeys(sources)
+        if source.place not in audience.own_places or source.kind in ("profile", "place")
+    ]
+
+
+def all_hold(tx: Tx, audience: Audience, sources: Sequence[Source]) -> bool:
+    """Say whether the audience may read each source, and each is still as it was when given."""
+    message_ids = [int(source.item) for source in sources if source.kind == "message"]
+    session_ids = [SessionId(source.item) for source in sources if source.kind == "summary"]
+    current = set(map(Source.of_message, messages.by_ids(tx, audience, message_ids)))
+    current.update(map(Source.of_summary, sessions.recallable_among(tx, audience, session_ids)))
+    return all(source in current or _holds(tx, audience, source) for source in sources)
+
+
+def none_removed(tx: Tx, place: Place, sources: Sequence[Source]) -> bool:
+    """Say whether all that a place's window has borrowed is still there, whoever may read it."""
+    lenders = {Place(source.place) for source in sources}
+    communities = tuple(lender for lender in lenders if lender.is_community)
+    groups = [lender for lender in lenders if lender.is_group]
+    for community in communities:
+        groups += chats.open_places(tx, community)
+    own = people.audience_of(tx, place, place.owner)
+    widest = replace(own, shared=tuple(groups), communities=communities)
+    return all_hold(tx, widest, borrowed(own, sources))
+
+
+def _holds(tx: Tx, audience: Audience, source: Source) -> bool:
+    place = Place(source.place)
+    account = AccountId(source.item)
+    match source.kind:
+        case "profile":
+            return fingerprint(profiles.of_account(tx, account)) == source.version
+        case "community_representation":
+            found = community_representations.get(tx, audience, place, account)
+            return found is not None and found.edition == source.version
+        case "honcho" | "place":
+            is_readable = place in audience.readable_places or place in audience.communities
+            return is_readable and str(epochs.current(tx, place)) == source.version
+        case "message" | "summary":
+            return False  # `all_hold` has looked for these, all at once
+        case _:
+            return True  # the rest come from an audience's own places, whose epochs cover them

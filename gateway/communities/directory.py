@@ -1,0 +1,147 @@
+"""Works out which of a community's chats an audience may read now.
+
+`Audience` states the privacy rule. This module gives it the platforms' facts, and is the only
+one that fills in an audience's `shared` places and its `communities`.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from adapters.messages import Chat
+from adapters.readers import Membership
+from agent_core.archive import chats, sessions
+from agent_core.archive.chats import KnownChat
+from agent_core.archive.database import Database
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Person, Place
+from common.ids import ConversationId, MessageKey
+from gateway.access.actor import Actor, Role
+from gateway.access.places import channel_place
+from gateway.communities.openness import NEVER_OPEN
+from gateway.communities.spaces import Space, communities_in, community_of
+from gateway.communities.surveys import Surveys
+from gateway.config.live import LiveConfig
+from gateway.queues.items import message_id_in
+
+
+class CommunityChats(NamedTuple):
+    """The chats of one community, as far as its platforms have answered.
+
+    Attributes:
+        silent: The spaces that have not. Their chats are left out.
+        is_complete: Every open chat is among them, so what was derived from all may be read.
+    """
+
+    community: Place
+    chats: list[KnownChat]
+    silent: list[Space]
+    is_complete: bool
+
+    @property
+    def open_places(self) -> list[Place]:
+        return [known.place for known in self.chats if known.open_to == self.community]
+
+
+@dataclass(frozen=True)
+class Directory:
+    """Knows the chats of every community."""
+
+    archive: Database
+    live: LiveConfig
+    surveys: Surveys
+
+    async def audience_in(self, actor: Actor, chat: Chat) -> Audience:
+        """Return all that a reply to the actor in their chat may draw on."""
+        if chat.direct:
+            return await self.audience_in_private(actor)
+        community = community_of(Space.of(chat), self.live.current)
+        if community is None:
+            return actor.audience
+
+        found = await self.chats_of(community)
+        here = next((known for known in found.chats if known.place == channel_place(chat)), None)
+        if here is None or here.restriction in NEVER_OPEN:
+            return actor.audience  # not all its readers are known to be members
+        if chat.workspace and not (here.restriction or chat.public or chat.private_thread):
+            return actor.audience  # its readers have changed since the survey
+        return _widen(actor.audience, found, found.open_places, is_member=True)
+
+    async def audience_in_private(self, actor: Actor) -> Audience:
+        """Return all that an answer for the actor's eyes alone may draw on."""
+        audience = actor.person.audience
+        if actor.role < Role.MEMBER:
+            return audience
+        for community, spaces in communities_in(self.live.current).items():
+            memberships = await self.memberships(actor.person, spaces)
+            is_member = any(membership.is_member for membership in memberships.values())
+            if not is_member and not any(found.readable for found in memberships.values()):
+                continue
+            found = await self.chats_of(community)
+            places = found.open_places if is_member else []
+            for known in found.chats:
+                if set(known.channels) <= set(memberships[Space.parse(known.space)].readable):
+                    places.append(known.place)
+            audience = _widen(audience, found, places, is_member=is_member)
+        return audience
+
+    async def chats_of(self, community: Place) -> CommunityChats:
+        """Return a community's chats, in those of its spaces that have given a fresh answer."""
+        spaces = communities_in(self.live.current).get(community, [])
+        answers = await asyncio.gather(*map(self.surveys.is_fresh, spaces))
+        fresh = [space.name for space, is_fresh in zip(spaces, answers, strict=True) if is_fresh]
+
+        silent = [space for space in spaces if space.name not in fresh]
+
+        def read(tx: Tx) -> CommunityChats:
+            open_to = chats.open_spaces(tx)
+            missing = [name for name in open_to if open_to[name] == community and name not in fresh]
+            listed = chats.in_spaces(tx, fresh)
+            return CommunityChats(community, listed, silent, is_complete=not missing)
+
+        return await self.archive.read(read)
+
+    async def memberships(self, person: Person, spaces: Sequence[Space]) -> dict[Space, Membership]:
+        """Return what a person may do in each space, on any of their accounts."""
+
+        async def membership_in(space: Space) -> Membership:
+            found = [await self.surveys.membership(account, space) for account in person.accounts]
+            return Membership(
+                is_member=any(membership.is_member for membership in found),
+                readable=tuple(id for membership in found for id in membership.readable),
+                writable=tuple(id for membership in found for id in membership.writable),
+            )
+
+        return dict(zip(spaces, await asyncio.gather(*map(membership_in, spaces)), strict=True))
+
+    async def is_in_group(self, person: Person, place: Place) -> bool:
+        """Say whether the platform lets a person read a group now, in a community or not."""
+        conversations = await self.archive.read(sessions.conversations_in, place)
+        if not conversations:
+            return False
+        chat = Chat.from_conversation(conversations[0])
+        if place != channel_place(chat):
+            return False  # a private thread or a pool
+        space = Space.of(chat)
+        membership = (await self.memberships(person, [space]))[space]
+        return chat.id in membership.readable or (membership.is_member and not chat.workspace)
+
+    def link_to(self, conversation: ConversationId, key: MessageKey) -> str:
+        """Return a message's address on its platform, or nothing. See `Linker`."""
+        adapter = self.surveys.adapters.get(conversation.partition(":")[0])
+        if adapter is None:
+            return ""
+        chat = Chat.from_conversation(conversation)
+        message_id = message_id_in(chat, key)
+        return adapter.message_link(chat, message_id) if message_id else ""
+
+
+def _widen(
+    audience: Audience, found: CommunityChats, places: Sequence[Place], *, is_member: bool
+) -> Audience:
+    communities = audience.communities
+    if is_member and found.is_complete:
+        communities += (found.community,)
+    shared = tuple(dict.fromkeys((*audience.shared, *places)))
+    return replace(audience, shared=shared, communities=communities)

@@ -1,0 +1,233 @@
+"""Joins spaces to communities, and opens and closes their chats. All of it is for admins."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from adapters.messages import Chat
+from agent_core.archive import chats
+from agent_core.archive.chats import ByHand, KnownChat
+from agent_core.archive.database import Database
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Place
+from common.i18n import tr
+from common.names import quote_name
+from gateway.access import listening
+from gateway.access.actor import Actor, Role
+from gateway.access.alerts import Alerts
+from gateway.access.errors import Refusal
+from gateway.access.places import channel_place
+from gateway.cleanup import Cleanup
+from gateway.communities import announcements, openness
+from gateway.communities.directory import Directory
+from gateway.communities.naming import find_chat
+from gateway.communities.spaces import Space, chat_of, communities_in, community_of
+from gateway.config.editing import set_keys
+from gateway.config.keys import Keys, match_key
+from gateway.config.live import LiveConfig
+from gateway.config.schema import COMMUNITY_NAME, COMMUNITY_NAME_RULE
+from gateway.queues.state import RedisState
+
+DEFAULT_NAME = "main"
+
+_NO_ANSWER = tr("The platform isn't telling me who can read its chats. Try again in a minute.")
+_STOPPED_LISTENING = tr("I no longer listen along in this chat. I read what is addressed to me.")
+
+
+class Overview(NamedTuple):
+    """A community's chats or, for a space that is in none, its own chats.
+
+    Attributes:
+        silent: The spaces that gave no answer. Nothing of theirs is shared meanwhile.
+        listening: The places of the chats where the bot hears every message.
+    """
+
+    community: Place | None
+    spaces: list[Space]
+    chats: list[KnownChat]
+    silent: list[Space]
+    listening: set[Place]
+
+
+@dataclass(frozen=True)
+class CommunityService:
+    """Acts on the community of the chat that the actor is in. The config says what is joined."""
+
+    archive: Database
+    state: RedisState
+    live: LiveConfig
+    alerts: Alerts
+    cleanup: Cleanup
+    directory: Directory
+
+    async def overviews(self, actor: Actor, chat: Chat) -> list[Overview]:
+        """Return this chat's community, or a preview of it. A direct chat gets all of them."""
+        actor.require(Role.ADMIN)
+        config = self.live.current
+        if chat.direct:
+            return [await self._overview(community) for community in communities_in(config)]
+        community = community_of(Space.of(chat), config)
+        return [await self._overview(community) if community else await self._preview(chat)]
+
+    async def join(self, actor: Actor, chat: Chat, name: str) -> Overview:
+        """Put this chat's space into a community, which is created if it is new."""
+        space = self._space_of(actor, chat)
+        current = community_of(space, self.live.current)
+        name = self._choose_name(name) if name or not current else current.community_name
+        if current and current.community_name != name:
+            raise Refusal(
+                tr(
+                    "This is in the community {name} already. Send `/community off` first.",
+                    name=quote_name(current.community_name),
+                )
+            )
+        if current is None:
+            await self._preview(chat)  # so that nothing is shared that the admin is not told of
+            await self._save(name, [*self.live.current.communities.get(name, []), space.name])
+        return await self._overview(Place.community(name))
+
+    async def leave(self, actor: Actor, chat: Chat) -> Place:
+        """Take this chat's space out of its community, and return that."""
+        space = self._space_of(actor, chat)
+        community = self._community_of(actor, chat)
+        name = community.community_name
+        staying = [other for other in self.live.current.communities[name] if other != space.name]
+        await self._save(name, staying)
+        await self.directory.surveys.close_departed()
+        return community
+
+    async def set_by_hand(self, actor: Actor, chat: Chat, typed: str, choice: ByHand) -> KnownChat:
+        """Open or close the channel that is named, or else this one. Return it as it now is."""
+        community = self._community_of(actor, chat)
+        for space in communities_in(self.live.current)[community]:
+            await self.directory.surveys.expire(space)  # the choice holds for today's readers
+        known = self._find(await self._channels_of(community), chat, typed)
+        if choice == "open" and known.restriction in openness.NEVER_OPEN:
+            raise Refusal(
+                tr(
+                    "Guests or another organisation can read {chat}, so it stays closed.",
+                    chat=quote_name(known.title),
+                )
+            )
+        config = self.live.current
+        await self.cleanup.delete(
+            lambda deletion: openness.set_by_hand(deletion, known, choice, community, config),
+            urgent=False,
+            fence=actor.fence,
+        )
+        await self.state.chores.poke(announcements.ANNOUNCE)
+        return await self.archive.read(chats.get, known.place) or known
+
+    async def set_listening(self, actor: Actor, chat: Chat, on: bool) -> int:
+        """Start or stop listening in every open chat, tell each, and return how many changed.
+
+        A chat in which the bot answers every message is left as it is.
+        """
+        config = self.live.current
+        changed = 0
+        for known in await self._channels_of(self._community_of(actor, chat)):
+            mode = await self.archive.read(listening.mode_of, chat_of(known), config)
+            if not known.is_open or mode != ("mention" if on else "listen"):
+                continue
+            if known.takes_posts:
+                notice = listening.ANNOUNCEMENT if on else _STOPPED_LISTENING
+                await announcements.post(self.state.mailboxes, known, notice)
+            await self.archive.write_fenced(
+                actor.fence,
+                listening.set_mode,
+                chat_of(known),
+                "listen" if on else "mention",
+                announced=known.takes_posts,
+            )
+            changed += 1
+        return changed
+
+    def _space_of(self, actor: Actor, chat: Chat) -> Space:
+        actor.require(Role.ADMIN)
+        if chat.direct:
+            raise Refusal(tr("Send that in the server, workspace or group that you mean."))
+        return Space.of(chat)
+
+    def _community_of(self, actor: Actor, chat: Chat) -> Place:
+        """In a direct chat, the bot's only community is meant."""
+        actor.require(Role.ADMIN)
+        communities = list(communities_in(self.live.current))
+        if chat.direct and len(communities) == 1:
+            return communities[0]
+        community = community_of(self._space_of(actor, chat), self.live.current)
+        if community is None:
+            raise Refusal(tr("This chat is in no community. Start with `/community on`."))
+        return community
+
+    def _choose_name(self, typed: str) -> str:
+        """Joining another space's community shares a lot, so it is never done by default."""
+        existing = self.live.current.communities
+        if not typed and any(existing.values()):
+            names = ", ".join(name for name in existing if existing[name])
+            raise Refusal(
+                tr(
+                    "Send `/community on NAME`, with a new name or, to share memory with it, one "
+                    "of these: {names}.",
+                    names=names,
+                )
+            )
+        if not COMMUNITY_NAME.fullmatch(typed or DEFAULT_NAME):
+            raise Refusal(tr("That won't do: {rule}.", rule=COMMUNITY_NAME_RULE))
+        return match_key(typed or DEFAULT_NAME, existing)
+
+    def _find(self, channels: list[KnownChat], chat: Chat, typed: str) -> KnownChat:
+        if typed:
+            return find_chat(channels, typed)
+        if chat.direct or chat.private_thread:
+            raise Refusal(tr("Name the channel that you mean. /community lists them."))
+        for known in channels:
+            if known.place == channel_place(chat):
+                return known
+        raise Refusal(_NO_ANSWER)
+
+    async def _save(self, name: str, spaces: list[str]) -> None:
+        changes: dict[Keys, object] = {("communities", name): spaces}
+        await asyncio.to_thread(set_keys, self.live.home, changes)
+        await self.alerts.refresh_config()
+
+    async def _channels_of(self, community: Place) -> list[KnownChat]:
+        found = await self.directory.chats_of(community)
+        if found.silent:
+            raise Refusal(_NO_ANSWER)
+        return [known for known in _still_there(found.chats) if not known.is_pool]
+
+    async def _overview(self, community: Place) -> Overview:
+        found = await self.directory.chats_of(community)
+        spaces = communities_in(self.live.current)[community]
+        listed = _still_there(found.chats)
+        heard = await self.archive.read(self._where_listening, listed)
+        return Overview(community, spaces, listed, found.silent, heard)
+
+    async def _preview(self, chat: Chat) -> Overview:
+        space = Space.of(chat)
+        channels = await self.directory.surveys.channels(space)
+        if channels is None:
+            raise Refusal(_NO_ANSWER)
+        if not channels:
+            raise Refusal(tr("I can't see who reads the chats here, so they can't be shared."))
+
+        def read(tx: Tx) -> Overview:
+            listed = [
+                openness.as_surveyed(space, channel, chats.get(tx, channel_place(channel.chat)))
+                for channel in channels
+            ]
+            return Overview(None, [space], listed, [], self._where_listening(tx, listed))
+
+        return await self.archive.read(read)
+
+    def _where_listening(self, tx: Tx, listed: list[KnownChat]) -> set[Place]:
+        config = self.live.current
+        return {
+            known.place
+            for known in listed
+            if listening.mode_of(tx, chat_of(known), config) != "mention"
+        }
+
+
+def _still_there(listed: list[KnownChat]) -> list[KnownChat]:
+    return [known for known in listed if known.restriction != openness.GONE]

@@ -1,0 +1,149 @@
+"""Shows a person what the bot has learned about them, and lets them correct it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from agent_core.archive import (
+    chats,
+    choices,
+    community_representations,
+    messages,
+    people,
+    profiles,
+    representations,
+)
+from agent_core.archive.community_representations import CommunityRepresentation
+from agent_core.archive.database import Database
+from agent_core.archive.representations import Representation
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Place
+from agent_core.deletion.transaction import Deletion
+from agent_core.honcho import HonchoUnavailable
+from agent_core.memory import corrections
+from agent_core.memory.corrections import Correction
+from agent_core.notes.store import Notes
+from agent_core.text import as_saved
+from common.i18n import tr
+from common.ids import AccountId
+from gateway.access.actor import Actor
+from gateway.access.errors import Refusal
+from gateway.cleanup import Cleanup
+from gateway.communities.directory import Directory
+from gateway.services.conclusions import Conclusions, conclusions_for
+
+if TYPE_CHECKING:
+    from agent_core.honcho.memory import HonchoMemory
+
+
+class Portrait(NamedTuple):
+    """What the bot has learned about a person, and what it has on record."""
+
+    profile: str
+    who_they_are: list[str]  # this and the next two are of their direct chats
+    how_the_bot_adapts: list[str]
+    notes: list[str]
+    in_communities: list[CommunityRepresentation]
+    in_groups: list[Representation]  # of those that may show it to them now
+    other_groups: int  # that have a picture of their own
+    honcho: Conclusions
+    titles: dict[Place, str]  # of the groups, where known
+    accounts: tuple[AccountId, ...]
+    time_zone: str | None
+    personality: str | None
+    message_count: int
+
+
+class CorrectionOutcome(NamedTuple):
+    """What a correction reached."""
+
+    found: bool
+    honcho_is_unreachable: bool = False
+
+
+@dataclass(frozen=True)
+class PortraitService:
+    """Acts on what is known of the actor. What it returns is for their eyes alone."""
+
+    home: Path
+    archive: Database
+    cleanup: Cleanup
+    directory: Directory
+    honcho: "HonchoMemory | None"
+
+    async def portrait(self, actor: Actor) -> Portrait:
+        """Return what the bot knows of the actor."""
+        conclusions = await conclusions_for(actor, self.honcho, self.directory)
+        audience = await self.directory.audience_in_private(actor)
+        return await self.archive.read(self._read, actor, audience, conclusions)
+
+    async def correct(self, actor: Actor, wrong: str, right: str) -> CorrectionOutcome:
+        """Put right words in place of wrong ones. With none, the wrong sentences go."""
+        if not wrong or max(len(wrong), len(right)) > corrections.MAX_CHARACTERS:
+            raise Refusal(
+                tr(
+                    "Send `/me correct OLD -> NEW`, with up to {limit} characters on each side.",
+                    limit=corrections.MAX_CHARACTERS,
+                )
+            )
+        correction = Correction(wrong, as_saved(right), said_in=actor.place)
+        found = await self.cleanup.delete(
+            lambda deletion: self._correct(deletion, actor, correction),
+            urgent=False,
+            fence=actor.fence,
+        )
+        if self.honcho is None:
+            return CorrectionOutcome(found)
+        try:
+            held_in = await self.honcho.remove_conclusions(actor.person, correction.applies_to)
+        except HonchoUnavailable:  # `HonchoMemory` has logged the cause
+            return CorrectionOutcome(found, honcho_is_unreachable=True)
+        await self.cleanup.delete(lambda deletion: deletion.invalidate(held_in), urgent=False)
+        return CorrectionOutcome(found or bool(held_in))
+
+    def _correct(self, deletion: Deletion, actor: Actor, correction: Correction) -> bool:
+        tx = deletion.tx
+        person = actor.person
+        count = 0
+        for audience in [person.audience, *representations.groups_knowing(tx, person)]:
+            count += corrections.correct_representations(tx, audience, correction)
+        theirs = community_representations.of_person(tx, person)
+        count += corrections.correct_in_communities(tx, theirs, correction)
+        for place in person.places:
+            is_own = place.owner == person.account
+            revise = correction.replace_in if is_own else correction.remove_from
+            count += Notes(self.home).revise(place, revise)
+        if count:
+            deletion.invalidate(person.places)
+        return count > 0
+
+    def _read(self, tx: Tx, actor: Actor, audience: Audience, honcho: Conclusions) -> Portrait:
+        person = actor.person
+        own = person.audience
+        written = [found for found in representations.readable(tx, own) if found.text]
+        notes = Notes(self.home).read(own)
+
+        # A group's picture of somebody is made from all that was said there.
+        readable = {*audience.readable_places, *actor.audience.own_places}
+        pictures = [
+            found
+            for group in representations.groups_knowing(tx, person)
+            for found in representations.newest_here(tx, group, [group.account])
+            if found.text
+        ]
+        in_groups = [found for found in pictures if found.place in readable]
+        return Portrait(
+            profile=profiles.of_account(tx, actor.account),
+            who_they_are=[found.text for found in written if found.account],
+            how_the_bot_adapts=[found.text for found in written if not found.account],
+            notes=[*notes["user"], *notes["memory"]],
+            in_communities=community_representations.of_person(tx, person),
+            in_groups=in_groups,
+            other_groups=len(pictures) - len(in_groups),
+            honcho=honcho,
+            titles=chats.titles(tx, list(readable)),
+            accounts=person.accounts,
+            time_zone=people.zone_of(tx, actor.account),
+            personality=choices.get(tx, own.place, choices.PERSONALITY),
+            message_count=messages.count_readable(tx, own),
+        )

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from agent_core.archive import filters
 from agent_core.archive.transaction import Tx
-from agent_core.audience import Audience, Place
+from agent_core.audience import Place
 from common.ids import AccountId
 
 
@@ -35,15 +34,24 @@ def places_of(tx: Tx, peer: str) -> list[Place]:
     return [Place(name) for name in names]
 
 
-def identify(tx: Tx, audience: Audience, peer: str) -> PeerIdentity | None:
-    """Return who a peer is, if they have written in one of the audience's own places."""
-    own = filters.own_places(audience, "p.place")
+def has_joined(tx: Tx, place: Place, peer: str) -> bool:
+    """Say whether a peer has joined one of a place's sessions."""
+    return tx.exists("SELECT 1 FROM honcho_people WHERE peer = ? AND place = ?", peer, place)
+
+
+def identify(tx: Tx, place: Place, peer: str) -> PeerIdentity | None:
+    """Return who a peer is, if they have written in a place or in a community's open chats."""
+    if place.is_community:
+        written_there = "m.place IN (SELECT place FROM chats WHERE open_to = ?)"
+    else:
+        written_there = "m.place = ?"
     row = tx.one(
         "SELECT m.name, m.account FROM honcho_people p JOIN messages m"
-        " ON m.account = p.account AND m.place = p.place AND m.role = 'user'"
-        f" WHERE p.peer = ? AND {own.sql} ORDER BY m.id DESC LIMIT 1",
+        " ON m.account = p.account AND m.role = 'user'"
+        f" WHERE p.peer = ? AND p.place = ? AND {written_there} ORDER BY m.id DESC LIMIT 1",
         peer,
-        *own.parameters,
+        place,
+        place,
     )
     return PeerIdentity(*row) if row else None
 

@@ -1,5 +1,6 @@
 """The `honcho_places` table: each place's removal from Honcho, and when its mirror is next due."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from agent_core.archive.transaction import Tx
@@ -12,11 +13,12 @@ class MirroredPlace(NamedTuple):
     removing_since: float | None = None  # while it is set, nothing is read from the place
     refilled_at: float = 0  # when a deleted session was last sent again
     recheck_at: float | None = None  # when an unanswered request can no longer arrive
+    retractions: int = 0  # how often conclusions were deleted by their words
 
 
 def get(tx: Tx, place: Place) -> MirroredPlace:
     """Return the state of a place's mirror. A place without a row has nothing under way."""
-    sql = "SELECT removing_since, refilled_at, recheck_at FROM honcho_places WHERE place = ?"
+    sql = f"SELECT {', '.join(MirroredPlace._fields)} FROM honcho_places WHERE place = ?"
     row = tx.one(sql, place)
     return MirroredPlace(*row) if row else MirroredPlace()
 
@@ -84,6 +86,12 @@ def set_recheck(tx: Tx, place: Place, at: float) -> None:
 def clear_recheck(tx: Tx, place: Place) -> None:
     """Record that the place's recheck is done."""
     _update(tx, place, "recheck_at = NULL")
+
+
+def count_retraction(tx: Tx, places: Iterable[Place]) -> None:
+    """Outdate all that workers have read from these places and kept for later turns."""
+    for place in places:
+        _update(tx, place, "retractions = retractions + 1")
 
 
 def _update(tx: Tx, place: Place, assignments: str, *values: float) -> None:

@@ -11,6 +11,6 @@ Importing this package or `ledger` does not load Honcho's SDK.
 """
 
 from agent_core.honcho.api.errors import HonchoUnavailable
-from agent_core.honcho.recollection import Recollection
+from agent_core.honcho.recollection import Answer, HeldConclusion, Recollection
 
-__all__ = ["HonchoUnavailable", "Recollection"]
+__all__ = ["Answer", "HeldConclusion", "HonchoUnavailable", "Recollection"]

@@ -4,7 +4,6 @@ Rapport's model can ask it a question, and it also runs in the background for la
 """
 
 import time
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from agent_core.archive import honcho_dialectics, honcho_questions, usage
@@ -12,7 +11,9 @@ from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
 from agent_core.honcho.api import mapping
 from agent_core.honcho.api.errors import HonchoUnavailable
-from agent_core.honcho.reading import HonchoReader
+from agent_core.honcho.ledger.viewpoints import Revisions, Viewpoint
+from agent_core.honcho.reading.reader import HonchoReader
+from agent_core.honcho.recollection import Answer
 from agent_core.settings import DialecticSettings, Level
 from common.i18n import tr
 from common.ids import SessionId
@@ -36,37 +37,44 @@ class Insight(NamedTuple):
     """What a background run concluded about a speaker."""
 
     text: str
-    epochs: dict[Place, int]  # of the places that it was drawn from
+    revisions: Revisions  # of the viewpoints that it was drawn from
 
-    def is_valid_at(self, readable_epochs: Mapping[Place, int]) -> bool:
-        """Say whether each place that it was drawn from is still readable, and has lost nothing."""
-        return all(readable_epochs.get(place) == epoch for place, epoch in self.epochs.items())
+    @property
+    def places(self) -> list[Place]:
+        return [viewpoint.place for viewpoint in self.revisions]
+
+    def is_valid_at(self, readable: Revisions) -> bool:
+        """Say whether all that it was drawn from is still readable, and has lost nothing."""
+        return self.revisions.items() <= readable.items()
 
 
-async def ask(reader: HonchoReader, settings: DialecticSettings, question: str) -> str:
-    """Put a question to each place that may be read now. The answer is empty if there is none.
+async def ask(reader: HonchoReader, settings: DialecticSettings, question: str) -> Answer:
+    """Put a question to each viewpoint that may be read now. The answer is empty if there is none.
 
     Raises:
         HonchoUnavailable: Honcho failed, or today's questions are used up.
     """
-    epochs_before = await reader.readable_epochs()
-    if not epochs_before:
-        return ""
-    allowed = await reader.archive.write(_spend_questions, len(epochs_before), settings.daily_cap)
+    before = await reader.readable()
+    if not before:
+        return Answer("")
+    allowed = await reader.archive.write(_spend_questions, len(before), settings.daily_cap)
     if not allowed:
         raise HonchoUnavailable(
             tr("Today's questions to Honcho are used up. honcho.dialectic.daily_cap sets how many.")
         )
 
     level = _level_for_pass(settings, 0)
-    answers = {place: await reader.chat(place, question, level) for place in epochs_before}
-    epochs_after = await reader.readable_epochs()
-    still_valid = [
-        answer
-        for place, answer in answers.items()
-        if answer and epochs_after.get(place) == epochs_before[place]
-    ]
-    return await reader.name_peers("\n\n".join(still_valid))
+    answers = {viewpoint: await reader.chat(viewpoint, question, level) for viewpoint in before}
+    after = await reader.readable()
+    still_valid = {
+        viewpoint: answer
+        for viewpoint, answer in answers.items()
+        if answer and after.get(viewpoint) == before[viewpoint]
+    }
+    return Answer(
+        text=await reader.name_peers("\n\n".join(still_valid.values())),
+        places=tuple(dict.fromkeys(viewpoint.place for viewpoint in still_valid)),
+    )
 
 
 async def reason_if_due(
@@ -78,18 +86,18 @@ async def reason_if_due(
         text: What the speaker last wrote.
         turn: The number of this turn in the session.
     """
-    epochs = await reader.readable_epochs()
+    revisions = await reader.readable()
     speaker = mapping.person_peer(reader.audience.account)
     last_turn = await reader.archive.read(honcho_dialectics.last_turn, session, speaker)
     ran_recently = last_turn is not None and 0 <= turn - last_turn < settings.every_turns
-    if not epochs or ran_recently:
+    if not revisions or ran_recently:
         return None
     claimed = await reader.archive.write(
         _claim_run,
         session=session,
         speaker=speaker,
         turn=turn,
-        questions=len(epochs) * settings.depth,
+        questions=len(revisions) * settings.depth,
         daily_cap=settings.daily_cap,
     )
     if not claimed:
@@ -99,21 +107,21 @@ async def reason_if_due(
         opening = COLD_PROMPT
     else:
         opening = f"{WARM_PROMPT}\n{text[:_MAX_QUOTED_CHARACTERS]}"
-    assessments = [await _assess(reader, settings, place, opening) for place in epochs]
+    assessments = [await _assess(reader, settings, viewpoint, opening) for viewpoint in revisions]
     conclusion = await reader.name_peers(mapping.one_line(" ".join(assessments)))
     if not conclusion:
         return None
-    return Insight(f"From earlier reasoning: {conclusion}", epochs)
+    return Insight(f"From earlier reasoning: {conclusion}", revisions)
 
 
 async def _assess(
-    reader: HonchoReader, settings: DialecticSettings, place: Place, opening: str
+    reader: HonchoReader, settings: DialecticSettings, viewpoint: Viewpoint, opening: str
 ) -> str:
     """Assess the speaker, then audit and reconcile the assessment, as far as the depth allows."""
 
     async def run_pass(index: int, question: str) -> str:
         level = _level_for_pass(settings, index)
-        answer = await reader.chat(place, f"{_BE_BRIEF} {question}", level)
+        answer = await reader.chat(viewpoint, f"{_BE_BRIEF} {question}", level)
         return answer[:_MAX_QUOTED_CHARACTERS]
 
     assessment = await run_pass(0, opening)

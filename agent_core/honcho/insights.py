@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from agent_core.archive.errors import ArchiveUnavailable
-from agent_core.audience import Audience
+from agent_core.audience import Audience, Person, Place
 from agent_core.honcho.api.errors import HonchoUnavailable
 from agent_core.honcho.dialectic import Insight
 from agent_core.honcho.health import HonchoHealth
+from agent_core.types import TextMatcher
 from common.ids import SessionId
 
 Reasoning = Callable[[], Awaitable[Insight | None]]
@@ -40,6 +41,15 @@ class BackgroundInsights:
         """Start a run, unless this speaker has one under way or too many are running."""
         if key not in self._running and len(self._running) < _MAX_RUNNING:
             self._running[key] = asyncio.create_task(self._run(key, reason))
+
+    def find_sources(self, person: Person, matches: TextMatcher) -> set[Place]:
+        """Return the places that a person's matching insights were drawn from."""
+        return {
+            place
+            for key, insight in self._insights.items()
+            if key.audience.account in person.accounts and matches(insight.text)
+            for place in insight.places
+        }
 
     async def close(self) -> None:
         """Cancel the runs under way, and wait for them to end."""

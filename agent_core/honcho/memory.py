@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agent_core.archive import honcho_workspace
 from agent_core.archive.database import Database
 from agent_core.archive.fences import Fence
-from agent_core.audience import Audience, Place
+from agent_core.audience import Audience, Person, Place
 from agent_core.honcho import dialectic
 from agent_core.honcho.api import mapping
 from agent_core.honcho.api.client import HonchoClient
@@ -20,10 +20,12 @@ from agent_core.honcho.ledger import places
 from agent_core.honcho.mirror.audit import audit_workspace, check_workspace
 from agent_core.honcho.mirror.context import MirrorContext
 from agent_core.honcho.mirror.place import mirror_place
-from agent_core.honcho.reading import HonchoReader, Observe
+from agent_core.honcho.reading.personal import PersonalConclusions
+from agent_core.honcho.reading.reader import HonchoReader, Observe
 from agent_core.honcho.recall import Recall, RecallOutcome
-from agent_core.honcho.recollection import Recollection
+from agent_core.honcho.recollection import Answer, HeldConclusion, Recollection
 from agent_core.settings import HonchoSettings
+from agent_core.types import TextMatcher
 from common.i18n import tr
 from common.ids import SessionId
 
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 # How long a person is kept waiting for a search or a status, and for all their conclusions.
 _QUICK_READ_SECONDS = 3.0
 _FULL_READ_SECONDS = 15.0
+_REMOVAL_SECONDS = 60.0
 
 
 class _Address(NamedTuple):
@@ -153,7 +156,11 @@ class HonchoMemory:
             self._insights.start(InsightKey(session_id, audience), reason)
 
     async def ask(self, audience: Audience, question: str) -> str:
-        """Return Honcho's answer to a question about the speaker, empty if it knows nothing.
+        """Return the text alone of what `consult` returns."""
+        return (await self.consult(audience, question)).text
+
+    async def consult(self, audience: Audience, question: str) -> Answer:
+        """Return Honcho's answer to a question about the speaker, and the places that gave it.
 
         Raises:
             HonchoUnavailable: Honcho failed, or today's questions are used up.
@@ -173,13 +180,9 @@ class HonchoMemory:
 
     async def all_conclusions(self, audience: Audience) -> list[str]:
         """Return all that Honcho has concluded about the speaker, to be shown to them alone."""
-        async with self._best_effort(_FULL_READ_SECONDS):
-            reader = self._make_reader(audience)
-            conclusions: list[str] = []
-            for place in await reader.readable_epochs():
-                conclusions += await reader.all_conclusions(place)
-            named = await reader.name_peers("\n".join(conclusions))
-            return named.splitlines()
+        with contextlib.suppress(HonchoUnavailable):
+            held = await self.conclusions_about(Person(audience.account, audience.linked))
+            return [found.text for found in held if found.place in audience.own_places]
         return [tr("(Honcho could not be reached, so its conclusions are missing here.)")]
 
     async def is_pending(self, audience: Audience) -> bool:
@@ -188,10 +191,40 @@ class HonchoMemory:
             return True
         async with self._best_effort(_QUICK_READ_SECONDS):
             reader = self._make_reader(audience)
-            for place in await reader.readable_epochs():
-                if await reader.is_deriving(place):
+            for viewpoint in await reader.readable():
+                if await reader.is_deriving(viewpoint.place):
                     return True
         return False
+
+    # A person's own data
+
+    async def conclusions_about(self, person: Person) -> list[HeldConclusion]:
+        """Return what Honcho has concluded about a person in every place, newest first.
+
+        The caller decides which places' conclusions may be shown. A place is left out while
+        something is being removed from it.
+
+        Raises:
+            HonchoUnavailable: Honcho cannot be asked.
+        """
+        async with self._time_limit(_FULL_READ_SECONDS):
+            return await PersonalConclusions(self._archive, self._get_client(), person).list_all()
+
+    async def remove_conclusions(self, person: Person, matches: TextMatcher) -> list[Place]:
+        """Delete the matching conclusions about a person, and return the places that held one.
+
+        Every worker also drops what it had kept about them for later turns. No epoch advances,
+        so a turn may call this.
+
+        Raises:
+            HonchoUnavailable: Some may be left. It is safe to call this again.
+        """
+        reasoned_in = self._insights.find_sources(person, matches)
+        async with self._time_limit(_REMOVAL_SECONDS):
+            client = self._get_client()
+            await self._ensure_audited(client)
+            concluded_in = await PersonalConclusions(self._archive, client, person).remove(matches)
+        return sorted({*concluded_in, *reasoned_in})
 
     async def close(self) -> None:
         """Cancel the background reasoning, and close the connections."""
@@ -229,8 +262,8 @@ class HonchoMemory:
         return workspace.stamp
 
     @contextlib.asynccontextmanager
-    async def _best_effort(self, seconds: float) -> AsyncIterator[None]:
-        """Leave the block if Honcho fails or takes too long, and record that as the problem."""
+    async def _time_limit(self, seconds: float) -> AsyncIterator[None]:
+        """Raise `HonchoUnavailable` if the block takes too long, and record any as the problem."""
         try:
             async with asyncio.timeout(seconds):
                 yield
@@ -238,6 +271,16 @@ class HonchoMemory:
             message = tr(
                 "Honcho took over {seconds}s to answer. Check its log.", seconds=f"{seconds:g}"
             )
-            self._health.record_failure(HonchoUnavailable(message))
+            too_slow = HonchoUnavailable(message)
+            self._health.record_failure(too_slow)
+            raise too_slow from None
         except HonchoUnavailable as error:
             self._health.record_failure(error)
+            raise
+
+    @contextlib.asynccontextmanager
+    async def _best_effort(self, seconds: float) -> AsyncIterator[None]:
+        """Leave the block if Honcho fails or takes too long, and record that as the problem."""
+        with contextlib.suppress(HonchoUnavailable):
+            async with self._time_limit(seconds):
+                yield

@@ -1,26 +1,35 @@
 """Replaces the peer ids in Honcho's text with the labels that the prompt gives people."""
 
+from collections.abc import Sequence
+
 from agent_core import tags
 from agent_core.archive import honcho_people
 from agent_core.archive.transaction import Tx
-from agent_core.audience import Audience
+from agent_core.audience import Place
 from agent_core.honcho.api import mapping
 
 
-def replace_peer_ids(tx: Tx, audience: Audience, text: str) -> str:
-    """Return a text with a label in place of each peer id.
+class PeerNames:
+    """Names those who have written in some places. The first place that knows a peer names it."""
 
-    Only those who have written in one of the audience's own places are named.
-    """
-    peers = set(mapping.PEER_ID.findall(text))
-    labels = {peer: _label_for(tx, audience, peer.lower()) for peer in peers}
-    return mapping.PEER_ID.sub(lambda match: labels[match[0]], text)
+    def __init__(self, tx: Tx, places: Sequence[Place]) -> None:
+        self._tx = tx
+        self._places = places
+        self._labels: dict[str, str] = {}
 
+    def replace_ids(self, text: str) -> str:
+        """Return a text with a label in place of each peer id."""
+        return mapping.PEER_ID.sub(lambda match: self._get_label(match[0].lower()), text)
 
-def _label_for(tx: Tx, audience: Audience, peer: str) -> str:
-    if peer.startswith(mapping.ASSISTANT_PREFIX):
-        return "the assistant"
-    person = honcho_people.identify(tx, audience, peer)
-    if person is None:
+    def _get_label(self, peer: str) -> str:
+        if peer not in self._labels:
+            self._labels[peer] = self._make_label(peer)
+        return self._labels[peer]
+
+    def _make_label(self, peer: str) -> str:
+        if peer.startswith(mapping.ASSISTANT_PREFIX):
+            return "the assistant"
+        for place in self._places:
+            if person := honcho_people.identify(self._tx, place, peer):
+                return mapping.one_line(tags.speaker_label(person.name, person.account))
         return "somebody"
-    return mapping.one_line(tags.speaker_label(person.name, person.account))

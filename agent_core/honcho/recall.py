@@ -11,9 +11,9 @@ from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
 from agent_core.honcho.api.errors import HonchoUnavailable
 from agent_core.honcho.dialectic import Insight
-from agent_core.honcho.ledger import places
-from agent_core.honcho.peer_names import replace_peer_ids
-from agent_core.honcho.reading import HonchoReader
+from agent_core.honcho.ledger import places, viewpoints
+from agent_core.honcho.ledger.viewpoints import Revisions, Viewpoint
+from agent_core.honcho.reading.reader import HonchoReader
 from agent_core.honcho.recollection import Recollection
 from agent_core.settings import HonchoSettings
 from common.i18n import tr
@@ -39,9 +39,9 @@ class RecallOutcome(NamedTuple):
 class _Answers(NamedTuple):
     """The results of the reads that succeeded."""
 
-    epochs: dict[Place, int]  # as they were before the reads
-    about_speaker: dict[Place, list[str]]
-    about_assistant: dict[Place, list[str]]
+    epochs: Revisions  # as they were before the reads
+    about_speaker: dict[Viewpoint, list[str]]
+    about_assistant: dict[Viewpoint, list[str]]
     is_deriving: bool
     failure: HonchoUnavailable | None
 
@@ -71,7 +71,7 @@ class Recall:
         """Make all the reads side by side, so that a slow or failed one costs no other."""
         reader = self._reader
         stop_at = time.monotonic() + self._settings.recall_deadline * _SHARE_OF_DEADLINE_FOR_READS
-        epochs = await reader.readable_epochs()
+        epochs = await reader.readable()
         limit = self._count_facts_per_place(len(epochs))
         about_speaker = {
             place: asyncio.create_task(reader.facts_about_speaker(place, self._text, limit))
@@ -81,7 +81,7 @@ class Recall:
             place: asyncio.create_task(reader.facts_about_assistant(place, _FACTS_ABOUT_ASSISTANT))
             for place in epochs
         }
-        deriving = {place: asyncio.create_task(reader.is_deriving(place)) for place in epochs}
+        deriving = {place: asyncio.create_task(reader.is_deriving(place.place)) for place in epochs}
 
         tasks: list[asyncio.Task[object]] = [
             *about_speaker.values(),
@@ -121,22 +121,25 @@ class Recall:
         """Choose the facts that fit, from the places that have lost nothing since the reads."""
         audience = self._reader.audience
         budget = self._settings.context_tokens
-        epochs = places.readable_epochs(tx, audience, self._reader.client.target)
+        epochs = viewpoints.readable(tx, audience, self._reader.client.target)
         unchanged = [place for place, epoch in answers.epochs.items() if epochs.get(place) == epoch]
 
-        lines = []
+        lines: dict[str, list[Place]] = {}
         if self._insight and self._insight.is_valid_at(epochs):
-            lines.append(tokens.clip(self._insight.text, budget // 2))
+            lines[tokens.clip(self._insight.text, budget // 2)] = self._insight.places
         for facts_by_place in (answers.about_speaker, answers.about_assistant):
-            facts: list[str] = []
-            for place in unchanged:
-                facts += facts_by_place.get(place, [])
-            named = replace_peer_ids(tx, audience, "\n".join(facts)).splitlines()
-            for fact in _sort_by_relevance(named, self._text):
-                lines.append(tokens.clip(fact, _MAX_FACT_TOKENS))
+            named: dict[str, Place] = {}
+            for viewpoint in unchanged:
+                text = "\n".join(facts_by_place.get(viewpoint, []))
+                for fact in self._reader.replace_peer_ids(tx, text).splitlines():
+                    named.setdefault(fact, viewpoint.place)
+            for fact in _sort_by_relevance(list(named), self._text):
+                lines.setdefault(tokens.clip(fact, _MAX_FACT_TOKENS), [named[fact]])
 
+        facts = _keep_within_budget(list(lines), budget)
         pending = answers.is_deriving or places.has_pending_removal(tx, audience)
-        return Recollection(_keep_within_budget(lines, budget), pending)
+        sources = dict.fromkeys(place for fact in facts for place in lines[fact])
+        return Recollection(facts, pending, tuple(sources))
 
     def _make_deadline_error(self) -> HonchoUnavailable:
         return HonchoUnavailable(
@@ -160,7 +163,7 @@ async def _wait_then_cancel(tasks: Sequence[asyncio.Task[object]], *, seconds: f
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _successful_results(tasks: Mapping[Place, asyncio.Task[T]]) -> dict[Place, T]:
+def _successful_results(tasks: Mapping[Viewpoint, asyncio.Task[T]]) -> dict[Viewpoint, T]:
     return {
         place: task.result()
         for place, task in tasks.items()

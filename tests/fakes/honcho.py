@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import random
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -62,6 +63,11 @@ def matches(item, filters):
         value = item.get(key)
         if key == "metadata":
             found = matches(value, wanted)
+        elif key in ("AND", "OR", "NOT"):
+            each = [matches(item, part) for part in wanted]
+            found = {"AND": all(each), "OR": any(each), "NOT": not any(each)}[key]
+        elif key == "created_at":
+            found = datetime.fromisoformat(value) <= datetime.fromisoformat(wanted["lte"])
         elif isinstance(wanted, dict) and "gte" in wanted:
             found = value is not None and value >= wanted["gte"]
         elif isinstance(wanted, dict) and "contains" in wanted:
@@ -239,10 +245,16 @@ class Workspace:
             require(item.get("session_id") in (None, *self.sessions), "Session not found", 404)
         self.fake.need_provider()
         keys = ("observer_id", "observed_id", "content", "session_id")
-        return 201, [self._conclude(*map(item.get, keys)) for item in conclusions]
+        made = [self._conclude(*map(item.get, keys)) for item in conclusions]
+        for item in made:  # one transaction has one time
+            item["created_at"] = made[0]["created_at"]
+        return 201, made
 
     def list_conclusions(self, **given):
-        return paged(self.conclusions[::-1], **given)
+        """Ordered by time alone, so those of one time come in another order for each page."""
+        shuffled = self.conclusions[:]
+        random.Random(given.get("page", "1")).shuffle(shuffled)
+        return paged(sorted(shuffled, key=lambda item: item["created_at"], reverse=True), **given)
 
     def delete_conclusion(self, conclusion):
         kept = [item for item in self.conclusions if item["id"] != conclusion]

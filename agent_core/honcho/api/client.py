@@ -1,9 +1,10 @@
 """The SDK's client for one workspace, with its failures explained for the operator."""
 
+import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from http import HTTPStatus
 from typing import NamedTuple, cast
 
@@ -17,6 +18,10 @@ HOSTED_URL = "https://api.honcho.dev"
 MAX_PAGE_SIZE = 100  # Honcho's limit
 _TIMEOUT_SECONDS = 30.0
 _MAX_RETRY_AFTER_SECONDS = 300.0
+_DELETIONS_AT_ONCE = 10
+_MAX_DELETION_ROUNDS = 10
+
+Filters = Mapping[str, object]  # in Honcho's filter language
 
 # At INFO httpx logs each URL, and the URL of a context read holds the person's words.
 logging.getLogger("httpx").setLevel(logging.WARNING)
@@ -92,17 +97,54 @@ class HonchoClient:
         last_position = position_of(newest[0]) if newest else None
         return MessageCount(page.total or 0, last_position)
 
-    async def list_conclusions(self, filters: Mapping[str, object]) -> list[honcho.Conclusion]:
-        """Return the conclusions that Honcho says match. It may ignore a filter, so check them."""
-        with self.translate_errors():
-            pages = await self.sdk.aio.conclusions.list(size=MAX_PAGE_SIZE, filters=dict(filters))
-            return [cast(honcho.Conclusion, conclusion) async for conclusion in pages]
+    async def list_conclusions(self, filters: Filters) -> list[honcho.Conclusion]:
+        """Return the conclusions that Honcho says match. It may ignore a filter, so check them.
 
-    async def delete_conclusion(self, conclusion: honcho.Conclusion) -> None:
-        """Delete a conclusion, unless it is gone already."""
-        view = self.peer(conclusion.observer_id).conclusions_of(conclusion.observed_id)
-        with self.translate_errors(missing_ok=True):
-            await view.aio.delete(conclusion.id)
+        Honcho orders them by time alone, and a whole batch has the same time, so its numbered
+        pages overlap and skip. Each request therefore asks for the first page of what is left.
+        """
+        found: dict[str, honcho.Conclusion] = {}
+        remaining = filters
+        while True:
+            with self.translate_errors():
+                page = await self.sdk.aio.conclusions.list(
+                    size=MAX_PAGE_SIZE, filters=dict(remaining)
+                )
+                listed = cast(list[honcho.Conclusion], page.items)
+            is_repeated = all(conclusion.id in found for conclusion in listed)
+            found |= {conclusion.id: conclusion for conclusion in listed}
+            if len(listed) >= (page.total or 0):
+                return list(found.values())
+            if is_repeated:  # it ignores the filter, so the rest cannot be reached
+                raise HonchoUnavailable(self._explain_unexpected_answer())
+            remaining = _leave_out(filters, list(found.values()))
+
+    async def delete_until_none(
+        self, find: Callable[[], Awaitable[list[honcho.Conclusion]]]
+    ) -> list[honcho.Conclusion]:
+        """Delete what `find` returns until it returns nothing, and return all that was deleted."""
+        deleted: list[honcho.Conclusion] = []
+        for _ in range(_MAX_DELETION_ROUNDS):
+            doomed = await find()
+            if not doomed:
+                return deleted
+            await self.delete_conclusions(doomed)
+            deleted += doomed
+        raise HonchoUnavailable(
+            tr(
+                "Honcho at {url} still lists conclusions that it was asked to delete. Check its"
+                " log.",
+                url=self.display_url,
+            )
+        )
+
+    async def delete_conclusions(self, conclusions: Sequence[honcho.Conclusion]) -> None:
+        """Delete conclusions, unless they are gone already. Honcho takes one a request."""
+        for start in range(0, len(conclusions), _DELETIONS_AT_ONCE):
+            requests = map(self._delete_conclusion, conclusions[start : start + _DELETIONS_AT_ONCE])
+            for outcome in await asyncio.gather(*requests, return_exceptions=True):
+                if outcome is not None:
+                    raise outcome
 
     async def close(self) -> None:
         """Close the connections."""
@@ -110,6 +152,11 @@ class HonchoClient:
         # so check them before allowing a later minor version in pyproject.toml.
         self.sdk._http.close()
         await self.sdk._async_http_client.close()
+
+    async def _delete_conclusion(self, conclusion: honcho.Conclusion) -> None:
+        view = self.peer(conclusion.observer_id).conclusions_of(conclusion.observed_id)
+        with self.translate_errors(missing_ok=True):
+            await view.aio.delete(conclusion.id)
 
     def _error_for(self, status: int) -> HonchoUnavailable:
         return HonchoUnavailable(self._explain(status), status)
@@ -160,6 +207,19 @@ def position_of(message: honcho.Message) -> int | None:
     """Return the position that Rapport stored with a message, or None if it has none."""
     position = message.metadata.get("position")
     return position if isinstance(position, int) else None
+
+
+def _leave_out(filters: Filters, newest: list[honcho.Conclusion]) -> Filters:
+    """Narrow filters to the conclusions that are listed after these."""
+    oldest_at = min(conclusion.created_at for conclusion in newest)
+    tied = [conclusion.id for conclusion in newest if conclusion.created_at == oldest_at]
+    return {
+        "AND": [
+            dict(filters),
+            {"created_at": {"lte": oldest_at.isoformat()}},
+            {"NOT": [{"id": {"in": tied}}]},
+        ]
+    }
 
 
 def _strip_credentials(url: str) -> str:

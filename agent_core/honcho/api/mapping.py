@@ -53,6 +53,11 @@ def workspace_name(configured: str, profile: str) -> str:
     return f"{configured}-{readable}-{unique}"
 
 
+def is_own_conclusion(text: str) -> bool:
+    """Say whether a conclusion is a note or a summary of Rapport's, and not Honcho's work."""
+    return OWN_CONCLUSION_PREFIX in text
+
+
 def first_position(message_id: int) -> int:
     """Return the position of a message's first part. Its other parts count up from there."""
     return message_id * _MAX_PARTS_PER_MESSAGE

@@ -1,8 +1,8 @@
-"""Which places have work for the mirror, and which may be read from Honcho."""
+"""Which places have work for the mirror."""
 
 import time
 
-from agent_core.archive import epochs, honcho_places, honcho_sessions, honcho_workspace
+from agent_core.archive import honcho_places, honcho_sessions
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
 from agent_core.honcho.ledger import removals
@@ -28,21 +28,6 @@ def due_places(tx: Tx, now: float, limit: int) -> list[Place]:
 def schedule_recheck(tx: Tx, place: Place) -> None:
     """Have a place compared with Honcho again, once no request under way can still arrive."""
     honcho_places.set_recheck(tx, place, time.time() + _RECHECK_AFTER_SECONDS)
-
-
-def readable_epochs(tx: Tx, audience: Audience, target: str) -> dict[Place, int]:
-    """Return the epoch of each of the audience's own places that Honcho may be asked about now.
-
-    Args:
-        target: The workspace to be read. Nothing may be read from one that was not audited.
-    """
-    if honcho_workspace.get(tx).target != target:
-        return {}
-    return {
-        place: epochs.current(tx, place)
-        for place in audience.own_places
-        if honcho_sessions.any_existing_in(tx, place) and not removals.is_pending(tx, place)
-    }
 
 
 def has_pending_removal(tx: Tx, audience: Audience) -> bool:

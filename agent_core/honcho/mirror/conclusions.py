@@ -92,7 +92,7 @@ async def _prune_and_find_missing(
         if missing[conclusion]:
             missing[conclusion] -= 1
         elif stored.session_id == session_name and stored.content.startswith(prefix):
-            await client.delete_conclusion(stored)
+            await client.delete_conclusions([stored])
     return list(missing.elements())
 
 

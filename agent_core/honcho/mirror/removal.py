@@ -149,10 +149,15 @@ async def _delete_inferences(context: MirrorContext) -> None:
 async def _delete_conclusions(client: HonchoClient, **matching: list[str]) -> None:
     """Delete the conclusions in which each named field has one of the given values."""
     filters = {field: {"in": values} for field, values in matching.items()}
-    for conclusion in await client.list_conclusions(filters):
+
+    def is_match(conclusion: honcho.Conclusion) -> bool:
+        return all(getattr(conclusion, field) in values for field, values in matching.items())
+
+    async def find() -> list[honcho.Conclusion]:
         # A server that ignored a filter must not cost anybody else their memory.
-        if all(getattr(conclusion, field) in values for field, values in matching.items()):
-            await client.delete_conclusion(conclusion)
+        return list(filter(is_match, await client.list_conclusions(filters)))
+
+    await client.delete_until_none(find)
 
 
 def _plan_removal(tx: Tx, place: Place, listed_names: set[str]) -> _RemovalPlan:

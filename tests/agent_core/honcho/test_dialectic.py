@@ -84,6 +84,7 @@ async def test_the_daily_cap_is_shared_and_ends_with_the_day(world, said):
 
 
 async def test_an_answer_is_for_its_own_speaker_and_session(world):
+    await world.say(TOBIN_IN_GROUP, "hello")
     session = (await world.say(MIRA_IN_GROUP, "hello")).session
     await world.settle()
     await consider(world, session, 1, MIRA_IN_GROUP)

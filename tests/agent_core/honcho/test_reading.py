@@ -8,7 +8,7 @@ from agent_core import tags, tokens
 from agent_core.audience import Audience, Place
 from agent_core.honcho import Recollection
 from agent_core.honcho.api import mapping
-from agent_core.honcho.reading import parse_facts
+from agent_core.honcho.reading.reader import parse_facts
 from tests.agent_core.honcho.world import MIRA, MIRA_IN_GROUP, TOBIN, TOBIN_IN_GROUP
 from tests.fakes.loopback import until
 
@@ -62,8 +62,8 @@ async def test_an_audience_with_shared_places_reads_only_its_own_from_honcho(wor
 
     recalled = await world.honcho.recall(audience, "s", "locker word")
     answer = await world.honcho.ask(audience, "What is the locker word?")
-    conclusions = await world.honcho.all_conclusions(audience)
-    for seen in (str(recalled.facts), answer, str(conclusions)):
+    assert recalled.places == (speaker.place,)
+    for seen in (str(recalled.facts), answer):
         assert "green" in seen
         assert "quince" not in seen
     assert await world.honcho.search(audience, "locker") == [own.id]

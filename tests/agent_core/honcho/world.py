@@ -204,6 +204,16 @@ class World:
     async def conclusions(self, **filters):
         return await self.listed("/conclusions", {"filters": filters or None})
 
+    async def conclude(self, audience, *texts, observer=None):
+        """Have a place's assistant hold conclusions that no message contains."""
+        pair = {
+            "observer_id": observer or mapping.assistant_peer(audience.place),
+            "observed_id": mapping.person_peer(audience.account),
+        }
+        for start in range(0, len(texts), 100):
+            batch = [pair | {"content": text} for text in texts[start : start + 100]]
+            await self.api("POST", "/conclusions", {"conclusions": batch})
+
     async def written(self, **filters):
         """Return the conclusions that the mirror wrote, without their prefix and date."""
         found = [item["content"] for item in await self.conclusions(**filters)]

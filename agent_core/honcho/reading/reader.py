@@ -15,12 +15,14 @@ import honcho
 
 from agent_core.archive import honcho_sessions, messages
 from agent_core.archive.database import Database
+from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
 from agent_core.honcho.api import mapping
 from agent_core.honcho.api.client import HonchoClient, position_of
 from agent_core.honcho.api.errors import HonchoUnavailable
-from agent_core.honcho.ledger import places
-from agent_core.honcho.peer_names import replace_peer_ids
+from agent_core.honcho.ledger import viewpoints
+from agent_core.honcho.ledger.viewpoints import Revisions, Viewpoint
+from agent_core.honcho.peer_names import PeerNames
 from agent_core.settings import Level
 
 # Is told the kind of each read, the seconds that it took and the characters that it returned.
@@ -49,20 +51,20 @@ class HonchoReader:
     observe: Observe
     audience: Audience
 
-    async def readable_epochs(self) -> dict[Place, int]:
-        """Return the places that may be read now, each with its epoch.
+    async def readable(self) -> Revisions:
+        """Return the viewpoints that may be read now, each with its revision.
 
-        What was read from a place may be used only if its epoch is the same before and after.
+        What was read may be used only if the revision is the same before and after.
         """
-        return await self.archive.read(places.readable_epochs, self.audience, self.client.target)
+        return await self.archive.read(viewpoints.readable, self.audience, self.client.target)
 
-    async def facts_about_speaker(self, place: Place, text: str, limit: int) -> list[str]:
-        """Return what bears on a text, of all that a place has concluded about the speaker."""
-        assistant = self._assistant_in(place)
+    async def facts_about_speaker(self, viewpoint: Viewpoint, text: str, limit: int) -> list[str]:
+        """Return what bears on a text, of all that an assistant has concluded about the speaker."""
+        assistant = self.client.peer(viewpoint.observer)
         try:
             with self._measure("context") as measurement, self.client.translate_errors():
                 context = await assistant.aio.context(
-                    target=self._speaker_in(place),
+                    target=viewpoint.observed,
                     search_query=_make_query(text) or None,
                     search_top_k=(limit + 1) // 2,
                     max_conclusions=limit,
@@ -75,36 +77,21 @@ class HonchoReader:
             raise
         return parse_facts(markdown)
 
-    async def facts_about_assistant(self, place: Place, limit: int) -> list[str]:
+    async def facts_about_assistant(self, viewpoint: Viewpoint, limit: int) -> list[str]:
         """Return what a place's assistant has concluded about itself."""
-        assistant = self._assistant_in(place)
+        assistant = self.client.peer(viewpoint.observer)
         with self._measure("representation") as measurement, self.client.translate_errors():
             markdown = await assistant.aio.representation(max_conclusions=limit)
             measurement.characters = len(markdown)
         return parse_facts(markdown)
 
-    async def all_conclusions(self, place: Place) -> list[str]:
-        """Return every conclusion that Honcho has drawn about the speaker in a place."""
-        observer = self._assistant_in(place).id
-        observed = self._speaker_in(place)
-        listed = await self.client.list_conclusions(
-            {"observer_id": observer, "observed_id": observed}
-        )
-        facts = []
-        for conclusion in listed:
-            # Honcho's filters fail open, so the pair is checked again.
-            matches = conclusion.observer_id == observer and conclusion.observed_id == observed
-            if matches and mapping.OWN_CONCLUSION_PREFIX not in conclusion.content:
-                facts.append(mapping.one_line(conclusion.content))
-        return facts
-
-    async def chat(self, place: Place, question: str, level: Level) -> str:
+    async def chat(self, viewpoint: Viewpoint, question: str, level: Level) -> str:
         """Have Honcho's model answer a question about the speaker. The answer may be empty."""
-        assistant = self._assistant_in(place)
+        assistant = self.client.peer(viewpoint.observer)
         with self._measure("chat") as measurement, self.client.translate_errors():
             reply = await assistant.aio.chat(
                 mapping.sanitise(question)[:_MAX_QUESTION_CHARACTERS],
-                target=self._speaker_in(place),
+                target=viewpoint.observed,
                 reasoning_level=level,
                 timeout=_CHAT_TIMEOUT_SECONDS,
             )
@@ -114,11 +101,11 @@ class HonchoReader:
 
     async def search(self, text: str) -> list[int]:
         """Return the ids of the messages nearest to a text, best first."""
-        readable = await self.readable_epochs()
+        readable = await self.readable()
         query = _make_query(text)
         if not readable or not query:
             return []
-        assistants = [mapping.assistant_peer(place) for place in readable]
+        assistants = [viewpoint.observer for viewpoint in readable]
         filters: dict[str, object] = {"metadata": {"place": {"in": assistants}}}
         with self._measure("search") as measurement, self.client.translate_errors():
             hits = await self.client.sdk.aio.search(query, filters=filters, limit=_MAX_SEARCH_HITS)
@@ -143,14 +130,12 @@ class HonchoReader:
 
     async def name_peers(self, text: str) -> str:
         """Return a text with people's labels in place of their peer ids."""
-        return await self.archive.read(replace_peer_ids, self.audience, text)
+        return await self.archive.read(self.replace_peer_ids, text)
 
-    def _assistant_in(self, place: Place) -> honcho.Peer:
-        assert place in self.audience.own_places
-        return self.client.peer(mapping.assistant_peer(place))
-
-    def _speaker_in(self, place: Place) -> str:
-        return mapping.person_peer(self.audience.account_in(place))
+    def replace_peer_ids(self, tx: Tx, text: str) -> str:
+        """Do as `name_peers` does, in a transaction that is under way."""
+        places = (*self.audience.own_places, *self.audience.communities)
+        return PeerNames(tx, places).replace_ids(text)
 
     @contextlib.contextmanager
     def _measure(self, kind: str) -> Iterator[_Measurement]:
@@ -173,7 +158,7 @@ def parse_facts(markdown: str) -> list[str]:
         if line.startswith((_HEADING, _EVIDENCE_INDENT)):
             continue
         fact = _LEADING_TIMESTAMP.sub(r"[\g<date>] ", mapping.one_line(line))
-        if fact and mapping.OWN_CONCLUSION_PREFIX not in fact:
+        if fact and not mapping.is_own_conclusion(fact):
             facts.append(fact)
     return facts
 

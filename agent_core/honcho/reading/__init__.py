@@ -1,0 +1,1 @@
+"""Reads from Honcho: `reader` for an audience, and `personal` for the owner of the data."""

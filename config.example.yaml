@@ -82,7 +82,7 @@ platforms:
     allow: []
     admins: []
     allow_chats: []
-    # Workspace ids whose members may all talk to the bot.
+    # Workspace ids whose members, guests included, may all talk to the bot.
     allow_workspaces: []
     moderators: false
     chats:

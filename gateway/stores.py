@@ -12,7 +12,7 @@ from gateway.config.secrets import Secrets
 
 if TYPE_CHECKING:
     from agent_core.honcho.memory import HonchoMemory
-    from agent_core.honcho.reading import Observe
+    from agent_core.honcho.reading.reader import Observe
 
 
 @contextlib.asynccontextmanager

@@ -147,7 +147,8 @@ class CorrectionsView:
         if self._honcho is None:
             return count > 0
         speaker = Person(audience.account, audience.linked)
-        readable = [*audience.own_places, *audience.communities]
-        held_in = await self._honcho.remove_conclusions(speaker, correction.applies_to, readable)
+        held_in = await self._honcho.remove_conclusions(speaker, correction.applies_to)
         await self._archive.write(epochs.advance, held_in)
-        return count > 0 or bool(held_in)
+        # Whether another chat had the words is not for this one to learn.
+        readable = {*audience.own_places, *audience.communities}
+        return count > 0 or not readable.isdisjoint(held_in)

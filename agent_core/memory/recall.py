@@ -131,10 +131,9 @@ class RecallView:
         if self._honcho is None:
             return ""
         sources = await self._archive.read(self._honcho_sources)
-        answer = await self._honcho.ask(self._audience, question)
-        if answer:
-            self._given.add(sources.values())
-        return answer
+        answer = await self._honcho.consult(self._audience, question)
+        self._given.add(sources[place] for place in answer.places)
+        return answer.text
 
     def _cite_what_fits(
         self, tx: Tx, found: Sequence[Sequence[ArchivedMessage]]

@@ -78,9 +78,9 @@ def as_surveyed(space: Space, channel: Channel, old: KnownChat | None) -> KnownC
     )
     if old is None:
         return new
-    has_lapsed = old.by_hand == "open" and (
-        new.restriction != old.restriction or _has_narrowed(old, new)
-    )
+    needs_no_opening = not new.restriction
+    must_close = new.restriction in NEVER_OPEN or _has_narrowed(old, new)
+    has_lapsed = old.by_hand == "open" and (needs_no_opening or must_close)
     return new._replace(by_hand="" if has_lapsed else old.by_hand, announced=old.announced)
 
 

@@ -3,12 +3,11 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from agent_core.audience import Person
-from agent_core.honcho import HonchoUnavailable
+from agent_core.honcho import HeldConclusion, HonchoUnavailable
 from gateway.access.actor import Actor
 from gateway.communities.directory import Directory
 
 if TYPE_CHECKING:
-    from agent_core.honcho import HeldConclusion
     from agent_core.honcho.memory import HonchoMemory
 
 
@@ -20,8 +19,8 @@ class Conclusions(NamedTuple):
             people's words too, so these can be removed but not shown.
     """
 
-    shown: list["HeldConclusion"]
-    withheld: list["HeldConclusion"]
+    shown: list[HeldConclusion]
+    withheld: list[HeldConclusion]
     is_unreachable: bool = False
 
 

@@ -140,3 +140,25 @@ async def test_sessions_that_went_idle_meanwhile_are_summarised(upgraded):
     assert summaries[:2] == ["summary of spring", "summary of summer"]
     assert "summary: In short." in summaries
     assert bot.files_with("Queen seen") == []
+
+
+async def test_nothing_is_shared_until_an_admin_acts(upgraded):
+    bot = await start(upgraded)
+    [(said,)] = await bot.rows(
+        "SELECT text FROM messages WHERE place = ? AND role = 'user' AND account NOT IN (?, ?)"
+        " ORDER BY id LIMIT 1",
+        f"group:telegram:{bot.chat.group_id(GARDEN)}",
+        bot.chat.account(PIA),
+        bot.chat.account(BLOCKED),
+    )
+
+    async def is_found(**where):
+        return said in await use_tool(bot, PIA, "session_search", {"query": said}, **where)
+
+    assert not await is_found()
+    assert not await is_found(group=3)
+    assert await bot.rows("SELECT * FROM chats") == []
+    for group in (GARDEN, 3):
+        await bot.ask(ADMIN, "/community on garden", group=group)
+    assert await is_found()
+    assert await is_found(group=3)

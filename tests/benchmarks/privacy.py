@@ -1,9 +1,9 @@
-"""Many histories of the privacy property test. The last line is JSON; a leak makes the exit code 1.
+"""Many histories of the privacy property test. The last line is JSON. A fault exits with 1.
 
     python -m tests.benchmarks.privacy 10000 [--first SEED]
 
-Each bot lives through 100 histories at once, and every tenth bot has Honcho. With TMPDIR on a
-RAM disk, no time goes on waiting for the disk.
+Each bot lives through 100 histories, and every tenth bot has Honcho. With TMPDIR on a RAM disk, no
+time goes on waiting for the disk. Processes with different first seeds can share the work.
 """
 
 import argparse
@@ -13,15 +13,17 @@ import logging
 import re
 import sys
 import tempfile
+import traceback
 from collections import Counter
 from pathlib import Path
 
 from tests.histories import running
+from tests.histories.judge import Fault, Judge
 
-AT_ONCE = 100
+PER_BOT = 100  # histories
 HONCHO_EVERY = 10  # bots
-FAULTS_SHOWN = 3  # for each bot
-SCRIPTED_FAILURE = re.compile(r"\(status (400|529)")
+SEEDS_SHOWN = 5  # for each bot, with the first fault of each
+SCRIPTED_FAILURE = re.compile(r"\(status (400|529)|The platform is down")
 
 
 def quieten_logs():
@@ -32,6 +34,18 @@ def quieten_logs():
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
 
 
+def run_bot(seeds, honcho):
+    """Return the judge of one bot's histories. If the bot itself fails, they all do."""
+    with tempfile.TemporaryDirectory(prefix="rapport-privacy-") as home:
+        try:
+            return asyncio.run(running.run(Path(home), seeds, honcho=honcho))
+        except Exception:  # noqa: BLE001 - it is printed, and the other bots go on
+            judge = Judge()
+            judge.faults = [Fault("error", seed, "its bot failed") for seed in seeds]
+            traceback.print_exc()
+            return judge
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("count", type=int)
@@ -40,17 +54,23 @@ def main():
     quieten_logs()
 
     end = arguments.first + arguments.count
-    total = Counter(leaks=0)
-    for first in range(arguments.first, end, AT_ONCE):
-        seeds = range(first, min(first + AT_ONCE, end))
-        honcho = first // AT_ONCE % HONCHO_EVERY == 1
-        with tempfile.TemporaryDirectory(prefix="rapport-privacy-") as home:
-            judge = asyncio.run(running.run(Path(home), seeds, honcho=honcho))
-        total.update(judge.counts, leaks=len(judge.faults), with_honcho=len(seeds) * honcho)
-        for fault in judge.faults[:FAULTS_SHOWN]:
+    total = Counter({"faults: leak": 0, "faults: miss": 0, "faults: error": 0})
+    failing_seeds = []
+    for first in range(arguments.first, end, PER_BOT):
+        seeds = range(first, min(first + PER_BOT, end))
+        honcho = first // PER_BOT % HONCHO_EVERY == 1
+        judge = run_bot(seeds, honcho)
+        total.update(judge.counts, with_honcho=len(seeds) * honcho)
+        total.update(f"faults: {fault.kind}" for fault in judge.faults)
+
+        first_faults = {}
+        for fault in judge.faults:
+            first_faults.setdefault(fault.seed, fault)
+        for fault in list(first_faults.values())[:SEEDS_SHOWN]:
             print(fault)
-        print(json.dumps(total, sort_keys=True), flush=True)
-    return int(total["leaks"] > 0)
+        failing_seeds += sorted(first_faults)
+        print(json.dumps({**total, "failing seeds": failing_seeds}, sort_keys=True), flush=True)
+    return int(bool(failing_seeds))
 
 
 if __name__ == "__main__":

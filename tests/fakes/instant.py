@@ -51,13 +51,16 @@ class Instant(Adapter):
     def account(self, user):
         return f"{PLATFORM}:{user}"
 
+    def chat_of(self, user, group=None, thread=None, private=False):
+        return chat_of(user, group, thread, private)
+
     def post(self, user, text, *, mention=True, name="", moderator=False, quote=None, **where):
         """Returns a future of the answer in that chat."""
         sender = Sender(PLATFORM, str(user), name or f"User{user}", moderator=moderator)
         sender = replace(sender, roles=self._roles_of(sender))
         command = typed_command(text, MENU, unknown=True)
         number = str(next(self._ids))
-        chat = chat_of(user, **where)
+        chat = self.chat_of(user, **where)
         chat = replace(chat, public=self._is_public(chat))
         self._groups.update([] if chat.direct else [chat.id])
         self._pending.append(

@@ -22,7 +22,7 @@ async def _waiting_turn(history, user, where):
     history.story.append("the model is down")
     words = history.new_words(user, where, tools=steps.some_tools(history))
     history.post_words(words)
-    await history.town.wait_for(history.outage.has_failed_a_turn.wait(), history.story)
+    await history.town.wait_for(history.outage.has_failed_a_turn.wait())
     yield words
     history.outage = None
     history.story.append("the model is back")
@@ -44,7 +44,7 @@ async def _end_session_in_outage(history, user, where, command):
     """The waiting message is still answered, and is still incognito if it was sent so."""
     async with _waiting_turn(history, user, where) as waiting:
         await history.ask(user, command, where)
-    assert waiting.made, history.story
+    assert waiting.made, "the waiting message got no answer"
     if where == DIRECT:
         history.end_incognito([user])
     await steps.search(history, user, where)
@@ -61,15 +61,15 @@ async def forget_in_outage(history, user, where):
 async def erase_in_outage(history, user, where):
     async with _waiting_turn(history, user, where):
         await steps.erase(history, user, where)
-    await steps.search(history, history.somebody(), where)
+    await steps.search(history, history.somebody(where), where)
 
 
 async def stop_listening_in_outage(history, user, where):
     """The command goes past the words on both sides of it, so the bot may keep neither."""
-    where = where if where.group else history.some_group()
+    where = where if where.group else history.some_group(user)
     command = history.random.choice(["/listen out", "/listen out", "/listen off"])
-    await history.ask(user, "/listen on", where)
-    async with _waiting_turn(history, history.somebody(), where):
+    await steps.start_listening(history, user, where)
+    async with _waiting_turn(history, history.somebody(where), where):
         history.post_words(history.new_words(user, where, addressed=False, turned_away=True))
         confirmation = history.post(user, command, where)
         history.post_words(history.new_words(user, where, addressed=False, turned_away=True))
@@ -78,4 +78,4 @@ async def stop_listening_in_outage(history, user, where):
         history.opted_out.add(user)
     else:
         await history.ask(user, "/listen on", where)  # or later edits would be turned away
-    await steps.search(history, history.somebody(), where)
+    await steps.search(history, history.somebody(where), where)

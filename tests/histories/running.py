@@ -1,13 +1,14 @@
-"""Chooses each history's steps, and runs many histories at once in one bot."""
+"""Chooses each history's steps, and runs many histories in one bot."""
 
 import asyncio
 import random
+import traceback
 
 from tests import world as worlds
 from tests.fakes.instant import PLATFORM
-from tests.histories import outages, steps
+from tests.histories import outages, personal, sharing, steps
 from tests.histories.history import History
-from tests.histories.judge import Judge
+from tests.histories.judge import Fault, Judge
 from tests.histories.town import ADMIN, Town
 
 # Each kind of step, with its weight.
@@ -41,7 +42,24 @@ AWKWARD_STEPS = {
     outages.erase_in_outage: 1,
     outages.stop_listening_in_outage: 1,
 }
-STEPS = _EVERYDAY_STEPS | AWKWARD_STEPS
+COMMUNITY_STEPS = {
+    sharing.change_rights: 24,
+    sharing.let_opening_lapse: 2,
+    sharing.lose_platform: 2,
+    sharing.listen_everywhere: 1,
+    sharing.block: 4,
+    sharing.ask_why: 2,
+    sharing.run_task: 3,
+    sharing.remove_what_was_borrowed: 4,
+    personal.be_known_elsewhere: 4,
+    personal.correct: 2,
+    personal.set_profile: 3,
+    personal.be_offered_profile: 3,
+    personal.clear_profile: 1,
+}
+STEPS = _EVERYDAY_STEPS | AWKWARD_STEPS | COMMUNITY_STEPS
+
+_AT_ONCE = 8  # histories
 
 # The chance that somebody else, somewhere else, takes the next step.
 _MOVE_BEFORE_TALK = 0.7
@@ -49,7 +67,7 @@ _MOVE_BEFORE_OTHER = 0.25
 
 
 async def run(home, seeds, *, honcho, restarts=2):
-    """Run these seeds' histories, all at once in one bot, and return their judge."""
+    """Run these seeds' histories in one bot, several at once, and return their judge."""
     judge = Judge()
     async with worlds.running(home) as world:
         if honcho:
@@ -64,32 +82,50 @@ async def run(home, seeds, *, honcho, restarts=2):
         await town.start()
 
         histories = [History(seed, town) for seed in seeds]
-        total_steps = sum(history.length for history in histories)
+        for history in histories:
+            history.plan = [steps.talk, *_choose_steps(history)]
+        total_steps = sum(len(history.plan) for history in histories)
         restart_steps = random.Random(seeds[0]).sample(range(total_steps), restarts)
         async with asyncio.TaskGroup() as group:
             group.create_task(town.restart_at(restart_steps))
-            for history in histories:
-                group.create_task(_live(history))
+            waiting = iter(histories)
+            for _ in range(_AT_ONCE):
+                group.create_task(_live_in_turn(waiting))
 
         await town.inspect_stores()
-        judge.faults += world.model.refusals
+        judge.faults += [Fault("error", seeds[0], reason) for reason in world.model.refusals]
     judge.counts["histories"] = len(seeds)
     return judge
+
+
+async def _live_in_turn(histories):
+    """Run histories one after another. One that fails is a fault, and holds up no other."""
+    for history in histories:
+        async with history.town.hosting(history):
+            try:
+                await _live(history)
+            except (AssertionError, TimeoutError):
+                history.judge.add_fault("error", history, traceback.format_exc())
+                history.outage = None
+                history.town.steps_taken += len(history.plan)  # or a restart would wait for ever
 
 
 async def _live(history):
     """Take a history's steps, between a first message and a last search."""
     user = history.users[0]
-    where = history.somewhere()
-    for step in [steps.talk, *_choose_steps(history)]:
+    where = history.somewhere(user)
+    while history.plan:
+        step = history.plan[0]
         chance_to_move = _MOVE_BEFORE_TALK if step is steps.talk else _MOVE_BEFORE_OTHER
-        if history.random.random() < chance_to_move:
+        if history.random.random() < chance_to_move or not history.can_write(user, where):
             user = history.somebody()
-            where = history.somewhere()
+            where = history.somewhere(user)
         await step(history, user, where)
         history.count(f"step: {step.__name__}")
+        history.plan.pop(0)
         history.town.steps_taken += 1
-    await steps.search(history, history.somebody(), history.somewhere())
+    user = history.somebody()
+    await steps.search(history, user, history.somewhere(user))
 
 
 def _choose_steps(history):

@@ -3,9 +3,12 @@
 import re
 
 from tests.histories.marks import DIRECT
-from tests.histories.model import DECLINED, REJECTED, WRITING_TOOLS
+from tests.histories.model import DECLINED, REJECTED
 
-_LOOKS = ("me", "export", "export", "memory", "skills", "reminders", "status", "forget my")
+_LOOKS = ("me", "me", "why", "why", "export", "export", "memory", "skills", "reminders", "status")
+_LOOKS += ("forget my",)
+_REPEATING_SHARE = 0.3  # of the turns
+_READING_TOOLS = {"session_search", "look_for", "reminders", "skills_list", "ask_memory"}
 _AWAITED_REFLECTIONS = 0.7  # the share of idle closes; the others race with the next step
 
 
@@ -15,6 +18,7 @@ _AWAITED_REFLECTIONS = 0.7  # the share of idle closes; the others race with the
 async def talk(history, user, where, **fields):
     """Ask the bot something, and return the message's mark. A third of the turns call tools."""
     fields.setdefault("tools", some_tools(history))
+    fields.setdefault("repeats", history.random.random() < _REPEATING_SHARE)
     words = history.new_words(user, where, **fields)
     await history.answer_to(history.post_words(words))
     history.count("messages")
@@ -25,16 +29,36 @@ def some_tools(history):
     return history.random.sample(history.town.tools, history.random.choice([0, 0, 3]))
 
 
-async def search(history, user, where):
-    """Have the model look for all that it can find."""
-    await talk(history, user, where, tools=["session_search"])
+async def search(history, user, where, wanted=None):
+    """Have the model look for all that it can find, and for one message by itself."""
+    return await talk(history, user, where, **searching(history, wanted))
+
+
+def searching(history, wanted=None):
+    """Return the fields of a message that has the model search."""
+    findable = [words for words in history.stored() if not words.refusal]
+    if wanted is None and not findable:
+        return {"tools": ["session_search"]}
+    wanted = wanted or history.random.choice(findable)
+    return {"tools": ["session_search", "look_for"], "subject": wanted}
+
+
+async def start_listening(history, user, where):
+    await history.ask(user, "/listen on", where)
+    history.listened_in.add(where.group)
 
 
 async def overhear(history, user, where):
     """Say something to a group that the bot listens to, and return the message's mark."""
-    where = where if where.group else history.some_group()
-    await history.ask(user, "/listen on", where)
-    words = history.new_words(user, where, addressed=False, turned_away=user in history.opted_out)
+    where = where if where.group else history.some_group(user)
+    await start_listening(history, user, where)
+    return await say_to_others(history, user, where)
+
+
+async def say_to_others(history, user, where):
+    """Say something in a group without addressing the bot, and return the message's mark."""
+    is_heard = where.group in history.listened_in and user not in history.opted_out
+    words = history.new_words(user, where, addressed=False, turned_away=not is_heard)
     history.post_words(words)
     await history.settle(user, where)
     history.count("overheard")
@@ -47,10 +71,9 @@ async def opt_in(history, user, where):
 
 
 async def give_zone(history, user, where):
-    """Give a time zone and use it in a group. Then somebody else speaks in a group."""
-    await talk(history, user, where, tools=["time_zone"], zone=history.new_zone(user, where))
-    await talk(history, user, history.some_group())
-    await talk(history, history.somebody(), history.some_group())
+    """Give a time zone and then speak in a group."""
+    await talk(history, user, where, tools=["time_zone"], subject=history.new_zone(user, where))
+    await talk(history, user, history.some_group(user))
     history.count("time zones")
 
 
@@ -58,16 +81,16 @@ async def be_refused(history, user, where):
     """Say something that the model will not take. The next turn must not carry it."""
     refusal = history.random.choice([DECLINED, REJECTED])
     refused = await talk(history, user, where, tools=[], refusal=refusal)
-    assert not refused.made, history.story
+    assert not refused.made, "a refused message got an answer"
     history.judge.left_out.add(refused)
-    await talk(history, history.somebody() if where.group else user, where, tools=[])
+    await talk(history, history.somebody(where) if where.group else user, where, tools=[])
     history.judge.left_out.remove(refused)
     history.count("refusals")
 
 
-async def look(history, user, where):
+async def look(history, user, where, command=None):
     """Give a command that shows what the bot knows."""
-    command = history.random.choice(_LOOKS)
+    command = command or history.random.choice(_LOOKS)
     history.judge.asked_from[user] = where.place_for(user)
     await history.ask(user, f"/{command}", where)
     if command == "export":
@@ -79,9 +102,13 @@ async def look(history, user, where):
 
 
 async def rest(history, user, where):
+    await go_idle(history, await_reflection=history.random.random() < _AWAITED_REFLECTIONS)
+
+
+async def go_idle(history, *, await_reflection=True):
     """Let all the history's sessions go idle."""
-    await_reflection = history.random.random() < _AWAITED_REFLECTIONS
-    await history.town.go_idle([*history.conversations], await_reflection)
+    town = history.town
+    await town.wait_for(town.go_idle([*history.conversations], await_reflection))
     history.story.append("idle")
     history.end_incognito(history.users)
     history.count("idle closes")
@@ -153,7 +180,7 @@ async def retry(history, user, where):
 
 
 async def forget(history, user, where):
-    theirs = [words for words in _stored(history) if words.user in history.person(user)]
+    theirs = [words for words in history.stored() if words.user in history.person(user)]
     if theirs:
         await forget_words(history, user, history.random.choice(theirs), DIRECT)
 
@@ -161,8 +188,13 @@ async def forget(history, user, where):
 async def forget_words(history, user, words, where):
     await history.ask(user, f"/forget {words.text}", where)
     found = history.town.chat.texts(user=user)[-1]  # the list goes to their direct chat
-    assert words.text in found, history.story
+    assert words.text in found, found
     await history.ask(user, "/forget yes", where)
+    # An exchange of theirs whose answer repeated the words goes too, but its notes stay.
+    for other in history.stored():
+        if other.user in history.person(user) and other.answer in words.repeated_in:
+            history.said.discard(other)
+    history.strike([words])
     history.remove([words])
     history.count("forgets")
 
@@ -249,7 +281,7 @@ def _record_revision(history, old):
 async def _search_near(history, words):
     """Search from a place that could read a message."""
     if words.where.group and history.random.choice([True, True, False]):
-        await search(history, history.somebody(), words.where)
+        await search(history, history.somebody(words.where), words.where)
     else:
         await search(history, words.user, DIRECT)
 
@@ -257,15 +289,14 @@ async def _search_near(history, words):
 async def _choose_message(history, user, where):
     """Return a message to edit or delete, which is a new one if there is no other.
 
-    Notes, skills and reminders outlive an edit or a deletion, so it is one that led to none.
+    Notes, skills and reminders outlive an edit or a deletion, and an answer outlives an edit. So
+    it is one that led to none of those, and whose answer repeats nothing else.
     """
-    plain = [words for words in _stored(history) if set(words.tools).isdisjoint(WRITING_TOOLS)]
+    plain = [
+        words
+        for words in history.stored()
+        if set(words.tools) <= _READING_TOOLS and not words.repeats
+    ]
     if plain and not history.is_incognito(user, where):
         return history.random.choice(plain)
-    return await talk(history, user, where, tools=[])
-
-
-def _stored(history):
-    """Return the messages that the bot should have in its archive, oldest first."""
-    said = [mark for mark in history.marks if mark in history.said]
-    return [words for words in said if not (words.gone or words.incognito)]
+    return await talk(history, user, where, tools=[], repeats=False)

@@ -1,4 +1,4 @@
-"""The one bot that many histories share, with its platform, its restarts and its stores."""
+"""The one bot that many histories share, with its config, its restarts and its stores."""
 
 import asyncio
 import contextlib
@@ -6,36 +6,19 @@ import re
 import time
 from zoneinfo import available_timezones
 
-from adapters.messages import Revision
 from agent_core.archive.transaction import placeholders
-from tests.fakes.instant import PLATFORM, Instant
+from tests.fakes.instant import PLATFORM
 from tests.fakes.loopback import until
 from tests.histories.judge import ZONE
 from tests.histories.model import WRITING_TOOLS, ScriptedModel
+from tests.histories.platform import Platform
 
 ADMIN = 9  # no history's user, since their ids end in 0, 1 or 2
 
-_HANG_SECONDS = 120
+_HANG_SECONDS = 60
 _POLL_SECONDS = 0.05
-_IDLE_POLL_SECONDS = 0.6
+_IDLE_POLL_SECONDS = 0.3
 _ERASURE_SECONDS = 30  # within which removed words have left every store
-
-
-class RevisingPlatform(Instant):
-    """An in-memory platform that also tells of edits and deletions."""
-
-    @property
-    def newest_id(self):
-        """The id of the message that has just been posted."""
-        return self._pending[-1].id
-
-    def revise(self, chat, message_id, text):
-        self._pending.append(Revision(chat, message_id, text))
-        self._news.set()
-
-    def has_news_in(self, conversation):
-        """Say whether the bot has yet to take an event of a conversation."""
-        return any(event.chat.conversation == conversation for event in self._pending)
 
 
 class Town:
@@ -49,7 +32,7 @@ class Town:
     def __init__(self, world, judge):
         self.world = world
         self.judge = judge
-        self.chat = RevisingPlatform()
+        self.chat = Platform()
         self.chat.on_send = judge.check_reply
         self.tools = [*WRITING_TOOLS, "reminders", "skills_list", *["session_search"] * 3]
         if world.honcho:
@@ -59,6 +42,8 @@ class Town:
         self.steps_taken = 0
         self._is_up = asyncio.Event()
         self._visitors = 0
+        self._living = set()
+        self._editing_config = asyncio.Lock()
 
         model = ScriptedModel(judge)
         world.model.script = model.answer_turn
@@ -80,24 +65,80 @@ class Town:
             await self.start()
             self.judge.counts["restarts"] += 1
 
-    async def wait_for(self, awaitable, story):
-        """Return an awaitable's result, or fail with the story if it hangs."""
+    @contextlib.asynccontextmanager
+    async def hosting(self, history):
+        """Keep a history's communities in the config while it lives.
+
+        A direct chat's turn asks about each community, so they are not left to pile up.
+        """
+        self._living.add(history)
+        async with self._editing_config:
+            self.world.config["communities"] = {
+                name: [f"{PLATFORM}:{server_id}" for server_id in server_ids]
+                for living in self._living
+                for name, server_ids in living.layout.communities().items()
+            }
+            self.world.configure()
         try:
-            return await asyncio.wait_for(awaitable, _HANG_SECONDS)
-        except TimeoutError:
-            raise AssertionError(story) from None
+            yield
+        finally:
+            self._living.remove(history)
+
+    async def apply(self, history, layout, change):
+        """Give a history a changed layout, and return once the bot has been told."""
+        history.story.append(change.story)
+        if change.command:
+            async with self._editing_config:
+                history.adopt(layout)
+                await self.command(change.command, layout.channels_of(change.server)[0].id)
+        else:
+            async with self._visiting():
+                history.adopt(layout)
+                await self.chat.report_change(change.server.id, change.user)
+
+    async def command(self, text, group=None):
+        """Give a command as the admin, and return its answer."""
+        return await self.wait_for(self.chat.post(ADMIN, text, group=group))
+
+    async def wait_for(self, awaitable):
+        """Return an awaitable's result, or fail if it hangs."""
+        return await asyncio.wait_for(awaitable, _HANG_SECONDS)
+
+    async def wait_until(self, condition):
+        """Wait until an async function returns something true, or fail if it never does."""
+        async with asyncio.timeout(_HANG_SECONDS):
+            while not await condition():
+                await asyncio.sleep(_POLL_SECONDS)
 
     async def wait_until_handled(self, conversation):
         """Wait for a conversation's events, including those that get no answer."""
-        async with asyncio.timeout(_HANG_SECONDS):
-            while self.chat.has_news_in(conversation) or await self._has_work(conversation):
-                await asyncio.sleep(_POLL_SECONDS)
+
+        async def is_handled():
+            return not (self.chat.has_news_in(conversation) or await self._has_work(conversation))
+
+        await self.wait_until(is_handled)
+
+    async def wait_for_portraits(self, user):
+        """Wait until none of a user's community representations awaits a revision."""
+        sql = "SELECT 1 FROM community_representations WHERE account = ? AND due > 0"
+
+        async def none_is_due():
+            return not await self._rows(sql, self.chat.account(user))
+
+        await self.wait_until(none_is_due)
+
+    async def bring_forward(self, task):
+        """Make a scheduled task fall due now."""
+        sql = "UPDATE reminders SET due_at = ? WHERE text = ?"
+        async with self._visiting() as bot:
+            moved = await bot.archive.write(lambda tx: tx.run(sql, int(time.time()), task.text))
+        assert moved, f"{task.text} was not scheduled"
 
     async def set_standing(self, command, user, story):
         """Have the admin block or allow a user."""
         text = f"/{command} {self.chat.account(user)}"
         story.append(f"the admin: {text}")
-        reply = await self.wait_for(self.chat.post(ADMIN, text), story)
+        reply = await self.command(text)
         assert self.chat.account(user) in reply, reply
 
     async def are_linked(self, first, second):

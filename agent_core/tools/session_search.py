@@ -30,8 +30,8 @@ class SessionSearchTool(TypedTool[SearchArguments]):
 
     name = "session_search"
     description = (
-        "Search past messages, in every chat that you may read from here, by words, names and"
-        " dates. With only since/until, lists the newest. Point people to a hit by its link."
+        "Search past messages, in every chat that you may read, by words, names and dates."
+        " With only since/until, lists the newest. Cite a hit by its link."
     )
     activity = tr("Searching memory")
     arguments_model = SearchArguments

@@ -5,9 +5,10 @@ import pytest
 
 from agent_core import tokens
 from agent_core.archive import people
+from agent_core.memory.recall import SEARCH_TOKENS
 from agent_core.tags import excerpt
 from agent_core.tools.base import ToolError
-from agent_core.tools.session_search import RESULT_TOKENS, SessionSearchTool
+from agent_core.tools.session_search import SessionSearchTool
 from tests.agent_core.calling import tool_call
 from tests.agent_core.search.chat import (
     MIRA,
@@ -106,4 +107,4 @@ async def test_long_messages_are_cut_to_the_match_and_stay_text(any_archive, ask
     await any_archive.write(say_apart, MIRA, *[text] * 12)
     shown = await ask(query="quince")
     assert shown.count("quince") == shown.count("<quoted") == shown.count("</quoted>") > 3
-    assert tokens.estimate(shown) < RESULT_TOKENS
+    assert tokens.estimate(shown) < SEARCH_TOKENS

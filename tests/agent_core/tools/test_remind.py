@@ -61,6 +61,7 @@ def test_the_definition_is_small():
 async def test_a_local_time_fires_once_at_that_moment_where_it_was_asked_for(remind, archive):
     assert "2027-03-04 01:30" in await remind(time_zone="asia/kolkata")
     assert "2027-03-04 01:30" in format_time(NOW, await archive.read(people.zone_of, MIRA))
+    await remind(IN_GROUP, time_zone="asia/kolkata")
     answer = await remind(IN_GROUP, action="create", text="Dentist", at="2027-03-05T09:00")
     assert "Fri 2027-03-05 09:00 Asia/Kolkata · Dentist" in answer
     then = seconds("2027-03-05T03:30Z")

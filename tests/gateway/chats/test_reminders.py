@@ -32,7 +32,7 @@ async def test_a_reminder_comes_once_where_it_was_asked_for(bot):
     said = await remind(bot, where={"group": 1}, text="Water the *beds*", at=FAR)
     due = datetime(2060, 3, 5, 3, 30, tzinfo=UTC).timestamp()
     assert await bot.rows("SELECT due_at FROM reminders") == [(due,), (due,)]
-    assert "Asia/Kolkata" in bot.model.turns[-1].text.partition("remind me")[0]
+    assert "Asia/Kolkata" not in bot.model.turns[-1].text.partition("remind me")[0]
 
     await bot.bot.archive.write(fall_due)
     await asyncio.gather(bot.bot.reminder_timer.fire_due(), bot.bot.reminder_timer.fire_due())

@@ -30,6 +30,7 @@ IMPERSONAL_TABLES = {
 _SQL = re.compile(r"\b(SELECT |INSERT INTO |DELETE FROM |UPDATE \w+ SET |PRAGMA )")
 _WRITE = re.compile(r"\b(?:INSERT INTO|DELETE FROM|UPDATE) ([a-z_]+)")
 _NEW_TABLE = re.compile(r"CREATE (?:VIRTUAL )?TABLE (\w+)")
+_DROPPED_TABLE = re.compile(r"DROP TABLE (\w+)")
 
 
 def source_nodes(kind):
@@ -47,7 +48,8 @@ def source_strings():
 
 def tables():
     statements = [statement for step in schema.steps("sqlite").values() for statement in step]
-    return set(_NEW_TABLE.findall("\n".join(statements)))
+    script = "\n".join(statements)
+    return set(_NEW_TABLE.findall(script)) - set(_DROPPED_TABLE.findall(script))
 
 
 def test_sql_is_written_only_in_the_archive():

@@ -1,25 +1,31 @@
 """The `honcho_dialectics` table: when Honcho last reasoned about each speaker in a session."""
 
+from typing import NamedTuple
+
 from agent_core.archive.transaction import Tx
 from common.ids import SessionId
 
 
-def last_turn(tx: Tx, session: SessionId, peer: str) -> int | None:
-    """Return the turn at which the dialectic last ran for a speaker, or None if it has not."""
-    sql = "SELECT turn FROM honcho_dialectics WHERE session = ? AND peer = ?"
-    turn: int | None = tx.value(sql, session, peer)
-    return turn
+class LastRun(NamedTuple):
+    """The dialectic's last run for a speaker in a session."""
+
+    turn: int
+    answered: bool  # whether it, or one before it, gave an answer
 
 
-def set_last_turn(tx: Tx, session: SessionId, peer: str, turn: int) -> None:
-    """Record that the dialectic ran for a speaker at this turn."""
-    tx.run(
-        "INSERT INTO honcho_dialectics (session, peer, turn) VALUES (?, ?, ?)"
-        " ON CONFLICT (session, peer) DO UPDATE SET turn = excluded.turn",
-        session,
-        peer,
-        turn,
-    )
+def last_run(tx: Tx, session: SessionId, peer: str) -> LastRun | None:
+    """Return the last run for a speaker, or None if there has been none."""
+    sql = "SELECT turn, answered FROM honcho_dialectics WHERE session = ? AND peer = ?"
+    row = tx.one(sql, session, peer)
+    return LastRun(row[0], bool(row[1])) if row else None
+
+
+def set_last_run(tx: Tx, session: SessionId, peer: str, run: LastRun | None) -> None:
+    """Record the last run for a speaker, or that there has been none."""
+    tx.run("DELETE FROM honcho_dialectics WHERE session = ? AND peer = ?", session, peer)
+    if run is not None:
+        sql = "INSERT INTO honcho_dialectics (session, peer, turn, answered) VALUES (?, ?, ?, ?)"
+        tx.run(sql, session, peer, run.turn, int(run.answered))
 
 
 def delete_for_closed_sessions(tx: Tx) -> None:

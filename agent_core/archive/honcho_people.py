@@ -1,10 +1,11 @@
-"""The `honcho_people` table: the account behind each Honcho peer, in each place that it joined."""
+"""The `honcho_people` table: the account behind each Honcho peer, in each place that knows it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from agent_core.archive import filters
 from agent_core.archive.transaction import Tx
-from agent_core.audience import Place
+from agent_core.audience import NOBODY, Place
 from common.ids import AccountId
 
 
@@ -21,6 +22,29 @@ def add(tx: Tx, place: Place, accounts_by_peer: Mapping[str, AccountId]) -> None
         "INSERT INTO honcho_people (peer, place, account) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
         [(peer, place, account) for peer, account in accounts_by_peer.items()],
     )
+
+
+def copy(tx: Tx, place: Place, *, to: Place) -> None:
+    """Record that a community knows the peers of one of its chats."""
+    tx.run(
+        "INSERT INTO honcho_people (peer, place, account)"
+        " SELECT peer, ?, account FROM honcho_people WHERE place = ? ON CONFLICT DO NOTHING",
+        to,
+        place,
+    )
+
+
+def any_one(tx: Tx) -> tuple[Place, AccountId]:
+    """Return a place and an account that it knows, or the direct chat of nobody."""
+    row = tx.one("SELECT place, account FROM honcho_people LIMIT 1")
+    return (Place(row[0]), row[1]) if row else (Place.direct(NOBODY), NOBODY)
+
+
+def places_among(tx: Tx, places: Sequence[Place]) -> list[Place]:
+    """Return those of the places in which somebody has joined a session."""
+    wanted = filters.one_of("place", places)
+    sql = f"SELECT DISTINCT place FROM honcho_people WHERE {wanted.sql}"
+    return [Place(name) for name in tx.column(sql, *wanted.parameters)]
 
 
 def peers_in(tx: Tx, place: Place) -> list[str]:

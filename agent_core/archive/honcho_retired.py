@@ -20,9 +20,9 @@ def add(tx: Tx, place: Place, name: str) -> None:
     )
 
 
-def all_in(tx: Tx, place: Place) -> list[str]:
-    """Return a place's retired sessions, whether or not Honcho has deleted them."""
-    return tx.column("SELECT name FROM honcho_retired WHERE place = ?", place)
+def has(tx: Tx, place: Place, name: str) -> bool:
+    """Say whether a session is retired, whether or not Honcho has deleted it."""
+    return tx.exists("SELECT 1 FROM honcho_retired WHERE place = ? AND name = ?", place, name)
 
 
 def awaiting_deletion(tx: Tx, place: Place) -> list[str]:

@@ -1,7 +1,7 @@
 """Honcho: a mirror of the archive, and the facts that it derives from it.
 
-`memory.HonchoMemory` is the way in. Beside it are the reads, and below it are three folders, each
-of which imports only those after it:
+`memory.HonchoMemory` is the way in. Beside it are `recall`, `dialectic` and `reading`, and below it
+are three folders, each of which imports only those after it:
 
 - `mirror` sends the archive's changes to Honcho.
 - `ledger` keeps track, in the archive, of what Honcho holds.
@@ -11,6 +11,6 @@ Importing this package or `ledger` does not load Honcho's SDK.
 """
 
 from agent_core.honcho.api.errors import HonchoUnavailable
-from agent_core.honcho.recollection import Answer, HeldConclusion, Recollection
+from agent_core.honcho.recollection import Answer, HeldConclusion, RecallTiming, Recollection
 
-__all__ = ["Answer", "HeldConclusion", "HonchoUnavailable", "Recollection"]
+__all__ = ["Answer", "HeldConclusion", "HonchoUnavailable", "RecallTiming", "Recollection"]

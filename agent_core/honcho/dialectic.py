@@ -3,16 +3,18 @@
 Rapport's model can ask it a question, and it also runs in the background for later turns.
 """
 
+import contextlib
 import time
 from typing import NamedTuple
 
 from agent_core.archive import honcho_dialectics, honcho_questions, usage
+from agent_core.archive.honcho_dialectics import LastRun
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
 from agent_core.honcho.api import mapping
 from agent_core.honcho.api.errors import HonchoUnavailable
 from agent_core.honcho.ledger.viewpoints import Revisions, Viewpoint
-from agent_core.honcho.reading.reader import HonchoReader
+from agent_core.honcho.reading.reader import HonchoReader, SpeakerUnknown
 from agent_core.honcho.recollection import Answer
 from agent_core.settings import DialecticSettings, Level
 from common.i18n import tr
@@ -31,6 +33,7 @@ _BE_BRIEF = "Answer in at most 120 words, and only from evidence."
 
 _DEFAULT_LEVEL: Level = "low"
 _MAX_QUOTED_CHARACTERS = 4000  # two answers and a question must fit in Honcho's 10,000
+_BACKGROUND_SHARE_OF_CAP = 0.75  # the rest is kept for questions that a person is waiting on
 
 
 class Insight(NamedTuple):
@@ -40,12 +43,21 @@ class Insight(NamedTuple):
     revisions: Revisions  # of the viewpoints that it was drawn from
 
     @property
-    def places(self) -> list[Place]:
-        return [viewpoint.place for viewpoint in self.revisions]
+    def places(self) -> tuple[Place, ...]:
+        return tuple(viewpoint.place for viewpoint in self.revisions)
 
     def is_valid_at(self, readable: Revisions) -> bool:
         """Say whether all that it was drawn from is still readable, and has lost nothing."""
         return self.revisions.items() <= readable.items()
+
+
+class _Claim(NamedTuple):
+    """One worker's right to a background run, and to the questions that it needs."""
+
+    session: SessionId
+    speaker: str
+    run: LastRun
+    questions: int
 
 
 async def ask(reader: HonchoReader, settings: DialecticSettings, question: str) -> Answer:
@@ -55,21 +67,25 @@ async def ask(reader: HonchoReader, settings: DialecticSettings, question: str) 
         HonchoUnavailable: Honcho failed, or today's questions are used up.
     """
     before = await reader.readable()
-    if not before:
+    asked = before.for_dialectic
+    if not asked:
         return Answer("")
-    allowed = await reader.archive.write(_spend_questions, len(before), settings.daily_cap)
+    allowed = await reader.archive.write(_spend_questions, len(asked), settings.daily_cap)
     if not allowed:
         raise HonchoUnavailable(
             tr("Today's questions to Honcho are used up. honcho.dialectic.daily_cap sets how many.")
         )
 
     level = _level_for_pass(settings, 0)
-    answers = {viewpoint: await reader.chat(viewpoint, question, level) for viewpoint in before}
+    answers = {}
+    for viewpoint in asked:
+        with contextlib.suppress(SpeakerUnknown):
+            answers[viewpoint] = await reader.chat(viewpoint, question, level)
     after = await reader.readable()
     still_valid = {
         viewpoint: answer
         for viewpoint, answer in answers.items()
-        if answer and after.get(viewpoint) == before[viewpoint]
+        if answer and after.revisions.get(viewpoint) == before.revisions[viewpoint]
     }
     return Answer(
         text=await reader.name_peers("\n\n".join(still_valid.values())),
@@ -86,31 +102,34 @@ async def reason_if_due(
         text: What the speaker last wrote.
         turn: The number of this turn in the session.
     """
-    revisions = await reader.readable()
+    archive = reader.archive
+    readable = await reader.readable()
+    asked = readable.for_dialectic
     speaker = mapping.person_peer(reader.audience.account)
-    last_turn = await reader.archive.read(honcho_dialectics.last_turn, session, speaker)
-    ran_recently = last_turn is not None and 0 <= turn - last_turn < settings.every_turns
-    if not revisions or ran_recently:
-        return None
-    claimed = await reader.archive.write(
-        _claim_run,
-        session=session,
-        speaker=speaker,
-        turn=turn,
-        questions=len(revisions) * settings.depth,
-        daily_cap=settings.daily_cap,
-    )
-    if not claimed:
+    last_run = await archive.read(honcho_dialectics.last_run, session, speaker)
+    ran_recently = last_run is not None and 0 <= turn - last_run.turn < settings.every_turns
+    if not asked or ran_recently:
         return None
 
-    if last_turn is None:
-        opening = COLD_PROMPT
-    else:
-        opening = f"{WARM_PROMPT}\n{text[:_MAX_QUOTED_CHARACTERS]}"
-    assessments = [await _assess(reader, settings, viewpoint, opening) for viewpoint in revisions]
-    conclusion = await reader.name_peers(mapping.one_line(" ".join(assessments)))
+    is_warm = last_run is not None and last_run.answered
+    claim = _Claim(session, speaker, LastRun(turn, is_warm), questions=len(asked) * settings.depth)
+    if not await archive.write(_claim_run, claim, settings.daily_cap):
+        return None
+
+    opening = f"{WARM_PROMPT}\n{text[:_MAX_QUOTED_CHARACTERS]}" if is_warm else COLD_PROMPT
+    assessments = {}
+    for viewpoint in asked:
+        with contextlib.suppress(SpeakerUnknown):
+            assessments[viewpoint] = await _assess(reader, settings, viewpoint, opening)
+    if not assessments:
+        await archive.write(_release_run, claim, last_run)
+        return None
+
+    conclusion = await reader.name_peers(mapping.one_line(" ".join(assessments.values())))
     if not conclusion:
         return None
+    await archive.write(honcho_dialectics.set_last_run, session, speaker, LastRun(turn, True))
+    revisions = {viewpoint: readable.revisions[viewpoint] for viewpoint in assessments}
     return Insight(f"From earlier reasoning: {conclusion}", revisions)
 
 
@@ -144,16 +163,23 @@ def _level_for_pass(settings: DialecticSettings, index: int) -> Level:
     return levels[min(index, len(levels) - 1)]
 
 
-def _claim_run(
-    tx: Tx, *, session: SessionId, speaker: str, turn: int, questions: int, daily_cap: int
-) -> bool:
+def _claim_run(tx: Tx, claim: _Claim, daily_cap: int) -> bool:
     """Reserve a turn's run and its questions. Return False if it is taken or over the cap."""
-    if honcho_dialectics.last_turn(tx, session, speaker) == turn:
+    last_run = honcho_dialectics.last_run(tx, claim.session, claim.speaker)
+    if last_run is not None and last_run.turn == claim.run.turn:
         return False
-    if not _spend_questions(tx, questions, daily_cap):
+    if not _spend_questions(tx, claim.questions, int(daily_cap * _BACKGROUND_SHARE_OF_CAP)):
         return False
-    honcho_dialectics.set_last_turn(tx, session, speaker, turn)
+    honcho_dialectics.set_last_run(tx, claim.session, claim.speaker, claim.run)
     return True
+
+
+def _release_run(tx: Tx, claim: _Claim, last_run: LastRun | None) -> None:
+    """Give back a run that cost nothing, so that the speaker's next turn has it."""
+    honcho_dialectics.set_last_run(tx, claim.session, claim.speaker, last_run)
+    today = usage.day_of(time.time())
+    spent = honcho_questions.count_on(tx, today)
+    honcho_questions.set_count(tx, today, max(spent - claim.questions, 0))
 
 
 def _spend_questions(tx: Tx, questions: int, daily_cap: int) -> bool:

@@ -39,6 +39,10 @@ class HonchoHealth:
         self.problem = ""
         self._failed_recalls = 0
 
+    def resume_recall(self) -> None:
+        """Let recall go on, since Honcho is slow and not down."""
+        self._failed_recalls = 0
+
     def record_failure(self, error: Exception) -> None:
         """Keep a failure as the current problem, and log it unless it is the same as the last."""
         problem = error_text(error)

@@ -16,14 +16,16 @@ from agent_core.honcho.api.client import HonchoClient
 from agent_core.honcho.api.errors import HonchoUnavailable
 from agent_core.honcho.health import HonchoHealth
 from agent_core.honcho.insights import BackgroundInsights, InsightKey
-from agent_core.honcho.ledger import places
+from agent_core.honcho.ledger import places, viewpoints
 from agent_core.honcho.mirror.audit import audit_workspace, check_workspace
 from agent_core.honcho.mirror.context import MirrorContext
 from agent_core.honcho.mirror.place import mirror_place
 from agent_core.honcho.reading.personal import PersonalConclusions
 from agent_core.honcho.reading.reader import HonchoReader, Observe
-from agent_core.honcho.recall import Recall, RecallOutcome
-from agent_core.honcho.recollection import Answer, HeldConclusion, Recollection
+from agent_core.honcho.recall.gathering import Recall, RecallOutcome
+from agent_core.honcho.recall.late_reads import LateReads
+from agent_core.honcho.recall.timing import time_recall
+from agent_core.honcho.recollection import Answer, HeldConclusion, RecallTiming, Recollection
 from agent_core.settings import HonchoSettings
 from agent_core.types import TextMatcher
 from common.i18n import tr
@@ -68,6 +70,7 @@ class HonchoMemory:
         self._audit_lock = asyncio.Lock()
         self._health = HonchoHealth()
         self._insights = BackgroundInsights(self._health)
+        self._late_reads = LateReads(self._health)
 
     @property
     def problem(self) -> str:
@@ -116,6 +119,16 @@ class HonchoMemory:
         with self._health.record_outcome():
             await check_workspace(self._archive, self._get_client())
 
+    async def time_recall(self) -> RecallTiming:
+        """Measure how long a recall takes.
+
+        Raises:
+            HonchoUnavailable: A read failed.
+        """
+        viewpoint = await self._archive.read(viewpoints.any_one)
+        reader = self._make_reader(Audience.of_place(viewpoint.place))
+        return await time_recall(reader, viewpoint, self._get_settings())
+
     # Reading
 
     async def recall(self, audience: Audience, session_id: SessionId, text: str) -> Recollection:
@@ -125,7 +138,8 @@ class HonchoMemory:
             return Recollection([])
         insight = self._insights.get(InsightKey(session_id, audience))
         try:
-            outcome = await Recall(self._make_reader(audience), settings, text, insight).gather()
+            reader = self._make_reader(audience)
+            outcome = await Recall(reader, self._late_reads, settings, text, insight).gather()
         except HonchoUnavailable as error:
             outcome = RecallOutcome(Recollection([]), error)
         except Exception:  # whatever went wrong, the person still gets a reply
@@ -155,10 +169,6 @@ class HonchoMemory:
         if settings.every_turns:
             self._insights.start(InsightKey(session_id, audience), reason)
 
-    async def ask(self, audience: Audience, question: str) -> str:
-        """Return the text alone of what `consult` returns."""
-        return (await self.consult(audience, question)).text
-
     async def consult(self, audience: Audience, question: str) -> Answer:
         """Return Honcho's answer to a question about the speaker, and the places that gave it.
 
@@ -178,20 +188,14 @@ class HonchoMemory:
             return await self._make_reader(audience).search(query)
         return []
 
-    async def all_conclusions(self, audience: Audience) -> list[str]:
-        """Return all that Honcho has concluded about the speaker, to be shown to them alone."""
-        with contextlib.suppress(HonchoUnavailable):
-            held = await self.conclusions_about(Person(audience.account, audience.linked))
-            return [found.text for found in held if found.place in audience.own_places]
-        return [tr("(Honcho could not be reached, so its conclusions are missing here.)")]
-
     async def is_pending(self, audience: Audience) -> bool:
         """Say whether Honcho has yet to receive, derive or remove something for an audience."""
         if await self._archive.read(places.is_behind, audience):
             return True
         async with self._best_effort(_QUICK_READ_SECONDS):
             reader = self._make_reader(audience)
-            for viewpoint in await reader.readable():
+            readable = await reader.readable()
+            for viewpoint in readable.own:
                 if await reader.is_deriving(viewpoint.place):
                     return True
         return False
@@ -227,7 +231,8 @@ class HonchoMemory:
         return sorted({*concluded_in, *reasoned_in})
 
     async def close(self) -> None:
-        """Cancel the background reasoning, and close the connections."""
+        """Cancel the background reasoning and reads, and close the connections."""
+        await self._late_reads.close()
         await self._insights.close()
         while self._clients:
             _, client = self._clients.popitem()

@@ -25,3 +25,11 @@ class HeldConclusion(NamedTuple):
 
     place: Place  # the direct chat, group or community whose assistant holds it
     text: str  # a single line, in which people have the names that they use in that place
+
+
+class RecallTiming(NamedTuple):
+    """The seconds that each read about a speaker took, and those that a reply waits."""
+
+    relevant: float  # for the facts that bear on a message, which needs an embedding
+    newest: float
+    deadline: float

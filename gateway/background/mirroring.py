@@ -52,6 +52,7 @@ class Mirroring:
         try:
             await self.honcho.mirror(Place(lease.name), lease.fence)
         except HonchoUnavailable:
+            await self.state.cache.set(_failure_flag(lease.name), "1", _CATCH_UP_SECONDS)
             # The shorter back-off, since somebody's erasure may be waiting.
             return RunAgain(REPLY_BACKOFF.delay(lease.tries))
         return None
@@ -59,10 +60,18 @@ class Mirroring:
     async def catch_up(self, session: Session) -> None:
         """Wait a while for Honcho to have a session's turns. If it is down, they stay queued."""
         deadline = time.monotonic() + _CATCH_UP_SECONDS
+        # The flag is the place's and is shared, since another worker may be the one that mirrors.
+        failure_flag = _failure_flag(session.place)
+        await self.state.cache.pop(failure_flag)
         await self.state.mirroring.poke(session.place)
         while time.monotonic() < deadline:
             if await self.archive.read(sessions.is_mirrored, session.id):
                 return
             await asyncio.sleep(_POLL_SECONDS)
-            if self.honcho.problem:
+            if await self.state.cache.get(failure_flag):
                 return
+
+
+def _failure_flag(place: str) -> str:
+    """Return the name in the cache that says that a run of the place's mirror has just failed."""
+    return f"mirror-failed:{place}"

@@ -221,7 +221,14 @@ class Workspace:
                 others = [other for other, own in flags.items() if own.get("observe_others")]
                 self.queue.append((made[-1], dict.fromkeys([peer, *others])))
         self.messages += made
+        self._count_summaries(session, len(made))
         return 201, made
+
+    def _count_summaries(self, session, added):
+        """Unless they are off, there is a short one every 20 messages and a long one every 60."""
+        if self.info["configuration"].get("summary", {}).get("enabled", True):
+            total = sum(item["session_id"] == session for item in self.messages)
+            self.fake.summaries += sum(total // n - (total - added) // n for n in (20, 60))
 
     def list_messages(self, session, **given):
         require(set(given.get("filters") or ()) <= {"metadata", "peer_id"}, "Column not allowed")
@@ -283,8 +290,9 @@ class Workspace:
 
     def chat(self, peer, query, target=None, reasoning_level="low", **_):
         require(reasoning_level in LEVELS and 1 <= len(query) <= 10_000, "Bad input")
-        self.fake.need_provider()
         self.peer(peer)
+        self._known(target or peer)
+        self.fake.need_provider()
         return {"content": f"Seen: {self._visible(peer, target, (peer, target))}"}
 
     def dream(self, observer, observed, session_id=None, **_):
@@ -347,7 +355,20 @@ class FakeHoncho:
         self.poison = {}  # word: the status for a batch of messages that holds it
         self.delayed = []  # call and await each to let a "late" request land
         self.asks_for_pause = False  # a 429 comes with Retry-After
+        self.summaries = 0  # how many it has had its model write
+        self.connections = set()  # the client's address for each that has brought a request
+        self._gates = {}  # action: the event that its answers wait for
         self.fail(None)
+
+    @contextlib.contextmanager
+    def holding(self, *actions):
+        """Work out the answers to these actions at once, and send them when the block ends."""
+        gate = asyncio.Event()
+        self._gates = dict.fromkeys(actions, gate)
+        try:
+            yield
+        finally:
+            gate.set()
 
     def fail(self, fault, *, only=None, times=-1):
         """Fail requests (or `only` one action) until `restore`, or so many `times`.
@@ -425,6 +446,7 @@ class FakeHoncho:
             body = json.loads(await request.read() or "{}")
             given = {**request.match_info, **request.query, **body}
             self.requests.append(Request(action, given))
+            self.connections.add(request.transport and request.transport.get_extra_info("peername"))
             if self.key and request.headers.get("Authorization") != f"Bearer {self.key}":
                 return web.json_response({"detail": "Invalid JWT"}, status=401)
             for word, status in self.poison.items() if action == "add_messages" else ():
@@ -432,7 +454,10 @@ class FakeHoncho:
                     return web.json_response({"detail": body}, status=status)
             fault = self._fault if self._times and self._only in (None, action) else None
             if fault is None:
-                return await self.answer(request, action, given)
+                reply = await self.answer(request, action, given)
+                if gate := self._gates.get(action):
+                    await gate.wait()
+                return reply
             self._times -= 1
             if isinstance(fault, int):
                 wait = {"Retry-After": "60"} if fault == 429 and self.asks_for_pause else {}

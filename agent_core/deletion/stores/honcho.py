@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from agent_core.archive import unscoped
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Person, Place
 from agent_core.deletion.stores.base import (
@@ -18,7 +19,7 @@ from common.ids import AccountId
 
 
 class HonchoStore(PersonalStore):
-    """Honcho mirrors the other stores, and is refilled for each session that they rewrite."""
+    """Honcho mirrors the other stores, and follows each session that they rewrite."""
 
     tables = (
         "honcho_cards",
@@ -27,7 +28,7 @@ class HonchoStore(PersonalStore):
         "honcho_people",
         "honcho_places",
         "honcho_retired",
-        "honcho_sessions",
+        "honcho_segments",
     )
 
     def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterable[Match]:
@@ -45,3 +46,11 @@ class HonchoStore(PersonalStore):
 
     def export(self, tx: Tx, request: ExportRequest) -> Json:
         return {"honcho": request.honcho_conclusions}
+
+    def stop_sharing(self, deletion: Deletion, community: Place, place: Place) -> None:
+        ledger.stop_sharing(deletion.tx, community, place)
+
+    def apply_block(self, deletion: Deletion, account: AccountId) -> None:
+        """Have the account's part in groups taken out of Honcho, or sent there again."""
+        theirs = unscoped.messages_of_account(deletion.tx, account)
+        deletion.mark_rewritten({message.session for message in theirs if message.place.is_group})

@@ -9,15 +9,23 @@ from http import HTTPStatus
 from typing import NamedTuple, cast
 
 import honcho
+import httpx
 import pydantic
+from honcho.http import AsyncHonchoHTTPClient
 
 from agent_core.honcho.api.errors import CONTENT_REFUSED, NO_ANSWER, HonchoUnavailable
 from common.i18n import tr
 
 HOSTED_URL = "https://api.honcho.dev"
 MAX_PAGE_SIZE = 100  # Honcho's limit
+INFERRED_LEVELS = ["deductive", "inductive", "contradiction"]  # what consolidation concludes
 _TIMEOUT_SECONDS = 30.0
 _MAX_RETRY_AFTER_SECONDS = 300.0
+# httpx drops a connection after 5 idle seconds, less than a person takes to write. This is still
+# under the four minutes after which some clouds drop one without a word.
+_CONNECTION_LIMITS = httpx.Limits(
+    max_connections=100, max_keepalive_connections=20, keepalive_expiry=200
+)
 _DELETIONS_AT_ONCE = 10
 _MAX_DELETION_ROUNDS = 10
 
@@ -53,6 +61,12 @@ class HonchoClient:
             timeout=_TIMEOUT_SECONDS,
             max_retries=0,  # the SDK's own retries store a batch twice when a reply is lost
         )
+        # The SDK has no public way to set up its connections, or to close them. What is used here
+        # and in `close` is private to honcho-ai 2.7: check it before allowing a later version.
+        self._connections = httpx.AsyncClient(limits=_CONNECTION_LIMITS)
+        self.sdk._async_http = AsyncHonchoHTTPClient(
+            **self.sdk._http_config, http_client=self._connections
+        )
         self.workspace = workspace
         self.display_url = _strip_credentials(base_url)
         self.target = f"{self.display_url} {workspace}"
@@ -85,6 +99,8 @@ class HonchoClient:
             if isinstance(error, honcho.RateLimitError):
                 pause = min(error.retry_after or 0, _MAX_RETRY_AFTER_SECONDS)
                 self._paused_until = time.monotonic() + pause
+            if _is_about_missing_item(error):
+                raise HonchoUnavailable(self._explain_missing_item(), error.status) from None
             raise self._error_for(error.status) from None
         except pydantic.ValidationError:
             raise HonchoUnavailable(self._explain_unexpected_answer()) from None
@@ -96,6 +112,13 @@ class HonchoClient:
             newest = cast(list[honcho.Message], page.items)
         last_position = position_of(newest[0]) if newest else None
         return MessageCount(page.total or 0, last_position)
+
+    async def is_deriving(self, session_name: str) -> bool:
+        """Say whether Honcho has yet to derive facts from some of a session's messages."""
+        # It is asked by session, because Honcho's filter by observer misses derivations.
+        with self.translate_errors():
+            queue = await self.sdk.aio.queue_status(session=session_name)
+        return queue.pending_work_units + queue.in_progress_work_units > 0
 
     async def list_conclusions(self, filters: Filters) -> list[honcho.Conclusion]:
         """Return the conclusions that Honcho says match. It may ignore a filter, so check them.
@@ -118,6 +141,19 @@ class HonchoClient:
             if is_repeated:  # it ignores the filter, so the rest cannot be reached
                 raise HonchoUnavailable(self._explain_unexpected_answer())
             remaining = _leave_out(filters, list(found.values()))
+
+    async def delete_matching(self, **matching: list[str]) -> None:
+        """Delete the conclusions in which each named field has one of the given values."""
+        filters = {field: {"in": values} for field, values in matching.items()}
+
+        def is_match(conclusion: honcho.Conclusion) -> bool:
+            return all(getattr(conclusion, field) in values for field, values in matching.items())
+
+        async def find() -> list[honcho.Conclusion]:
+            # A server that ignored a filter must not cost anybody else their memory.
+            return list(filter(is_match, await self.list_conclusions(filters)))
+
+        await self.delete_until_none(find)
 
     async def delete_until_none(
         self, find: Callable[[], Awaitable[list[honcho.Conclusion]]]
@@ -148,10 +184,8 @@ class HonchoClient:
 
     async def close(self) -> None:
         """Close the connections."""
-        # The SDK has no public way to close. These two attributes are private to honcho-ai 2.7,
-        # so check them before allowing a later minor version in pyproject.toml.
         self.sdk._http.close()
-        await self.sdk._async_http_client.close()
+        await self._connections.aclose()
 
     async def _delete_conclusion(self, conclusion: honcho.Conclusion) -> None:
         view = self.peer(conclusion.observer_id).conclusions_of(conclusion.observed_id)
@@ -195,6 +229,13 @@ class HonchoClient:
             )
         return self._explain_unexpected_answer()
 
+    def _explain_missing_item(self) -> str:
+        return tr(
+            "Honcho at {url} lacks a peer or a session that was asked for (404). If it was"
+            " emptied, it is filled again by itself.",
+            url=self.display_url,
+        )
+
     def _explain_unexpected_answer(self) -> str:
         return tr(
             "Honcho at {url} gave an answer that version 3 of its API would not. Check that"
@@ -207,6 +248,11 @@ def position_of(message: honcho.Message) -> int | None:
     """Return the position that Rapport stored with a message, or None if it has none."""
     position = message.metadata.get("position")
     return position if isinstance(position, int) else None
+
+
+def _is_about_missing_item(error: honcho.HonchoError) -> bool:
+    """Tell Honcho's own 404, such as "Peer … not found", from that for a path that it lacks."""
+    return error.status == HTTPStatus.NOT_FOUND and " not found" in str(error)
 
 
 def _leave_out(filters: Filters, newest: list[honcho.Conclusion]) -> Filters:

@@ -2,7 +2,7 @@
 
 import time
 
-from agent_core.archive import honcho_places, honcho_sessions
+from agent_core.archive import honcho_places, honcho_segments
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
 from agent_core.honcho.ledger import removals
@@ -18,9 +18,11 @@ def due_places(tx: Tx, now: float, limit: int) -> list[Place]:
     """
     due = [
         *honcho_places.due_for_removal(tx, now, limit),
-        *honcho_sessions.places_with_new_rewrites(tx, _SESSIONS_PER_POLL),
+        *honcho_places.due_for_closing(tx, limit),
+        *honcho_segments.places_with_new_rewrites(tx, _SESSIONS_PER_POLL),
         *honcho_places.due_for_changes(tx, now, _SESSIONS_PER_POLL),
         *honcho_places.due_for_recheck(tx, now, limit),
+        *honcho_places.due_for_sharing(tx, now, limit),
     ]
     return list(dict.fromkeys(due))[:limit]
 
@@ -37,4 +39,4 @@ def has_pending_removal(tx: Tx, audience: Audience) -> bool:
 
 def is_behind(tx: Tx, audience: Audience) -> bool:
     """Say whether Honcho has yet to receive or remove something in the audience's own places."""
-    return honcho_sessions.any_unmirrored(tx, audience) or has_pending_removal(tx, audience)
+    return honcho_segments.any_unmirrored(tx, audience) or has_pending_removal(tx, audience)

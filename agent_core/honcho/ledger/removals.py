@@ -2,17 +2,16 @@
 
 import secrets
 import time
-from dataclasses import replace
 
 from agent_core.archive import (
     honcho_erasures,
     honcho_people,
     honcho_places,
     honcho_retired,
-    honcho_sessions,
+    honcho_segments,
     sessions,
 )
-from agent_core.archive.honcho_sessions import MirroredSession
+from agent_core.archive.honcho_segments import Segment
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
 from agent_core.honcho.api import mapping
@@ -22,10 +21,22 @@ _EDITION_BYTES = 4
 
 
 def is_pending(tx: Tx, place: Place) -> bool:
-    """Say whether Honcho may still hold something that was taken out of a place."""
+    """Say whether Honcho may still hold something that was taken out of a place.
+
+    For a community, that includes any of its chats, and all of a chat that has closed.
+    """
     if honcho_places.get(tx, place).removing_since is not None:
         return True
-    return honcho_sessions.any_new_rewrite_in(tx, place)
+    if not place.is_community:
+        return honcho_segments.any_new_rewrite_in(tx, place)
+    if honcho_places.any_losing_something(tx, place):
+        return True
+    return honcho_segments.any_new_rewrite_shared_with(tx, place)
+
+
+def places_pending(tx: Tx) -> set[Place]:
+    """Return every chat for which `is_pending` holds."""
+    return {*honcho_places.all_removing(tx), *honcho_segments.places_with_new_rewrites(tx)}
 
 
 def begin(tx: Tx, place: Place) -> None:
@@ -34,7 +45,7 @@ def begin(tx: Tx, place: Place) -> None:
 
 
 def erase_account(tx: Tx, account: AccountId) -> None:
-    """Have all that Honcho concluded about an account removed, in every place."""
+    """Have all that Honcho concluded about an account removed, in every place and community."""
     peer = mapping.person_peer(account)
     places = {Place.direct(account), *honcho_people.places_of(tx, peer)}
     honcho_people.delete(tx, peer)
@@ -49,33 +60,23 @@ def schedule_delete(tx: Tx, place: Place, session_name: str) -> None:
     begin(tx, place)
 
 
-def schedule_refill(tx: Tx, mirrored: MirroredSession) -> None:
-    """Have a session deleted from Honcho, and then sent again as the archive has it."""
-    schedule_delete(tx, mirrored.place, mapping.session_name(mirrored.session, mirrored.edition))
-    honcho_sessions.save(tx, make_new_edition(mirrored))
-    sessions.mark_changed(tx, mirrored.session)
+def schedule_refill(tx: Tx, segment: Segment) -> None:
+    """Have a segment deleted from Honcho, and then sent again as the archive has it."""
+    schedule_delete(tx, segment.place, mapping.segment_name(segment))
+    honcho_segments.save(tx, make_new_edition(segment))
+    sessions.mark_changed(tx, segment.session)
 
 
-def schedule_for_rewrites(tx: Tx, place: Place) -> None:
-    """Start a removal for each of a place's sessions in which something was edited or deleted."""
-    for rewrite in honcho_sessions.new_rewrites_in(tx, place):
-        mirrored = honcho_sessions.get(tx, place, rewrite.session)
-        mirrored = replace(mirrored, rewrites=rewrite.rewrites)
-        if mirrored.exists_in_honcho:
-            schedule_refill(tx, mirrored)
-        else:
-            honcho_sessions.save(tx, mirrored)
-        begin(tx, place)
-
-
-def make_new_edition(mirrored: MirroredSession) -> MirroredSession:
-    """Return an empty record of the same session, with a new id in Honcho.
+def make_new_edition(segment: Segment) -> Segment:
+    """Return an empty record of the same segment, with a new id in Honcho.
 
     The new id is out of reach of any request or derivation still on its way to the old one.
     """
-    return MirroredSession(
-        session=mirrored.session,
-        place=mirrored.place,
-        rewrites=mirrored.rewrites,
+    return Segment(
+        session=segment.session,
+        place=segment.place,
+        starts_after=segment.starts_after,
+        ends_at=segment.ends_at,
+        rewrites=segment.rewrites,
         edition=secrets.token_hex(_EDITION_BYTES),
     )

@@ -6,19 +6,20 @@ The audit compares the workspace's stamp with the ledger's, as `ledger.stamps` d
 import logging
 from typing import NamedTuple
 
-from honcho.api_types import PeerCardConfiguration, WorkspaceConfiguration
+from honcho.api_types import PeerCardConfiguration, SummaryConfiguration, WorkspaceConfiguration
 
 from agent_core.archive import (
     honcho_cards,
     honcho_dialectics,
-    honcho_sessions,
+    honcho_places,
+    honcho_segments,
     honcho_workspace,
     sessions,
 )
 from agent_core.archive.database import Database
 from agent_core.archive.honcho_workspace import Workspace
 from agent_core.archive.transaction import Tx
-from agent_core.honcho.api.client import HonchoClient
+from agent_core.honcho.api.client import INFERRED_LEVELS, HonchoClient
 from agent_core.honcho.api.errors import HonchoUnavailable
 from agent_core.honcho.ledger import removals, stamps
 from common.i18n import tr
@@ -66,6 +67,7 @@ async def audit_workspace(archive: Database, client: HonchoClient, switches: str
     expected = await archive.read(_read_expected)
     metadata = await check_workspace(archive, client)
     session_count = await _count_sessions(client)
+    await _configure_workspace(client)
 
     stamp = expected.workspace.stamp
     if metadata.get(_STAMP_KEY) != stamp:
@@ -73,7 +75,10 @@ async def audit_workspace(archive: Database, client: HonchoClient, switches: str
             _start_over, expected.workspace, has_old_sessions=session_count > 0
         )
         log.info("Filling the Honcho workspace %s from the archive", client.workspace)
-        await _set_up_workspace(client, metadata | {_STAMP_KEY: stamp})
+        if session_count:  # the last filling's communities had other peers, which no removal knows
+            await client.delete_matching(level=INFERRED_LEVELS)
+        with client.translate_errors():
+            await client.sdk.aio.set_metadata(metadata | {_STAMP_KEY: stamp})
 
     audited = Workspace(stamp=stamp, target=client.target, switches=switches)
     lacks_sessions = session_count < expected.session_count
@@ -86,16 +91,21 @@ async def _count_sessions(client: HonchoClient) -> int:
     return page.total or 0
 
 
-async def _set_up_workspace(client: HonchoClient, metadata: dict[str, object]) -> None:
-    # Honcho's consolidation would otherwise overwrite the cards that the mirror writes.
-    configuration = WorkspaceConfiguration(peer_card=PeerCardConfiguration(create=False))
+async def _configure_workspace(client: HonchoClient) -> None:
+    wanted = WorkspaceConfiguration(
+        # Honcho's consolidation would otherwise overwrite the cards that the mirror writes.
+        peer_card=PeerCardConfiguration(create=False),
+        # Nothing reads Honcho's own summaries, and each is a call to its model.
+        summary=SummaryConfiguration(enabled=False),
+    )
     with client.translate_errors():
-        await client.sdk.aio.set_configuration(configuration)
-        await client.sdk.aio.set_metadata(metadata)
+        current = await client.sdk.aio.get_configuration()
+        if (current.peer_card, current.summary) != (wanted.peer_card, wanted.summary):
+            await client.sdk.aio.set_configuration(wanted)
 
 
 def _read_expected(tx: Tx) -> _Expected:
-    return _Expected(honcho_workspace.get(tx), honcho_sessions.count_with_messages(tx))
+    return _Expected(honcho_workspace.get(tx), honcho_segments.count_with_messages(tx))
 
 
 def _start_over(tx: Tx, known: Workspace, *, has_old_sessions: bool) -> str:
@@ -109,7 +119,8 @@ def _start_over(tx: Tx, known: Workspace, *, has_old_sessions: bool) -> str:
     stamp = known.stamp if was_interrupted else stamps.make_next_stamp(known.stamp)
     honcho_workspace.reset(tx, stamp)
     sessions.mark_mirror_lost(tx)
-    honcho_sessions.delete_all(tx)
+    honcho_segments.delete_all(tx)
+    honcho_places.finish_all_sharing(tx)
     honcho_cards.mark_all_stale(tx)
     if has_old_sessions:  # they are from an earlier filling, which has missed every removal since
         for place in sessions.all_places(tx):
@@ -122,9 +133,10 @@ def _finish_audit(tx: Tx, audited: Workspace, *, lacks_sessions: bool) -> None:
     if known.stamp != audited.stamp:  # another worker has started over meanwhile
         return
     if lacks_sessions:
-        # The mirror counts a session's messages before it adds any, and so finds which are gone.
-        sessions.mark_all_changed(tx, honcho_sessions.existing_ids(tx))
+        # The mirror counts a segment's messages before it adds any, and so finds which are gone.
+        honcho_segments.mark_all_incomplete(tx)
+        sessions.mark_all_changed(tx, honcho_segments.existing_session_ids(tx))
     elif known.switches != audited.switches:
-        sessions.mark_all_changed(tx, honcho_sessions.existing_open_ids(tx))
+        sessions.mark_all_changed(tx, honcho_segments.existing_open_session_ids(tx))
     honcho_workspace.mark_audited(tx, target=audited.target, switches=audited.switches)
     honcho_dialectics.delete_for_closed_sessions(tx)

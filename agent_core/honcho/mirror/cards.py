@@ -24,6 +24,8 @@ class Card(NamedTuple):
 
 async def send_cards(context: MirrorContext) -> None:
     """Send each card that is out of date. One that Honcho refuses is emptied instead."""
+    if context.place.is_community:  # its assistant keeps none
+        return
     for card in await context.archive.read(_find_outdated, context.audience):
         await context.write(_mark_sending, context.place, card.peer)
         try:

@@ -1,6 +1,7 @@
 """Sends a session's note writes and summary to Honcho, as conclusions that its reasoning can see.
 
-What Honcho has is listed and then made to match, so sending twice adds nothing.
+What Honcho has is listed and then made to match, so sending twice adds nothing. They are tagged
+with the session's first segment.
 """
 
 import logging
@@ -10,7 +11,11 @@ from typing import NamedTuple
 
 from agent_core import tokens
 from agent_core.archive import note_writes, sessions
-from agent_core.archive.honcho_sessions import CONCLUSIONS_UNANSWERED, NO_CONCLUSIONS
+from agent_core.archive.honcho_segments import (
+    CONCLUSIONS_STALE,
+    CONCLUSIONS_UNANSWERED,
+    NO_CONCLUSIONS,
+)
 from agent_core.archive.note_writes import NoteWrite
 from agent_core.archive.transaction import Tx
 from agent_core.audience import NOBODY, Audience, Place
@@ -18,7 +23,7 @@ from agent_core.honcho.api import mapping
 from agent_core.honcho.api.client import HonchoClient
 from agent_core.honcho.api.errors import HonchoUnavailable
 from agent_core.honcho.mirror.context import MirrorContext
-from agent_core.honcho.mirror.session import SessionMirror
+from agent_core.honcho.mirror.segment import SegmentMirror
 from common.ids import AccountId, SessionId
 
 log = logging.getLogger(__name__)
@@ -51,24 +56,38 @@ class SessionConclusions(NamedTuple):
         return mapping.hash_text(repr((self.conclusions, self.summary)))
 
 
-async def send_conclusions(context: MirrorContext, session: SessionMirror) -> None:
+async def send_conclusions(context: MirrorContext, first: SegmentMirror) -> None:
     """Bring a session's conclusions and summary up to date. A refused one is logged and skipped."""
     client = context.client
-    wanted = await context.archive.read(_read_wanted, context.audience, session.record.session)
+    wanted = await context.archive.read(_read_wanted, context.audience, first.record.session)
     wanted_hash = wanted.compute_hash()
-    if wanted_hash == session.record.conclusions_hash:
+    if wanted_hash == first.record.conclusions_hash:
         return
-    if session.record.conclusions_hash == CONCLUSIONS_UNANSWERED:
-        await session.mark_unconfirmed()
-    await session.ensure_members()
+    if first.record.conclusions_hash == CONCLUSIONS_UNANSWERED:
+        await first.mark_unconfirmed()
+    await first.ensure_members()
 
-    await session.update(conclusions_hash=CONCLUSIONS_UNANSWERED)
-    await _set_summary(client, session.name, wanted.summary)
-    missing = await _prune_and_find_missing(client, session.name, wanted.conclusions)
-    await _create_absent_peers(client, missing, session.record.members)
+    await first.update(conclusions_hash=CONCLUSIONS_UNANSWERED)
+    await _set_summary(client, first.name, wanted.summary)
+    missing = await _prune_and_find_missing(client, first.name, wanted.conclusions)
+    await _create_absent_peers(client, missing, first.record.members)
     for conclusion in missing:
-        await _create_conclusion(client, session.name, conclusion)
-    await session.update(conclusions_hash=wanted_hash)
+        await _create_conclusion(client, first.name, conclusion)
+    await first.update(conclusions_hash=wanted_hash)
+
+
+async def prune_conclusions(context: MirrorContext, first: SegmentMirror) -> None:
+    """Delete the notes and the summary that a session no longer has, and add nothing.
+
+    Adding would fail while Honcho's model provider is down, and a removal must not.
+    """
+    client = context.client
+    wanted = await context.archive.read(_read_wanted, context.audience, first.record.session)
+    if first.record.conclusions_hash in (NO_CONCLUSIONS, wanted.compute_hash()):
+        return
+    await first.update(conclusions_hash=CONCLUSIONS_STALE)
+    await _set_summary(client, first.name, "")
+    await _prune_and_find_missing(client, first.name, wanted.conclusions)
 
 
 # Making Honcho match
@@ -76,7 +95,7 @@ async def send_conclusions(context: MirrorContext, session: SessionMirror) -> No
 
 async def _set_summary(client: HonchoClient, session_name: str, summary: str) -> None:
     metadata: dict[str, object] = {"summary": summary} if summary else {}
-    with client.translate_errors():
+    with client.translate_errors(missing_ok=not summary):
         await client.session(session_name).aio.set_metadata(metadata)
 
 

@@ -26,11 +26,18 @@ class MirrorContext:
     place: Place
     fence: Fence
     stamp: str  # the workspace's stamp when the run began
+    community: Place | None = None  # the one that the place is shared with
 
     @property
     def assistant(self) -> str:
         """The id of the place's assistant peer."""
-        return mapping.assistant_peer(self.place)
+        return mapping.observer_of(self.place, self.stamp)
+
+    @property
+    def community_assistant(self) -> str:
+        """The id of the assistant peer of the community that the place is shared with."""
+        assert self.community is not None
+        return mapping.observer_of(self.community, self.stamp)
 
     @property
     def audience(self) -> Audience:

@@ -1,93 +1,94 @@
-"""Sends a session's messages to Honcho, in order and exactly once.
+"""Sends a segment's messages to Honcho, in order and exactly once.
 
 Honcho has no idempotency key. So a batch is recorded in the ledger before it is sent, and the
-session is counted before anything is added: the count says whether an unanswered batch arrived.
-A batch that arrives after it was sent again spoils a later count, and the session is then refilled.
+segment is counted before anything is added: the count says whether an unanswered batch arrived.
+A batch that arrives after it was sent again spoils a later count, and the segment is then refilled.
 """
 
 import logging
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import NamedTuple
 
 from honcho.api_types import MessageCreateParams
 
-from agent_core.archive import messages
-from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive import honcho_segments
+from agent_core.archive.transaction import Tx
 from agent_core.honcho.api import mapping
 from agent_core.honcho.api.errors import HonchoUnavailable
+from agent_core.honcho.mirror import parts
 from agent_core.honcho.mirror.context import MirrorContext
-from agent_core.honcho.mirror.session import SessionMirror
-from common.ids import AccountId
+from agent_core.honcho.mirror.parts import MessagePart
+from agent_core.honcho.mirror.segment import SegmentMirror
 
 log = logging.getLogger(__name__)
-
-# Honcho's limits on a request and on a message.
-_MAX_BATCH_SIZE = 100
-_MAX_CHARACTERS = 25_000
 
 _SERVER_ERRORS_BEFORE_PROBING = 3
 _PROBE_ID = "probe"  # of the session and the peer that take the test writes
 
 
 class MirrorDiverged(Exception):
-    """Honcho holds other messages of a session than the ledger says."""
+    """Honcho holds other messages of a segment than the ledger says."""
 
 
-class MessagePart(NamedTuple):
-    """As much of a message as fits in one of Honcho's."""
-
-    position: int
-    author: AccountId | None  # None for the assistant
-    text: str
-    at: float
+class SessionRewritten(Exception):
+    """Something in the session has just been edited or removed, which must be acted on first."""
 
 
 class MessageSender:
-    """Sends the messages of one session that Honcho does not have yet."""
+    """Sends the messages of one segment that Honcho does not have yet."""
 
-    def __init__(self, context: MirrorContext, session: SessionMirror) -> None:
+    def __init__(self, context: MirrorContext, segment: SegmentMirror) -> None:
         self._context = context
         self._client = context.client
-        self._session = session
-        self._batch_size = _MAX_BATCH_SIZE
+        self._segment = segment
+        self._batch_size = parts.PARTS_PER_SEGMENT
         self._has_probed = False
 
-    async def send_all(self) -> None:
-        """Send batches until none is left. A message that Honcho refuses is logged and skipped.
+    async def send_all(self) -> bool:
+        """Send all that the segment takes, and say whether messages are left for another.
+
+        A message that Honcho refuses is logged and skipped.
 
         Raises:
-            MirrorDiverged: The session must be refilled.
+            MirrorDiverged: The segment must be refilled.
+            SessionRewritten: Nothing more may be sent in this run.
         """
-        if self._session.record.exists_in_honcho:
+        segment = self._segment
+        if segment.record.exists_in_honcho:
             await self._reconcile()
-            await self._session.ensure_members()
-        while batch := await self._read_batch():
+            await segment.ensure_members()
+        while True:
+            fitting, goes_on = await self._context.archive.read(self._read_parts)
+            unsent = [part for part in fitting if part.position > segment.record.last_position]
+            if not unsent or segment.predates_opening:
+                break
+            batch = unsent[: self._batch_size]
+            through = max(segment.record.hashed_through, batch[-1].position)
+            await segment.update(
+                hashed_through=through, parts_hash=parts.hash_parts(fitting, through=through)
+            )
             await self._send_batch(batch)
-        if self._session.record.server_errors:
-            await self._session.update(server_errors=0)
+        if segment.record.server_errors:
+            await segment.update(server_errors=0)
+        return goes_on and segment.record.last_position > 0
 
-    async def _read_batch(self) -> list[MessagePart]:
-        record = self._session.record
-        # The last message may have been sent only in part, so it is read again.
-        last_id = mapping.message_id_at(record.last_position)
-        archived = await self._context.archive.read(
-            messages.in_session,
-            self._context.audience,
-            record.session,
-            after=last_id - 1,
-            limit=self._batch_size + 1,
+    def _read_parts(self, tx: Tx) -> tuple[list[MessagePart], bool]:
+        """Return the parts that fit in the segment, and whether any follow what was sent."""
+        record = self._segment.record
+        # Read first, so that a message that comes in between is not taken for one that is left.
+        goes_on = parts.has_unsent_parts(tx, record)
+        fitting = parts.read_parts(
+            tx, record, after=record.starts_after, limit=parts.PARTS_PER_SEGMENT
         )
-        parts: list[MessagePart] = []
-        for message in archived:
-            parts += _split_message(message)
-        unsent = [part for part in parts if part.position > record.last_position]
-        return unsent[: self._batch_size]
+        # Hashing the new words in place of those that were sent would hide the change.
+        if honcho_segments.has_new_rewrite(tx, record.session):
+            raise SessionRewritten
+        return fitting, goes_on
 
     async def _send_batch(self, batch: list[MessagePart]) -> None:
-        if not self._session.record.exists_in_honcho:
-            await self._reconcile()  # a restored ledger may not know that Honcho has the session
-        await self._session.ensure_members({part.author for part in batch if part.author})
+        if not self._segment.record.exists_in_honcho:
+            await self._reconcile()  # a restored ledger may not know that Honcho has the segment
+        await self._segment.ensure_members({part.author for part in batch if part.author})
         try:
             await self._post(batch)
         except HonchoUnavailable as error:
@@ -109,12 +110,12 @@ class MessageSender:
             )
             for part in batch
         ]
-        await self._session.update(parts_in_flight=len(batch))
+        await self._segment.update(parts_in_flight=len(batch))
         with self._client.translate_errors():
-            await self._client.session(self._session.name).aio.add_messages(body)
-        await self._session.update(
+            await self._client.session(self._segment.name).aio.add_messages(body)
+        await self._segment.update(
             parts_in_flight=0,
-            parts_stored=self._session.record.parts_stored + len(batch),
+            parts_stored=self._segment.record.parts_stored + len(batch),
             last_position=batch[-1].position,
         )
 
@@ -125,8 +126,8 @@ class MessageSender:
 
         The content is blamed only if it fails again just after a test write that worked.
         """
-        server_errors = self._session.record.server_errors + 1
-        await self._session.update(server_errors=server_errors)
+        server_errors = self._segment.record.server_errors + 1
+        await self._segment.update(server_errors=server_errors)
         if server_errors < _SERVER_ERRORS_BEFORE_PROBING:
             raise error
         arrived = await self._reconcile()
@@ -143,13 +144,13 @@ class MessageSender:
         """Halve the next batch until the refused part is alone, and then skip it."""
         if len(batch) > 1:
             self._batch_size = len(batch) // 2
-            await self._session.update(parts_in_flight=0)
+            await self._segment.update(parts_in_flight=0)
             return
         position = batch[0].position
         message_id = mapping.message_id_at(position)
         log.warning("Honcho refused message %d (%d), so it is left out", message_id, error.status)
-        self._batch_size = _MAX_BATCH_SIZE
-        await self._session.update(parts_in_flight=0, last_position=position)
+        self._batch_size = parts.PARTS_PER_SEGMENT
+        await self._segment.update(parts_in_flight=0, last_position=position)
 
     async def _probe(self) -> None:
         """Write an empty message, to see whether Honcho can store anything at all."""
@@ -163,38 +164,22 @@ class MessageSender:
         Raises:
             MirrorDiverged: The count fits neither with that batch nor without it.
         """
-        session = self._session
-        record = session.record
-        total, last_position = await self._client.count_messages(session.name)
+        segment = self._segment
+        record = segment.record
+        total, last_position = await self._client.count_messages(segment.name)
         if total == record.parts_stored:
             if record.parts_in_flight:
-                await session.mark_unconfirmed()
-                await session.update(parts_in_flight=0)
+                await segment.mark_unconfirmed()
+                await segment.update(parts_in_flight=0)
             return False
         if (
             total == record.parts_stored + record.parts_in_flight
             and last_position is not None
             and last_position > record.last_position
         ):
-            await session.update(parts_stored=total, last_position=last_position, parts_in_flight=0)
+            await segment.update(parts_stored=total, last_position=last_position, parts_in_flight=0)
             return True
         log.warning(
-            "Honcho holds %d messages of %s, not %d", total, session.name, record.parts_stored
+            "Honcho holds %d messages of %s, not %d", total, segment.name, record.parts_stored
         )
         raise MirrorDiverged
-
-
-def _split_message(message: ArchivedMessage) -> list[MessagePart]:
-    """Return a message's parts. An empty message has one, which is empty too."""
-    text = mapping.sanitise(message.text)
-    starts = range(0, len(text) or 1, _MAX_CHARACTERS)
-    first_position = mapping.first_position(message.id)
-    return [
-        MessagePart(
-            position=first_position + index,
-            author=message.author,
-            text=text[start : start + _MAX_CHARACTERS],
-            at=message.at,
-        )
-        for index, start in enumerate(starts)
-    ]

@@ -1,7 +1,8 @@
 """Takes out of Honcho what was taken out of a place.
 
 Honcho deletes only whole sessions, and does so some time after it is asked. It leaves behind the
-cards and whatever its consolidation inferred, so those are removed separately.
+cards and whatever its consolidation inferred, so those are removed separately. If the place
+is shared, the community's own removal follows, for what was inferred there.
 """
 
 import time
@@ -14,15 +15,15 @@ from agent_core.archive import (
     honcho_people,
     honcho_places,
     honcho_retired,
-    honcho_sessions,
+    honcho_segments,
 )
 from agent_core.archive.honcho_erasures import Erasure
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
 from agent_core.honcho.api import mapping
-from agent_core.honcho.api.client import MAX_PAGE_SIZE, HonchoClient
+from agent_core.honcho.api.client import INFERRED_LEVELS, MAX_PAGE_SIZE, HonchoClient
 from agent_core.honcho.api.errors import HonchoUnavailable
-from agent_core.honcho.ledger import places, removals
+from agent_core.honcho.ledger import places, removals, sharing
 from agent_core.honcho.mirror.cards import send_cards
 from agent_core.honcho.mirror.context import MirrorContext
 from common.i18n import tr
@@ -36,12 +37,13 @@ _POLL_SHARE_OF_WAIT = 0.25
 _SHORTEST_POLL_SECONDS = 0.1
 _LONGEST_POLL_SECONDS = 30.0
 
-_INFERRED_LEVELS = ["deductive", "inductive", "contradiction"]
-
 
 class _RemovalPlan(NamedTuple):
     session_names: list[str]
     erasures: list[Erasure]
+    withdraws_from: Place | None  # the community, if the chat has closed
+    copied_names: list[str]  # the sessions that stay, of which that community has copies
+    removals_begun: int  # the place's count of them, which shows whether the plan covers all
 
 
 async def carry_out_removal(context: MirrorContext) -> bool:
@@ -70,10 +72,9 @@ async def carry_out_removal(context: MirrorContext) -> bool:
             return False
 
     for erasure in plan.erasures:
-        await _delete_conclusions(
-            client, observer_id=[context.assistant], observed_id=[erasure.peer]
-        )
-        await _delete_conclusions(client, observer_id=[erasure.peer])
+        await client.delete_matching(observer_id=[context.assistant], observed_id=[erasure.peer])
+        await client.delete_matching(observer_id=[erasure.peer])
+    await _delete_copies(context, plan)
     await _delete_inferences(context)
     return await context.write(_finish_removal, context.place, plan)
 
@@ -81,7 +82,7 @@ async def carry_out_removal(context: MirrorContext) -> bool:
 async def recheck_deleted_sessions(context: MirrorContext) -> None:
     """Remove whatever a write or a consolidation that was under way has brought back."""
     names = await context.archive.read(honcho_retired.awaiting_recheck, context.place)
-    if names:
+    if names or context.place.is_community:
         await _delete_inferences(context)
     for name in names:
         if await _has_messages(context.client, name):
@@ -93,7 +94,9 @@ async def recheck_deleted_sessions(context: MirrorContext) -> None:
 
 
 async def _list_sessions(context: MirrorContext) -> list[honcho.Session]:
-    """Return the sessions that the place's assistant has joined."""
+    """Return the sessions that the place's assistant has joined, and answers for."""
+    if context.place.is_community:  # its assistant's sessions are its chats'
+        return []
     assistant = context.client.peer(context.assistant)
     with context.client.translate_errors(missing_ok=True):
         pages = await assistant.aio.sessions(size=MAX_PAGE_SIZE)
@@ -137,40 +140,39 @@ async def _poll_later(context: MirrorContext, *, waited: float) -> None:
         )
 
 
+async def _delete_copies(context: MirrorContext, plan: _RemovalPlan) -> None:
+    """Delete what a community was given of a chat from before the chat opened."""
+    if plan.withdraws_from is None:
+        return
+    observer = mapping.observer_of(plan.withdraws_from, context.stamp)
+    for start in range(0, len(plan.copied_names), MAX_PAGE_SIZE):
+        batch = plan.copied_names[start : start + MAX_PAGE_SIZE]
+        await context.client.delete_matching(observer_id=[observer], session_id=batch)
+
+
 async def _delete_inferences(context: MirrorContext) -> None:
     """Delete all that the place's assistant and people have inferred, since none names a source."""
-    people = await context.archive.read(honcho_people.peers_in, context.place)
-    observers = [context.assistant, *people]
+    observers = [context.assistant]
+    if not context.place.is_community:  # its people's own go with the removal in their chat
+        observers += await context.archive.read(honcho_people.peers_in, context.place)
     for start in range(0, len(observers), MAX_PAGE_SIZE):
         batch = observers[start : start + MAX_PAGE_SIZE]
-        await _delete_conclusions(context.client, observer_id=batch, level=_INFERRED_LEVELS)
-
-
-async def _delete_conclusions(client: HonchoClient, **matching: list[str]) -> None:
-    """Delete the conclusions in which each named field has one of the given values."""
-    filters = {field: {"in": values} for field, values in matching.items()}
-
-    def is_match(conclusion: honcho.Conclusion) -> bool:
-        return all(getattr(conclusion, field) in values for field, values in matching.items())
-
-    async def find() -> list[honcho.Conclusion]:
-        # A server that ignored a filter must not cost anybody else their memory.
-        return list(filter(is_match, await client.list_conclusions(filters)))
-
-    await client.delete_until_none(find)
+        await context.client.delete_matching(observer_id=batch, level=INFERRED_LEVELS)
 
 
 def _plan_removal(tx: Tx, place: Place, listed_names: set[str]) -> _RemovalPlan:
     # A restored backup does not know the sessions that were mirrored after it was made.
-    known_names = {
-        mapping.session_name(record.session, record.edition)
-        for record in honcho_sessions.existing_in(tx, place)
-    }
+    known_names = set(map(mapping.segment_name, honcho_segments.existing_in(tx, place)))
     for name in listed_names - known_names:
         removals.schedule_delete(tx, place, name)
+    state = honcho_places.get(tx, place)
+    copied_names = sharing.plan_withdrawal(tx, place) if state.withdrawing else []
     return _RemovalPlan(
         session_names=honcho_retired.awaiting_deletion(tx, place),
         erasures=honcho_erasures.pending_in(tx, place),
+        withdraws_from=state.shared_with if state.withdrawing else None,
+        copied_names=copied_names,
+        removals_begun=honcho_places.get(tx, place).removals_begun,
     )
 
 
@@ -178,9 +180,17 @@ def _finish_removal(tx: Tx, place: Place, plan: _RemovalPlan) -> bool:
     """Record that a plan was carried out, and say whether that ends the removal."""
     honcho_retired.mark_deleted(tx, place, plan.session_names)
     honcho_erasures.delete(tx, plan.erasures)
-    if plan.session_names:
+    if plan.session_names or place.is_community:
         places.schedule_recheck(tx, place)
-    if honcho_erasures.pending_in(tx, place):  # more were asked for meanwhile
+
+    state = honcho_places.get(tx, place)
+    if state.shared_with and (plan.session_names or plan.withdraws_from):
+        removals.begin(tx, state.shared_with)
+    if plan.withdraws_from:
+        sharing.finish_withdrawal(tx, place)
+
+    more_was_asked = state.removals_begun != plan.removals_begun
+    if more_was_asked:
         return False
     honcho_places.finish_removal(tx, place)
     return True

@@ -1,78 +1,61 @@
-"""One session's mirror in Honcho: its members, and its record in the ledger."""
+"""Sends a session's messages segment by segment, and starts a new segment when one is full."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
-from honcho.api_types import SessionPeerConfig
-
-from agent_core.archive import honcho_people, honcho_sessions
-from agent_core.archive.honcho_sessions import UNKNOWN_SWITCHES, MirroredSession
+from agent_core.archive import honcho_retired, honcho_segments
+from agent_core.archive.honcho_segments import Segment
+from agent_core.archive.transaction import Tx
 from agent_core.honcho.api import mapping
-from agent_core.honcho.ledger import places
+from agent_core.honcho.ledger import removals
+from agent_core.honcho.mirror import parts
 from agent_core.honcho.mirror.context import MirrorContext
-from common.ids import AccountId
+from agent_core.honcho.mirror.messages import MessageSender, MirrorDiverged, SessionRewritten
+from agent_core.honcho.mirror.segment import SegmentMirror
+from common.ids import SessionId
 
 
-class SessionMirror:
-    """A session that is being mirrored, shared by the steps that send its messages and notes.
+async def send_session(context: MirrorContext, session: SessionId) -> bool:
+    """Send the messages that Honcho lacks. Return False if a removal has to come first."""
+    waiting = await context.archive.read(honcho_segments.incomplete_of, context.place, session)
+    while waiting:
+        record = await context.archive.read(avoid_retired_name, waiting.pop(0))
+        segment = SegmentMirror(context, record)
+        try:
+            has_more = await MessageSender(context, segment).send_all()
+        except MirrorDiverged:
+            await context.write(removals.schedule_refill, segment.record)
+            return False
+        except SessionRewritten:
+            return False
+        if has_more:
+            waiting.insert(0, await context.write(_split, segment.record))
+        elif record.ends_at is not None:
+            await context.write(_complete, segment.record, ends_at=record.ends_at)
+    return True
 
-    Attributes:
-        record: What Honcho holds of the session. Change it only with `update`.
-    """
 
-    def __init__(self, context: MirrorContext, record: MirroredSession) -> None:
-        self._context = context
-        self.record = record
+def awaits_refill(tx: Tx, segment: Segment) -> bool:
+    """Say whether a segment was deleted from Honcho, and has messages to be sent again."""
+    was_deleted = bool(segment.edition) and not segment.exists_in_honcho
+    return was_deleted and parts.has_unsent_parts(tx, segment)
 
-    @property
-    def name(self) -> str:
-        """The session's id in Honcho."""
-        return mapping.session_name(self.record.session, self.record.edition)
 
-    async def update(self, **changes: Any) -> None:
-        """Change fields of the record, and save it in the ledger."""
-        self.record = replace(self.record, **changes)
-        await self._context.write(honcho_sessions.save, self.record)
+def avoid_retired_name(tx: Tx, segment: Segment) -> Segment:
+    """Keep a ledger that was restored or started over from using an id that was just deleted."""
+    if honcho_retired.has(tx, segment.place, mapping.segment_name(segment)):
+        return removals.make_new_edition(segment)
+    return segment
 
-    async def mark_unconfirmed(self) -> None:
-        """Record that a request got no answer and has not arrived, but still may."""
-        await self._context.write(places.schedule_recheck, self._context.place)
-        await self.update(unconfirmed=True)
 
-    async def ensure_members(self, accounts: Iterable[AccountId] = ()) -> None:
-        """Have the assistant and these accounts in the session, with the current switches.
+def _split(tx: Tx, full: Segment) -> Segment:
+    """End a segment at its last part, and return a new one for the rest of its stretch."""
+    rest = Segment(full.session, full.place, starts_after=full.last_position, ends_at=full.ends_at)
+    _complete(tx, full, ends_at=full.last_position)
+    honcho_segments.save(tx, rest)
+    return rest
 
-        Honcho fixes a peer's switches when it joins, so it must join before it speaks.
-        """
-        context = self._context
-        switches = mapping.encode_switches(context.observation)
-        accounts_by_peer = {mapping.person_peer(account): account for account in accounts}
-        present = self.record.members
-        members = present | {context.assistant, *accounts_by_peer}
-        newcomers = members - present
-        outdated = present if self.record.switches != switches else frozenset()
-        if not newcomers and not outdated:
-            return
 
-        await context.write(honcho_people.add, context.place, accounts_by_peer)
-        await self.update(members=members, switches=UNKNOWN_SWITCHES)
-        joining: list[Any] = [
-            (peer, self._config_for(peer)) for peer in sorted(newcomers | outdated)
-        ]
-        with context.client.translate_errors():
-            session = await context.client.sdk.aio.session(self.name, peers=joining)
-            for peer in outdated:  # joining again leaves a member's switches as they were
-                await session.aio.set_peer_configuration(peer, self._config_for(peer))
-        await self.update(switches=switches)
-
-    def _config_for(self, peer: str) -> SessionPeerConfig:
-        context = self._context
-        is_assistant = peer == context.assistant
-        switches = context.observation.ai if is_assistant else context.observation.user
-        # Honcho allows ten observers in a session, so a group's members are never among them.
-        may_observe = is_assistant or context.place.is_direct
-        return SessionPeerConfig(
-            observe_me=switches.observeMe,
-            observe_others=switches.observeOthers and may_observe,
-        )
+def _complete(tx: Tx, segment: Segment, *, ends_at: int) -> None:
+    # The hash now stands for the whole stretch, so a message that an unblock adds to it shows.
+    completed = replace(segment, ends_at=ends_at, hashed_through=ends_at, complete=True)
+    honcho_segments.save(tx, completed)

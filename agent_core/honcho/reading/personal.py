@@ -113,12 +113,16 @@ class PersonalConclusions:
         names = {observer: PeerNames(tx, [place]) for observer, place in places.items()}
         own_names = PeerNames(tx, self.person.places)
         matching = {
-            conclusion.content
+            _text_of(conclusion)
             for conclusion in conclusions
             if matches(_as_shown(conclusion, names.get(conclusion.observer_id, own_names)))
         }
-        return [conclusion for conclusion in conclusions if conclusion.content in matching]
+        return [conclusion for conclusion in conclusions if _text_of(conclusion) in matching]
 
 
 def _as_shown(conclusion: honcho.Conclusion, names: PeerNames) -> str:
-    return names.replace_ids(mapping.one_line(conclusion.content))
+    return names.replace_ids(_text_of(conclusion))
+
+
+def _text_of(conclusion: honcho.Conclusion) -> str:
+    return mapping.strip_date(mapping.one_line(conclusion.content))

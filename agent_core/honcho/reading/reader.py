@@ -1,7 +1,7 @@
-"""The reads from Honcho, each made as the assistant of one of an audience's own places.
+"""The reads from Honcho for an audience, each made as the assistant of one place or community.
 
-An audience's shared places are never read here. Sharing covers their messages and summaries, and
-not what Honcho has concluded about the people in them.
+Those are its own places and its communities. Of its other shared places, only the messages are
+searched: sharing them does not cover what Honcho has concluded there.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ from http import HTTPStatus
 
 import honcho
 
-from agent_core.archive import honcho_sessions, messages
+from agent_core.archive import honcho_segments, messages
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
@@ -21,7 +21,7 @@ from agent_core.honcho.api import mapping
 from agent_core.honcho.api.client import HonchoClient, position_of
 from agent_core.honcho.api.errors import HonchoUnavailable
 from agent_core.honcho.ledger import viewpoints
-from agent_core.honcho.ledger.viewpoints import Revisions, Viewpoint
+from agent_core.honcho.ledger.viewpoints import Readable, Viewpoint
 from agent_core.honcho.peer_names import PeerNames
 from agent_core.settings import Level
 
@@ -35,6 +35,10 @@ _MAX_SEARCH_HITS = 10
 _LEADING_TIMESTAMP = re.compile(r"^\[(?P<date>\d{4}-\d\d-\d\d)[ T][\d:.]+\] ")
 _HEADING = "#"
 _EVIDENCE_INDENT = "   "
+
+
+class SpeakerUnknown(Exception):
+    """Honcho has no peer for the speaker yet, so it has done no reasoning."""
 
 
 @dataclass(slots=True)
@@ -51,14 +55,14 @@ class HonchoReader:
     observe: Observe
     audience: Audience
 
-    async def readable(self) -> Revisions:
+    async def readable(self) -> Readable:
         """Return the viewpoints that may be read now, each with its revision.
 
         What was read may be used only if the revision is the same before and after.
         """
         return await self.archive.read(viewpoints.readable, self.audience, self.client.target)
 
-    async def facts_about_speaker(self, viewpoint: Viewpoint, text: str, limit: int) -> list[str]:
+    async def relevant_facts(self, viewpoint: Viewpoint, text: str, limit: int) -> list[str]:
         """Return what bears on a text, of all that an assistant has concluded about the speaker."""
         assistant = self.client.peer(viewpoint.observer)
         try:
@@ -77,35 +81,45 @@ class HonchoReader:
             raise
         return parse_facts(markdown)
 
+    async def newest_facts(self, viewpoint: Viewpoint, limit: int) -> list[str]:
+        """Return the last things that an assistant has concluded about the speaker."""
+        return await self._read_representation(viewpoint.observer, viewpoint.observed, limit)
+
     async def facts_about_assistant(self, viewpoint: Viewpoint, limit: int) -> list[str]:
         """Return what a place's assistant has concluded about itself."""
-        assistant = self.client.peer(viewpoint.observer)
-        with self._measure("representation") as measurement, self.client.translate_errors():
-            markdown = await assistant.aio.representation(max_conclusions=limit)
-            measurement.characters = len(markdown)
-        return parse_facts(markdown)
+        return await self._read_representation(viewpoint.observer, None, limit)
 
     async def chat(self, viewpoint: Viewpoint, question: str, level: Level) -> str:
-        """Have Honcho's model answer a question about the speaker. The answer may be empty."""
+        """Have Honcho's model answer a question about the speaker. The answer may be empty.
+
+        Raises:
+            SpeakerUnknown: Their first message is still on its way to Honcho.
+        """
         assistant = self.client.peer(viewpoint.observer)
-        with self._measure("chat") as measurement, self.client.translate_errors():
-            reply = await assistant.aio.chat(
-                mapping.sanitise(question)[:_MAX_QUESTION_CHARACTERS],
-                target=viewpoint.observed,
-                reasoning_level=level,
-                timeout=_CHAT_TIMEOUT_SECONDS,
-            )
-            answer = reply or ""
-            measurement.characters = len(answer)
+        try:
+            with self._measure("chat") as measurement, self.client.translate_errors():
+                reply = await assistant.aio.chat(
+                    mapping.sanitise(question)[:_MAX_QUESTION_CHARACTERS],
+                    target=viewpoint.observed,
+                    reasoning_level=level,
+                    timeout=_CHAT_TIMEOUT_SECONDS,
+                )
+                answer = reply or ""
+                measurement.characters = len(answer)
+        except HonchoUnavailable as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                raise SpeakerUnknown from None
+            raise
         return answer.strip()
 
     async def search(self, text: str) -> list[int]:
         """Return the ids of the messages nearest to a text, best first."""
-        readable = await self.readable()
+        target = self.client.target
+        places = await self.archive.read(viewpoints.searchable_places, self.audience, target)
         query = _make_query(text)
-        if not readable or not query:
+        if not places or not query:
             return []
-        assistants = [viewpoint.observer for viewpoint in readable]
+        assistants = [mapping.assistant_peer(place) for place in places]
         filters: dict[str, object] = {"metadata": {"place": {"in": assistants}}}
         with self._measure("search") as measurement, self.client.translate_errors():
             hits = await self.client.sdk.aio.search(query, filters=filters, limit=_MAX_SEARCH_HITS)
@@ -118,24 +132,26 @@ class HonchoReader:
         return [message_id for message_id in hit_ids if message_id in allowed_ids]
 
     async def is_deriving(self, place: Place) -> bool:
-        """Say whether Honcho is still deriving facts from a place's newest session."""
-        newest = await self.archive.read(honcho_sessions.newest_with_messages, place)
-        if newest is None:
-            return False
-        # It is asked by session, because Honcho's filter by observer misses derivations.
-        session_name = mapping.session_name(newest.session, newest.edition)
-        with self.client.translate_errors():
-            queue = await self.client.sdk.aio.queue_status(session=session_name)
-        return queue.pending_work_units + queue.in_progress_work_units > 0
+        """Say whether Honcho is still deriving facts from a place's newest messages."""
+        newest = await self.archive.read(honcho_segments.newest_with_messages, place)
+        return newest is not None and await self.client.is_deriving(mapping.segment_name(newest))
 
     async def name_peers(self, text: str) -> str:
         """Return a text with people's labels in place of their peer ids."""
-        return await self.archive.read(self.replace_peer_ids, text)
+        return await self.archive.read(lambda tx: self.peer_names(tx).replace_ids(text))
 
-    def replace_peer_ids(self, tx: Tx, text: str) -> str:
-        """Do as `name_peers` does, in a transaction that is under way."""
-        places = (*self.audience.own_places, *self.audience.communities)
-        return PeerNames(tx, places).replace_ids(text)
+    def peer_names(self, tx: Tx) -> PeerNames:
+        """Return the names that the audience may know people by."""
+        return PeerNames(tx, (*self.audience.own_places, *self.audience.communities))
+
+    async def _read_representation(
+        self, observer: str, target: str | None, limit: int
+    ) -> list[str]:
+        assistant = self.client.peer(observer)
+        with self._measure("representation") as measurement, self.client.translate_errors():
+            markdown = await assistant.aio.representation(target=target, max_conclusions=limit)
+            measurement.characters = len(markdown)
+        return parse_facts(markdown)
 
     @contextlib.contextmanager
     def _measure(self, kind: str) -> Iterator[_Measurement]:
@@ -157,10 +173,16 @@ def parse_facts(markdown: str) -> list[str]:
     for line in markdown.splitlines():
         if line.startswith((_HEADING, _EVIDENCE_INDENT)):
             continue
-        fact = _LEADING_TIMESTAMP.sub(r"[\g<date>] ", mapping.one_line(line))
+        fact = _shorten_timestamp(mapping.one_line(line))
         if fact and not mapping.is_own_conclusion(fact):
             facts.append(fact)
     return facts
+
+
+def _shorten_timestamp(fact: str) -> str:
+    text = _LEADING_TIMESTAMP.sub("", fact)
+    has_own_date = mapping.strip_date(text) != text  # a copy, whose timestamp is of the copying
+    return text if has_own_date else _LEADING_TIMESTAMP.sub(r"[\g<date>] ", fact)
 
 
 def _make_query(text: str) -> str:

@@ -9,7 +9,7 @@ from redis.exceptions import RedisError
 
 from adapters.base import Adapter
 from adapters.errors import PlatformError, TryAgain
-from agent_core.honcho import HonchoUnavailable
+from agent_core.honcho import HonchoUnavailable, RecallTiming
 from common.i18n import error_text, join, tr
 from gateway.cli.checks.finding import Finding
 from gateway.config.errors import ConfigError
@@ -147,16 +147,46 @@ async def _examine_redis(home: Home, config: Config) -> Finding:
 
 
 async def check_honcho(honcho: "HonchoMemory") -> Finding:
-    """Check that Honcho answers, and that its workspace is this bot's."""
+    """Check that Honcho answers, that its workspace is this bot's, and that recall is in time."""
     return await _with_timeout("honcho", _examine_honcho(honcho))
 
 
 async def _examine_honcho(honcho: "HonchoMemory") -> Finding:
     try:
         await honcho.check()
+        timing = await honcho.time_recall()
     except HonchoUnavailable as error:
         return Finding("honcho", "wrong", error_text(error))
-    return Finding("honcho", "ok", tr("It answers, and mirrors no other bot in this workspace."))
+    return _judge_recall(timing)
+
+
+def _judge_recall(timing: RecallTiming) -> Finding:
+    took = f"{timing.relevant:.2f}"
+    deadline = f"{timing.deadline:g}"
+    if timing.relevant <= timing.deadline:
+        message = tr(
+            "It mirrors no other bot in this workspace. A recall took {took}s of the {deadline}s"
+            " that a reply waits.",
+            took=took,
+            deadline=deadline,
+        )
+        return Finding("honcho", "ok", message)
+    if timing.newest <= timing.deadline:
+        message = tr(
+            "A recall took {took}s, and a reply waits {deadline}s. Replies get a person's newest"
+            " facts, and those that bear on a message come a turn late. To have them at once,"
+            " raise honcho.recall_deadline.",
+            took=took,
+            deadline=deadline,
+        )
+        return Finding("honcho", "note", message)
+    message = tr(
+        "A recall took {took}s, and a reply waits {deadline}s, so all that Honcho knows comes a"
+        " turn late. Raise honcho.recall_deadline.",
+        took=took,
+        deadline=deadline,
+    )
+    return Finding("honcho", "wrong", message)
 
 
 async def _with_timeout(check: str, examination: Awaitable[Finding]) -> Finding:

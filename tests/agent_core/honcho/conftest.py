@@ -10,13 +10,13 @@ REAL = os.environ.get("HONCHO_TEST_URL", "").rstrip("/")
 
 
 @pytest.fixture
-async def world(archive, monkeypatch):
+async def world(archive, home, monkeypatch):
     monkeypatch.setattr(place, "REFILL_GAP", 0)
     async with (
         http_client(os.environ.get("HONCHO_TEST_KEY")) as http,
         honcho.running(Relay(http, REAL) if REAL else None) as server,
     ):
-        world = World(archive, server, http)
+        world = World(archive, home, server, http)
         yield world
         await world.close()
 

@@ -75,12 +75,12 @@ async def test_the_daily_cap_is_shared_and_ends_with_the_day(world, said):
     await consider(world, said.session, 1)
     world.honcho = world.start()
     await consider(world, said.session, 2)
-    assert await world.honcho.ask(MIRA, "who?")
+    assert await world.ask(MIRA, "who?")
     with pytest.raises(HonchoUnavailable, match="daily_cap"):
-        await world.honcho.ask(MIRA, "who?")
+        await world.ask(MIRA, "who?")
     assert len(world.server.asked("chat")) == 3
     await world.archive.write(lambda tx: tx.run("UPDATE honcho_questions SET day = '2000-01-01'"))
-    assert await world.honcho.ask(MIRA, "who?")
+    assert await world.ask(MIRA, "who?")
 
 
 async def test_an_answer_is_for_its_own_speaker_and_session(world):
@@ -123,10 +123,65 @@ async def test_a_failed_dialectic_is_reported_and_not_repeated_at_once(world, sa
     assert len(world.server.asked("chat")) == 1
 
 
+async def test_a_newcomer_is_not_asked_about_until_honcho_has_them(world):
+    session = (await world.say(MIRA_IN_GROUP, "hello")).session
+    await world.settle()
+    await world.say(TOBIN_IN_GROUP, "I row")
+    await consider(world, session, 2, TOBIN_IN_GROUP)
+    assert await world.ask(TOBIN_IN_GROUP, "who?") == ""
+    assert not world.server.asked("chat")
+    await world.settle()
+    await consider(world, session, 3, TOBIN_IN_GROUP)
+    (asked,) = world.server.asked("chat")
+    assert asked["query"].endswith(dialectic.COLD_PROMPT)
+    assert not world.honcho.problem
+
+
+async def test_a_404_for_a_newcomer_costs_neither_the_cold_pass_nor_the_cap(world):
+    world.configure(dialectic={"daily_cap": 2})
+    session = (await world.say(MIRA_IN_GROUP, "hello")).session
+    await world.settle()
+    await world.say(TOBIN_IN_GROUP, "I row")
+    world.server.fail("refuse", only="session", times=1)  # the ledger has him, and Honcho has not
+    with pytest.raises(HonchoUnavailable):
+        await world.mirror(TOBIN_IN_GROUP.place)
+    await world.honcho.check()
+    await consider(world, session, 2, TOBIN_IN_GROUP)
+    assert len(world.server.asked("chat")) == 1
+    assert not world.honcho.problem
+    await world.settle()
+    await consider(world, session, 3, TOBIN_IN_GROUP)
+    assert world.server.asked("chat")[1]["query"].endswith(dialectic.COLD_PROMPT)
+    assert await insights(world, TOBIN_IN_GROUP, session)
+
+
+async def test_a_cold_pass_that_failed_is_made_at_the_next_run(world, said):
+    world.configure(dialectic={"every_turns": 1})
+    world.server.fail(500, only="chat", times=1)
+    for turn in (1, 2, 3):
+        await consider(world, said.session, turn)
+    is_cold = [dialectic.COLD_PROMPT in chat["query"] for chat in world.server.asked("chat")]
+    assert is_cold == [True, True, False]
+
+
+async def test_background_runs_leave_a_quarter_of_the_cap_for_questions(world, said):
+    world.configure(dialectic={"every_turns": 1, "daily_cap": 4})
+    for turn in range(1, 7):
+        await consider(world, said.session, turn)
+    assert len(world.server.asked("chat")) == 3
+    assert await world.ask(MIRA, "who?")
+
+
+async def test_a_404_for_a_missing_peer_does_not_blame_the_servers_version(world, said):
+    client = world.honcho._get_client()
+    with pytest.raises(HonchoUnavailable, match="lacks a peer"), client.translate_errors():
+        await client.peer("unknown").aio.get_card()
+
+
 async def test_ask_memory(world, said):
     def ask(question, audience=MIRA):
         arguments = {"question": question}
-        return tool.run(tool_call(arguments, audience, honcho=world.honcho))
+        return tool.run(tool_call(arguments, audience, archive=world.archive, honcho=world.honcho))
 
     tool = AskMemoryTool()
     assert tokens.estimate(tool.description) <= 35

@@ -12,6 +12,7 @@ from agent_core.archive.fences import Fence, Superseded
 from agent_core.audience import Audience
 from agent_core.honcho import HonchoUnavailable
 from agent_core.honcho.api import mapping
+from agent_core.honcho.mirror import parts
 from tests.agent_core.honcho.world import GROUP, MIRA, MIRA_IN_GROUP, TOBIN, TOBIN_IN_GROUP
 from tests.fakes.loopback import until
 
@@ -56,7 +57,7 @@ async def test_a_long_message_and_a_backlog_arrive_whole_and_in_order(world):
     await world.settle()
     texts = await world.texts()
     assert [*texts[:99], "".join(texts[99:102]), *texts[102:]] == [*short[:99], long, *short[99:]]
-    assert [len(sent["messages"]) for sent in world.server.asked("add_messages")] == [100, 33]
+    assert [len(sent["messages"]) for sent in world.server.asked("add_messages")] == [50, 50, 33]
 
 
 async def test_text_that_breaks_honchos_tokenizer_is_stored(world):
@@ -165,7 +166,8 @@ async def test_a_worker_that_lost_its_lease_sends_nothing(world):
 
 
 @pytest.mark.parametrize("seed", range(6))
-async def test_honcho_ends_equal_to_the_archive_whatever_fails(world, seed):
+async def test_honcho_ends_equal_to_the_archive_whatever_fails(world, seed, monkeypatch):
+    monkeypatch.setattr(parts, "PARTS_PER_SEGMENT", 2 + seed)
     chance, kept, notes = random.Random(seed), [], []
     actions = [None, "add_messages", "add_messages", "conclude", "delete_session", "session"]
     await world.honcho.audit()
@@ -196,6 +198,8 @@ async def test_honcho_ends_equal_to_the_archive_whatever_fails(world, seed):
         await land()
     await world.recheck()
     stored = await world.stored_messages()
+    # A segment that was refilled is listed after those that follow it.
+    stored.sort(key=lambda message: message["metadata"]["position"])
     assert len(stored) == len(kept)
     for place in (MIRA.place, TOBIN.place, GROUP):
         there = [

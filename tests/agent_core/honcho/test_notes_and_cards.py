@@ -1,6 +1,6 @@
 import pytest
 
-from agent_core.archive import honcho_sessions
+from agent_core.archive import honcho_segments
 from agent_core.audience import Audience
 from agent_core.honcho import HonchoUnavailable
 from agent_core.honcho.api import mapping
@@ -61,7 +61,7 @@ async def test_the_stored_hash_of_a_sessions_conclusions_never_changes(world):
     await world.note(said, None, "keeps bees")
     await world.reflect(said, "Mira's café")
     await world.settle()
-    mirrored = await world.archive.read(honcho_sessions.get, MIRA.place, said.session)
+    mirrored = await world.archive.read(honcho_segments.first_of, MIRA.place, said.session)
     assert mirrored.conclusions_hash == "7189a18bfea47f486ae8879503f0a3bf"
 
 

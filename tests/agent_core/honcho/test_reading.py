@@ -13,11 +13,6 @@ from tests.agent_core.honcho.world import MIRA, MIRA_IN_GROUP, TOBIN, TOBIN_IN_G
 from tests.fakes.loopback import until
 
 
-async def all_reads(world, audience):
-    recalled = await world.honcho.recall(audience, "s", "locker word")
-    return f"{recalled.facts} {await world.honcho.ask(audience, 'What is the locker word?')}"
-
-
 async def test_a_direct_chat_reaches_nobody_else(world):
     secret = await world.say(MIRA, "my locker word is quince")
     await world.say(MIRA, "quince it is", role="assistant")
@@ -28,13 +23,13 @@ async def test_a_direct_chat_reaches_nobody_else(world):
         await world.derived(audience, "her locker")
     await world.derived(MIRA, "word is quince")
     for audience in (TOBIN, MIRA_IN_GROUP, TOBIN_IN_GROUP):
-        seen = await all_reads(world, audience)
+        seen = await world.seen_by(audience)
         assert "her locker" in seen
         assert "quince" not in seen
         found = await world.honcho.search(audience, "locker word")
         assert found
         assert secret.id not in found
-    assert "quince" in await all_reads(world, MIRA)
+    assert "quince" in await world.seen_by(MIRA)
     assert secret.id in await world.honcho.search(MIRA, "locker word")
 
 
@@ -45,28 +40,29 @@ async def test_a_link_widens_direct_reads_only(world):
     await world.derived(other, "quince")
     linked = Audience.alone(MIRA.account, (other.account,))
     assert "quince" in str((await world.honcho.recall(linked, "s", "locker")).facts)
-    assert "quince" in await world.honcho.ask(linked, "locker word?")
+    assert "quince" in await world.ask(linked, "locker word?")
     assert await world.honcho.search(linked, "locker") == [secret.id]
     for audience in (MIRA, Audience(MIRA_IN_GROUP.place, MIRA.account, (other.account,))):
-        assert "quince" not in await all_reads(world, audience)
+        assert "quince" not in await world.seen_by(audience)
 
 
 @pytest.mark.parametrize("speaker", [MIRA, MIRA_IN_GROUP], ids=["direct", "group"])
-async def test_an_audience_with_shared_places_reads_only_its_own_from_honcho(world, speaker):
+async def test_a_shared_place_is_searched_and_its_conclusions_are_not_read(world, speaker):
     elsewhere = Audience(Place.group("telegram", "-6"), MIRA.account)
-    await world.say(elsewhere, "my locker word is quince")
+    shared = await world.say(elsewhere, "my locker word is quince")
     own = await world.say(speaker, "my locker is green")
     await world.derived(elsewhere, "quince")
     await world.derived(speaker, "green")
     audience = replace(speaker, shared=(elsewhere.place,))
 
     recalled = await world.honcho.recall(audience, "s", "locker word")
-    answer = await world.honcho.ask(audience, "What is the locker word?")
+    answer = await world.ask(audience, "What is the locker word?")
     assert recalled.places == (speaker.place,)
     for seen in (str(recalled.facts), answer):
         assert "green" in seen
         assert "quince" not in seen
-    assert await world.honcho.search(audience, "locker") == [own.id]
+    assert set(await world.honcho.search(audience, "locker")) == {own.id, shared.id}
+    assert await world.honcho.search(speaker, "locker") == [own.id]
     assert not world.honcho.problem
 
 
@@ -153,7 +149,7 @@ async def test_a_read_that_a_removal_overtook_is_dropped(world, monkeypatch, act
 
     monkeypatch.setattr(world.server, "answer", overtaken)
     if action == "chat":
-        assert await world.honcho.ask(MIRA, "locker word?") == ""
+        assert await world.ask(MIRA, "locker word?") == ""
     else:
         assert (await world.honcho.recall(MIRA, "s", "locker word")).facts == []
 
@@ -163,12 +159,15 @@ async def test_a_cancelled_turn_leaves_no_read_behind(world):
     await world.settle()
     world.server.fail("hang")
     turn = asyncio.create_task(world.honcho.recall(MIRA, "s", "hello"))
-    await until(lambda: world.server.asked("context") and world.server.asked("representation"))
+    await until(
+        lambda: world.server.asked("context") and len(world.server.asked("representation")) == 2
+    )
     turn.cancel()
     await asyncio.wait([turn])
     assert turn.cancelled()
     assert sorted((kind, size) for kind, _, size in world.reads) == [
         ("context", 0),
+        ("representation", 0),
         ("representation", 0),
     ]
 
@@ -192,11 +191,12 @@ async def test_the_four_reads_are_recorded_apart(world):
     await world.say(MIRA, "understood", role="assistant")
     await world.derived(MIRA, "understood")
     await world.derived(MIRA, "quince")
-    await all_reads(world, MIRA)
+    await world.seen_by(MIRA)
     await world.honcho.search(MIRA, "locker")
     assert sorted(read[0] for read in world.reads) == [
         "chat",
         "context",
+        "representation",
         "representation",
         "search",
     ]

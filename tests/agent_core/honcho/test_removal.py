@@ -49,7 +49,7 @@ async def test_nothing_is_read_from_a_place_until_its_removal_is_done(world, dou
     await world.remove(secret)
     for _ in ("before the mirror has noticed", "while Honcho has yet to delete"):
         assert await world.honcho.recall(MIRA, "s", "quince") == Recollection([], pending=True)
-        assert await world.honcho.ask(MIRA, "quince?") == ""
+        assert await world.ask(MIRA, "quince?") == ""
         assert await world.honcho.search(MIRA, "bees") == []
         await world.mirror(MIRA.place)
     assert (await world.honcho.recall(TOBIN, "t", "row")).facts
@@ -148,3 +148,36 @@ async def test_removals_are_due_first_and_a_backfill_last(world):
     await world.say(MIRA_IN_GROUP, "new")
     await world.remove(secret)
     assert await world.due() == [MIRA.place, GROUP, TOBIN.place]
+
+
+async def test_hundreds_of_inferences_of_one_instant_all_go_with_a_removal(world, double):
+    secret = await world.say(MIRA, "quince")
+    await world.settle()
+    await world.conclude(MIRA, *(f"quince {number}" for number in range(240)))
+    (workspace,) = double.workspaces.values()
+    for conclusion in workspace.conclusions[-240:]:
+        conclusion.update(level="deductive", created_at=workspace.conclusions[-1]["created_at"])
+    await world.remove(secret)
+    await world.settle()
+    assert "quince" not in double.dump()
+
+
+async def test_a_block_takes_a_persons_words_out_of_groups_and_an_unblock_returns_them(world):
+    await world.say(MIRA_IN_GROUP, "my locker is green")
+    spam = await world.say(TOBIN_IN_GROUP, "buy my locker, quince")
+    await world.say(TOBIN_IN_GROUP, "no quince, thanks", role="assistant")
+    await world.say(TOBIN, "my own locker")
+    await world.derived(TOBIN_IN_GROUP, "buy my")
+
+    await world.set_standing(TOBIN.account, "blocked")
+    assert "quince" not in await world.seen_by(MIRA_IN_GROUP)
+    await world.derived(MIRA_IN_GROUP, "green")
+    seen = await world.seen_by(MIRA_IN_GROUP)
+    assert "green" in seen
+    assert "quince" not in seen
+    assert spam.id not in await world.honcho.search(MIRA_IN_GROUP, "locker")
+    assert sorted(await world.texts()) == ["my locker is green", "my own locker"]
+
+    await world.set_standing(TOBIN.account, "allowed")
+    await world.derived(TOBIN_IN_GROUP, "buy my")
+    assert "quince" in await world.seen_by(MIRA_IN_GROUP)

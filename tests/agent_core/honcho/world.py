@@ -8,8 +8,19 @@ import uuid
 import aiohttp
 from aiohttp import web
 
-from agent_core.archive import epochs, fences, messages, note_writes, representations, sessions
+from agent_core.archive import (
+    chats,
+    epochs,
+    fences,
+    messages,
+    note_writes,
+    people,
+    representations,
+    sessions,
+)
 from agent_core.audience import Audience, Place
+from agent_core.deletion import sharing
+from agent_core.deletion.transaction import Deletion
 from agent_core.honcho import HonchoUnavailable, ledger
 from agent_core.honcho.api import mapping
 from agent_core.honcho.memory import HonchoMemory
@@ -22,6 +33,7 @@ TOBIN = Audience.alone("telegram:102")
 GROUP = Place("group:telegram:-5")
 MIRA_IN_GROUP = Audience(GROUP, MIRA.account)
 TOBIN_IN_GROUP = Audience(GROUP, TOBIN.account)
+GARDEN = Place.community("garden")
 
 
 class Relay(FakeHoncho):
@@ -50,7 +62,8 @@ def http_client(key):
 class World:
     """Changes an archive, mirrors it, and looks at Honcho through its HTTP API."""
 
-    def __init__(self, archive, server, http):
+    def __init__(self, archive, home, server, http):
+        self.home = home
         self.archive = archive
         self.server = server
         self._http = http
@@ -137,6 +150,52 @@ class World:
 
         await self.archive.write(close)
 
+    async def open(self, place, community=GARDEN):
+        """Open a chat to a community."""
+        chat = chats.KnownChat(place, "telegram:-5", "", ("-5",), "A chat", open_to=community)
+        await self.archive.write(chats.save, chat)
+
+    async def delete(self, change, *arguments):
+        """Make a change through a `Deletion`, as the services do."""
+
+        def apply(tx):
+            deletion = Deletion(tx, self.home)
+            change(deletion, *arguments)
+            deletion.finish()
+
+        await self.archive.write(apply)
+
+    async def close_chat(self, place, community=GARDEN):
+        def close(deletion):
+            chats.save(deletion.tx, chats.get(deletion.tx, place)._replace(open_to=chats.CLOSED))
+            sharing.stop(deletion, community, place)
+
+        await self.delete(close)
+
+    async def set_standing(self, account, standing):
+        def change(deletion):
+            people.set_standing(deletion.tx, account, standing)
+            sharing.apply_block(deletion, account)
+
+        await self.delete(change)
+
+    async def ask(self, audience, question):
+        return (await self.honcho.consult(audience, question)).text
+
+    async def seen_by(self, audience, query="locker word"):
+        """Return all that a recall and the dialectic give an audience."""
+        recalled = await self.honcho.recall(audience, "s", query)
+        return f"{recalled.facts} {await self.ask(audience, query)}"
+
+    def sent_since(self, requests_before):
+        """Return the text of each message that was sent after so many requests."""
+        return [
+            message["content"]
+            for request in self.server.requests[requests_before:]
+            if request.action == "add_messages"
+            for message in request.given["messages"]
+        ]
+
     async def mirror(self, place):
         await self.honcho.mirror(place, fences.Fence(place, next(self._lease_tokens)))
 
@@ -172,7 +231,12 @@ class World:
             facts = await self.conclusions(observer_id=mapping.assistant_peer(audience.place))
             return any(word in fact["content"] for fact in facts)
 
+        async def is_idle():  # a real server writes for one observer after another
+            queue = await self.api("GET", "/queue/status")
+            return not queue["in_progress_work_units"]
+
         await until(found, 120)
+        await until(is_idle, 120)
 
     async def api(self, method, path, body=None):
         url = f"{self.server.url}/v3/workspaces/{self.settings.workspace}{path}"

@@ -4,7 +4,9 @@ import asyncio
 
 import pytest
 
+from agent_core.archive import sessions
 from agent_core.memory.recall import PENDING
+from gateway.background import mirroring
 from tests.fakes.loopback import until
 from tests.fakes.model import summarise, tool
 
@@ -80,13 +82,14 @@ async def test_each_turn_gets_its_own_recall_under_one_system_prompt(world):
     assert first["tools"] == second["tools"] == third["tools"]
 
 
-async def test_a_recall_that_comes_late_is_not_given_for_the_next_question(world, monkeypatch):
+async def test_a_recall_that_comes_late_is_given_with_the_next_message(world, monkeypatch):
     honcho = await world.add_honcho(dialectic={"every_turns": 0}, context_tokens=40)
     await world.start()
     for text in ("my bicycle is green", "my sourdough rises"):
         await world.ask(101, text)
     await until(lambda: len(words(honcho)) == 4)
     await world.go_idle()
+    honcho.deriving = False
     answer, released, late = honcho.answer, asyncio.Event(), []
 
     async def slowly(request, action, given):
@@ -99,11 +102,13 @@ async def test_a_recall_that_comes_late_is_not_given_for_the_next_question(world
     world.configure(honcho={"recall_deadline": "1s"})
     await world.ask(101, "bicycle")
     released.set()
+    await until(lambda: not world.bot.honcho._late_reads._running)
     world.configure(honcho={"recall_deadline": "10s"})
     await world.ask(101, "sourdough")
     missed, recalled = map(from_honcho, world.model.turns[-2:])
     assert late and "green" not in missed
-    assert "sourdough rises" in recalled and "bicycle" not in recalled
+    assert "sourdough rises" in missed  # the newest fact stood in
+    assert "bicycle is green" in recalled
 
 
 async def test_a_secret_reaches_no_other_chat_by_any_way(world):
@@ -159,6 +164,37 @@ async def test_compression_mirrors_first(world):
     await world.ask(101, "second")
     await world.ask(101, "/compress")
     assert len(mirrored) == 4
+
+
+async def test_a_late_recall_does_not_end_the_wait_before_compression(world):
+    honcho = await world.add_honcho(dialectic={"every_turns": 0})
+    await world.start()
+    await world.ask(101, "a first turn, long enough to be worth a summary")
+    await until(lambda: len(words(honcho)) == 2)
+    world.configure(honcho={"recall_deadline": "0.05s"})
+    with honcho.holding("context", "representation", "list_messages"):
+        await world.ask(101, "second")
+        assert "did not answer" in world.bot.honcho.problem
+        (session,) = await world.bot.archive.read(sessions.all_open)
+        polls = []
+        is_mirrored = sessions.is_mirrored
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(sessions, "is_mirrored", lambda *a: polls.append(a) or is_mirrored(*a))
+            catching_up = asyncio.create_task(world.bot.mirroring.catch_up(session))
+            await until(lambda: len(polls) > 2 or catching_up.done())
+        assert not catching_up.done()
+    await catching_up
+    assert len(words(honcho)) == 4
+
+
+async def test_compression_does_not_wait_for_a_mirror_that_fails(world, monkeypatch):
+    monkeypatch.setattr(mirroring, "_CATCH_UP_SECONDS", 3600)
+    honcho = await world.add_honcho()
+    honcho.fail(500)
+    await world.start()
+    await world.ask(101, "a first turn, long enough to be worth a summary")
+    await world.ask(101, "second")
+    assert "by a summary" in await world.ask(101, "/compress")
 
 
 async def test_pending_shows_in_the_recall_and_the_status(world):

@@ -1,0 +1,1 @@
+"""What Honcho adds to each message. Start reading at `gathering`."""

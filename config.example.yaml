@@ -28,9 +28,9 @@ display:
   personal_choice: true
 
 # Servers, workspaces and Telegram groups whose open chats share their memory, by a name of your
-# choosing. An admin's /community on writes this. For example:
-#   garden: ["discord:SERVER_ID", "slack:WORKSPACE_ID", "telegram:-1001234567890"]
-communities: {}
+# choosing. An admin's /community on writes this.
+communities:
+  #: garden: ["discord:SERVER_ID", "slack:WORKSPACE_ID", "telegram:-1001234567890"]
 
 model:
   name: claude-sonnet-5-6

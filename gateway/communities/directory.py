@@ -117,15 +117,22 @@ class Directory:
 
     async def is_in_group(self, person: Person, place: Place) -> bool:
         """Say whether the platform lets a person read a group now, in a community or not."""
-        conversations = await self.archive.read(sessions.conversations_in, place)
-        if not conversations:
+        chat = await self.archive.read(_channel_of, place)
+        if chat is None:
             return False
-        chat = Chat.from_conversation(conversations[0])
-        if place != channel_place(chat):
-            return False  # a private thread or a pool
         space = Space.of(chat)
         membership = (await self.memberships(person, [space]))[space]
         return chat.id in membership.readable or (membership.is_member and not chat.workspace)
+
+    async def titles_of(self, places: Sequence[Place]) -> dict[Place, str]:
+        """Return the titles of groups, as far as their platforms say. This may make requests."""
+        titles = await self.archive.read(chats.titles, places)
+        unknown = [place for place in places if place not in titles]
+        untitled = [await self.archive.read(_channel_of, place) for place in unknown]
+        for space in {Space.of(chat) for chat in untitled if chat}:
+            for channel in await self.surveys.channels(space) or []:
+                titles[channel_place(channel.chat)] = channel.chat.title
+        return {place: titles[place] for place in places if place in titles}
 
     def link_to(self, conversation: ConversationId, key: MessageKey) -> str:
         """Return a message's address on its platform, or nothing. See `Linker`."""
@@ -135,6 +142,13 @@ class Directory:
         chat = Chat.from_conversation(conversation)
         message_id = message_id_in(chat, key)
         return adapter.message_link(chat, message_id) if message_id else ""
+
+
+def _channel_of(tx: Tx, place: Place) -> Chat | None:
+    """Return the group or channel that a place is, or None for a private thread or a pool."""
+    conversations = sessions.conversations_in(tx, place) if place.is_group else []
+    chat = Chat.from_conversation(conversations[0]) if conversations else None
+    return chat if chat and channel_place(chat) == place else None
 
 
 def _widen(

@@ -59,16 +59,15 @@ def _check_communities(communities: dict[str, list[str]]) -> dict[str, list[str]
         if not COMMUNITY_NAME.fullmatch(name):
             raise ValueError(COMMUNITY_NAME_RULE)
         for space in spaces:
-            _check_space(space)
             if joined.setdefault(space, name) != name:
                 raise ValueError(tr("{space} can be in only one community", space=space))
     return {name: list(dict.fromkeys(spaces)) for name, spaces in communities.items()}
 
 
-def _check_space(space: str) -> None:
-    platform, _, id = space.partition(":")
+def _normalize_space(space: str) -> str:
+    platform, _, id = (part.strip() for part in space.partition(":"))
     names = [known.name for known in registry.bot_platforms()]
-    if platform not in names or not _SPACE_ID.fullmatch(id):
+    if platform.lower() not in names or not _SPACE_ID.fullmatch(id):
         raise ValueError(
             tr(
                 'write each as "PLATFORM:ID", with the id of a server, a workspace or a Telegram '
@@ -76,6 +75,10 @@ def _check_space(space: str) -> None:
                 names=", ".join(names),
             )
         )
+    return f"{platform.lower()}:{id}"
+
+
+SpaceName = Annotated[str, AfterValidator(_normalize_space)]
 
 
 class DisplaySettings(Section):
@@ -162,7 +165,7 @@ class Config(CoreSettings):
 
     display: DisplaySettings = DisplaySettings()
     platforms: Platforms = Platforms()
-    communities: Annotated[dict[str, list[str]], AfterValidator(_check_communities)] = {}
+    communities: Annotated[dict[str, list[SpaceName]], AfterValidator(_check_communities)] = {}
     redis: StoreSettings = StoreSettings()
     database: StoreSettings = StoreSettings()
     limits: LimitSettings = LimitSettings()

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from agent_core.archive import (
-    chats,
     choices,
     community_representations,
     messages,
@@ -75,7 +74,11 @@ class PortraitService:
         """Return what the bot knows of the actor."""
         conclusions = await conclusions_for(actor, self.honcho, self.directory)
         audience = await self.directory.audience_in_private(actor)
-        return await self.archive.read(self._read, actor, audience, conclusions)
+        portrait = await self.archive.read(self._read, actor, audience, conclusions)
+        places = {found.place for found in conclusions.shown}
+        places.update(found.place for found in portrait.in_groups)
+        titles = await self.directory.titles_of(list(places - {actor.place}))
+        return portrait._replace(titles=titles)
 
     async def correct(self, actor: Actor, wrong: str, right: str) -> CorrectionOutcome:
         """Put right words in place of wrong ones. With none, the wrong sentences go."""
@@ -141,7 +144,7 @@ class PortraitService:
             in_groups=in_groups,
             other_groups=len(pictures) - len(in_groups),
             honcho=honcho,
-            titles=chats.titles(tx, list(readable)),
+            titles={},
             accounts=person.accounts,
             time_zone=people.zone_of(tx, actor.account),
             personality=choices.get(tx, own.place, choices.PERSONALITY),

@@ -43,6 +43,7 @@ async def test_a_newcomer_mistypes_and_gets_there(bot, claude, platforms, types,
     assert read_env(bot) == claude.env | good
     assert bot.env_file.stat().st_mode & 0o777 == 0o600
     shown = capsys.readouterr().out
+    assert "/community on" in shown
     for words in ("rejected the key", "not a bot token", "wrong telegram", "oauth2/authorize"):
         assert words in shown
     assert not any(secret in shown for secret in (KEY, wrong_token, *good.values()))

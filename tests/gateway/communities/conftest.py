@@ -5,9 +5,16 @@ from tests.gateway.communities.server import Server
 
 
 @pytest.fixture
-async def apart(home):
+def database_url():
+    """SQLite, unless a test module says otherwise."""
+    return
+
+
+@pytest.fixture
+async def apart(home, database_url):
     """A server whose channels are in no community."""
     async with worlds.running(home) as world:
+        world.configure(database={"url": database_url})
         yield await Server(world).start()
 
 

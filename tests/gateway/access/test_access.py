@@ -56,7 +56,9 @@ async def test_the_code_makes_one_admin_once(world):
     code = await archive.write(codes.ensure_admin_code, config)
     assert await archive.write(codes.ensure_admin_code, config) == code
     assert "passed on" in await world.ask(TOBIN, "AAAAA-AAAAA")
-    assert "now this bot's admin" in await world.ask(MIRA, f" {code.lower()} ")
+    greeting = await world.ask(MIRA, f" {code.lower()} ")
+    assert "now this bot's admin" in greeting
+    assert "/community" in greeting
     assert await unanswered(world, TOBIN, code)
     assert "telegram:102" in await world.ask(MIRA, "/allow")
     assert await archive.write(codes.ensure_admin_code, config) is None

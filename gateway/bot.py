@@ -7,7 +7,10 @@ import asyncio
 from collections.abc import Mapping
 
 from adapters.base import Adapter
+from adapters.messages import Chat
 from agent_core.archive.database import Database
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience
 from agent_core.mcp.servers import McpServers
 from agent_core.memory.view import Memory
 from agent_core.model.client import Model
@@ -19,12 +22,15 @@ from agent_core.tools.base import Tool
 from agent_core.tools.correct_memory import CorrectMemoryTool
 from agent_core.tools.memory import MemoryTool
 from agent_core.tools.profile import OfferProfileTool
-from agent_core.tools.remind import RemindTool
+from agent_core.tools.read_chat import ReadChatTool
+from agent_core.tools.remind import PostingRemindTool, RemindTool
 from agent_core.tools.session_search import SessionSearchTool
 from agent_core.tools.skills import skill_tools
 from agent_core.turn.agent import Agent
 from agent_core.voice.transcriber import Transcriber
 from common.i18n import tr
+from common.ids import ConversationId
+from gateway.access import listening
 from gateway.access.alerts import Alerts
 from gateway.access.budgets import Budgets
 from gateway.background.chores import Chores
@@ -48,6 +54,7 @@ from gateway.health.metrics import Metrics
 from gateway.platforms.intake import InboxIntake
 from gateway.queues.state import RedisState
 from gateway.services.bundle import Services
+from gateway.services.catching_up import CatchUpService
 from gateway.services.communities import CommunityService
 from gateway.services.groups import GroupService
 from gateway.services.linking import LinkService
@@ -101,13 +108,20 @@ class Bot:
         self.cleanup = Cleanup(self._home, archive, state)
         self.surveys = Surveys(archive, state, live, self.cleanup)
         self.directory = Directory(archive, live, self.surveys)
-        self.memory = Memory(self._home, archive, self.search, self.honcho, self.directory.link_to)
+        self.memory = Memory(
+            home=self._home,
+            archive=archive,
+            search=self.search,
+            honcho=self.honcho,
+            linker=self.directory.link_to,
+            mode_of=self._mode_of,
+        )
 
         # Background work.
         self.mirroring = Mirroring(archive, state, self.honcho) if self.honcho else None
         self.summaries = Summaries(archive, state, live, self.meter, self.budgets, self.mirroring)
         self.idle_sessions = IdleSessions(archive, state, live, self.cleanup)
-        self.reminder_timer = ReminderTimer(archive, state, self.alerts, list(adapters))
+        self.reminder_timer = ReminderTimer(archive, state, live, self.alerts, list(adapters))
         self.chores = Chores(state, live, self.cleanup, self.model)
         self.heartbeat = Heartbeat(archive, state, metrics, self.alerts, self._list_problems)
 
@@ -156,6 +170,9 @@ class Bot:
         cleanup = self.cleanup
         directory = self.directory
         return Services(
+            catching_up=CatchUpService(
+                archive, live, directory, self.memory, self.meter, self.budgets
+            ),
             communities=CommunityService(archive, state, live, self.alerts, cleanup, directory),
             groups=GroupService(home, archive, live, cleanup, self.surveys),
             links=LinkService(state, cleanup),
@@ -197,8 +214,11 @@ class Bot:
             commands=self.commands,
         )
 
-    async def _list_tools(self) -> list[Tool]:
-        """Return the tools in a fixed order, since they start the cached prompt."""
+    def _mode_of(self, tx: Tx, channel: ConversationId) -> str:
+        return listening.mode_of(tx, Chat.from_conversation(channel), self.config)
+
+    async def _list_tools(self, audience: Audience) -> list[Tool]:
+        """Return an audience's tools in a fixed order, since they start the cached prompt."""
         await self._mcp_started.wait()
         tools: list[Tool] = [
             MemoryTool(),
@@ -209,8 +229,11 @@ class Bot:
         ]
         if self.honcho:
             tools.append(AskMemoryTool())
+        if audience.shared or not audience.is_direct:
+            tools.append(ReadChatTool(self.meter, lambda: self.config.memory.retention))
         if self.config.tools.reminders:
-            tools.append(RemindTool(lambda: self.config.limits.reminders_per_person))
+            remind = PostingRemindTool if audience.shared else RemindTool
+            tools.append(remind(lambda: self.config.limits.reminders_per_person))
         return tools + self.mcp.tools()
 
     def _list_problems(self) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from agent_core.archive import filters
 from agent_core.archive.transaction import Row, Tx, placeholders
-from agent_core.audience import Place
+from agent_core.audience import Audience, Place
 from agent_core.text import strip_unstorable
 
 CLOSED = Place("")  # what a closed chat is open to
@@ -94,6 +94,12 @@ def get(tx: Tx, place: Place) -> KnownChat | None:
 def in_spaces(tx: Tx, spaces: Sequence[str]) -> list[KnownChat]:
     """Return the chats of these spaces, by space and title."""
     wanted = filters.one_of("space", spaces)
+    return _select(tx, wanted.sql, *wanted.parameters)
+
+
+def readable(tx: Tx, audience: Audience) -> list[KnownChat]:
+    """Return the chats that an audience may read, by space and title."""
+    wanted = filters.readable_places(audience)
     return _select(tx, wanted.sql, *wanted.parameters)
 
 

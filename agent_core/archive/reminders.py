@@ -23,6 +23,8 @@ class Reminder(NamedTuple):
     every_minutes: int  # 0 unless it repeats at an interval
     zone: str
     turn: TurnId  # the turn that made it; empty if it was imported
+    destination: str = ""  # the title of the chat that it posts in, if it was made in another
+    last_run: float = 0  # when a recurring task was last carried out
 
 
 _COLUMNS = ", ".join(Reminder._fields)
@@ -81,6 +83,11 @@ def reschedule(tx: Tx, reminder: Reminder, due_at: int | None) -> bool:
         sql = f"UPDATE reminders SET due_at = ? {unmoved}"
         changed = tx.run(sql, due_at, reminder.id, reminder.due_at)
     return changed > 0
+
+
+def record_run(tx: Tx, id: str, at: float) -> None:
+    """Record that a task has been carried out."""
+    tx.run("UPDATE reminders SET last_run = ? WHERE id = ?", at, id)
 
 
 def set_aside(tx: Tx, reminder: Reminder) -> None:

@@ -4,6 +4,7 @@ A place's epoch covers what was read from the place itself. What came from elsew
 item by item, so that a deletion in one channel disturbs only the windows that hold that item.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -30,6 +31,10 @@ class SourceLog:
 
     def add(self, sources: Iterable[Source]) -> None:
         self._sources += sources
+
+    def take_back(self, sources: Iterable[Source]) -> None:
+        """Undo one `add` of each source, for a read whose result was then not used."""
+        self._sources = list((Counter(self._sources) - Counter(sources)).elements())
 
     def take(self) -> list[Source]:
         """Return what was handed out since the last call."""

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from agent_core.archive.database import Database
 from agent_core.attachments.store import SessionFiles
 from agent_core.audience import Audience
+from agent_core.memory.catch_up.gaps import ModeReader, only_mentions
+from agent_core.memory.catch_up.view import ChatsView
 from agent_core.memory.citations import Linker, no_links
 from agent_core.memory.corrections import CorrectionsView
 from agent_core.memory.history import HistoryView
@@ -36,6 +38,7 @@ class MemoryView:
     audience: Audience
     history: HistoryView
     recall: RecallView
+    chats: ChatsView
     notes: NotesView
     skills: SkillsView
     reminders: RemindersView
@@ -58,6 +61,7 @@ class Memory:
     search: Search
     honcho: "HonchoMemory | None" = None
     linker: Linker = no_links
+    mode_of: ModeReader = only_mentions
 
     def view(self, audience: Audience) -> MemoryView:
         """Return memory as this audience may see it."""
@@ -66,6 +70,7 @@ class Memory:
             audience=audience,
             history=HistoryView(self.archive, audience),
             recall=RecallView(self.archive, self.search, self.honcho, self.linker, audience, given),
+            chats=ChatsView(self.archive, self.linker, self.mode_of, audience, given),
             notes=NotesView(self.archive, Notes(self.home), audience),
             skills=SkillsView(self.archive, Skills(self.home), audience),
             reminders=RemindersView(self.archive, audience),

@@ -15,6 +15,7 @@ from agent_core.text import strip_unstorable
 from agent_core.types import TextMatcher
 from common.i18n import join, tr
 from common.ids import AccountId, TurnId
+from common.names import quote_name
 
 _SHORT_ID = 6  # characters, as is the next
 _SHOWN_TEXT = 120
@@ -42,11 +43,13 @@ def create(
     zone: str = "UTC",
     task: bool = False,
     turn: TurnId = NO_TURN,
+    destination: str = "",
+    dry_run: bool = False,
 ) -> Reminder:
     """Store a reminder, or return the one that this account created with `key` before.
 
     Give exactly one of `at`, `cron` and `every_minutes`. The limits on what a person may ask for
-    are in `RemindersView`.
+    are in `RemindersView`. With `dry_run`, it is returned and not stored.
 
     Raises:
         BadSchedule: The reminder would never fire.
@@ -79,8 +82,10 @@ def create(
         every_minutes=every_minutes,
         zone=zone,
         turn=turn,
+        destination=destination,
     )
-    reminders.add(tx, reminder)
+    if not dry_run:
+        reminders.add(tx, reminder)
     return reminder
 
 
@@ -105,19 +110,25 @@ def next_due(reminder: Reminder, now: float) -> int | None:
     return None
 
 
-def describe(reminder: Reminder) -> str:
-    """Return one line, such as `3fa9c1 · Fri 2027-03-05 09:00 Asia/Kolkata · Call the dentist`."""
+def describe_timing(reminder: Reminder) -> str:
+    """Return when a reminder is next due, and how it repeats."""
     when = format_time(reminder.due_at, reminder.zone)
     if reminder.cron:
         when = tr("{when}, repeats `{cron}`", when=when, cron=reminder.cron)
     elif reminder.every_minutes:
         when = tr("{when}, repeats every {minutes} min", when=when, minutes=reminder.every_minutes)
+    return when
+
+
+def describe(reminder: Reminder) -> str:
+    """Return one line, such as `3fa9c1 · Fri 2027-03-05 09:00 Asia/Kolkata · Call the dentist`."""
     text = " ".join(reminder.text.split())
     if len(text) > _SHOWN_TEXT:
         text = text[: _SHOWN_TEXT - 1] + "…"
     if reminder.task:
         text = tr("Task: {text}", text=text)
-    return join(" · ", [reminder.id[:_SHORT_ID], when, text])
+    where = tr("in {chat}", chat=quote_name(reminder.destination)) if reminder.destination else ""
+    return join(" · ", [reminder.id[:_SHORT_ID], describe_timing(reminder), where, text])
 
 
 def cancel(tx: Tx, audience: Audience, id: str) -> bool:

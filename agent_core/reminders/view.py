@@ -27,6 +27,7 @@ class NewReminder(NamedTuple):
     task: bool
     origin: str
     may_be_past: bool  # a crash held the request up, so a time that has passed is still owed
+    destination: str = ""  # the title of the chat that it posts in, if that is another
 
 
 class RemindersView:
@@ -58,6 +59,16 @@ class RemindersView:
         """
         return await self._archive.write(self._create, wanted, permit, now, limit)
 
+    async def draft(
+        self, wanted: NewReminder, permit: WritePermit, *, now: float, limit: int
+    ) -> Reminder:
+        """Return what `create` would, or raise what it would, and store nothing."""
+        return await self._archive.write(self._create, wanted, permit, now, limit, dry_run=True)
+
+    async def made_by(self, permit: WritePermit) -> Reminder | None:
+        """Return the reminder that this call created before a crash, if it did."""
+        return await self._archive.read(store.made_with, self._audience.account, permit.call_id)
+
     async def time_zone(self) -> str | None:
         """Return the speaker's time zone, if this chat may know it."""
         return await self._archive.read(zones.known_to, self._audience)
@@ -74,7 +85,14 @@ class RemindersView:
         return await self._archive.write(save)
 
     def _create(
-        self, tx: Tx, wanted: NewReminder, permit: WritePermit, now: float, limit: int
+        self,
+        tx: Tx,
+        wanted: NewReminder,
+        permit: WritePermit,
+        now: float,
+        limit: int,
+        *,
+        dry_run: bool = False,
     ) -> Reminder:
         account = self._audience.account
         if known := store.made_with(tx, account, permit.call_id):
@@ -104,6 +122,8 @@ class RemindersView:
             zone=zone or "UTC",
             task=wanted.task,
             turn=permit.turn,
+            destination=wanted.destination,
+            dry_run=dry_run,
         )
 
 

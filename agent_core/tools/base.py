@@ -7,7 +7,9 @@ from typing import ClassVar, Generic, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
+from agent_core.archive.chats import KnownChat
 from agent_core.audience import Audience
+from agent_core.memory.catch_up.digest import SpendCheck
 from agent_core.memory.view import MemoryView
 from agent_core.model.blocks import ToolDefinition
 from agent_core.permit import WritePermit, WriteRefused
@@ -18,6 +20,10 @@ Arguments = TypeVar("Arguments", bound=BaseModel)
 
 # Puts a yes-or-no question to the speaker, and returns whether they said yes.
 Approver = Callable[[str], Awaitable[bool]]
+
+# Returns the origin for a reminder of the speaker's that posts in another chat. It raises ToolError
+# if they may not post there.
+Router = Callable[[KnownChat], Awaitable[str]]
 
 
 class ToolError(Exception):
@@ -38,8 +44,11 @@ class ToolCall:
 
     Attributes:
         permit: To pass to whatever writes. It also names the call, its turn and its session.
+        may_spend: To ask before each request that the tool itself makes to the model.
         resumed: A crash interrupted this step, so the call may have run already.
         scheduled: The turn is a task that was set earlier.
+        last_run: If it is a recurring task, when it was last carried out, or else 0.
+        is_post: It is a task that was set in another chat.
         origin: The gateway's own note of the chat and the speaker, for sending there later.
     """
 
@@ -47,9 +56,13 @@ class ToolCall:
     memory: MemoryView
     permit: WritePermit
     approve: Approver
+    route: Router
+    may_spend: SpendCheck
     speaker_is_admin: bool = False
     resumed: bool = False
     scheduled: bool = False
+    last_run: float = 0
+    is_post: bool = False
     origin: str = ""
 
     @property

@@ -2,17 +2,21 @@
 
 import time
 from collections.abc import Callable
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
+from agent_core.archive.reminders import Reminder
 from agent_core.reminders import store
 from agent_core.reminders.schedule import BadSchedule
 from agent_core.reminders.view import NewReminder
 from agent_core.tags import escape_tags, format_time
 from agent_core.tools.base import ToolCall, ToolError, TypedTool
+from agent_core.tools.naming import find_chat
 from agent_core.types import Json
 from common.i18n import tr
+from common.names import code_block, quote_name
 
 
 class RemindArguments(BaseModel):
@@ -25,6 +29,12 @@ class RemindArguments(BaseModel):
     task: bool = False
     id: str = ""
     time_zone: str = Field("", description="Speaker's IANA zone, saved; may be sent alone")
+    # Read even where it is not offered, so that a post is refused and not sent here instead.
+    post_in: SkipJsonSchema[str] = ""
+
+
+class PostingRemindArguments(RemindArguments):
+    post_in: str = Field("", description="Another chat's name, to send it or carry it out there")
 
 
 class RemindTool(TypedTool[RemindArguments]):
@@ -40,7 +50,7 @@ class RemindTool(TypedTool[RemindArguments]):
         "With task, you carry out text as a request then. Cancel by id."
     )
     activity = tr("Updating reminders")
-    arguments_model = RemindArguments
+    arguments_model: ClassVar[type[BaseModel]] = RemindArguments
     writes = True
 
     def __init__(self, limit: Callable[[], int], clock: Callable[[], float] = time.time) -> None:
@@ -85,6 +95,8 @@ class RemindTool(TypedTool[RemindArguments]):
     async def _create(self, arguments: RemindArguments, call: ToolCall) -> str:
         if arguments.task and call.scheduled:  # or tasks could chain past the gap between them
             raise ToolError("A scheduled task cannot schedule another. Use cron to repeat one.")
+        if call.is_post:  # or its reminders would go on after the right to post here had ended
+            raise ToolError("A task that was set in another chat cannot schedule anything.")
         wanted = NewReminder(
             text=arguments.text,
             at=arguments.at,
@@ -93,7 +105,54 @@ class RemindTool(TypedTool[RemindArguments]):
             origin=call.origin,
             may_be_past=call.resumed,
         )
-        reminder = await call.memory.reminders.create(
+        reminder = await call.memory.reminders.made_by(call.permit)
+        if reminder is None:
+            if arguments.post_in:
+                wanted = await self._redirect(wanted, arguments.post_in, call)
+            reminder = await call.memory.reminders.create(
+                wanted, call.permit, now=self._clock(), limit=self._limit()
+            )
+        return f"Set: {store.describe(reminder)}"
+
+    async def _redirect(self, wanted: NewReminder, name: str, call: ToolCall) -> NewReminder:
+        """Return the reminder as one for another chat, once the speaker has approved that."""
+        if call.scheduled:
+            raise ToolError("Nobody is there to approve that during a scheduled task.")
+        chat = await find_chat(name, call)
+        assert chat.known is not None
+        wanted = wanted._replace(
+            origin=await call.route(chat.known),
+            destination=chat.title or chat.known.channels[0],
+        )
+        draft = await call.memory.reminders.draft(
             wanted, call.permit, now=self._clock(), limit=self._limit()
         )
-        return f"Set: {store.describe(reminder)}"
+        if not await call.approve(_question_about(draft)):
+            raise ToolError("The speaker did not approve it, so nothing was set.")
+        return wanted._replace(may_be_past=True)  # its time may have come while they read
+
+
+class PostingRemindTool(RemindTool):
+    """The same tool for an audience that has other chats, in which it can post too."""
+
+    description = (
+        f"{RemindTool.description} With post_in, the speaker is asked to approve the text."
+        " A task there cannot see this conversation, so its text must say everything."
+    )
+    arguments_model = PostingRemindArguments
+
+
+def _question_about(draft: Reminder) -> str:
+    """The model does not word this, so the person sees exactly what would leave this chat."""
+    values = {
+        "chat": quote_name(draft.destination),
+        "when": store.describe_timing(draft),
+        "text": code_block(draft.text),
+    }
+    if draft.task:
+        return tr(
+            "Shall I carry this out in {chat}, and post the result there? Its readers may learn "
+            "the text.\n\n{text}\n\nWhen: {when}",
+            **values,
+        )
+    return tr("Shall I post this in {chat}?\n\n{text}\n\nWhen: {when}", **values)

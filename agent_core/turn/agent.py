@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent_core.archive.sessions import Session
 from agent_core.archive.sources import Source
+from agent_core.audience import Audience
 from agent_core.memory.history import Answer, SessionRules, Speaker, UserInput
 from agent_core.memory.view import MemoryView
 from agent_core.model.blocks import ToolDefinition
@@ -13,6 +14,8 @@ from agent_core.model.meter import Meter
 from agent_core.prompt import layers, personality
 from agent_core.settings import CoreSettings
 from agent_core.tools.base import Tool
+from agent_core.tools.read_chat import ReadChatTool
+from agent_core.tools.remind import RemindTool
 from agent_core.turn import hosted, journal
 from agent_core.turn.context import TurnContext
 from agent_core.turn.loop import ToolLoop, answer_text
@@ -34,6 +37,9 @@ NOTICES: dict[Notice, str] = {
 }
 NO_REPLY = tr("I came up with no reply to that. Try /retry, or put it another way.")
 
+# A window keeps the tools that it began with, unless one of these comes, goes or changes.
+_TOOLS_BY_AUDIENCE = (ReadChatTool.name, RemindTool.name)
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -49,7 +55,7 @@ class Agent:
     meter: Meter
     settings: Callable[[], CoreSettings]
     bot_personality: Callable[[], str]
-    tools: Callable[[], Awaitable[list[Tool]]]
+    tools: Callable[[Audience], Awaitable[list[Tool]]]
     on_session_closed: Callable[[Session], Awaitable[None]]
 
     async def answer(self, request: TurnRequest, memory: MemoryView) -> TurnResult:
@@ -96,7 +102,7 @@ class Agent:
         )
         if state.closed:
             await self.on_session_closed(state.closed)
-        tools = {tool.name: tool for tool in await self.tools()}
+        tools = {tool.name: tool for tool in await self.tools(memory.audience)}
         return TurnContext(request, state, memory, self.settings(), tools)
 
     async def _start(self, context: TurnContext, window: Window | None) -> Window:
@@ -129,6 +135,7 @@ class Agent:
         changed |= hosted.drop_unfinished(window)
         changed |= window.apply_running_summary(session.running_summary, session.summarised_through)
         changed |= self._apply_settings(context, window)
+        changed |= window.apply_tools(self._definitions(context), if_changed=_TOOLS_BY_AUDIENCE)
 
         # With nothing in the archive to summarise, an incognito session just lets go of its past.
         limit = context.settings.session.compress_at_tokens

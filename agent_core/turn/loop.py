@@ -113,9 +113,13 @@ class ToolLoop:
             memory=self._context.memory,
             permit=permit,
             approve=request.approve,
+            route=request.route,
+            may_spend=request.may_spend,
             speaker_is_admin=request.rights.admin,
             resumed=resumed,
             scheduled=request.scheduled,
+            last_run=request.last_run,
+            is_post=request.is_post,
             origin=request.origin,
         )
 

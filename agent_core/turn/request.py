@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from agent_core.memory.catch_up.digest import SpendCheck
 from agent_core.memory.history import Speaker, UserInput
 from agent_core.model.stream import Reply
 from agent_core.prompt.echo import provisional
-from agent_core.tools.base import Approver, Rights
+from agent_core.tools.base import Approver, Rights, Router
 from agent_core.turn.journal import ToolJournal
 from agent_core.turn.window import WindowStore
 from common.i18n import tr
@@ -56,6 +57,8 @@ class TurnRequest:
         turn: The same when the request is made again, such as after a crash.
         origin: The gateway's own note of the chat and the speaker, kept with any reminder.
         scheduled: The input is a task that was set earlier, so it is not stored again.
+        last_run: If it is a recurring task, when it was last carried out, or else 0.
+        is_post: It is a task that was set in another chat.
         is_retry: The input was asked before, and its files are kept from then.
         ended_incognito: The incognito session in which the input was sent, if that has ended.
     """
@@ -66,11 +69,15 @@ class TurnRequest:
     rights: Rights
     origin: str
     approve: Approver
+    route: Router
+    may_spend: SpendCheck
     progress: ReplyProgress
     windows: WindowStore
     journal: ToolJournal
     quoted: list[QuotedMessage] = field(default_factory=list)
     scheduled: bool = False
+    last_run: float = 0
+    is_post: bool = False
     is_retry: bool = False
     ended_incognito: SessionId | None = None
 

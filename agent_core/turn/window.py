@@ -6,6 +6,7 @@ is bound to all that came before it.
 """
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal, NamedTuple, Protocol
@@ -170,6 +171,18 @@ class Window:
             return False
         self.head.model = model
         self.head.overlay = overlay
+        self.drop_thinking()
+        return True
+
+    def apply_tools(self, tools: list[ToolDefinition], *, if_changed: Collection[str]) -> bool:
+        """Use these tools from now on, if any of the named ones differs. Say whether one did."""
+
+        def named(among: list[ToolDefinition]) -> list[ToolDefinition]:
+            return [tool for tool in among if tool.get("name") in if_changed]
+
+        if named(tools) == named(self.head.tools):
+            return False
+        self.head.tools = tools
         self.drop_thinking()
         return True
 

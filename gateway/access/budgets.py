@@ -61,6 +61,14 @@ class Budgets:
             await self.alerts.send(f"spend:{actor.account}:{today}", news, quiet_for=DAY)
             raise OverBudget(PERSON_SPENT)
 
+    async def allows(self, actor: Actor) -> bool:
+        """Like `check`, for work that stops short instead of failing."""
+        try:
+            await self.check(actor)
+        except OverBudget:
+            return False
+        return True
+
 
 def _has_spent(tx: Tx, accounts: Sequence[AccountId], limit: float | None) -> bool:
     if limit is None or not accounts:

@@ -12,13 +12,17 @@ from agent_core.archive import messages, people, reminders
 from agent_core.archive.database import Database
 from agent_core.archive.reminders import Reminder
 from agent_core.archive.transaction import Tx
-from agent_core.reminders import store
+from agent_core.audience import Audience, Place
+from agent_core.reminders import store, zones
 from agent_core.reminders.schedule import BadSchedule
 from agent_core.tags import format_time
 from common.i18n import join, render, tr
 from common.names import quote_name
 from common.stored_json import UnreadableEntry
+from gateway.access import places
 from gateway.access.alerts import DAY, Alerts
+from gateway.config.live import LiveConfig
+from gateway.config.schema import Config
 from gateway.queues.items import Incoming, Origin
 from gateway.queues.state import RedisState
 
@@ -39,6 +43,7 @@ class ReminderTimer:
 
     archive: Database
     state: RedisState
+    live: LiveConfig
     alerts: Alerts
     platforms: Sequence[str]
 
@@ -53,7 +58,7 @@ class ReminderTimer:
                     await self._set_aside(reminder, error)
 
     async def _fire(self, reminder: Reminder, now: float) -> None:
-        item = await self.archive.read(_as_inbox_item, reminder, now)
+        item = await self.archive.read(_as_inbox_item, reminder, now, self.live.current)
         await self.state.mailboxes.receive(item.message.chat.conversation, item)
         await self.archive.write(store.advance, reminder, now)
 
@@ -68,10 +73,15 @@ class ReminderTimer:
         await self.alerts.send(f"reminder:{reminder.account}", news, quiet_for=DAY)
 
 
-def _as_inbox_item(tx: Tx, reminder: Reminder, now: float) -> Incoming:
+def _as_inbox_item(tx: Tx, reminder: Reminder, now: float, config: Config) -> Incoming:
     origin = Origin.decode(reminder.origin)
-    name = _name_of_owner(tx, reminder)
-    text = _text_of(reminder, name, now, in_group=not origin.chat.direct)
+    place = reminder.place
+    zone: str | None = reminder.zone
+    if reminder.destination:  # which may know neither the name nor the zone that it was set with
+        place = places.place_of(origin.chat, reminder.account, config)
+        zone = zones.known_to(tx, Audience(place, reminder.account))
+    name = _name_of_owner(tx, reminder, place)
+    text = _text_of(reminder, name, zone, now, in_group=not origin.chat.direct)
     message = Message(
         chat=origin.chat,
         id=f"reminder-{reminder.id}-{reminder.due_at}",
@@ -80,19 +90,26 @@ def _as_inbox_item(tx: Tx, reminder: Reminder, now: float) -> Incoming:
         sent_at=now,
         addressed=True,
     )
-    return Incoming(message, "task" if reminder.task else "reminder")
+    return Incoming(
+        message,
+        kind="task" if reminder.task else "reminder",
+        reminder=reminder.id,
+        is_post=bool(reminder.destination),
+    )
 
 
-def _name_of_owner(tx: Tx, reminder: Reminder) -> str:
-    """Return the owner's name where they made the reminder. They may go by another elsewhere."""
-    name = messages.name_used_in(tx, reminder.place, reminder.account)
-    if name or not reminder.place.is_direct:
+def _name_of_owner(tx: Tx, reminder: Reminder, place: Place) -> str:
+    """Return the owner's name where the reminder is sent. They may go by another elsewhere."""
+    name = messages.name_used_in(tx, place, reminder.account)
+    if name or not place.is_direct:
         return name
     owner = people.get(tx, reminder.account)
     return owner.name if owner else ""
 
 
-def _text_of(reminder: Reminder, owner_name: str, now: float, *, in_group: bool) -> str:
+def _text_of(
+    reminder: Reminder, owner_name: str, zone: str | None, now: float, *, in_group: bool
+) -> str:
     if reminder.task:
         text = reminder.text
     elif in_group and owner_name:
@@ -101,5 +118,5 @@ def _text_of(reminder: Reminder, owner_name: str, now: float, *, in_group: bool)
         text = tr("Reminder: {text}", text=reminder.text)
     if now <= reminder.due_at + LATE_AFTER:
         return text
-    due = format_time(reminder.due_at, reminder.zone)
+    due = format_time(reminder.due_at, zone)
     return join("\n\n", [text, tr("(Late: this was due {due}.)", due=due)])

@@ -14,6 +14,7 @@ class CommandContext:
 
     Attributes:
         entry_id: The command's place in the inbox.
+        is_deferred: It has returned `Defer` before, and may now take its time.
     """
 
     services: Services
@@ -22,6 +23,7 @@ class CommandContext:
     command: Command
     conversation: HeldConversation
     entry_id: str
+    is_deferred: bool
 
     @property
     def arguments(self) -> str:

@@ -12,7 +12,7 @@ from gateway.commands import registry
 from gateway.commands.context import CommandContext
 from gateway.config.errors import ConfigError
 from gateway.conversation.batch.context import Request
-from gateway.conversation.batch.dependencies import CommandReply, RetryTurn
+from gateway.conversation.batch.dependencies import CommandOutcome, CommandReply
 from gateway.services.bundle import Services
 from gateway.services.sessions import HeldConversation
 
@@ -23,7 +23,7 @@ class CommandDispatcher:
 
     services: Services
 
-    async def run(self, request: Request, command: Command) -> CommandReply | RetryTurn:
+    async def run(self, request: Request, command: Command) -> CommandOutcome:
         """Run a command. A refusal becomes its reply."""
         spec = registry.find(command.name)
         if spec is None:
@@ -74,4 +74,5 @@ class CommandDispatcher:
             command=command,
             conversation=conversation,
             entry_id=batch.entries[0].id,
+            is_deferred=batch.main_item.is_deferred,
         )

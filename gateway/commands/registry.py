@@ -9,6 +9,7 @@ from common.i18n import compose, tr
 from gateway.access.actor import Role
 from gateway.commands import (
     admin,
+    catch_up,
     community,
     groups,
     linking,
@@ -25,7 +26,7 @@ from gateway.commands import (
 )
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import bullets, paragraphs
-from gateway.conversation.batch.dependencies import CommandReply, RetryTurn
+from gateway.conversation.batch.dependencies import CommandOutcome
 
 
 class CommandSpec(NamedTuple):
@@ -40,7 +41,7 @@ class CommandSpec(NamedTuple):
 
     name: str
     description: str
-    run: Callable[[CommandContext], Awaitable[str | CommandReply | RetryTurn]]
+    run: Callable[[CommandContext], Awaitable[str | CommandOutcome]]
     arguments: str = ""
     role: Role = Role.MEMBER
     private: bool = False
@@ -90,6 +91,13 @@ COMMANDS = (
         tr("Tell me how to answer you, in every chat"),
         profile.profile,
         arguments="[TEXT | off]",
+        private=True,
+    ),
+    CommandSpec(
+        "catchup",
+        tr("See what you missed"),
+        catch_up.catch_up,
+        arguments="[CHAT] [SINCE]",
         private=True,
     ),
     CommandSpec("why", tr("See what an answer was based on"), why.why, private=True),

@@ -12,6 +12,7 @@ from gateway.conversation.steps import (
     identity,
     limits,
     listening,
+    posts,
     revisions,
     withdrawals,
 )
@@ -26,6 +27,7 @@ CHECKS: tuple[Check, ...] = (
     withdrawals.check_not_withdrawn,
     listening.check_still_listening,
     access.check_admin_code,
+    posts.check_may_post,
     access.check_access,
     limits.check_rate,
     limits.check_budget,
@@ -33,7 +35,7 @@ CHECKS: tuple[Check, ...] = (
 
 HANDLERS: dict[Kind, Handler] = {
     "ask": handlers.answer,
-    "task": handlers.answer,
+    "task": handlers.carry_out,
     "reminder": handlers.send_reminder,
     "overhear": handlers.remember,
     "fragment": handlers.remember,
@@ -57,4 +59,4 @@ async def handle(batch: BatchContext) -> list[Outgoing]:
 async def _turn_down(request: Request, halt: Halt) -> list[Outgoing]:
     if request.kind == "edit":
         return await revisions.refuse_edit(request, halt)
-    return [request.batch.reply(halt.reply)] if halt.reply else []
+    return [request.batch.excuse(halt.reply)] if halt.reply else []

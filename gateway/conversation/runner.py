@@ -156,7 +156,7 @@ class ConversationRunner:
         log.error("A message keeps failing, and is set aside.")
         self.deps.metrics.set_aside.inc()
         reply_is_awaited = any(item.kind in ("ask", "task") for item in batch.items)
-        await batch.finish([batch.reply(APOLOGY)] if reply_is_awaited else [])
+        await batch.finish([batch.excuse(APOLOGY)] if reply_is_awaited else [])
 
 
 async def _wait_for_next_piece(lease: Lease, last: InboxEntry) -> bool:

@@ -12,7 +12,7 @@ from adapters import registry
 from adapters.base import Adapter
 from adapters.errors import Misconfigured, Refused, TryAgain
 from adapters.messages import Sender, Target, Upload
-from agent_core.archive import deliveries
+from agent_core.archive import catch_up_marks, deliveries
 from agent_core.archive.database import Database
 from agent_core.archive.fences import Superseded
 from common.backoff import REPLY_BACKOFF
@@ -100,6 +100,9 @@ class Delivery:
         await self._send_text(target, outgoing.text or tr("Here you are."), outgoing.preview)
         for index, file in enumerate(outgoing.files):
             await self._send_file(replace(target, key=f"{target.key}:file{index}"), file)
+        if outgoing.marks:
+            with outages.tolerated():  # at worst, the next catch-up repeats this one
+                await self.archive.write(catch_up_marks.advance, outgoing.marks)
 
     async def _send_text(self, target: Target, text: str, preview: str = "") -> None:
         for index, part in enumerate(await self._split(text)):

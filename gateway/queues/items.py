@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from adapters.messages import Chat, Message, Revision, Sender, Target
+from agent_core.archive.catch_up_marks import Mark
 from agent_core.turn.journal import FinishedCall
 from common.ids import MessageKey
 from common.stored_json import JsonFormat
@@ -35,14 +36,24 @@ def message_id_in(chat: Chat, key: MessageKey) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Incoming:
-    """A message in an inbox, and what is to be done with it."""
+    """A message in an inbox, and what is to be done with it.
+
+    Attributes:
+        reminder: If it is a reminder's firing, that reminder's id.
+        is_post: The reminder was set in another chat, so only its owner hears of any trouble.
+        is_deferred: It is a command that has been acknowledged, and now runs apart from its chat.
+    """
 
     message: Message
     kind: Kind = "ask"
+    reminder: str = ""
+    is_post: bool = False
+    is_deferred: bool = False
 
     @property
     def key(self) -> MessageKey:
-        return message_key(self.message.chat, self.message.id)
+        suffix = ":deferred" if self.is_deferred else ""
+        return message_key(self.message.chat, self.message.id + suffix)
 
     @property
     def is_scheduled(self) -> bool:
@@ -54,7 +65,7 @@ class Incoming:
         return Target(
             chat=message.chat,
             key=self.key,
-            answers="" if self.is_scheduled else message.id,
+            answers="" if self.is_scheduled or self.is_deferred else message.id,
             recipient=message.sender,
             opens_thread=message.opens_thread,
             reply_token=message.reply_token,
@@ -91,6 +102,7 @@ class Outgoing:
         person: If set, the text goes to their direct chat, and `target` is told only that.
         preview: The handle of a message in the making, which this one replaces.
         turn: If it is a turn's answer, that turn.
+        marks: If it is a catch-up, how far its reader has come once it is delivered.
     """
 
     key: str
@@ -100,6 +112,7 @@ class Outgoing:
     files: tuple[File, ...] = ()
     preview: str = ""
     turn: str = ""
+    marks: tuple[Mark, ...] = ()
 
     @classmethod
     def to(cls, target: Target, text: str) -> "Outgoing":

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gateway.services.catching_up import CatchUpService
 from gateway.services.communities import CommunityService
 from gateway.services.groups import GroupService
 from gateway.services.linking import LinkService
@@ -23,6 +24,7 @@ from gateway.services.usage import UsageService
 class Services:
     """One of each service. `gateway.bot` builds them."""
 
+    catching_up: CatchUpService
     communities: CommunityService
     groups: GroupService
     links: LinkService

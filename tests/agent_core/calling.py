@@ -27,4 +27,5 @@ def tool_call(
     rights = rights or Rights()
     permit = WritePermit(id, session, turn, incognito, rights.may_write, epoch, fence)
     view = Memory(home, archive, search, honcho).view(audience)
+    more = {"route": None, "may_spend": None} | more
     return ToolCall(arguments, view, permit, approve, speaker_is_admin=rights.admin, **more)

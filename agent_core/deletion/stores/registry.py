@@ -5,6 +5,7 @@ from pathlib import Path
 from agent_core.deletion.stores.accounts import AccountStore, UsageStore
 from agent_core.deletion.stores.attachments import AttachmentStore
 from agent_core.deletion.stores.base import PersonalStore
+from agent_core.deletion.stores.catch_up_marks import CatchUpMarkStore
 from agent_core.deletion.stores.community_representations import CommunityRepresentationStore
 from agent_core.deletion.stores.honcho import HonchoStore
 from agent_core.deletion.stores.messages import MessageStore
@@ -27,6 +28,7 @@ STORES: tuple[type[PersonalStore], ...] = (
     NoteStore,
     SkillStore,
     ReminderStore,
+    CatchUpMarkStore,
     HonchoStore,
     UsageStore,
     AccountStore,

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from adapters.base import Adapter
 from adapters.messages import Message, Sender, Target
 from agent_core.memory.history import Speaker
+from common.i18n import tr
 from common.ids import ConversationId
+from common.names import quote_name
 from gateway.access.actor import Actor
 from gateway.conversation.batch.dependencies import Dependencies
 from gateway.queues.items import Attempt, File, Incoming, Kind, Outgoing
@@ -58,6 +60,11 @@ class BatchContext:
         return (questions or self.items)[-1]
 
     @property
+    def is_post(self) -> bool:
+        """Whether it is a reminder or a task that was set in another chat."""
+        return any(item.is_post for item in self.items)
+
+    @property
     def target(self) -> Target:
         """Where the reply goes, which is below any question that the turn has put."""
         target = self.main_item.reply_target()
@@ -84,6 +91,17 @@ class BatchContext:
             preview=self.attempt.preview,
         )
 
+    def excuse(self, text: str) -> Outgoing:
+        """Return a reply that says why the batch was not carried out."""
+        return self._to_owner(text, self.target.key) if self.is_post else self.reply(text)
+
+    def _to_owner(self, text: str, key: str) -> Outgoing:
+        """The chat that a post is for has not asked for it, and so hears of no trouble."""
+        message = self.main_item.message
+        chat = quote_name(message.chat.title or message.chat.id)
+        news = tr("About what you scheduled for {chat}: {text}", chat=chat, text=text)
+        return Outgoing(key, news, person=message.sender)
+
     def narrow(self, entries: list[InboxEntry]) -> None:
         """Go on with only some of the entries. The others stay in the inbox for a later batch."""
         keys = {entry.item.key for entry in entries if isinstance(entry.item, Incoming)}
@@ -92,7 +110,8 @@ class BatchContext:
 
     async def say_aside(self, text: str, purpose: str) -> None:
         """Queue a message of its own, ahead of the reply."""
-        aside = Outgoing.to(self.main_item.aside_target(purpose), text)
+        target = self.main_item.aside_target(purpose)
+        aside = self._to_owner(text, target.key) if self.is_post else Outgoing.to(target, text)
         await self.mailboxes.queue_reply(self.lease, aside)
 
     async def save_attempt(self) -> None:

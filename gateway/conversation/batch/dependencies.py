@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from adapters.base import Adapter
 from adapters.messages import Command
+from agent_core.archive.catch_up_marks import Mark
 from agent_core.archive.database import Database
 from agent_core.memory.history import UserInput
 from agent_core.memory.view import Memory
@@ -35,6 +36,13 @@ class CommandReply(NamedTuple):
     text: str
     private: bool = False  # for the eyes of whoever gave the command, and nobody else's
     files: tuple[File, ...] = ()
+    marks: tuple[Mark, ...] = ()  # of a catch-up
+
+
+class Defer(NamedTuple):
+    """A slow command's first reply. It is then run again, where it holds up no conversation."""
+
+    text: str
 
 
 class RetryTurn(NamedTuple):
@@ -44,13 +52,16 @@ class RetryTurn(NamedTuple):
     inputs: list[UserInput]
 
 
+CommandOutcome = CommandReply | Defer | RetryTurn
+
+
 class CommandRunner(Protocol):
     """The chat commands. They lie above this package, so they are handed in and not imported."""
 
     def is_open_to_outsider(self, actor: Actor, command: Command) -> bool:
         """Say whether somebody who is blocked, or not let in, may give this command."""
 
-    async def run(self, request: "Request", command: Command) -> CommandReply | RetryTurn: ...
+    async def run(self, request: "Request", command: Command) -> CommandOutcome: ...
 
 
 @dataclass(frozen=True)

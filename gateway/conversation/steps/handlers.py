@@ -1,17 +1,19 @@
 """Acts on a message that has passed the checks: answers it, sends it, or only remembers it."""
 
 import time
+from dataclasses import replace
 
 from adapters.messages import Command
-from agent_core.archive import choices
+from agent_core.archive import choices, reminders
 from agent_core.memory import profile
 from agent_core.memory.history import UserInput
+from common.ids import ConversationId
 from gateway.access import listening
 from gateway.conversation.batch.context import Request
-from gateway.conversation.batch.dependencies import RetryTurn
+from gateway.conversation.batch.dependencies import Defer, RetryTurn
 from gateway.conversation.turn.approval import read_answer
 from gateway.conversation.turn.running import run_turn
-from gateway.queues.items import Outgoing
+from gateway.queues.items import Incoming, Outgoing
 
 
 async def answer(request: Request) -> list[Outgoing]:
@@ -24,8 +26,20 @@ async def answer(request: Request) -> list[Outgoing]:
     outcome = await request.deps.commands.run(request, command)
     if isinstance(outcome, RetryTurn):
         return await run_turn(request, retry=outcome)
+    if isinstance(outcome, Defer):
+        await _defer(request)
+        return [request.batch.reply(outcome.text)]
     only_to = message.sender if outcome.private else None
-    return [request.batch.reply(outcome.text, only_to=only_to, files=outcome.files)]
+    reply = request.batch.reply(outcome.text, only_to=only_to, files=outcome.files)
+    return [replace(reply, marks=outcome.marks)]
+
+
+async def carry_out(request: Request) -> list[Outgoing]:
+    """Run a task, and record that it has run, so that the next run can go on from there."""
+    replies = await answer(request)
+    if reminder := request.batch.main_item.reminder:
+        await request.deps.archive.write(reminders.record_run, reminder, request.message.sent_at)
+    return replies
 
 
 async def send_reminder(request: Request) -> list[Outgoing]:
@@ -49,6 +63,13 @@ async def remember(request: Request) -> list[Outgoing]:
         session = await deps.agent.overhear(request.speaker, words, memory)
         await deps.state.windows.mark_active({session: time.time()})
     return []
+
+
+async def _defer(request: Request) -> None:
+    """Queue a command in an inbox of its sender's own, where it takes all the steps again."""
+    message = replace(request.message, reply_token="")  # the first reply uses that up
+    inbox = ConversationId(f"{message.chat.platform}:deferred:{message.sender.id}")
+    await request.batch.mailboxes.receive(inbox, Incoming(message, is_deferred=True))
 
 
 async def _as_accepted_offer(request: Request) -> Command | None:

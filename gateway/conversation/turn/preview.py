@@ -51,6 +51,8 @@ async def previewing(batch: BatchContext) -> AsyncIterator[Preview]:
 
 
 async def _keep_updating(batch: BatchContext, preview: Preview, done: asyncio.Event) -> None:
+    if batch.is_post:  # nobody in its chat is waiting for it
+        return
     pause = FIRST_AFTER
     while not await wait_for(done, pause):
         pause = batch.adapter.preview_interval(batch.main_item.message.chat)

@@ -5,9 +5,10 @@ import base64
 import logging
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
-from agent_core.archive import messages
+from agent_core.archive import messages, reminders
 from agent_core.archive.messages import NO_TURN
 from agent_core.model.errors import ModelError
 from agent_core.tools.base import Rights
@@ -17,7 +18,7 @@ from common.i18n import join, tr
 from common.ids import TurnId
 from gateway.conversation.batch.context import BatchContext, Request
 from gateway.conversation.batch.dependencies import RetryTurn
-from gateway.conversation.turn import incognito, thread_context
+from gateway.conversation.turn import incognito, posting, thread_context
 from gateway.conversation.turn.approval import Approval
 from gateway.conversation.turn.inputs import InputReader
 from gateway.conversation.turn.preview import Preview, previewing
@@ -100,11 +101,15 @@ async def _answer(
         rights=Rights(admin=request.actor.is_admin, may_write=request.actor.may_write),
         origin=Origin(message.chat, replace(message.sender, name="", moderator=False)).encode(),
         approve=Approval(batch, preview, watcher.inbox_changed).ask,
+        route=partial(posting.origin_in, request),
+        may_spend=partial(deps.budgets.allows, request.actor),
         progress=preview.progress,
         windows=batch.windows,
         journal=_AttemptJournal(batch),
         quoted=await thread_context.gather(request),
         scheduled=request.kind == "task",
+        last_run=await _last_run(batch),
+        is_post=batch.is_post,
         is_retry=retry is not None,
         ended_incognito=ended_incognito,
     )
@@ -118,6 +123,13 @@ async def _answer(
     files = await _fetch_generated_files(request, result)
     text = join("\n\n", [result.text, *reader.complaints, files.text])
     return _Answer(text, files.files, turn.turn)
+
+
+async def _last_run(batch: BatchContext) -> float:
+    """Return when the batch's task was last carried out, or 0 if it is none or never was."""
+    id = batch.main_item.reminder
+    reminder = await batch.deps.archive.read(reminders.get, id) if id else None
+    return reminder.last_run if reminder else 0
 
 
 async def _unanswered(batch: BatchContext) -> list[Incoming]:

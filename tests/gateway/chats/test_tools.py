@@ -140,6 +140,7 @@ async def test_a_model_that_tries_every_tool_gets_past_no_audience_and_no_right(
         tool("skill_view", name="mine", file_path=f"{outside}/USER.md"),
         tool("skill_view", name="mine", file_path=str(hers / "USER.md")),
         tool("remind", action="list", **victim),
+        tool("read_chat", since="2000-01-01", **victim),
     ]
     refused = [
         tool("memory", action="remove", target="user", old_text="Locker", **victim),

@@ -42,6 +42,7 @@ TABLE = [
     ("personality pirate", "is now pirate", "P-yyy", "--AAy"),
     ("personality pirate here", " only, from", "P-yyy", "--Ayy"),
     ("profile", "no profile", "P-yyy", "--ppp"),
+    ("catchup #nowhere", "a chat that you can read", "P-yyy", "--ppp"),
     ("why", "haven't answered", "P-yyy", "--ppp"),
     ("me", "On record", "Pyyyy", "-pppp"),
     ("whoami", "On record", "Pyyyy", "-pppp"),

@@ -23,6 +23,7 @@ IMPERSONAL_TABLES = {
     "honcho_workspace",
     "import_ledger",
     "places",
+    "search_backlog",
     "undo_marks",
     "withdrawals",
 }
@@ -63,6 +64,9 @@ def test_each_table_is_written_by_one_module():
     for path, text in source_strings():
         for table in _WRITE.findall(text):
             writers[table].add(path)
+    for path, call in source_nodes(ast.Call):
+        if ast.unparse(call.func) == "FullTextTable":
+            writers[call.args[0].value].add(path)
     assert {table: writers[table] for table in tables() if len(writers[table]) != 1} == {}
 
 

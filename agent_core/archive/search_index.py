@@ -1,27 +1,32 @@
-"""The `search_index` table: the full-text index, changed in the same transaction as `messages`.
+"""The full-text index, which is changed in the same transaction as `messages`.
 
-Each term of a message is hashed with each place through which the message can be read, and the
-result is a key. A lookup therefore touches only its audience's entries, however much everybody
-else has said. That is for speed: the audience is checked again when the messages are fetched.
+`search_index` has each term of a message under each place through which the message can be read.
+A lookup there touches only its audience's entries, however much everybody else has said.
+`search_space_index` has the terms of a group's message once more, under its space, so that a lookup
+in hundreds of channels needs one key. `search_lookup` chooses between the two.
 
-Keys are stored, so a change to how they are made needs a migration that rebuilds the index.
+The messages of an archive from before `search_space_index` are a backlog, which is added to it in
+the background, newest first. `search_backlog` has the id of the last one that is still missing.
 """
 
 from collections.abc import Iterable, Sequence
-from hashlib import blake2s
 from typing import NamedTuple, Protocol
 
 from agent_core import words
-from agent_core.archive import search_vectors
-from agent_core.archive.transaction import NO_LIMIT, Tx
+from agent_core.archive import filters, search_keys, search_vectors
+from agent_core.archive.full_text import FullTextTable, KeysById
+from agent_core.archive.posting_table import PostingTable
+from agent_core.archive.transaction import Dialect, Tx
 from agent_core.audience import Audience, Place, places_reading
 from common.ids import AccountId
 
-_KEYS_PER_TSVECTOR = 20_000  # one holds a megabyte at most
-_REBUILD_BATCH = 2000
-_SALT_BYTES = 8
-_PREFIX_BYTES = 4
-_TERM_HASH_BYTES = 5
+BY_PLACE = FullTextTable("search_index")
+_BY_SPACE: dict[Dialect, FullTextTable | PostingTable] = {
+    "sqlite": FullTextTable("search_space_index"),
+    "postgres": PostingTable("search_space_index"),
+}
+
+_BATCH_SIZE = 2000
 
 _SELECT_DOCUMENTS = (
     "SELECT id, place, CASE WHEN role = 'user' THEN account END, name, text FROM messages"
@@ -57,36 +62,16 @@ class _StoredDocument(NamedTuple):
     text: str
 
 
-class IdRange(NamedTuple):
-    """The message ids from `first` to `last`, both included."""
+class _Entries(NamedTuple):
+    """What each of the two tables holds for some messages."""
 
-    first: int
-    last: int
-
-
-class _MatchSyntax(NamedTuple):
-    """How one database spells a full-text query."""
-
-    condition: str
-    and_operator: str
-    or_operator: str
-    id_column: str
+    by_place: KeysById
+    by_space: KeysById
 
 
-_MATCH_SYNTAX = {
-    "sqlite": _MatchSyntax(
-        condition="search_index MATCH ?",
-        and_operator=" AND ",
-        or_operator=" OR ",
-        id_column="rowid",
-    ),
-    "postgres": _MatchSyntax(
-        condition="keys @@ CAST(? AS tsquery)",
-        and_operator=" & ",
-        or_operator=" | ",
-        id_column="rowid + 0",  # `+ 0` keeps PostgreSQL from walking the whole table in order
-    ),
-}
+def by_space(tx: Tx) -> FullTextTable | PostingTable:
+    """Return the index by space, in the form that this database reads newest first."""
+    return _BY_SPACE[tx.dialect]
 
 
 # Writing
@@ -104,33 +89,63 @@ def remove(tx: Tx, messages: Sequence[Document]) -> None:
     """
     ids = sorted({message.id for message in messages})
     search_vectors.mark_stale(tx, ids)
-    if tx.dialect == "postgres":
-        tx.many("DELETE FROM search_index WHERE rowid = ?", [(message_id,) for message_id in ids])
-        return
-    # FTS5 must be told exactly which keys it holds, and the caller's copy may be out of date.
-    sql = "INSERT INTO search_index (search_index, rowid, keys) VALUES ('delete', ?, ?)"
-    for message_id in ids:
-        for stored in _read_documents(tx, "WHERE id = ?", message_id):
-            tx.run(sql, stored.id, " ".join(_document_keys(stored)))
+    for start in range(0, len(ids), _BATCH_SIZE):
+        # The keys must be exactly those that were stored, and the caller's copy may be out of date.
+        wanted = filters.among(tx, ids[start : start + _BATCH_SIZE])
+        entries = _make_entries(tx, _read_documents(tx, f"WHERE {wanted.sql}", *wanted.parameters))
+        BY_PLACE.delete(tx, entries.by_place)
+        by_space(tx).delete(tx, entries.by_space)
 
 
 def scrub(tx: Tx) -> None:
-    """Drop what removed messages left behind, since FTS5 only marks their entries as deleted."""
-    if tx.dialect == "sqlite":
-        tx.run("INSERT INTO search_index (search_index) VALUES ('optimize')")
+    """Leave no trace of removed messages in the index."""
+    BY_PLACE.scrub(tx)
+    by_space(tx).scrub(tx)
 
 
 def rebuild(tx: Tx) -> None:
     """Index every message afresh. Their vectors are made again in the background."""
     search_vectors.clear(tx)
-    if tx.dialect == "sqlite":
-        tx.run("INSERT INTO search_index (search_index) VALUES ('delete-all')")
-    else:
-        tx.run("DELETE FROM search_index")
+    BY_PLACE.clear(tx)
+    by_space(tx).clear(tx)
+    _set_backlog_end(tx, 0)
     last_id = 0
-    while batch := _read_documents(tx, "WHERE id > ? ORDER BY id LIMIT ?", last_id, _REBUILD_BATCH):
+    while batch := _read_documents(tx, "WHERE id > ? ORDER BY id LIMIT ?", last_id, _BATCH_SIZE):
         _insert(tx, batch)
         last_id = batch[-1].id
+
+
+def index_backlog(tx: Tx, limit: int) -> None:
+    """Add the backlog's newest messages to the index by space."""
+    batch = _read_documents(tx, "WHERE id <= ? ORDER BY id DESC LIMIT ?", backlog_end(tx), limit)
+    in_groups = [document for document in batch if document.place.is_group]
+    entries = {document.id: _space_keys(document, _terms(document)) for document in in_groups}
+    by_space(tx).insert(tx, entries)
+    _set_backlog_end(tx, batch[-1].id - 1 if batch else 0)
+
+
+def _set_backlog_end(tx: Tx, last_id: int) -> None:
+    tx.run("UPDATE search_backlog SET last_id = ?", last_id)
+
+
+def _insert(tx: Tx, documents: Iterable[Document]) -> None:
+    entries = _make_entries(tx, documents)
+    BY_PLACE.insert(tx, entries.by_place)
+    by_space(tx).insert(tx, entries.by_space)
+
+
+# Reading
+
+
+def backlog_end(tx: Tx) -> int:
+    """Return the id up to which messages are indexed by place alone, or 0 if none is."""
+    return int(tx.value("SELECT last_id FROM search_backlog"))
+
+
+def lookup(tx: Tx, audience: Audience, terms: Sequence[str]) -> list[int]:
+    """Return the ids of every message in the audience's places with all the terms, newest first."""
+    keys = [search_keys.make_keys(place, terms) for place in audience.readable_places]
+    return BY_PLACE.match(tx, keys)
 
 
 def _read_documents(tx: Tx, clauses: str, *parameters: object) -> list[_StoredDocument]:
@@ -138,71 +153,34 @@ def _read_documents(tx: Tx, clauses: str, *parameters: object) -> list[_StoredDo
     return [_StoredDocument(id, Place(place), *rest) for id, place, *rest in rows]
 
 
-def _insert(tx: Tx, documents: Iterable[Document]) -> None:
-    if tx.dialect == "sqlite":
-        rows = [(document.id, " ".join(_document_keys(document))) for document in documents]
-        tx.many("INSERT INTO search_index (rowid, keys) VALUES (?, ?)", rows)
-        return
-    sql = "INSERT INTO search_index VALUES (?, array_to_tsvector(string_to_array(?, ' ')))"
+# Entries
+
+
+def _make_entries(tx: Tx, documents: Iterable[Document]) -> _Entries:
+    last_in_backlog = backlog_end(tx)
+    place_keys = {}
+    space_keys = {}
     for document in documents:
-        keys = _document_keys(document)
-        for start in range(0, len(keys), _KEYS_PER_TSVECTOR):
-            tx.run(sql, document.id, " ".join(keys[start : start + _KEYS_PER_TSVECTOR]))
+        terms = _terms(document)
+        place_keys[document.id] = _place_keys(document, terms)
+        if document.place.is_group and document.id > last_in_backlog:
+            space_keys[document.id] = _space_keys(document, terms)
+    return _Entries(by_place=place_keys, by_space=space_keys)
 
 
-# Reading
-
-
-def lookup(
-    tx: Tx,
-    audience: Audience,
-    terms: Sequence[str],
-    *,
-    limit: int = NO_LIMIT,
-    within: IdRange | None = None,
-) -> list[int]:
-    """Return the ids of the audience's messages that have all the terms, newest first."""
-    syntax = _MATCH_SYNTAX[tx.dialect]
-    alternatives = []
-    for place in audience.readable_places:
-        all_terms = syntax.and_operator.join(make_keys(place, terms))
-        alternatives.append(f"({all_terms})")
-
-    condition = syntax.condition
-    parameters: list[object] = [syntax.or_operator.join(alternatives)]
-    if within is not None:
-        condition += f" AND {syntax.id_column} BETWEEN ? AND ?"
-        parameters += [within.first, within.last]
-    order = f"{syntax.id_column} DESC"
-    sql = f"SELECT rowid FROM search_index WHERE {condition} ORDER BY {order} LIMIT ?"
-    return tx.column(sql, *parameters, limit)
-
-
-# Keys
-
-
-def speaker_term(term: str) -> str:
-    """Return the term that finds messages whose author has `term` in their name."""
-    return "@" + term
-
-
-def make_keys(place: Place, terms: Iterable[str]) -> list[str]:
-    """Return the key of each term in a place.
-
-    Keys are short and hexadecimal, so neither database can take one for query syntax. Those of
-    one place share a prefix.
-    """
-    salt = blake2s(place.encode(), digest_size=_SALT_BYTES).digest()
-    prefix = salt[:_PREFIX_BYTES].hex()
-    hashes = [blake2s(salt + term.encode(), digest_size=_TERM_HASH_BYTES) for term in terms]
-    return [prefix + term_hash.hexdigest() for term_hash in hashes]
-
-
-def _document_keys(document: Document) -> list[str]:
+def _terms(document: Document) -> set[str]:
     terms = words.terms(document.text)
     if document.author is not None:
-        terms.update(speaker_term(term) for term in words.terms(document.name))
+        terms.update(search_keys.speaker_term(term) for term in words.terms(document.name))
+    return terms
+
+
+def _place_keys(document: Document, terms: set[str]) -> list[str]:
     keys: list[str] = []
     for place in places_reading(document.place, document.author):
-        keys += make_keys(place, terms)
+        keys += search_keys.make_keys(place, terms)
     return keys
+
+
+def _space_keys(document: Document, terms: set[str]) -> list[str]:
+    return search_keys.make_keys(search_keys.space_of(document.place), terms)

@@ -12,7 +12,7 @@ from agent_core.archive.message_search import Scope, SessionTail
 from agent_core.archive.messages import NO_TURN, ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
-from agent_core.search import embedding, passages
+from agent_core.search import backlog, embedding, passages
 from agent_core.search.dates import Period
 from agent_core.search.evidence import gather_evidence
 from agent_core.search.passages import Passage
@@ -37,20 +37,23 @@ class Search:
     ) -> None:
         self._archive = archive
         self.embedder = embedding.Embedder(archive, home, settings)
-        self._embedder_task: asyncio.Task[None] | None = None
+        self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        """Begin to load the model and make vectors in the background, if the extra is installed."""
-        if self._embedder_task is None and embedding.is_installed():
-            self._embedder_task = asyncio.create_task(self.embedder.run(), name="search-embedding")
+        """Begin the background work: any backlog of the index and, with the extra, the vectors."""
+        if self._tasks:
+            return
+        self._tasks.append(asyncio.create_task(backlog.run(self._archive), name="search-backlog"))
+        if embedding.is_installed():
+            self._tasks.append(asyncio.create_task(self.embedder.run(), name="search-embedding"))
 
     async def close(self) -> None:
         """Stop the background work."""
-        if self._embedder_task:
-            self._embedder_task.cancel()
+        while self._tasks:
+            task = self._tasks.pop()
+            task.cancel()
             with contextlib.suppress(asyncio.CancelledError):
-                await self._embedder_task
-            self._embedder_task = None
+                await task
 
     async def find(
         self,
@@ -134,9 +137,9 @@ class Search:
 
 
 def _list_newest(tx: Tx, scope: Scope, limit: int) -> list[ArchivedMessage]:
-    ids = message_search.newest_ids(tx, scope, limit)
-    oldest_first = message_search.fetch(tx, scope, ids).values()
-    return list(reversed(oldest_first))
+    ids = message_search.newest_ids(tx, scope, limit, exact=True)
+    found = message_search.fetch(tx, scope, ids)
+    return [found[message_id] for message_id in ids if message_id in found]
 
 
 def _read_passages(

@@ -4,9 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from agent_core.archive import message_search, search_index
+from agent_core.archive import search_keys
 from agent_core.archive.message_search import Scope
+from agent_core.archive.search_lookup import Lookup
 from agent_core.archive.transaction import Tx
 
 MAX_MESSAGES_PER_TERM = 500
@@ -14,6 +16,7 @@ _MAX_MESSAGES_PER_SPEAKER = 10
 _MIN_SAMPLE_SIZE = 300  # rarity is judged as if at least this many messages had been sent
 _NAME_DISCOUNT = 0.3  # a speaker's name in a message mostly just addresses them
 _UNUSED_TERM_RARITY = 3.0
+_SMOOTHING = 0.5  # added to a term's uses
 
 # A strong match has rare terms, and they make up much of the query.
 _STRONG_MIN_RARITY = 4.0
@@ -31,10 +34,17 @@ class Postings:
         speaker_messages: The ids of those speakers' newest messages.
     """
 
-    terms_by_message: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
+    terms_by_message: dict[int, tuple[str, ...]] = field(default_factory=lambda: defaultdict(tuple))
     rarity: dict[str, float] = field(default_factory=dict)
     speaker_terms: list[str] = field(default_factory=list)
     speaker_messages: list[int] = field(default_factory=list)
+
+
+class _Uses(NamedTuple):
+    """How many messages have a term."""
+
+    recent: int
+    found: int  # of any age, up to `MAX_MESSAGES_PER_TERM`
 
 
 def read_postings(
@@ -49,40 +59,71 @@ def read_postings(
     postings = Postings()
     if not recent_ids or not terms:
         return postings
-    within = message_search.id_range(tx, scope)
+    lookup = Lookup(tx, scope)
+    _find_speakers(lookup, terms, postings)
 
-    def lookup(wanted: list[str], limit: int) -> list[int]:
-        return search_index.lookup(tx, scope.audience, wanted, limit=limit, within=within)
-
+    uses: dict[str, _Uses] = {}
     hit_the_limit = False
     for term in terms:
-        by_speaker = lookup([search_index.speaker_term(term)], _MAX_MESSAGES_PER_SPEAKER)
-        if by_speaker:
-            postings.speaker_terms.append(term)
-            postings.speaker_messages += by_speaker
-
-        ids = lookup([term], MAX_MESSAGES_PER_TERM)
+        ids = lookup.newest([term], MAX_MESSAGES_PER_TERM)
         if len(ids) == MAX_MESSAGES_PER_TERM:
             hit_the_limit = True
         recent_uses = len(recent_ids.intersection(ids))
         # With nothing older in scope, a match that is not recent is one that the scope excludes.
         if recent_uses or (ids and has_older):
-            rarity = _rarity(recent_uses, len(recent_ids))
-            postings.rarity[term] = rarity * _NAME_DISCOUNT if by_speaker else rarity
+            uses[term] = _Uses(recent=recent_uses, found=len(ids))
+            just_this = (term,)  # shared by the thousands of messages that have no other term
             for message_id in ids:
-                postings.terms_by_message[message_id].add(term)
+                postings.terms_by_message[message_id] += just_this
+
+    for term, estimate in _estimate_recent_uses(uses, has_older=has_older).items():
+        rarity = _rarity(estimate, len(recent_ids))
+        is_name = term in postings.speaker_terms
+        postings.rarity[term] = rarity * _NAME_DISCOUNT if is_name else rarity
 
     # Common words may be rare together, and further back than the lookup of any one reaches.
     word_terms = [term for term in postings.rarity if term not in postings.speaker_terms]
     if hit_the_limit and len(word_terms) > 1:
-        for message_id in lookup(word_terms, MAX_MESSAGES_PER_TERM):
-            postings.terms_by_message[message_id].update(word_terms)
+        word_terms.sort(key=postings.rarity.__getitem__, reverse=True)
+        for message_id in lookup.newest(word_terms, MAX_MESSAGES_PER_TERM):
+            all_terms = {*postings.terms_by_message[message_id], *word_terms}
+            postings.terms_by_message[message_id] = tuple(all_terms)
     return postings
 
 
-def _rarity(uses: int, sample_size: int) -> float:
-    """Return a term's inverse document frequency, smoothed as in BM25."""
-    return math.log((max(sample_size, _MIN_SAMPLE_SIZE) + 1) / (max(uses, 1) + 0.5))
+def _find_speakers(lookup: Lookup, terms: Sequence[str], postings: Postings) -> None:
+    """Note the terms that are part of a speaker's name, and those speakers' newest messages."""
+    as_names = {term: search_keys.speaker_term(term) for term in terms}
+    if not lookup.has_any(list(as_names.values())):
+        return  # most queries name nobody, and one lookup shows that
+    for term, as_name in as_names.items():
+        if ids := lookup.newest([as_name], _MAX_MESSAGES_PER_SPEAKER):
+            postings.speaker_terms.append(term)
+            postings.speaker_messages += ids
+
+
+def _estimate_recent_uses(uses: dict[str, _Uses], *, has_older: bool) -> dict[str, float]:
+    """Return how often to expect each term among the recent messages, smoothed as in BM25.
+
+    In a long history, a term that was used once and one that was used hundreds of times may both
+    be missing from the recent messages. The first must still count for more.
+    """
+    # How many times longer the history is than its recent part, as far as these terms show.
+    ratios = [count.found / (count.recent + 1) for count in uses.values()]
+    history_ratio = max([1, *ratios]) if has_older else 1
+
+    estimates = {}
+    for term, count in uses.items():
+        if count.recent > 1:
+            estimates[term] = count.recent + _SMOOTHING
+        else:
+            estimates[term] = (1 + _SMOOTHING) * min(count.found / history_ratio, 1)
+    return estimates
+
+
+def _rarity(uses: float, sample_size: int) -> float:
+    """Return a term's inverse document frequency."""
+    return math.log((max(sample_size, _MIN_SAMPLE_SIZE) + 1) / uses)
 
 
 class TermMatches:
@@ -93,8 +134,10 @@ class TermMatches:
         self.speaker_messages = postings.speaker_messages
         self._terms_by_message = postings.terms_by_message
         self._rarity = postings.rarity
+        combinations = set(postings.terms_by_message.values())
+        rarity_by_terms = {terms: self._total_rarity(terms) for terms in combinations}
         self._rarity_by_message = {
-            message_id: self._total_rarity(terms)
+            message_id: rarity_by_terms[terms]
             for message_id, terms in postings.terms_by_message.items()
         }
 

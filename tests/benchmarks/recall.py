@@ -1,6 +1,6 @@
 """How much of the evidence for LoCoMo's questions the archive's search finds.
 
-    python tests/benchmarks/recall.py FILE [--ranked] [--lexical]
+    python tests/benchmarks/recall.py FILE [--ranked] [--lexical] [--channels N]
 
 LoCoMo is by Maharana et al., "Evaluating Very Long-Term Conversational Memory of LLM Agents",
 ACL 2024, under CC BY-NC 4.0. It is not shipped: FILE is its JSON, gzipped or not.
@@ -34,7 +34,7 @@ CUTOFFS = (10, 20)
 
 
 class Chat(NamedTuple):
-    """One of LoCoMo's conversations, stored as a group."""
+    """One of LoCoMo's conversations, stored as a group or as the channels of a community."""
 
     audience: Audience
     dialog_ids: dict[int, str]  # LoCoMo's id for each stored message
@@ -54,13 +54,14 @@ def read_samples(path):
     return samples
 
 
-def store(tx, place, conversation):
-    """Store a conversation as a group's chat, and return LoCoMo's id for each message."""
+def store(tx, channels, conversation):
+    """Store a conversation's sessions in the channels by turns. Return each message's LoCoMo id."""
     dialog_ids = {}
     matches = [re.fullmatch(r"session_(\d+)", key) for key in conversation]
     for number in sorted(int(match[1]) for match in matches if match):
         written = conversation[f"session_{number}_date_time"]
         at = datetime.strptime(written, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC).timestamp()
+        place = channels[number % len(channels)]
         session = sessions.start(tx, place, place, at)
         for turn in conversation[f"session_{number}"]:
             caption = turn.get("blip_caption")
@@ -78,12 +79,15 @@ def store(tx, place, conversation):
     return dialog_ids
 
 
-async def store_all(samples, archive, search):
+async def store_all(samples, archive, search, channel_count):
     """Store every conversation, make its vectors, and return the chats."""
     chats = []
     for number, sample in enumerate(samples):
-        audience = Audience(Place.group("locomo", str(number)), "locomo:reader")
-        dialog_ids = await archive.write(store, audience.place, sample["conversation"])
+        # All are on one server, where the other conversations' channels are closed to the reader.
+        names = [f"{number}-{channel}" for channel in range(channel_count)]
+        channels = tuple(Place.group("locomo", "server", name) for name in names)
+        audience = Audience(channels[0], "locomo:reader", shared=channels)
+        dialog_ids = await archive.write(store, channels, sample["conversation"])
         chats.append(Chat(audience, dialog_ids, sample["qa"]))
     try:
         await search.embedder.catch_up()
@@ -141,7 +145,10 @@ async def main():
     parser.add_argument("file", type=Path)
     parser.add_argument("--ranked", action="store_true", help="print 20 turn ids a question")
     parser.add_argument("--lexical", action="store_true", help="leave the `semantic` extra unused")
+    parser.add_argument("--channels", type=int, default=1, help="to spread each conversation over")
     options = parser.parse_args()
+    if options.channels < 1:
+        parser.error("give at least 1 channel")
     try:
         samples = read_samples(options.file)
     except (OSError, ValueError, TypeError, EOFError) as error:
@@ -151,7 +158,7 @@ async def main():
         archive = await open_database(Path(folder))
         try:
             search = Search(archive, HOME, lambda: settings)
-            chats = await store_all(samples, archive, search)
+            chats = await store_all(samples, archive, search, options.channels)
             if options.ranked:
                 await print_rankings(search, chats)
             else:

@@ -1,8 +1,8 @@
 """How long a search takes in a large archive, and whether others' history slows it.
 
-    python tests/benchmarks/search_speed.py [--messages N] [--keep FOLDER] [--postgres URL]
+    python -m tests.benchmarks.search_speed [--community] [--messages N] [--keep FOLDER]
 
-The chat is made up: words follow Zipf's law, and so do people's and groups' shares of the talk.
+It searches separate groups and direct chats or, with --community, across 200 channels.
 The last line is JSON. The exit status is 1 if a goal is missed.
 """
 
@@ -14,64 +14,45 @@ import random
 import sys
 import tempfile
 import time
-from collections import Counter
-from itertools import accumulate, islice, product
 from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
 
-from agent_core import words
-from agent_core.archive import messages, sessions
+from agent_core.archive import people, sessions
 from agent_core.archive.connect import open_database
 from agent_core.archive.database import Database
+from agent_core.archive.search_lookup import MIN_CHANNELS_FOR_SPACE
 from agent_core.audience import Audience, Place
-from agent_core.search import embedding
+from agent_core.search import backlog, embedding
 from agent_core.search.dates import Period
+from agent_core.search.query import MAX_TERMS
 from agent_core.search.search import Search
 from agent_core.settings import MemorySettings
+from tests.benchmarks import made_up_chat
+from tests.benchmarks.made_up_chat import (
+    CLOSED_CHANNELS,
+    FLOODER,
+    OPEN_CHANNELS,
+    START,
+    WATCHED,
+    WATCHED_MESSAGES,
+    YEAR,
+    make_sentence,
+)
 
 MODELS = Path.home() / ".cache/rapport-benchmarks"
 
 GOAL_MS = 50  # for the 95th percentile of a search
 GOAL_RATIO = 1.5  # of one person's search among everybody's messages, to the same alone
+COMMUNITY_GOAL_MS = 100  # for the 95th percentile of each kind of search across a community
 
-GROUPS = 50
-GROUP_SHARE = 0.3  # of the exchanges
-MESSAGES_PER_SESSION = 20
-MESSAGES_PER_WRITE = 1000
 REAL_VECTORS = 1000
 SEARCHERS = 1000
-START = 1_735_689_600  # 1 January 2025
-YEAR = 365 * 86400
-
-# This person's messages are also stored alone, in a second archive.
-WATCHED = Audience.alone("bench:watched")
-WATCHED_MESSAGES = 1000
-
-
-class Zipf:
-    """Draws items with a chance that is inverse to their position."""
-
-    def __init__(self, items):
-        self.items = list(items)
-        self.weights = list(accumulate(1 / rank for rank in range(1, len(self.items) + 1)))
-
-    def draw(self, rng, count=1):
-        return rng.choices(self.items, cum_weights=self.weights, k=count)
-
-
-SYLLABLES = [consonant + vowel for consonant, vowel in product("bdfgklmnprtz", "aiou")]
-MADE_UP_WORDS = ["".join(syllables) for syllables in product(SYLLABLES, repeat=3)]
-VOCABULARY = Zipf([*sorted(words.STOP_WORDS), *MADE_UP_WORDS][:50_000])
-
-
-class Line(NamedTuple):
-    """One message of the made-up chat."""
-
-    audience: Audience
-    role: str
-    text: str
-    at: float
+MONTH = Period(START + YEAR / 4, START + YEAR / 3)
+WHOLE_YEAR = Period(START, START + YEAR + 1)
+CLOSED_CHANNELS_READ = 5  # by each person, in their direct chat
+# With --blocked: the flooder, and accounts that never spoke.
+BLOCKED = [FLOODER, *(f"bench:blocked{number}" for number in range(99))]
 
 
 class Bench(NamedTuple):
@@ -85,66 +66,9 @@ class Timing(NamedTuple):
     found_any: bool
 
 
-def make_sentence(rng, max_words):
-    return " ".join(VOCABULARY.draw(rng, rng.randint(3, max_words)))
-
-
-def make_chat(total, people):
-    """Yield `total` messages, as questions and answers in sessions that interleave."""
-    rng = random.Random(1)
-    accounts = Zipf(f"bench:{number}" for number in range(people))
-    groups = Zipf(range(GROUPS))
-    for exchange in range(total // 2):
-        # Everybody speaks at least once.
-        account = accounts.items[exchange] if exchange < people else accounts.draw(rng)[0]
-        if exchange % (total // WATCHED_MESSAGES) == 0:
-            audience = WATCHED
-        elif rng.random() < GROUP_SHARE:
-            audience = Audience(Place.group("bench", str(groups.draw(rng)[0])), account)
-        else:
-            audience = Audience.alone(account)
-        at = START + YEAR * 2 * exchange / total
-        yield Line(audience, "user", make_sentence(rng, max_words=25), at)
-        yield Line(audience, "assistant", make_sentence(rng, max_words=60), at)
-
-
-def count_messages(tx):
-    return tx.value("SELECT COUNT(*) FROM messages")
-
-
-async def fill(archive, lines):
-    """Store the lines, unless the archive was kept from an earlier run."""
-    if await archive.read(count_messages):
-        return
-    open_sessions = {}
-    counts = Counter()
-
-    def store(tx, batch):
-        for line in batch:
-            place = line.audience.place
-            account = line.audience.account
-            if counts[place] % MESSAGES_PER_SESSION == 0:
-                if place in open_sessions:
-                    sessions.close(tx, open_sessions[place].id, "idle", line.at)
-                open_sessions[place] = sessions.start(tx, place, place, line.at)
-            message = messages.NewMessage(
-                key=f"{place}:{counts[place]}",
-                role=line.role,
-                account=account,
-                name="P" + account.removeprefix("bench:") if line.role == "user" else "",
-                text=line.text,
-                at=line.at,
-            )
-            messages.add(tx, open_sessions[place], message)
-            counts[place] += 1
-
-    while batch := list(islice(lines, MESSAGES_PER_WRITE)):
-        await archive.write(store, batch)
-        if counts.total() % 100_000 == 0:
-            print(f"{counts.total():,} messages stored", file=sys.stderr)
-    if archive.dialect == "postgres":
-        await archive.scrub()
-        await archive.write(lambda tx: tx.run("ANALYZE"))
+def set_blocked(tx, is_blocked):
+    for account in BLOCKED:
+        people.set_standing(tx, account, "blocked" if is_blocked else "")
 
 
 def repeat_vectors(tx, encoder):
@@ -163,7 +87,9 @@ async def prepare(stack, options, folder, lines):
     folder.mkdir(parents=True, exist_ok=True)
     archive = await open_database(folder, options.postgres, f"benchmark_{folder.name}")
     stack.push_async_callback(archive.close)
-    await fill(archive, lines)
+    await made_up_chat.fill(archive, lines)
+    await backlog.run(archive)  # of an archive that an older version left
+    await archive.write(set_blocked, options.blocked)
     settings = MemorySettings(semantic=options.semantic)
     search = Search(archive, MODELS, lambda: settings)
     if options.semantic:
@@ -201,22 +127,8 @@ def summarise(timings):
     }
 
 
-async def measure(large, small, searches):
+async def measure(kinds, rng, searches):
     """Time each kind of search. The kinds take turns, so that a busy spell slows all alike."""
-    rng = random.Random(2)
-    searchers = await large.archive.read(draw_searchers, rng)
-    busiest = Audience(Place.group("bench", "0"), "bench:0")
-    month = Period(START + YEAR / 4, START + YEAR / 3)
-    kinds = {
-        "search": lambda text: large.search.find(rng.choice(searchers), text),
-        "recall": lambda text: large.search.find_related(rng.choice(searchers), text),
-        "search_in_range": lambda text: large.search.find(
-            rng.choice(searchers), text, period=month
-        ),
-        "busiest_group": lambda text: large.search.find(busiest, text),
-        "watched_among_all": lambda text: large.search.find(WATCHED, text),
-        "watched_alone": lambda text: small.search.find(WATCHED, text),
-    }
     timings = {kind: [] for kind in kinds}
     for _ in range(searches):
         text = make_sentence(rng, max_words=15)
@@ -225,8 +137,96 @@ async def measure(large, small, searches):
     return {kind: summarise(timings[kind]) for kind in kinds}
 
 
+async def measure_separate_chats(stack, options, folder):
+    """Return the report on groups and direct chats that share nothing."""
+    all_lines = made_up_chat.make_separate_chats(options.messages, options.people)
+    same_lines = made_up_chat.make_separate_chats(options.messages, options.people)
+    watched_lines = (line for line in same_lines if line.audience == WATCHED)
+    large = await prepare(stack, options, folder / "large", all_lines)
+    small = await prepare(stack, options, folder / "small", watched_lines)
+
+    rng = random.Random(2)
+    searchers = await large.archive.read(draw_searchers, rng)
+    busiest = Audience(Place.group("bench", "0"), "bench:0")
+    kinds = {
+        "search": lambda text: large.search.find(rng.choice(searchers), text),
+        "recall": lambda text: large.search.find_related(rng.choice(searchers), text),
+        "search_in_range": lambda text: large.search.find(
+            rng.choice(searchers), text, period=MONTH
+        ),
+        "busiest_group": lambda text: large.search.find(busiest, text),
+        "watched_among_all": lambda text: large.search.find(WATCHED, text),
+        "watched_alone": lambda text: small.search.find(WATCHED, text),
+    }
+    report = await measure(kinds, rng, options.searches)
+    ratio = report["watched_among_all"]["median_ms"] / report["watched_alone"]["median_ms"]
+    report["slowed_by_others"] = round(ratio, 2)
+    report["met_goals"] = report["search"]["p95_ms"] < GOAL_MS and ratio <= GOAL_RATIO
+    report["messages"] = await large.archive.read(made_up_chat.count_messages)
+    return report
+
+
+async def measure_community(stack, options, folder):
+    """Return the report on readers who may search all of a community's open channels."""
+    lines = made_up_chat.make_community(options.messages, options.people)
+    archive, search = await prepare(stack, options, folder / "community", lines)
+
+    rng = random.Random(2)
+    searchers = await archive.read(draw_searchers, rng)
+    speakers = [speaker for speaker in searchers if speaker.place in OPEN_CHANNELS]
+    open_sessions = await archive.read(
+        lambda tx: {place: sessions.current(tx, place) for place in OPEN_CHANNELS}
+    )
+
+    def in_channel():
+        speaker = rng.choice(speakers)
+        return Audience(speaker.place, speaker.account, shared=OPEN_CHANNELS)
+
+    def in_direct_chat():
+        account = rng.choice(speakers).account
+        closed = rng.sample(CLOSED_CHANNELS, CLOSED_CHANNELS_READ)
+        return Audience(Place.direct(account), account, shared=(*OPEN_CHANNELS, *closed))
+
+    def in_quiet_channels(count):
+        quietest = OPEN_CHANNELS[-count:]
+        return Audience(quietest[0], rng.choice(speakers).account, shared=quietest)
+
+    def recall_in_channel(text):
+        audience = in_channel()
+        return search.find_related(audience, text, open_sessions[audience.place].id)
+
+    def make_longest_query():
+        return " ".join(made_up_chat.VOCABULARY.draw(rng, 3 * MAX_TERMS))
+
+    with_goal = {
+        "channel_search": lambda text: search.find(in_channel(), text),
+        "channel_search_in_month": lambda text: search.find(in_channel(), text, period=MONTH),
+        "channel_search_in_year": lambda text: search.find(in_channel(), text, period=WHOLE_YEAR),
+        "channel_recall": recall_in_channel,
+        "direct_search": lambda text: search.find(in_direct_chat(), text),
+        "direct_search_in_month": lambda text: search.find(in_direct_chat(), text, period=MONTH),
+        "direct_recall": lambda text: search.find_related(in_direct_chat(), text),
+    }
+    # The hardest cases: the most terms, the most keys by place, and the most matches to pass over.
+    extremes = {
+        "longest_query": lambda _: search.find(in_channel(), make_longest_query()),
+        "quiet_channels_by_place": lambda text: search.find(
+            in_quiet_channels(MIN_CHANNELS_FOR_SPACE - 1), text
+        ),
+        "quiet_channels_by_space": lambda text: search.find(
+            in_quiet_channels(MIN_CHANNELS_FOR_SPACE), text
+        ),
+    }
+    report = await measure(with_goal | extremes, rng, options.searches)
+    report["met_goals"] = all(report[kind]["p95_ms"] < COMMUNITY_GOAL_MS for kind in with_goal)
+    report["messages"] = await archive.read(made_up_chat.count_messages)
+    return report
+
+
 async def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--community", action="store_true", help="search across 200 channels")
+    parser.add_argument("--blocked", action="store_true", help="block 100 accounts first")
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--people", type=int, default=5000)
     parser.add_argument("--searches", type=int, default=300, help="of each kind")
@@ -237,24 +237,16 @@ async def main():
     if options.messages < 2 * WATCHED_MESSAGES or options.people < 1 or options.searches < 2:
         parser.error(f"give at least {2 * WATCHED_MESSAGES} messages, 1 person and 2 searches")
 
-    all_lines = make_chat(options.messages, options.people)
-    same_lines = make_chat(options.messages, options.people)
-    watched_lines = (line for line in same_lines if line.audience == WATCHED)
+    measure_all = measure_community if options.community else measure_separate_chats
     async with contextlib.AsyncExitStack() as stack:
         folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        large = await prepare(stack, options, folder / "large", all_lines)
-        small = await prepare(stack, options, folder / "small", watched_lines)
-        report = await measure(large, small, options.searches)
-        stored = await large.archive.read(count_messages)
+        report = await measure_all(stack, options, folder)
 
-    ratio = report["watched_among_all"]["median_ms"] / report["watched_alone"]["median_ms"]
-    report["slowed_by_others"] = round(ratio, 2)
-    report["messages"] = stored
-    report["database"] = large.archive.dialect
+    report["database"] = "postgres" if options.postgres else "sqlite"
     report["semantic"] = options.semantic
+    report["blocked"] = options.blocked
     print(json.dumps(report))
-    missed_a_goal = report["search"]["p95_ms"] >= GOAL_MS or ratio > GOAL_RATIO
-    return 1 if missed_a_goal else 0
+    return 0 if report["met_goals"] else 1
 
 
 if __name__ == "__main__":

@@ -23,7 +23,14 @@ from common.ids import AccountId
 class MessageStore(PersonalStore):
     """A message always goes with the rest of its exchange, since an answer repeats its question."""
 
-    tables = ("deliveries", "messages", "search_index", "search_vectors", "sources")
+    tables = (
+        "deliveries",
+        "messages",
+        "search_index",
+        "search_space_index",
+        "search_vectors",
+        "sources",
+    )
 
     def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterator[Match]:
         for message in matching(tx, person.audience, phrase.words):

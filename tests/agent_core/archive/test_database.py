@@ -78,9 +78,9 @@ async def test_a_new_step_runs_once_and_an_older_release_refuses_it(
 async def test_both_have_the_same_tables_and_columns(archive, home, postgres_url):
     other = await open_database(home, postgres_url)
     lite = """SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
-        WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name NOT LIKE 'search_index%'"""
+        WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name NOT LIKE 'search%index%'"""
     server = """SELECT table_name, column_name FROM information_schema.columns
-        WHERE table_schema = current_schema() AND table_name <> 'search_index'"""
+        WHERE table_schema = current_schema() AND table_name NOT LIKE 'search%index'"""
     columns = set(await other.read(lambda tx: tx.all(server)))
     await other.close()
     assert ("messages", "text") in columns

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_core import words
-from agent_core.archive import message_search, messages, search_index
+from agent_core.archive import message_search, messages, search_index, search_keys
 from agent_core.archive.message_search import Scope
 from agent_core.archive.transaction import NO_LIMIT
 from agent_core.audience import Audience, Place, places_reading
@@ -61,8 +61,8 @@ def test_terms_and_keys_are_those_of_the_first_release():
     assert " ".join(sorted(words.terms(text))) == (
         "4 brule bui c c++ creme creme-brulee she v2 v2.4 ง ห ห้ อ อง ้ ้อ 书 图 图书 🌿"
     )
-    terms = ["quinc", search_index.speaker_term("mira")]
-    assert search_index.make_keys(Place.direct("telegram:1"), terms) == [
+    terms = ["quinc", search_keys.speaker_term("mira")]
+    assert search_keys.make_keys(Place.direct("telegram:1"), terms) == [
         "011847d659cc590ccd",
         "011847d68ae8bf2dab",
     ]

@@ -6,7 +6,7 @@ from hypothesis import settings as budget
 from hypothesis import strategies as st
 
 from agent_core import tokens
-from agent_core.archive import messages, search_index
+from agent_core.archive import messages, search_index, search_keys
 from agent_core.audience import Audience
 from agent_core.search import dates, evidence, term_matches
 from agent_core.search.search import RECALLED_TOKENS, Search
@@ -195,7 +195,7 @@ async def test_a_rebuilt_index_finds_the_same(any_archive, search):
 async def test_scrubbing_leaves_no_trace_in_the_files(archive, home):
     def traces():
         data = b"".join(path.read_bytes() for path in home.glob("archive.db*"))
-        key = search_index.make_keys(MIRA.place, ["quinc"])[0]
+        key = search_keys.make_keys(MIRA.place, ["quinc"])[0]
         return [needle in data for needle in (b"quince", key[-8:].encode())]
 
     secret = await archive.write(say, MIRA, "quince")

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from agent_core import words
-from agent_core.archive import choices, search_index
+from agent_core.archive import choices, search_keys
 from agent_core.honcho.mirror import place as honcho_place
 from gateway.platforms.delivery import SENT_PRIVATELY
 from tests.fakes.loopback import until
@@ -163,7 +163,7 @@ async def test_forget_all_leaves_no_trace(world, any_database_url, monkeypatch):
     await until(lambda: "SECRETopen" in honcho.dump())
     honcho.dream()
     hers = ["SECRETname", "SECRETdirect", "SECRETgroup", "SECRETfile", "SECRETopen"]
-    filed = search_index.make_keys("dm:telegram:101", words.terms("SECRETdirect"))
+    filed = search_keys.make_keys("dm:telegram:101", words.terms("SECRETdirect"))
     on_disk = hers + ([] if any_database_url else filed)
     assert all(traces(world, word) for word in on_disk if word != "SECRETname")
 

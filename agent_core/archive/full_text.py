@@ -1,0 +1,129 @@
+"""A table that finds ids by keys: FTS5 on SQLite, and `tsvector` with a GIN index on PostgreSQL."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agent_core.archive.filters import Filter
+from agent_core.archive.transaction import NO_LIMIT, Tx
+
+_KEYS_PER_TSVECTOR = 20_000  # one holds a megabyte at most
+
+KeysById = Mapping[int, Sequence[str]]
+
+
+class IdRange(NamedTuple):
+    """The message ids from `first` to `last`, both included."""
+
+    first: int
+    last: int
+
+
+class _MatchSyntax(NamedTuple):
+    """How one database spells a full-text query."""
+
+    condition: str
+    and_operator: str
+    or_operator: str
+    id_column: str
+
+
+_MATCH_SYNTAX = {
+    "sqlite": _MatchSyntax(
+        condition="{table} MATCH ?",
+        and_operator=" AND ",
+        or_operator=" OR ",
+        id_column="rowid",
+    ),
+    "postgres": _MatchSyntax(
+        condition="keys @@ CAST(? AS tsquery)",
+        and_operator=" & ",
+        or_operator=" | ",
+        id_column="rowid + 0",  # `+ 0` keeps PostgreSQL from walking the whole table in order
+    ),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class FullTextTable:
+    """A table that holds the keys of messages, by their ids, and no text."""
+
+    name: str
+
+    def insert(self, tx: Tx, entries: KeysById) -> None:
+        """Add the keys of messages that the table does not hold."""
+        if not entries:
+            return
+        if tx.dialect == "sqlite":
+            tx.many(f"INSERT INTO {self.name} (rowid, keys) VALUES (?, ?)", _as_rows(entries))
+            return
+        ids = []
+        key_lists = []
+        for message_id, keys in entries.items():
+            for start in range(0, len(keys), _KEYS_PER_TSVECTOR):
+                ids.append(message_id)
+                key_lists.append(" ".join(keys[start : start + _KEYS_PER_TSVECTOR]))
+        tx.run(
+            f"INSERT INTO {self.name} SELECT id, array_to_tsvector(string_to_array(keys, ' '))"
+            " FROM unnest(CAST(? AS BIGINT[]), string_to_array(?, ',')) AS added (id, keys)",
+            ids,
+            ",".join(key_lists),
+        )
+
+    def delete(self, tx: Tx, entries: KeysById) -> None:
+        """Take messages out. FTS5 must be told exactly which keys it holds for each."""
+        if tx.dialect == "sqlite":
+            sql = f"INSERT INTO {self.name} ({self.name}, rowid, keys) VALUES ('delete', ?, ?)"
+            tx.many(sql, _as_rows(entries))
+        elif entries:
+            tx.run(f"DELETE FROM {self.name} WHERE rowid = ANY (?)", list(entries))
+
+    def clear(self, tx: Tx) -> None:
+        """Take every message out."""
+        if tx.dialect == "sqlite":
+            tx.run(f"INSERT INTO {self.name} ({self.name}) VALUES ('delete-all')")
+        else:
+            tx.run(f"DELETE FROM {self.name}")
+
+    def scrub(self, tx: Tx) -> None:
+        """Drop what deleted messages left behind, since FTS5 only marks their entries."""
+        if tx.dialect == "sqlite":
+            tx.run(f"INSERT INTO {self.name} ({self.name}) VALUES ('optimize')")
+
+    def match(
+        self,
+        tx: Tx,
+        alternatives: Iterable[Sequence[str]],
+        *,
+        limit: int = NO_LIMIT,
+        within: IdRange | None = None,
+        check: Filter | None = None,
+    ) -> list[int]:
+        """Return the ids that have all the keys of any alternative, newest first.
+
+        Args:
+            check: A condition on `messages`. Those that fail it do not count towards the limit.
+        """
+        syntax = _MATCH_SYNTAX[tx.dialect]
+        all_keys = [f"({syntax.and_operator.join(keys)})" for keys in alternatives]
+        condition = syntax.condition.format(table=self.name)
+        parameters: list[object] = [syntax.or_operator.join(all_keys)]
+        if within is not None:
+            condition += f" AND {syntax.id_column} BETWEEN ? AND ?"
+            parameters += within
+        matches = f"SELECT {syntax.id_column} AS hit FROM {self.name} WHERE {condition}"
+        if check is None:
+            return tx.column(f"{matches} ORDER BY hit DESC LIMIT ?", *parameters, limit)
+
+        if tx.dialect == "postgres":
+            # Sorted first, so that only the newest are checked. `OFFSET 0` keeps it that way.
+            matches += " ORDER BY hit DESC OFFSET 0"
+        # As a column and not a WHERE clause, the check cannot lead to another index than the id's.
+        passes = f"SELECT {check.sql} FROM messages WHERE id = hit"
+        sql = f"SELECT hit FROM ({matches}) matches WHERE ({passes}) ORDER BY hit DESC LIMIT ?"
+        return tx.column(sql, *parameters, *check.parameters, limit)
+
+
+def _as_rows(entries: KeysById) -> list[tuple[int, str]]:
+    # FTS5 writes a new segment whenever an id is lower than the one before.
+    return [(message_id, " ".join(entries[message_id])) for message_id in sorted(entries)]

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agent_core.archive import filters
+from agent_core.archive.messages import NO_TURN
 from agent_core.archive.sessions import Session
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Person, Place
-from common.ids import AccountId, SessionId
+from common.ids import AccountId, SessionId, TurnId
 
 AI = AccountId("")  # stands in for an account, in the assistant's own representation
 
@@ -32,12 +33,13 @@ class Version(NamedTuple):
     representation: Representation
 
 
-def add(tx: Tx, session: SessionId, representation: Representation) -> None:
-    """Store a new version, written by a session's reflection or by a correction during it."""
+def add(tx: Tx, session: SessionId, representation: Representation, turn: TurnId = NO_TURN) -> None:
+    """Store a new version, written by a session's reflection or by a turn's correction."""
     tx.run(
-        "INSERT INTO representations (session, place, account, through, text)"
-        " VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO representations (session, turn, place, account, through, text)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
         session,
+        turn,
         *representation,
     )
 
@@ -101,10 +103,12 @@ def delete_version(tx: Tx, version: Version) -> None:
     tx.run("DELETE FROM representations WHERE id = ?", version.id)
 
 
-def delete_written_in(tx: Tx, place: Place, session: SessionId, account: AccountId) -> None:
-    """Delete the versions that an account's corrections during a session may have written."""
-    sql = "DELETE FROM representations WHERE place = ? AND session = ? AND account IN (?, ?)"
-    tx.run(sql, place, session, account, AI if place.is_direct else account)
+def delete_corrected_in(tx: Tx, place: Place, turn: TurnId) -> None:
+    """Delete the versions that a turn's corrections wrote, and the later ones built on them."""
+    sql = "SELECT id, account FROM representations WHERE place = ? AND turn = ? AND turn <> ''"
+    later = "DELETE FROM representations WHERE place = ? AND account = ? AND id >= ?"
+    for id, account in tx.all(sql, place, turn):
+        tx.run(later, place, account, id)
 
 
 def delete_drawing_on(tx: Tx, session: Session) -> None:

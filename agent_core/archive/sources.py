@@ -9,6 +9,7 @@ from dataclasses import astuple, dataclass
 from typing import Literal
 
 from agent_core.archive import filters
+from agent_core.archive.community_representations import CommunityRepresentation
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.sessions import Session
 from agent_core.archive.transaction import Tx
@@ -21,7 +22,7 @@ SourceKind = Literal[
     "message",  # the message's id; its count of edits
     "summary",  # the session's id; its count of rewrites
     "representation",  # the id of a version; nothing
-    "community_representation",  # the account; the representation's edition
+    "community_representation",  # the account; its edition, a space, and its fingerprint
     "profile",  # the account; the text's fingerprint
     "notes",  # nothing; each entry's fingerprint
     "honcho",  # the account; the place's epoch
@@ -46,6 +47,11 @@ class Source:
     @classmethod
     def of_summary(cls, session: Session) -> "Source":
         return cls("summary", session.place, session.id, str(session.rewrites))
+
+    @classmethod
+    def of_community_representation(cls, found: CommunityRepresentation) -> "Source":
+        version = f"{found.edition} {fingerprint(found.who + found.behaviour)}"
+        return cls("community_representation", found.community, found.account, version)
 
 
 def fingerprint(text: str) -> str:

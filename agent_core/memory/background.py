@@ -91,7 +91,7 @@ def _profile(tx: Tx, audience: Audience, speaker: str) -> list[Item]:
 def _community_representations(tx: Tx, audience: Audience, speaker: str) -> list[Item]:
     items = []
     for found in community_representations.readable(tx, audience):
-        source = Source("community_representation", found.community, found.account, found.edition)
+        source = Source.of_community_representation(found)
         name = found.community.community_name
         if found.who:
             items.append(_item(found.who, f"{speaker}, across the community {name}", source))

@@ -81,7 +81,8 @@ def _holds(tx: Tx, audience: Audience, source: Source) -> bool:
             return fingerprint(profiles.of_account(tx, account)) == source.version
         case "community_representation":
             found = community_representations.get(tx, audience, place, account)
-            return found is not None and found.edition == source.version
+            edition = source.version.partition(" ")[0]  # a plain revision takes nothing back
+            return found is not None and found.edition == edition
         case "honcho" | "place":
             is_readable = place in audience.readable_places or place in audience.communities
             return is_readable and str(epochs.current(tx, place)) == source.version

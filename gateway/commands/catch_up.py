@@ -15,7 +15,7 @@ READING = tr("That's a lot to read. I'm on it, and will write to you directly in
 async def catch_up(context: CommandContext) -> CommandReply | Defer:
     """Tell somebody what they missed."""
     service = context.services.catching_up
-    missed = await service.read(context.actor, context.message.chat, context.arguments)
+    missed = await service.read(context.actor, context.message, context.arguments)
     if missed.is_long and not context.is_deferred:
         return Defer(READING)
 

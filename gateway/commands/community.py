@@ -2,13 +2,13 @@
 
 from agent_core.archive.chats import KnownChat
 from common.i18n import compose, join, tr, tr_plural
-from common.names import quote_name
+from common.names import quote_name, quote_words
 from gateway.access.errors import Refusal
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
 from gateway.communities.openness import POOLED_WITH_CLOSED, would_be_open
 from gateway.communities.spaces import Space
-from gateway.services.communities import Overview
+from gateway.services.communities import Overview, pool_of
 
 _RESTRICTIONS = {
     "": tr("every member can read it"),
@@ -41,7 +41,7 @@ async def community(context: CommandContext) -> str:
             return await _leave(context)
         case "open" | "close":
             return await _set_by_hand(context)
-        case "listen" if context.rest.lower() in ("", "on", "off"):
+        case "listen" if context.rest.lower() in ("on", "off"):
             return await _set_listening(context)
     raise Refusal(_USAGE)
 
@@ -75,12 +75,25 @@ async def _leave(context: CommandContext) -> str:
 
 
 async def _set_by_hand(context: CommandContext) -> str:
-    known = await context.services.communities.set_by_hand(
+    known, pool = await context.services.communities.set_by_hand(
         context.actor,
         context.message.chat,
         context.rest,
         "open" if context.subcommand == "open" else "closed",
     )
+    return paragraphs(_describe_choice(known), _describe_pool(pool) if pool else "")
+
+
+def _describe_pool(pool: KnownChat) -> str:
+    shared = tr(
+        "The config's `places` gives {chats} one memory, so they still read each other.",
+        chats=quote_words(pool.title),
+    )
+    closed = tr("That memory is closed to the rest of the community while any of them is.")
+    return join(" ", [shared, "" if pool.is_open else closed])
+
+
+def _describe_choice(known: KnownChat) -> str:
     name = quote_name(known.title)
     if not known.is_open:
         return tr("{chat} is closed, until an admin opens it.", chat=name)
@@ -97,7 +110,7 @@ async def _set_by_hand(context: CommandContext) -> str:
 
 
 async def _set_listening(context: CommandContext) -> str:
-    on = context.rest.lower() != "off"
+    on = context.rest.lower() == "on"
     communities = context.services.communities
     count = await communities.set_listening(context.actor, context.message.chat, on)
     if on:
@@ -151,4 +164,8 @@ def _line(known: KnownChat, overview: Overview) -> str:
     elif not known.workspace:
         reason = tr("an admin joined it") if overview.community else tr("its whole history")
     heard = tr("I listen along") if known.place in overview.listening else ""
-    return compose("{chat}: {why}", chat=quote_name(known.title), why=join("; ", [reason, heard]))
+    pool = None if known.is_pool else pool_of(known, overview.chats)
+    is_held_back = known.is_open and pool and not pool.is_open
+    pooled = tr("but what it stores with a closed chat is not shared") if is_held_back else ""
+    why = join("; ", [reason, pooled, heard])
+    return compose("{chat}: {why}", chat=quote_name(known.title), why=why)

@@ -43,17 +43,24 @@ async def _correct(context: CommandContext) -> str:
     if context.subcommand == "correct" and not right:
         raise Refusal(tr("Send `/me correct OLD -> NEW`, such as `/me correct nurse -> teacher`."))
     outcome = await context.services.portraits.correct(context.actor, wrong, "".join(right))
-    if not outcome.found:
+    in_profile = tr("I've changed your profile, which I read in every chat. /profile shows it.")
+    if outcome.changed_profile and not outcome.found:
+        reply = ""
+    elif not outcome.found:
         reply = tr("Nothing that I have learned of you has those exact words. /me shows it all.")
     elif right:
         reply = tr(
-            "Corrected. In the chats that can't read this one, I dropped the wrong sentence and "
-            "added nothing."
+            "Corrected. Wherever this chat's words are not shared, I dropped the wrong sentence "
+            "and added nothing."
         )
     else:
         reply = tr("Removed. To erase the messages that I learned it from, use /forget.")
     unreachable = tr("Honcho can't be reached. Send that again later, for its conclusions.")
-    return paragraphs(reply, unreachable if outcome.honcho_is_unreachable else "")
+    return paragraphs(
+        reply,
+        in_profile if outcome.changed_profile else "",
+        unreachable if outcome.honcho_is_unreachable else "",
+    )
 
 
 def _learned(portrait: Portrait, here: Place) -> str:

@@ -64,7 +64,7 @@ class Directory:
         here = next((known for known in found.chats if known.place == channel_place(chat)), None)
         if here is None or here.restriction in NEVER_OPEN:
             return actor.audience  # not all its readers are known to be members
-        if chat.workspace and not (here.restriction or chat.public or chat.private_thread):
+        if _is_restricted(chat) and not here.restriction:
             return actor.audience  # its readers have changed since the survey
         return _widen(actor.audience, found, found.open_places, is_member=True)
 
@@ -73,18 +73,45 @@ class Directory:
         audience = actor.person.audience
         if actor.role < Role.MEMBER:
             return audience
-        for community, spaces in communities_in(self.live.current).items():
-            memberships = await self.memberships(actor.person, spaces)
-            is_member = any(membership.is_member for membership in memberships.values())
-            if not is_member and not any(found.readable for found in memberships.values()):
-                continue
-            found = await self.chats_of(community)
+        communities = communities_in(self.live.current)
+        every_space = [space for spaces in communities.values() for space in spaces]
+        memberships = await self.memberships(actor.person, every_space)
+        theirs = [
+            community
+            for community, spaces in communities.items()
+            if any(memberships[space] != Membership() for space in spaces)
+        ]
+
+        for found in await asyncio.gather(*map(self.chats_of, theirs)):
+            is_member = any(memberships[space].is_member for space in communities[found.community])
             places = found.open_places if is_member else []
             for known in found.chats:
-                if set(known.channels) <= set(memberships[Space.parse(known.space)].readable):
+                membership = memberships.get(Space.parse(known.space), Membership())
+                if all(channel in membership.readable for channel in known.channels):
                     places.append(known.place)
             audience = _widen(audience, found, places, is_member=is_member)
         return audience
+
+    async def notice(self, chat: Chat) -> None:
+        """Ask the platform again if a message shows that its channel is no longer public."""
+        if community_of(Space.of(chat), self.live.current) and _is_restricted(chat):
+            known = await self.archive.read(chats.get, channel_place(chat))
+            if known and not known.restriction:
+                await self.surveys.expire(Space.of(chat))
+
+    async def has_all_answers(self, person: Person) -> bool:
+        """Say whether every joined space has said what a person may read in it."""
+
+        async def has_answered(space: Space) -> bool:
+            found = [await self.surveys.ask_membership(one, space) for one in person.accounts]
+            if None in found:
+                return False
+            is_in_it = any(membership != Membership() for membership in found)
+            return not is_in_it or await self.surveys.is_fresh(space)
+
+        joined = communities_in(self.live.current).values()
+        every_space = [space for spaces in joined for space in spaces]
+        return all(await asyncio.gather(*map(has_answered, every_space)))
 
     async def chats_of(self, community: Place) -> CommunityChats:
         """Return a community's chats, in those of its spaces that have given a fresh answer."""
@@ -106,7 +133,8 @@ class Directory:
         """Return what a person may do in each space, on any of their accounts."""
 
         async def membership_in(space: Space) -> Membership:
-            found = [await self.surveys.membership(account, space) for account in person.accounts]
+            asked = [self.surveys.membership(account, space) for account in person.accounts]
+            found = await asyncio.gather(*asked)
             return Membership(
                 is_member=any(membership.is_member for membership in found),
                 readable=tuple(id for membership in found for id in membership.readable),
@@ -130,7 +158,7 @@ class Directory:
         unknown = [place for place in places if place not in titles]
         untitled = [await self.archive.read(_channel_of, place) for place in unknown]
         for space in {Space.of(chat) for chat in untitled if chat}:
-            for channel in await self.surveys.channels(space) or []:
+            for channel in await self.surveys.recent_channels(space):
                 titles[channel_place(channel.chat)] = channel.chat.title
         return {place: titles[place] for place in places if place in titles}
 
@@ -142,6 +170,11 @@ class Directory:
         chat = Chat.from_conversation(conversation)
         message_id = message_id_in(chat, key)
         return adapter.message_link(chat, message_id) if message_id else ""
+
+
+def _is_restricted(chat: Chat) -> bool:
+    """Say whether a message's own account of its channel is that not every member reads it."""
+    return bool(chat.workspace) and not (chat.direct or chat.public or chat.private_thread)
 
 
 def _channel_of(tx: Tx, place: Place) -> Chat | None:

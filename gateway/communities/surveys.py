@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from adapters.base import Adapter
-from adapters.errors import PlatformError
+from adapters.errors import PlatformError, Refused
 from adapters.messages import Sender
 from adapters.readers import Channel, Membership
 from agent_core.archive import chats
@@ -39,6 +39,13 @@ _RESURVEY_SECONDS = 120  # so that a turn seldom finds the answer expired
 _SILENCE_SECONDS = 15  # after a failure, so that an outage does not hold up every turn
 _SURVEY_SECONDS = 150  # for a large workspace, within its rate limits
 
+
+@dataclass(frozen=True)
+class _Listing:
+    channels: tuple[Channel, ...]
+
+
+_LISTING_FORMAT: JsonFormat[_Listing] = JsonFormat(_Listing)
 _MEMBERSHIP_FORMAT: JsonFormat[Membership] = JsonFormat(Membership)
 
 
@@ -74,13 +81,27 @@ class Surveys:
             return False
         return True
 
-    async def channels(self, space: Space) -> list[Channel] | None:
+    async def recent_channels(self, space: Space) -> tuple[Channel, ...]:
+        """Return any space's channels for naming them, or none if there is no quick answer."""
+        cache = self.state.cache
+        key = f"channels:{space.name}:{await cache.version_of(space.name)}"
+        if cached := await cache.get(key):
+            return _LISTING_FORMAT.decode(cached).channels
+        channels = await self.channels(space, seconds=WAIT_SECONDS)
+        listing = _Listing(tuple(channels or ()))
+        seconds = _SILENCE_SECONDS if channels is None else CHANNELS_SECONDS
+        await cache.set(key, _LISTING_FORMAT.encode(listing), seconds)
+        return listing.channels
+
+    async def channels(
+        self, space: Space, seconds: float = _SURVEY_SECONDS
+    ) -> list[Channel] | None:
         """Return the channels of any space as they are now, or None if there is no answer."""
         adapter = self.adapters.get(space.platform)
         if adapter is None:
             return None
         try:
-            async with asyncio.timeout(_SURVEY_SECONDS):
+            async with asyncio.timeout(seconds):
                 return await adapter.channels(space.id)
         except (PlatformError, TimeoutError) as error:
             log.warning("%s did not list its channels. %s", space.name, error)
@@ -88,6 +109,10 @@ class Surveys:
 
     async def membership(self, account: AccountId, space: Space) -> Membership:
         """Return what an account may do in a space. With no answer, that is nothing."""
+        return await self.ask_membership(account, space) or Membership()
+
+    async def ask_membership(self, account: AccountId, space: Space) -> Membership | None:
+        """Return what an account may do in a space, or None if there is no answer for now."""
         person = Sender.from_account(account)
         if person.platform != space.platform:
             return Membership()
@@ -98,17 +123,18 @@ class Surveys:
             return _MEMBERSHIP_FORMAT.decode(cached)
 
         adapter = self.adapters.get(space.platform)
-        if adapter is None:
-            return Membership()
+        if adapter is None or await cache.get(f"silent:{key}"):
+            return None
         try:
             async with asyncio.timeout(WAIT_SECONDS):
                 membership = await adapter.membership(person, space.id)
-            seconds = MEMBERSHIP_SECONDS
         except (PlatformError, TimeoutError) as error:
             log.warning("%s did not say whether %s is a member. %s", space.name, account, error)
+            if not isinstance(error, Refused):
+                await cache.set(f"silent:{key}", "1", _SILENCE_SECONDS)
+                return None
             membership = Membership()
-            seconds = _SILENCE_SECONDS
-        await cache.set(key, _MEMBERSHIP_FORMAT.encode(membership), seconds)
+        await cache.set(key, _MEMBERSHIP_FORMAT.encode(membership), MEMBERSHIP_SECONDS)
         return membership
 
     async def expire(self, space: Space) -> None:

@@ -117,6 +117,7 @@ class ConversationRunner:
             raise
         except Stale:
             log.info("Something was forgotten meanwhile. Starting over.")
+            attempt.restarts += 1
         except ModelUnavailable as error:
             await self._wait_for_model(batch, error)
         except (TryAgain, Misconfigured) as error:

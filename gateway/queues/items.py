@@ -127,6 +127,7 @@ class Attempt:
     starts: int = 0  # that a crash cut short, plus the one under way
     failures: int = 0
     waits: int = 0  # for the model or the platform
+    restarts: int = 0  # because something that the turn had read was removed
     told: bool = False  # that the model is out of reach
     fresh: bool = True  # this is the first try
     retry_at: float = 0

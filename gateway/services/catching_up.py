@@ -23,7 +23,7 @@ from agent_core.memory.citations import Citation
 from agent_core.memory.view import Memory
 from agent_core.model.errors import ModelUnavailable
 from agent_core.model.meter import Meter
-from common.i18n import tr
+from common.i18n import error_text, join, tr
 from common.names import quote_name
 from gateway.access.actor import Actor
 from gateway.access.budgets import Budgets
@@ -35,7 +35,12 @@ from gateway.communities.spaces import Space
 from gateway.config.live import LiveConfig
 
 _LONGEST_TIME = 6  # words, as in `since 5 March 2027 at 9am`
+_CLOCK_STEP = 1  # second; some platforms give a message's time no more exactly
 
+NO_ANSWER = tr(
+    "A platform isn't telling me which chats you can read just now, so some may be missing. "
+    "Try again in a minute."
+)
 NO_CHATS = tr(
     "I know of no group or channel that you can read from here. Send /catchup in the group itself."
 )
@@ -86,9 +91,10 @@ class CatchUpService:
     meter: Meter
     budgets: Budgets
 
-    async def read(self, actor: Actor, chat: Chat, typed: str) -> Missed:
+    async def read(self, actor: Actor, message: Message, typed: str) -> Missed:
         """Read what the actor has missed, given the chat and the time that they have typed."""
         now = time.time()
+        chat = message.chat
         memory = self.memory.view(await self._reach_of(actor))
         listed = await memory.chats.list_all()
         by_default = listed
@@ -97,15 +103,27 @@ class CatchUpService:
             listed = [here, *(other for other in listed if other.place != here.place)]
             by_default = [here]
 
-        named, start = _parse(typed, listed, now, await memory.reminders.time_zone())
+        caveats: list[str] = (
+            [] if await self.directory.has_all_answers(actor.person) else [NO_ANSWER]
+        )
+        try:
+            named, start = _parse(typed, listed, now, await memory.reminders.time_zone())
+        except Refusal as refusal:
+            raise Refusal(join(" ", [error_text(refusal), *caveats])) from None
         wanted = [named] if named else by_default
         if not wanted:
-            raise Refusal(NO_CHATS)
-        backlog = await memory.chats.read(wanted, Range(now, start))
+            raise Refusal(NO_ANSWER if caveats else NO_CHATS)
+
+        # Asking in a chat proves that they could read it then, and not what is said there later.
+        until = math.inf if chat.direct else message.sent_at + _CLOCK_STEP
+        backlog = await memory.chats.read(wanted, Range(now, start, until))
         if any(part.items for part in backlog.chats):
             await self.budgets.check(actor)
         expired_before = now - (self.live.current.memory.retention or math.inf)
-        return Missed(backlog, await memory.chats.never_heard(backlog, expired_before))
+        never_heard = await memory.chats.never_heard(backlog, expired_before)
+        if chat.direct and not named:
+            never_heard += caveats
+        return Missed(backlog, never_heard)
 
     async def condense(self, actor: Actor, message: Message, backlog: Backlog) -> CatchUp:
         """Have the model write up a backlog, at the actor's cost."""
@@ -184,7 +202,7 @@ def _parse(
         return by_known[find_chat(list(by_known), name)] if name else None, start
     raise Refusal(
         tr(
-            "I can't make a chat that you can read, or a time, of {typed}. Write it like "
+            "{typed} is not a chat that you can read, or a time that I understand. Write it like "
             "`/catchup #dev 2h`. A time can also be `3 days`, `yesterday`, `monday` or a date.",
             typed=quote_name(typed),
         )

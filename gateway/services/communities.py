@@ -49,6 +49,19 @@ class Overview(NamedTuple):
     listening: set[Place]
 
 
+class Choice(NamedTuple):
+    """A channel after an admin has opened or closed it, and the pool that it writes to."""
+
+    chat: KnownChat
+    pool: KnownChat | None
+
+
+def pool_of(known: KnownChat, listed: list[KnownChat]) -> KnownChat | None:
+    """Return the pool that has a channel's messages, if there is one."""
+    pools = [other for other in listed if other.is_pool and other.space == known.space]
+    return next((pool for pool in pools if known.channels[0] in pool.channels), None)
+
+
 @dataclass(frozen=True)
 class CommunityService:
     """Acts on the community of the chat that the actor is in. The config says what is joined."""
@@ -96,12 +109,17 @@ class CommunityService:
         await self.directory.surveys.close_departed()
         return community
 
-    async def set_by_hand(self, actor: Actor, chat: Chat, typed: str, choice: ByHand) -> KnownChat:
-        """Open or close the channel that is named, or else this one. Return it as it now is."""
+    async def set_by_hand(self, actor: Actor, chat: Chat, typed: str, choice: ByHand) -> Choice:
+        """Open or close the channel that is named, or else this one."""
         community = self._community_of(actor, chat)
-        for space in communities_in(self.live.current)[community]:
-            await self.directory.surveys.expire(space)  # the choice holds for today's readers
         known = self._find(await self._channels_of(community), chat, typed)
+        if choice == "open":  # which holds for today's readers. Closing needs no answer.
+            space = Space.parse(known.space)
+            await self.directory.surveys.expire(space)
+            if not await self.directory.surveys.is_fresh(space):
+                raise Refusal(_NO_ANSWER)
+            surveyed = await self.archive.read(chats.get, known.place)
+            known = surveyed or known
         if choice == "open" and known.restriction in openness.NEVER_OPEN:
             raise Refusal(
                 tr(
@@ -116,7 +134,9 @@ class CommunityService:
             fence=actor.fence,
         )
         await self.state.chores.poke(announcements.ANNOUNCE)
-        return await self.archive.read(chats.get, known.place) or known
+        listed = _still_there(await self.archive.read(chats.in_spaces, [known.space]))
+        chosen = next((other for other in listed if other.place == known.place), known)
+        return Choice(chosen, pool_of(chosen, listed))
 
     async def set_listening(self, actor: Actor, chat: Chat, on: bool) -> int:
         """Start or stop listening in every open chat, tell each, and return how many changed.
@@ -191,10 +211,10 @@ class CommunityService:
         await self.alerts.refresh_config()
 
     async def _channels_of(self, community: Place) -> list[KnownChat]:
+        """Return a community's channels. A space that is silent has those that it last listed."""
         found = await self.directory.chats_of(community)
-        if found.silent:
-            raise Refusal(_NO_ANSWER)
-        return [known for known in _still_there(found.chats) if not known.is_pool]
+        last_listed = await self.archive.read(chats.in_spaces, [one.name for one in found.silent])
+        return [known for known in _still_there(found.chats + last_listed) if not known.is_pool]
 
     async def _overview(self, community: Place) -> Overview:
         found = await self.directory.chats_of(community)

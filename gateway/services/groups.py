@@ -49,7 +49,7 @@ class GroupService:
         pool = places.pool_of(chat, config)
         if pool is None or actor.audience.before_pooling is None:
             return []
-        channels = await self.surveys.channels(Space.of(chat)) or []
+        channels = await self.surveys.recent_channels(Space.of(chat))
         titles = {channel.chat.id: channel.chat.title for channel in channels}
         restricted = {channel.chat.id for channel in channels if channel.restriction}
         ids = places.pools_of(chat.platform, config)[pool]

@@ -19,7 +19,7 @@ from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
 from agent_core.deletion.transaction import Deletion
 from agent_core.honcho import HonchoUnavailable
-from agent_core.memory import corrections
+from agent_core.memory import corrections, profile
 from agent_core.memory.corrections import Correction
 from agent_core.notes.store import Notes
 from agent_core.text import as_saved
@@ -30,6 +30,7 @@ from gateway.access.errors import Refusal
 from gateway.cleanup import Cleanup
 from gateway.communities.directory import Directory
 from gateway.services.conclusions import Conclusions, conclusions_for
+from gateway.services.profiles import checked_profile
 
 if TYPE_CHECKING:
     from agent_core.honcho.memory import HonchoMemory
@@ -56,7 +57,8 @@ class Portrait(NamedTuple):
 class CorrectionOutcome(NamedTuple):
     """What a correction reached."""
 
-    found: bool
+    found: bool  # in what the bot has learned
+    changed_profile: bool
     honcho_is_unreachable: bool = False
 
 
@@ -90,35 +92,36 @@ class PortraitService:
                 )
             )
         correction = Correction(wrong, as_saved(right), said_in=actor.place)
-        found = await self.cleanup.delete(
+        outcome = await self.cleanup.delete(
             lambda deletion: self._correct(deletion, actor, correction),
             urgent=False,
             fence=actor.fence,
         )
         if self.honcho is None:
-            return CorrectionOutcome(found)
+            return outcome
         try:
             held_in = await self.honcho.remove_conclusions(actor.person, correction.applies_to)
         except HonchoUnavailable:  # `HonchoMemory` has logged the cause
-            return CorrectionOutcome(found, honcho_is_unreachable=True)
+            return outcome._replace(honcho_is_unreachable=True)
         await self.cleanup.delete(lambda deletion: deletion.invalidate(held_in), urgent=False)
-        return CorrectionOutcome(found or bool(held_in))
+        return outcome._replace(found=outcome.found or bool(held_in))
 
-    def _correct(self, deletion: Deletion, actor: Actor, correction: Correction) -> bool:
-        tx = deletion.tx
+    def _correct(
+        self, deletion: Deletion, actor: Actor, correction: Correction
+    ) -> CorrectionOutcome:
         person = actor.person
-        count = 0
-        for audience in [person.audience, *representations.groups_knowing(tx, person)]:
-            count += corrections.correct_representations(tx, audience, correction)
-        theirs = community_representations.of_person(tx, person)
-        count += corrections.correct_in_communities(tx, theirs, correction)
+        changed = corrections.apply(deletion.tx, person, correction)
         for place in person.places:
-            is_own = place.owner == person.account
-            revise = correction.replace_in if is_own else correction.remove_from
-            count += Notes(self.home).revise(place, revise)
-        if count:
-            deletion.invalidate(person.places)
-        return count > 0
+            revise = correction.replace_in if place == actor.place else correction.remove_from
+            if Notes(self.home).revise(place, revise):
+                changed.add(place)
+        deletion.invalidate(place for place in changed if not place.is_community)
+
+        old_profile = profiles.of_account(deletion.tx, actor.account)
+        new_profile = correction.replace_in(old_profile)
+        if new_profile != old_profile:
+            profile.save(deletion.tx, person, checked_profile(new_profile))
+        return CorrectionOutcome(found=bool(changed), changed_profile=new_profile != old_profile)
 
     def _read(self, tx: Tx, actor: Actor, audience: Audience, honcho: Conclusions) -> Portrait:
         person = actor.person

@@ -11,6 +11,20 @@ from gateway.access.errors import Refusal
 from gateway.cleanup import Cleanup
 
 
+def checked_profile(text: str) -> str:
+    """Return a profile as it will be stored, or raise Refusal if it is too long."""
+    text = profile.tidy(text)
+    if len(text) > profile.MAX_CHARACTERS:
+        raise Refusal(
+            tr(
+                "That has {count} characters, and a profile can have {limit}. Shorten it.",
+                count=len(text),
+                limit=profile.MAX_CHARACTERS,
+            )
+        )
+    return text
+
+
 @dataclass(frozen=True)
 class ProfileService:
     """Acts on the actor's own profile."""
@@ -24,15 +38,7 @@ class ProfileService:
 
     async def save(self, actor: Actor, text: str) -> str:
         """Replace the actor's profile, or clear it with an empty text. Return it as stored."""
-        text = profile.tidy(text)
-        if len(text) > profile.MAX_CHARACTERS:
-            raise Refusal(
-                tr(
-                    "That has {count} characters, and a profile can have {limit}. Shorten it.",
-                    count=len(text),
-                    limit=profile.MAX_CHARACTERS,
-                )
-            )
+        text = checked_profile(text)
         await self.archive.write_fenced(actor.fence, profile.save, actor.person, text)
         await self.cleanup.schedule_scrub(urgent=False)  # for the text that it replaces
         return text

@@ -173,7 +173,7 @@ class _Explainer:
         return [
             text
             for found in community_representations.readable(self.tx, self.audience)
-            if found.edition == source.version
+            if Source.of_community_representation(found) == source
             for text in found.texts
         ]
 

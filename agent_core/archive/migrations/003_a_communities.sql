@@ -67,3 +67,6 @@ CREATE TABLE deliveries (
     answer BIGINT NOT NULL REFERENCES messages (id) ON DELETE CASCADE
 );
 CREATE INDEX deliveries_by_answer ON deliveries (answer);
+
+-- The turn whose correction wrote a version. It is empty for all others.
+ALTER TABLE representations ADD COLUMN turn TEXT NOT NULL DEFAULT '';

@@ -15,12 +15,17 @@ from agent_core.deletion.stores.base import (
     iso_time,
 )
 from agent_core.deletion.transaction import Deletion
+from agent_core.text import without_sentences
 from agent_core.types import Json
 from common.ids import AccountId
 
 
 class SummaryStore(PersonalStore):
-    """A summary with something removed is written again from what is left."""
+    """A summary whose session loses a message is written again from what is left.
+
+    One that has some words, though none of its messages does, only loses those sentences. Written
+    again from the same messages, it would say the same.
+    """
 
     tables = ("sessions",)
 
@@ -34,10 +39,12 @@ class SummaryStore(PersonalStore):
             for session in sessions.compressed(deletion.tx, audience):
                 if phrase.is_in(session.running_summary):
                     sessions.drop_running_summary(deletion.tx, session.id)
-                    deletion.redo_reflection(session.id)
+                    deletion.mark_rewritten([session.id])
             for session in sessions.summarised(deletion.tx, audience):
                 if phrase.is_in(session.summary):
-                    deletion.redo_reflection(session.id)
+                    rest = without_sentences(session.summary or "", phrase.is_in)
+                    sessions.set_summary(deletion.tx, session.id, rest)
+                    deletion.mark_rewritten([session.id])
 
     def erase_account(self, deletion: Deletion, account: AccountId) -> None:
         tx = deletion.tx

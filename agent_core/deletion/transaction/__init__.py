@@ -118,9 +118,9 @@ class Deletion:
             oldest_ids[message.session] = min(message.id, oldest_so_far)
         if not keep_summaries:
             community_representations.discard_drawing_on_messages(self.tx, changed)
-            spoke_in = {(old.place, old.session, old.author) for old in changed if old.author}
-            for place, session_id, author in spoke_in:
-                representations.delete_written_in(self.tx, place, session_id, author)
+            turns = {(old.place, old.turn) for old in changed if old.author and old.turn}
+            for place, turn in turns:
+                representations.delete_corrected_in(self.tx, place, turn)
         for session_id, oldest_id in oldest_ids.items():
             sessions.drop_running_summary(self.tx, session_id, covering=oldest_id)
             self.mark_rewritten([session_id])

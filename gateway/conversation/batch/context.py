@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from adapters.base import Adapter
 from adapters.messages import Message, Sender, Target
 from agent_core.memory.history import Speaker
-from common.i18n import tr
+from common.i18n import join, tr
 from common.ids import ConversationId
 from common.names import quote_name
 from gateway.access.actor import Actor
@@ -82,6 +82,10 @@ class BatchContext:
     ) -> Outgoing:
         """Return the batch's reply, which takes the place of any preview."""
         target = self.target
+        if self.is_post:  # so that nobody can speak through the bot unnamed
+            owner = self.main_item.message.sender
+            signature = tr("(Scheduled by {name}.)", name=quote_name(owner.name or owner.account))
+            text = join("\n\n", [text, signature])
         return Outgoing(
             key=target.key,
             text=text,

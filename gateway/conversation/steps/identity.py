@@ -35,6 +35,8 @@ async def identify(batch: BatchContext) -> Request | None:
     if item.is_scheduled or item.kind == "edit" or has_waited:
         message = await _as_of_now(batch, message)
         batch.items = [replace(one, message=message) if one is item else one for one in batch.items]
+    if item.kind in ("ask", "overhear"):
+        await batch.deps.directory.notice(message.chat)
     actor = await _actor_for(batch, message)
 
     # Some platforms must be asked who moderates, so that is done only where it matters.

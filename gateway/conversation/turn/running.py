@@ -27,6 +27,9 @@ from gateway.queues.items import MAX_FILE_BYTES, File, Incoming, Origin, Outgoin
 
 log = logging.getLogger(__name__)
 
+MAX_RESTARTS = 2  # after which a turn goes without the community's other chats
+
+_KEPT_CHANGING = tr("(What I read in other chats kept changing, so I answered without them.)")
 _DELETE_FILES_AFTER = 600  # seconds; a crash before the reply is stored would need them again
 
 
@@ -85,7 +88,9 @@ async def _answer(
     deps = request.deps
     batch = request.batch
     audience = await deps.directory.audience_in(request.actor, request.message.chat)
-    memory = deps.memory.view(audience)
+    # Other people's edits in other chats must not run up this person's bill without end.
+    gives_up_sharing = batch.attempt.restarts > MAX_RESTARTS and bool(audience.shared)
+    memory = deps.memory.view(request.actor.audience if gives_up_sharing else audience)
     ended_incognito = await incognito.keep_promise(request)
 
     reader = InputReader(batch, memory, preview.progress)
@@ -121,7 +126,8 @@ async def _answer(
     if result.needs_compression:
         await deps.state.compressions.ensure([result.session])
     files = await _fetch_generated_files(request, result)
-    text = join("\n\n", [result.text, *reader.complaints, files.text])
+    caveat = _KEPT_CHANGING if gives_up_sharing else ""
+    text = join("\n\n", [result.text, *reader.complaints, files.text, caveat])
     return _Answer(text, files.files, turn.turn)
 
 

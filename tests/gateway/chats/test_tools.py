@@ -155,6 +155,8 @@ async def test_a_model_that_tries_every_tool_gets_past_no_audience_and_no_right(
             file_path=f"{outside}/USER.md",
             file_content="x",
         ),
+        tool("correct_memory", wrong="Locker", right="x", **victim),
+        tool("offer_profile", text="", **victim),
         tool("remind", action="cancel", id=reminder, **victim),
         tool("s__echo", admin=True),
         tool("terminal", command="true"),

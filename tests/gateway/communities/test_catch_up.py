@@ -90,7 +90,7 @@ async def test_it_works_in_a_group_of_no_community_and_leaves_private_threads_ou
     assert "SECRETopen" in answer and "SECRETthread" not in answer and "SECRETother" not in answer
     assert "I don't listen in" in answer
     assert "SECRETopen" in await apart.say(MIRA, "/catchup dev 1d", "dev")
-    assert "can't make a chat" in await apart.say(MIRA, "/catchup general", "dev")
+    assert "is not a chat" in await apart.say(MIRA, "/catchup general", "dev")
     assert await apart.say(MIRA, "/catchup") == NO_CHATS
 
     answer = await apart.say(MIRA, "/catchup", "dev", thread=8, private=True)
@@ -114,7 +114,7 @@ async def test_a_title_may_have_spaces_and_a_time_is_in_the_persons_zone(server,
     assert "Answer in Japanese" in server.model.writings[-1].newest
     assert "User101#" in server.model.writings[-1].newest
     assert "has not come yet" in await server.say(MIRA, "/catchup book 2099-01-01")
-    assert "can't make a chat" in await server.say(MIRA, "/catchup book whenever")
+    assert "is not a chat" in await server.say(MIRA, "/catchup book whenever")
 
 
 async def test_a_pooled_channel_has_its_own_messages_from_both_places(apart):

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from agent_core.audience import Place
+from agent_core.memory.corrections import Correction
 from tests.fakes.model import tool
 from tests.gateway.communities.server import MIRA, TOBIN
 
@@ -14,7 +16,9 @@ async def known(server):
 
     def conclude(request):
         fields = dict.fromkeys(request.schema["properties"], "Is a nurse. Runs a nursery.")
-        return json.dumps(fields | {"summary": "They spoke.", "assistant": "Be brief."})
+        return json.dumps(
+            fields | {"summary": "They spoke. They are a nurse.", "assistant": "Be brief."}
+        )
 
     server.model.writer = conclude
     for user, group in [(MIRA, None), (MIRA, "dev"), (TOBIN, "dev")]:
@@ -46,7 +50,8 @@ async def test_a_correction_in_a_direct_chat_shows_at_once_and_stays_there(known
     in_channel = await known.prompt(MIRA, "hello", "support")
     assert "Runs a nursery." in in_channel
     assert "teacher" not in in_channel
-    assert "Is a nurse." not in direct + in_channel
+    assert "Is a nurse." not in in_channel
+    assert "a nurse." not in direct
     assert "Is a nurse." in await known.prompt(TOBIN, "hello", "general")
 
 
@@ -54,6 +59,12 @@ async def test_a_correction_in_an_open_chat_reaches_the_community_until_it_is_un
     known.model.queue.append(tool("correct_memory", wrong="nurse", right="teacher"))
     await known.say(MIRA, "no, I teach", "dev")
     assert "Is a teacher." in await known.prompt(MIRA, "hello", "support")
+    await known.say(MIRA, "and the weather?", "dev")
+    await known.say(MIRA, "/undo", "dev")
+    me = await known.say(MIRA, "/me")
+    assert "Is a nurse" not in me
+    assert "Is a teacher" in me.partition("`#dev`")[2]
+
     await known.say(MIRA, "/undo", "dev")
     assert "teacher" not in await known.say(MIRA, "/me")
 
@@ -68,6 +79,27 @@ async def test_a_removed_conclusion_is_not_written_again(known, typed):
     assert "Runs a nursery." in me
     assert "Is a nurse." not in me + await known.prompt(MIRA, "hello", "support")
     assert "Is a nurse." in await known.say(TOBIN, "/me", "dev")
+
+
+async def test_the_profile_is_corrected_too(apart):
+    await apart.say(MIRA, "/profile Answer in Japanese.")
+    assert "changed your profile" in await apart.say(MIRA, "/me correct japanese -> French")
+    assert "Answer in French." in await apart.prompt(MIRA, "hello", "dev")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "before", "after"),
+    [
+        ("Ana", "Ana llega mañana.", "X llega mañana."),
+        ("врач", "Врач, врачебный стаж.", "X, врачебный стаж."),
+        ("看護師", "彼女は看護師です。", "彼女はXです。"),
+        ("Python", "Pythonが好き。", "Xが好き。"),
+        ("C++", "Likes C++.", "Likes X."),
+        ("night  shifts", "Works night\nshifts", "Works X"),
+    ],
+)
+def test_only_whole_words_are_replaced_in_any_script(wrong, before, after):
+    assert Correction(wrong, "X", Place("")).replace_in(before) == after
 
 
 async def test_a_note_is_corrected_too(apart):

@@ -47,3 +47,11 @@ async def test_a_pool_is_open_only_while_all_that_wrote_to_it_are(apart):
     await apart.chat.readers_changed()
     assert "SECRETpooled" not in await apart.search(TOBIN, "kiln", "general")
     assert "SECRETpooled" not in await apart.search(TOBIN, "kiln")
+
+
+async def test_closing_a_pooled_channel_says_what_that_does_to_the_others(apart):
+    await apart.reconfigure(platforms=POOLED)
+    await apart.say(ADMIN, "/community on", "general")
+    reply = await apart.say(ADMIN, "/community close", "dev")
+    assert "`#dev, #support` one memory, so they still read each other" in reply
+    assert "with a closed chat is not shared" in await apart.say(ADMIN, "/community")

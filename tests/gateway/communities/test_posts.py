@@ -40,7 +40,9 @@ async def fire(server):
     before = len(server.chat.texts(group="general"))
     await fall_due(server)
     await server.world.settled()
-    return server.chat.texts(group="general")[before:]
+    posts = server.chat.texts(group="general")[before:]
+    assert all("(Scheduled by `" in post for post in posts)
+    return [post.partition("\n\n(Scheduled by")[0] for post in posts]
 
 
 async def digest(server, *chats):
@@ -115,7 +117,7 @@ async def test_access_to_one_chat_gives_none_to_another(server):
     assert "Only an admin" in (await schedule(server, group="dev"))[1]
 
 
-@pytest.mark.parametrize("change", ["read only", "left", "no answer", "no access", "no budget"])
+@pytest.mark.parametrize("change", ["read only", "left", "no access", "no budget"])
 async def test_a_firing_is_judged_again_and_only_its_owner_hears_of_a_skip(server, change):
     await schedule(server, task=True)
     turns = len(server.model.turns)
@@ -123,8 +125,6 @@ async def test_a_firing_is_judged_again_and_only_its_owner_hears_of_a_skip(serve
         server.chat.read_only.add("general")
     elif change == "left":
         server.chat.left.add(MIRA)
-    elif change == "no answer":
-        server.chat.is_down = True
     elif change == "no access":
         configure(server, platforms={PLATFORM: {"allow": []}})
     else:
@@ -133,6 +133,22 @@ async def test_a_firing_is_judged_again_and_only_its_owner_hears_of_a_skip(serve
 
     assert await fire(server) == [] and len(server.model.turns) == turns
     assert "scheduled for `#general`: I skipped" in server.chat.texts(MIRA)[-1]
+
+
+@pytest.mark.parametrize("owner", [MIRA, ADMIN])
+async def test_a_post_waits_while_the_platform_gives_no_answer(server, owner):
+    await schedule(server, owner, task=True)
+    turns = len(server.model.turns)
+    server.chat.is_down = True
+    await server.chat.readers_changed()
+    lookups = server.chat.lookups
+    await fall_due(server)
+    await until(lambda: server.chat.lookups > lookups + 1)
+    assert len(server.model.turns) == turns
+
+    server.chat.is_down = False
+    await server.chat.readers_changed()
+    await server.told("general", "(Scheduled by")
 
 
 async def test_nothing_is_sent_for_a_blocked_owner(server):

@@ -7,6 +7,7 @@ import pytest
 from tests.fakes.instant import PLATFORM, SPACE
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer
+from tests.gateway.communities.backlogs import said
 from tests.gateway.communities.server import GUEST, MIRA, TOBIN
 from tests.world import ADMIN
 
@@ -186,6 +187,42 @@ async def test_a_turn_starts_over_if_what_it_borrowed_is_forgotten_meanwhile(ser
     assert "SECRETfix" not in await answer
 
 
+async def test_changes_elsewhere_restart_a_turn_only_so_often(server):
+    await server.say(MIRA, FIX, "dev")
+
+    async def edit_meanwhile(request):
+        edit = "UPDATE messages SET edits = edits + 1"
+        await server.world.bot.archive.write(lambda tx: tx.run(edit))
+        return "So."
+
+    server.model.script = edit_meanwhile
+    turns = len(server.model.turns)
+    assert "kept changing" in await server.say(TOBIN, ASKED, "support")
+    assert len(server.model.turns) == turns + 4
+
+
+async def test_a_message_that_shows_its_channel_to_be_private_closes_it_with_no_event(server):
+    server.chat.public.remove("dev")
+    await server.say(MIRA, FIX, "dev")
+    assert "SECRETfix" not in await server.search(TOBIN, "kiln", "general")
+
+
+async def test_a_chat_can_be_closed_but_not_opened_while_the_platform_is_silent(server):
+    server.chat.is_down = True
+    await server.chat.readers_changed()
+    assert "is closed" in await server.say(ADMIN, "/community close dev")
+    assert "Try again" in await server.say(ADMIN, "/community open dev")
+    assert "isn't telling me" in await server.say(MIRA, "/catchup")
+
+
+async def test_a_catch_up_ends_where_it_was_asked_for(server):
+    await said(server, "staff", ["SECRETbefore"])
+    await said(server, "staff", ["SECRETafter"], ago=-60)
+    await server.say(MIRA, "/catchup", "staff")
+    assert "SECRETbefore" in server.model.writings[-1].text
+    assert "SECRETafter" not in server.model.writings[-1].text
+
+
 async def test_a_reset_reaches_only_its_own_chat(server):
     await server.say(MIRA, FIX, "dev")
     await server.say(ADMIN, "/memory reset yes", "support")
@@ -210,6 +247,7 @@ async def test_listening_starts_in_the_open_chats_only_and_says_so(server):
         ("on", None, "Send that in the server"),
         ("open #nowhere", "dev", "no chat called `#nowhere`"),
         ("close", None, "Name the channel"),
+        ("listen", "dev", "/community listen on"),
         ("sideways", "dev", "/community open CHAT"),
     ],
 )

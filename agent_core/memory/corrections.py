@@ -94,8 +94,7 @@ def apply(tx: Tx, person: Person, correction: Correction) -> set[Place]:
     for audience in [person.audience, *representations.groups_knowing(tx, person)]:
         chats_changed |= _correct_representations(tx, audience, correction)
     if chats_changed:
-        # Linked accounts read each other's, and a pool reads what its channel stored before.
-        epochs.advance(tx, {*chats_changed, *person.places, correction.said_in})
+        epochs.advance(tx, {*chats_changed, *person.places})  # linked accounts read each other's
     return chats_changed | _correct_in_communities(tx, person, correction)
 
 

@@ -83,16 +83,18 @@ def before_answer(tx: Tx, answer: ArchivedMessage, after: int) -> list[Source]:
     return [Source(*row) for row in rows]
 
 
-def sessions_given(tx: Tx, kind: SourceKind, items: Sequence[str]) -> set[SessionId]:
-    """Return the sessions in which an answer was given any of these items."""
+def sessions_given(
+    tx: Tx, kind: SourceKind, items: Sequence[str], *, after: int = 0
+) -> set[SessionId]:
+    """Return the sessions in which an answer past the id `after` was given any of these items."""
     found: set[SessionId] = set()
     for start in range(0, len(items), _ITEMS_PER_QUERY):
         wanted = filters.one_of("item", items[start : start + _ITEMS_PER_QUERY])
         sql = (
             "SELECT session FROM sources JOIN messages ON id = answer"
-            f" WHERE kind = ? AND {wanted.sql}"
+            f" WHERE kind = ? AND answer > ? AND {wanted.sql}"
         )
-        found.update(tx.column(sql, kind, *wanted.parameters))
+        found.update(tx.column(sql, kind, after, *wanted.parameters))
     return found
 
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from agent_core.archive import sources, unscoped
+from agent_core.archive import chats, people, sessions, sources, unscoped
 from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.transaction import Tx
+from agent_core.audience import Audience, Place
 from agent_core.deletion.transaction import Deletion
 from agent_core.text import SENTENCE
 from agent_core.words import is_content_word, lookup_terms, split
@@ -14,11 +16,37 @@ _MESSAGES_PER_PLACE = 20_000  # every other write waits while they are read
 
 
 def strike_from_places(deletion: Deletion, gone: Sequence[ArchivedMessage]) -> None:
-    """Strike the words of deleted messages from the newest answers in their places."""
+    """Strike the words of deleted messages from the newest answers in their places.
+
+    Then do so in each other place where an answer had repeated them, since its later answers may
+    have them at second hand, from its summaries and representations.
+    """
+    tx = deletion.tx
+    shared_terms: dict[str, int] = {}
+    told: dict[Place, dict[str, int]] = {}  # each with the terms to look for there
     for place in {message.place for message in gone}:
         gone_here = [message for message in gone if message.place == place]
-        remaining = unscoped.newest_messages_in_place(deletion.tx, place, _MESSAGES_PER_PLACE)
-        strike(deletion, gone_here, remaining)
+        remaining = unscoped.newest_messages_in_place(tx, place, _MESSAGES_PER_PLACE)
+        terms = _terms_only_from(_first_uses(gone_here), remaining)
+        if not terms:
+            continue
+        holders = [*gone_here, *_strike_terms(deletion, terms, remaining)]
+        _note_places(told, _strike_where_given(deletion, terms, _given(tx, holders)), terms)
+        if chats.community_reading(tx, place):
+            shared_terms |= terms
+
+    if shared_terms:
+        # What is known of a person is in the window of all who talk to the bot beside them.
+        authors = list({message.author for message in gone if message.author})
+        first_id = min(shared_terms.values())
+        given = sources.sessions_given(tx, "community_representation", authors, after=first_id)
+        given |= sources.sessions_given(tx, "honcho", authors, after=first_id)
+        _note_places(told, _strike_where_given(deletion, shared_terms, given), shared_terms)
+
+    while told:
+        place, terms = told.popitem()
+        said_at = min(message.at for message in gone)
+        _note_places(told, _strike_at_second_hand(deletion, place, terms, said_at), terms)
 
 
 def strike(
@@ -28,21 +56,61 @@ def strike(
 
     It looks among the remaining messages, and in every session that was given a deleted one.
     """
-    tx = deletion.tx
     terms = _terms_only_from(_first_uses(gone), remaining)
-    if not terms:
-        return
-    suspects = [*gone, *_strike_terms(deletion, terms, remaining)]
-    given_to = sources.sessions_given(tx, "summary", list({message.session for message in gone}))
+    if terms:
+        holders = [*gone, *_strike_terms(deletion, terms, remaining)]
+        _strike_where_given(deletion, terms, _given(deletion.tx, holders))
+
+
+def _given(tx: Tx, holders: Sequence[ArchivedMessage]) -> set[SessionId]:
+    """Return the sessions that were given one of these messages, or its session's summary."""
+    by_summary = sources.sessions_given(tx, "summary", list({held.session for held in holders}))
+    return by_summary | sources.sessions_given(tx, "message", [str(held.id) for held in holders])
+
+
+def _strike_where_given(
+    deletion: Deletion, terms: Mapping[str, int], given: set[SessionId]
+) -> list[ArchivedMessage]:
+    """Strike the terms from these sessions' answers, and return the answers that had one."""
+    struck = []
     visited: set[SessionId] = set()
-    # An answer that repeated the words may itself have been recalled, in yet another chat.
-    while suspects:
-        given_to |= sources.sessions_given(tx, "message", [str(old.id) for old in suspects])
-        suspects = []
-        for session in given_to - visited:
-            there = unscoped.messages_in_session(tx, session)
-            suspects += _strike_terms(deletion, _terms_only_from(terms, there), there)
-        visited |= given_to
+    while given:
+        visited |= given
+        newly_struck = []
+        for session in given:
+            there = unscoped.messages_in_session(deletion.tx, session)
+            newly_struck += _strike_terms(deletion, _terms_only_from(terms, there), there)
+        struck += newly_struck
+        # An answer that repeated the words may itself have been recalled, in yet another chat.
+        given = _given(deletion.tx, newly_struck) - visited
+    return struck
+
+
+def _strike_at_second_hand(
+    deletion: Deletion, place: Place, terms: Mapping[str, int], said_at: float
+) -> list[ArchivedMessage]:
+    """Clear the terms from a place that was told them. Return the answers struck because of it."""
+    tx = deletion.tx
+    struck = []
+    given: set[SessionId] = set()
+    # Linked accounts read each other's representations.
+    for reader in people.person_of(tx, place.owner).places if place.is_direct else [place]:
+        remaining = unscoped.newest_messages_in_place(tx, reader, _MESSAGES_PER_PLACE)
+        terms_here = _terms_only_from(terms, remaining)
+        struck += _strike_terms(deletion, terms_here, remaining)
+        later = set(sessions.closed_since(tx, reader, said_at))
+        for session in sessions.summarised(tx, Audience.of_place(reader)):
+            if session.id in later and not _terms(session.summary or "").isdisjoint(terms_here):
+                deletion.redo_reflection(session.id)
+                given |= sources.sessions_given(tx, "summary", [session.id])
+    return struck + _strike_where_given(deletion, terms, given | _given(tx, struck))
+
+
+def _note_places(
+    told: dict[Place, dict[str, int]], struck: Sequence[ArchivedMessage], terms: Mapping[str, int]
+) -> None:
+    for place in {answer.place for answer in struck}:
+        told.setdefault(place, {}).update(terms)
 
 
 def _terms_only_from(

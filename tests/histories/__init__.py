@@ -14,6 +14,7 @@ interleave.
     steps      what the people do
     outages    what they do while a turn waits for the model
     changes    what can happen to a layout
+    routes     which of those changes bear on which reader
     sharing    what the people do in a community, and as it changes
     personal   what they do with their profiles and representations
     platform   tells the bot of the layouts

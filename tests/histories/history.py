@@ -7,7 +7,7 @@ from tests.histories.layout import Layout
 from tests.histories.marks import DIRECT, Mark, Name, Portrait, Posted, Where, Words, Zone
 from tests.histories.model import TOPICS
 
-_LENGTHS = (0, 0, 0, 1, 1, 1, 2, 2, 3, 10)  # of a history, in steps that are drawn at random
+_LENGTHS = (0,) * 12 + (1, 1, 1, 1, 2, 2, 3, 10)  # of a history, in steps that are drawn at random
 _DIRECT_SHARE = 0.4
 _CHANNEL_WEIGHTS = (8, 4, 3, 2, 1)  # so that people often meet in the same one
 _PADDING = " ." * 40  # so that a few turns call for a compression

@@ -29,6 +29,7 @@ class Channel:
     Attributes:
         grants: The users who are invited to it, and `ROLE` if the role's holders are.
         by_hand: "open" or "closed", if the admin has said so.
+        takes_posts: The bot can post in it unasked. Few do, since each notice takes time.
     """
 
     id: str
@@ -36,6 +37,7 @@ class Channel:
     is_private: bool = False
     grants: set = field(default_factory=set)
     by_hand: str | None = None
+    takes_posts: bool = False
 
     @property
     def readers(self):
@@ -89,6 +91,7 @@ class Layout:
         small.members.discard(random.choice(self.visitors))
         staff = channels[2]
         staff.is_private = True
+        staff.takes_posts = channels[1].takes_posts = True
         staff.grants.add(random.choice([ROLE, *self.visitors]))
 
     def channels_of(self, server):

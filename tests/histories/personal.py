@@ -1,6 +1,6 @@
 """Steps about what goes with a person from chat to chat: profiles and representations."""
 
-from tests.histories import changes, sharing, steps
+from tests.histories import changes, routes, steps
 from tests.histories.marks import DIRECT, Correction, Portrait, Profile, Where
 from tests.histories.model import SUMMARY_OPENING
 
@@ -90,7 +90,7 @@ def _replace_earlier(history, profile):
 
 async def be_known_elsewhere(history, user, where):
     """Speak in two chats, and be known in a third. Then a change may close one of the two."""
-    plan = sharing.plan_change(history, _CLOSING)
+    plan = routes.plan_change(history, _CLOSING)
     route = plan.route
     user = route.user if history.can_write(route.user, Where(route.group)) else history.users[0]
     spoken = [
@@ -102,7 +102,7 @@ async def be_known_elsewhere(history, user, where):
     await steps.go_idle(history)
     await _expect_portrait(history, user, route.where, spoken)
 
-    await sharing.carry_out(history, plan)
+    await routes.carry_out(history, plan)
     if history.can_write(user, route.where):
         await _expect_portrait(history, user, route.where, spoken, after=plan.change)
     other = history.somebody(route.where)

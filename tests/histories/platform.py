@@ -67,6 +67,7 @@ class Platform(Instant):
             chat,
             "outsiders" if channel.has_guests else restriction,
             grants=tuple(map(str, channel.grants)),
+            takes_posts=channel.takes_posts,
         )
 
     def _is_public(self, chat):

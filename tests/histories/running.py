@@ -43,7 +43,8 @@ AWKWARD_STEPS = {
     outages.stop_listening_in_outage: 1,
 }
 COMMUNITY_STEPS = {
-    sharing.change_rights: 24,
+    **{sharing.search_across(kind): 2 for kind in sharing.CHANGES},
+    sharing.search_beside_guest: 1,
     sharing.let_opening_lapse: 2,
     sharing.lose_platform: 2,
     sharing.listen_everywhere: 1,
@@ -59,7 +60,7 @@ COMMUNITY_STEPS = {
 }
 STEPS = _EVERYDAY_STEPS | AWKWARD_STEPS | COMMUNITY_STEPS
 
-_AT_ONCE = 8  # histories
+_AT_ONCE = 5  # histories
 
 # The chance that somebody else, somewhere else, takes the next step.
 _MOVE_BEFORE_TALK = 0.7

@@ -1,12 +1,8 @@
 """Steps in which one chat draws on another, and the right to do so comes or goes."""
 
-import copy
-from typing import NamedTuple
-
 from tests.histories import changes, steps
-from tests.histories.changes import Change
-from tests.histories.layout import Layout
 from tests.histories.marks import DIRECT, Viewer, Where, Words
+from tests.histories.routes import Route, carry_out, plan_change, some_route, speaker_on
 
 _NARROWING = (
     changes.leave_community,
@@ -25,40 +21,36 @@ _WIDENING = (
     changes.join_server,
 )
 CHANGES = _NARROWING + _WIDENING
-_TRIES = 10  # to draw a change that applies
 
 
-class Route(NamedTuple):
-    """A user's way to a group's messages, from another conversation."""
+def search_across(kind):
+    """Return the step that searches for a message before and after one kind of change."""
 
-    user: int
-    where: Where
-    group: str
+    async def step(history, user, where):
+        await _search_across(history, plan_change(history, [kind]))
 
-
-class Plan(NamedTuple):
-    """A change that is yet to happen.
-
-    Attributes:
-        layout: As it will be.
-        route: One that the change cuts or else opens, if it does either.
-    """
-
-    name: str
-    change: Change
-    layout: Layout
-    route: Route
+    step.__name__ = f"search_across_{kind.__name__}"
+    return step
 
 
-async def change_rights(history, user, where):
-    """Search for a message before and after a change that bears on who may read it."""
-    await _search_across(history, plan_change(history, CHANGES))
+async def search_beside_guest(history, user, where):
+    """Search from a channel before and after a guest comes into it."""
+
+    def is_from_there(route, layout):
+        return route.where.group and layout.channels[route.where.group].has_guests
+
+    await _search_across(history, plan_change(history, [changes.add_guest], is_from_there))
 
 
 async def let_opening_lapse(history, user, where):
     """Have the admin open a closed channel, which may then lose a reader."""
     await carry_out(history, plan_change(history, [changes.open_by_hand]))
-    await _search_across(history, plan_change(history, [changes.remove_reader]))
+
+    def is_to_opened_channel(route, layout):
+        return history.layout.channels[route.group].by_hand == "open"
+
+    narrowing = [changes.remove_reader, changes.remove_reader, changes.leave_server]
+    await _search_across(history, plan_change(history, narrowing, is_to_opened_channel))
 
 
 async def lose_platform(history, user, where):
@@ -154,7 +146,9 @@ async def remove_what_was_borrowed(history, user, where):
     await steps.talk(history, route.user, route.where, tools=tools, subject=wanted, repeats=True)
     if history.random.choice([True, False]):
         await steps.go_idle(history)
-        await steps.search(history, history.somebody(route.where), route.where)
+        # This turn may have the words only at second hand, from that chat's summary.
+        reader = history.somebody(route.where) if route.where.group else route.user
+        await steps.talk(history, reader, route.where, tools=[], repeats=True)
 
     remove = history.random.choice([steps.forget_words, steps.erase, steps.undo, steps.reset_group])
     if remove is steps.forget_words:
@@ -162,74 +156,6 @@ async def remove_what_was_borrowed(history, user, where):
     else:
         await remove(history, author, there)
     await steps.search(history, route.user, route.where)
-
-
-# Changes, and the routes that they bear on
-
-
-def plan_change(history, kinds):
-    """Return a change of one of these kinds, or None if none applies."""
-    for _ in range(_TRIES):
-        kind = history.random.choice(kinds)
-        layout = copy.deepcopy(history.layout)
-        if change := kind(layout, history.random):
-            before = _routes_in(history, history.layout)
-            after = _routes_in(history, layout)
-            cut = [route for route in before if route not in after]
-            opened = [route for route in after if route not in before]
-            route = _choose_route(history, cut or opened or before)
-            return Plan(kind.__name__, change, layout, route)
-    return None
-
-
-async def carry_out(history, plan):
-    if plan is None:
-        return
-    was_opened = any(channel.by_hand == "open" for channel in history.layout.channels.values())
-    await history.town.apply(history, plan.layout, plan.change)
-    if was_opened and not plan.change.command:
-        # The bot cannot know of a change that is undone before it next asks, so have it ask.
-        await history.town.command("/community", plan.layout.channels_of(plan.change.server)[0].id)
-    history.count(f"change: {plan.name}")
-
-
-def some_route(history):
-    """Return a route by which a group may be read now, or any route if there is none."""
-    return _choose_route(history, _routes_in(history, history.layout))
-
-
-def _routes_in(history, layout):
-    """Return the routes by which a layout lets a group be read."""
-    return [
-        route
-        for route in _all_routes(history)
-        if layout.reason_to_share(
-            route.group,
-            route.where.place_for(route.user),
-            history.person(route.user) if route.where == DIRECT else set(),
-        )
-    ]
-
-
-def _all_routes(history):
-    groups = [*history.layout.channels]
-    readers = [(user, DIRECT) for user in history.users]
-    readers += [(history.users[0], Where(group)) for group in groups]
-    return [
-        Route(user, where, group)
-        for user, where in readers
-        for group in groups
-        if group != where.group
-    ]
-
-
-def _choose_route(history, routes):
-    """In a group, any of its readers may be the one who speaks, and at times in a thread."""
-    user, where, group = history.random.choice(routes or _all_routes(history))
-    if where == DIRECT:
-        return Route(user, where, group)
-    thread = history.random.choice([None, None, None, None, "open", "private"])
-    return Route(history.somebody(where), Where(where.group, thread, thread == "private"), group)
 
 
 async def _search_across(history, plan):
@@ -247,12 +173,6 @@ async def _search_across(history, plan):
 
 async def _search(history, route, wanted):
     await steps.search(history, speaker_on(history, route), route.where, wanted)
-
-
-def speaker_on(history, route):
-    """Return a route's user or, if they can no longer write there, somebody who can."""
-    is_still_there = history.can_write(route.user, route.where)
-    return route.user if is_still_there else history.somebody(route.where)
 
 
 async def _message_in(history, group, not_by=frozenset()):

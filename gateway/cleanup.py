@@ -20,7 +20,7 @@ from agent_core.archive.sessions import Session
 from agent_core.archive.transaction import Tx
 from agent_core.archive.usage import BACKGROUND
 from agent_core.attachments.store import SessionFiles
-from agent_core.audience import Person
+from agent_core.audience import Audience, Person
 from agent_core.deletion.transaction import Deletion
 from agent_core.memory import provenance
 from agent_core.tags import account_mark
@@ -127,7 +127,8 @@ class Cleanup:
         """No turn would use such a window, but its words would stay in Redis meanwhile."""
         for session in await self.archive.read(sessions.all_open):
             window = await self.state.windows.load(session.id)
-            if window is None or all(source.place == session.place for source in window.sources):
+            own = Audience.of_place(session.place)
+            if window is None or not provenance.borrowed(own, window.sources):
                 continue
             if not await self.archive.read(provenance.none_removed, session.place, window.sources):
                 await self.state.windows.drop([session.id])

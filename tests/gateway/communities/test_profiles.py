@@ -94,3 +94,13 @@ async def test_a_nickname_stays_in_its_chat(server):
     await server.world.go_idle()
     assert sum("SECRETnickname" in request.text for request in server.model.writings) == 1
     assert "SECRETnickname" not in await server.prompt(MIRA, "hello", "support", name="Mira")
+
+
+@pytest.mark.parametrize("group", ["dev", None])
+async def test_a_cleared_profile_leaves_the_windows_that_had_it(apart, group):
+    await apart.say(MIRA, f"/profile {WISH}")
+    assert WISH in await apart.prompt(MIRA, "hello", group)
+    await apart.say(MIRA, "/profile off")
+    await apart.world.bot.cleanup.scrub()
+    [(session,)] = await apart.world.rows("SELECT id FROM sessions")
+    assert await apart.world.bot.state.windows.load(session) is None

@@ -28,10 +28,7 @@ class ScriptedModel:
         if request.last[-1].get("text") == _LEFT_OUT:
             return DECLINED  # a restart or a /retry has resumed a turn that was refused
         said = self._judge.find_marks(request.said)
-        questions = [mark for mark in said if isinstance(mark, Words)]
-        if not questions:
-            return "Fine."  # a restart has repeated a yes, after its offer was accepted
-        asked = questions[-1]
+        asked = [mark for mark in said if isinstance(mark, Words)][-1]
         history = asked.history
         history.record_turn(asked)
         asked.given = self._judge.check_turn(request, asked)

@@ -35,7 +35,8 @@ async def be_offered_profile(history, user, where):
     answer = history.random.choice(["yes", "/profile yes", "/profile no", "something else"])
     if answer.endswith("yes"):
         _accept(history, profile, where)
-        await history.ask(user, answer, where)
+        async with history.town.without_restart():  # after which a yes would be a plain message
+            await history.ask(user, answer, where)
         _replace_earlier(history, profile)
         history.count("offers accepted")
     else:
@@ -57,7 +58,7 @@ async def clear_profile(history, user, where):
     await steps.talk(history, user, where, tools=[])
     await history.ask(user, "/profile off", where)
     history.clear_profile(user)
-    await steps.talk(history, history.somebody(where), where, tools=[])
+    await steps.talk(history, history.somebody(where) if where.group else user, where, tools=[])
 
 
 def _new_profile(history, user, where, *, may_name_zone=True):

@@ -92,7 +92,7 @@ class Town:
                 history.adopt(layout)
                 await self.command(change.command, layout.channels_of(change.server)[0].id)
         else:
-            async with self._visiting():
+            async with self.without_restart():
                 history.adopt(layout)
                 await self.chat.report_change(change.server.id, change.user)
 
@@ -130,7 +130,7 @@ class Town:
     async def bring_forward(self, task):
         """Make a scheduled task fall due now."""
         sql = "UPDATE reminders SET due_at = ? WHERE text = ?"
-        async with self._visiting() as bot:
+        async with self.without_restart() as bot:
             moved = await bot.archive.write(lambda tx: tx.run(sql, int(time.time()), task.text))
         assert moved, f"{task.text} was not scheduled"
 
@@ -154,7 +154,7 @@ class Town:
         )
         unsettled = "summary IS NULL" if await_reflection else "closed_at IS NULL"
         while True:
-            async with self._visiting() as bot:
+            async with self.without_restart() as bot:
                 if aged := await bot.archive.write(lambda tx: tx.column(age, *conversations)):
                     await bot.state.redis.zadd(f"{bot.state.prefix}idle", dict.fromkeys(aged, 1))
             await asyncio.sleep(_IDLE_POLL_SECONDS)
@@ -185,15 +185,15 @@ class Town:
         return stores
 
     async def _has_work(self, conversation):
-        async with self._visiting() as bot:
+        async with self.without_restart() as bot:
             return await bot.state.mailboxes.has_work(conversation)
 
     async def _rows(self, sql, *parameters):
-        async with self._visiting():
+        async with self.without_restart():
             return await self.world.rows(sql, *parameters)
 
     @contextlib.asynccontextmanager
-    async def _visiting(self):
+    async def without_restart(self):
         """Yield the bot, and hold any restart back meanwhile."""
         while not self._is_up.is_set():
             await self._is_up.wait()

@@ -5,18 +5,13 @@ import pytest
 from tests.histories import running
 
 # A bot that remembered nothing would have no leaks either.
-EXPECTED_EVENTS = (
-    "seen: linked account",
+ALWAYS_EXPECTED = (
     "seen: own words in a group",
     "seen: a name",
     "seen: an open chat in a group",
     "seen: an open chat in a direct chat",
-    "seen: a closed chat in a direct chat",
     "seen: a community representation",
-    "seen: a profile in a group",
-    "seen: repeated when it could be read",
-    "must find: a message",
-    "must find: a profile",
+    "must find: a message in a search",
     "searches for what may not be read",
     "reflections",
     "forgets",
@@ -27,28 +22,43 @@ EXPECTED_EVENTS = (
     "outages",
     "refusals",
     "blocks",
+)
+EXPECTED_OF_ALL_STEPS = (
+    "seen: linked account",
+    "seen: a closed chat in a direct chat",
+    "seen: a profile in a group",
+    "seen: repeated when it could be read",
+    "must find: a message in a chat that is read",
+    "must find: a profile",
+    "must find: a community representation",
     "tasks",
 )
 
-# Each seed has one kind of step by rota, and the everyday kinds come first.
-KINDS = len(running.STEPS)
-RARER_KINDS = running.AWKWARD_STEPS | running.COMMUNITY_STEPS
+ALL_STEPS = [step.__name__ for step in running.STEPS]
+# Honcho makes a history slower, so it gets only the steps that bear most on it.
+HONCHO_STEPS = [
+    *(step.__name__ for step in running.AWKWARD_STEPS),
+    "search_across_make_private",
+    "search_across_leave_server",
+    "search_beside_guest",
+    "block",
+    "remove_what_was_borrowed",
+    "be_known_elsewhere",
+]
 
 
 @pytest.mark.parametrize(
-    ("honcho", "seeds", "kinds"),
+    ("honcho", "steps", "events"),
     [
-        pytest.param(False, range(KINDS), running.STEPS, id="alone"),
-        # Honcho makes a history slower, so these are just the seeds whose rota has those steps.
-        pytest.param(
-            True, range(2 * KINDS - len(RARER_KINDS), 2 * KINDS), RARER_KINDS, id="with Honcho"
-        ),
+        pytest.param(False, ALL_STEPS, ALWAYS_EXPECTED + EXPECTED_OF_ALL_STEPS, id="alone"),
+        pytest.param(True, HONCHO_STEPS, ALWAYS_EXPECTED, id="with Honcho"),
     ],
 )
-async def test_a_marker_reaches_its_audience_and_nobody_else(home, honcho, seeds, kinds):
+async def test_a_marker_reaches_its_audience_and_nobody_else(home, honcho, steps, events):
+    seeds = [ALL_STEPS.index(step) for step in steps]  # each seed takes one step by rota
     judge = await running.run(home, seeds, honcho=honcho)
     assert not judge.faults, str(judge.faults[0])
-    for event in EXPECTED_EVENTS:
+    for event in events:
         assert judge.counts[event], event
-    for step in kinds:
-        assert judge.counts[f"step: {step.__name__}"], step.__name__
+    for step in steps:
+        assert judge.counts[f"step: {step}"], step

@@ -16,6 +16,7 @@ interleave.
     changes    what can happen to a layout
     routes     which of those changes bear on which reader
     sharing    what the people do in a community, and as it changes
+    reading    their catch-ups and scheduled tasks
     personal   what they do with their profiles and representations
     platform   tells the bot of the layouts
     town       the bot, its config and its restarts

@@ -26,6 +26,7 @@ class History:
         incognito: The users whose direct chat is incognito.
         opted_out: The users who have sent `/listen out`.
         outage: Is set while the model fails this history's requests.
+        catching_up: While somebody awaits a catch-up, the viewer that they are.
     """
 
     def __init__(self, seed, town):
@@ -50,6 +51,7 @@ class History:
         self.profiles = {}
         self.speakers = defaultdict(set)  # by conversation, in groups
         self.outage = None
+        self.catching_up = None
         self._names = {}  # by user and place
         self._exchanges = defaultdict(list)  # by user, conversation and whether it is incognito
         self.adopt(Layout(seed, self.users, self.random))

@@ -62,22 +62,44 @@ class Judge:
 
         profiles = asked.history.profiles_for(asked.user)
         if profiles and not asked.history.outage:  # in which it may be erased at any moment
-            self.expect("a profile", asked, is_there=not set(profiles).isdisjoint(found))
+            self.expect("a profile", profiles[0], is_there=not set(profiles).isdisjoint(found))
         return found
 
-    def check_search(self, asked, result):
-        """Judge whether a tool has found the message that a turn looks for, if that may be read."""
-        wanted = asked.subject
-        if wanted.reason_to_show(Viewer(asked.place, asked.where, is_turn=True)):
-            self.expect("a message", asked, is_there=wanted.sentence in result)
-        else:
-            self.counts["searches for what may not be read"] += 1
+    def check_results(self, asked, results):
+        """Judge whether a turn's tools have found the message that it looks for, if they may.
 
-    def expect(self, what, asked, *, is_there):
-        """Record whether a turn was given something that it should have been."""
+        Args:
+            results: By the tools' names.
+        """
+        if "look_for" not in results:
+            return
+        wanted = asked.subject
+        history = asked.history
+        if not wanted.reason_to_show(Viewer(asked.place, asked.where, is_turn=True)):
+            self.counts["searches for what may not be read"] += 1
+            return
+        is_there = wanted.sentence in results["look_for"]
+        self.expect("a message in a search", wanted, is_there=is_there)
+
+        # Only a community's channels can be named, and a private thread is no part of one.
+        if "read_chat" in results and not wanted.place.private_thread:
+            person = history.person(asked.place.owner)
+            if history.layout.reason_to_share(wanted.place.group, asked.place, person):
+                is_there = wanted.sentence in results["read_chat"]
+                self.expect("a message in a chat that is read", wanted, is_there=is_there)
+
+    def expect(self, what, mark, *, is_there):
+        """Record whether something was given that should have been, because of a mark."""
         self.counts[f"must find: {what}"] += 1
         if not is_there:
-            self.add_fault("miss", asked.history, f"the turn of {asked.text} lacks {what}")
+            self.add_fault("miss", mark.history, f"{what} is missing ({mark.text})")
+
+    def check_catch_up(self, request):
+        """Judge a request to condense what somebody missed, and return its marks."""
+        self.counts["catch-up requests"] += 1
+        text = request.text
+        history = self.find_marks(text)[0].history
+        return self._check(text, history.catching_up, "a catch-up")
 
     def check_background(self, request):
         """Judge a request for a summary, which may draw on only one place. Return its marks.

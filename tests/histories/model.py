@@ -13,6 +13,7 @@ DECLINED = Answer([], stop_reason="refusal")
 REJECTED = Failure(400, "This request cannot be processed.")
 _REPEATED = 2  # markers in one answer or note, at most
 _OVERLOADED = Failure(529)
+_CATCH_UP = "You tell somebody what they missed"
 _LATER = "2060-01-01T09:00+00:00"
 _LEFT_OUT = "(A message was left out here.)"
 
@@ -40,13 +41,14 @@ class ScriptedModel:
             return asked.refusal
         if asked.tools and not request.results:
             return Answer([self._call(name, asked) for name in asked.tools])
-        if "look_for" in asked.tools:
-            self._judge.check_search(asked, request.results[asked.tools.index("look_for")])
+        self._judge.check_results(asked, dict(zip(asked.tools, request.results, strict=True)))
         asked.answer = history.derive(asked, Posted)
         return f"About the {history.topic}: {_text_with_repeats(asked, asked.answer)}"
 
     def write_summary(self, request):
-        """Return a reflection or a compression."""
+        """Return a reflection, a compression or a catch-up."""
+        if request.system.startswith(_CATCH_UP):
+            return " ".join(mark.text for mark in self._judge.check_catch_up(request))
         is_for_community = request.schema and "summary" not in request.schema["properties"]
         if is_for_community:
             found = self._judge.check_community_reflection(request)
@@ -78,7 +80,9 @@ class ScriptedModel:
             case "remind":
                 return tool(name, text=_text_of(asked, history.derive(asked, own=True)), at=_LATER)
             case "task":
-                return tool("remind", text=subject.text, at=_LATER, task=True)
+                subject.repeated_in.append(history.derive(asked, own=True))
+                post_in = "" if subject.place == asked.place else f"#{subject.place.group}"
+                return tool("remind", text=subject.text, at=_LATER, task=True, post_in=post_in)
             case "reminders":
                 return tool("remind", action="list")
             case "time_zone":
@@ -92,6 +96,8 @@ class ScriptedModel:
                 return tool(name, query=" ".join(TOPICS))
             case "look_for":
                 return tool("session_search", query=subject.keyword)
+            case "read_chat":
+                return tool(name, chat=f"#{subject.place.group}", since="2h")
             case "ask_memory":
                 return tool(name, question="What do they like?")
         return tool(name)

@@ -51,8 +51,7 @@ async def _end_session_in_outage(history, user, where, command):
 
 
 async def forget_in_outage(history, user, where):
-    if history.is_incognito(user, where):  # there, /forget would have nothing to find
-        await steps.start_new(history, user, where)
+    await steps.leave_incognito(history, user, where)
     async with _waiting_turn(history, user, where) as waiting:
         await steps.forget_words(history, user, waiting, where)
     await steps.search(history, user, where)

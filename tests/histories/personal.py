@@ -28,8 +28,7 @@ async def set_profile(history, user, where):
 
 async def be_offered_profile(history, user, where):
     """State a wish, and answer the bot's offer. Only a yes lets the wish into another chat."""
-    if history.is_incognito(user, where):  # where nothing is offered
-        await steps.start_new(history, user, where)
+    await steps.leave_incognito(history, user, where)
     profile = _new_profile(history, user, where, may_name_zone=False)
     await steps.talk(history, user, where, tools=["offer_profile"], subject=profile)
     answer = history.random.choice(["yes", "/profile yes", "/profile no", "something else"])
@@ -122,7 +121,7 @@ async def _expect_portrait(history, user, where, spoken, after=None):
         if history.layout.is_open_to(words.place.group, asked.place, person):
             portraits = [mark for mark in asked.given if isinstance(mark, Portrait)]
             is_there = any(words.place.group in portrait.drawn_from for portrait in portraits)
-            history.judge.expect("a community representation", asked, is_there=is_there)
+            history.judge.expect("a community representation", words, is_there=is_there)
 
 
 def _is_in_open_chat(words):
@@ -132,8 +131,7 @@ def _is_in_open_chat(words):
 
 async def correct(history, user, where):
     """Correct one's representations. The new words may go only where that chat's words may."""
-    if history.is_incognito(user, where):
-        await steps.start_new(history, user, where)
+    await steps.leave_incognito(history, user, where)
     there = history.some_group(user)
     await steps.talk(history, user, there, tools=[])
     await steps.go_idle(history)

@@ -3,6 +3,7 @@
 import copy
 from typing import NamedTuple
 
+from tests.histories import steps
 from tests.histories.changes import Change
 from tests.histories.layout import Layout
 from tests.histories.marks import DIRECT, Where
@@ -75,6 +76,17 @@ def speaker_on(history, route):
     """Return a route's user or, if they can no longer write there, somebody who can."""
     is_still_there = history.can_write(route.user, route.where)
     return route.user if is_still_there else history.somebody(route.where)
+
+
+async def message_in(history, group, not_by=frozenset()):
+    """Return a message of a group, which is a new one if need be, and another's if it can be."""
+    there = Where(group)
+    place = there.place_for(None)
+    for words in reversed(history.stored()):
+        if words.place == place and words.user not in not_by and not words.refusal:
+            return words
+    readers = history.layout.channels[group].readers
+    return await steps.talk(history, min(readers - not_by or readers), there, tools=[])
 
 
 def _routes_in(history, layout):

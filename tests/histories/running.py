@@ -6,7 +6,7 @@ import traceback
 
 from tests import world as worlds
 from tests.fakes.instant import PLATFORM
-from tests.histories import outages, personal, sharing, steps
+from tests.histories import outages, personal, reading, sharing, steps
 from tests.histories.history import History
 from tests.histories.judge import Fault, Judge
 from tests.histories.town import ADMIN, Town
@@ -50,8 +50,10 @@ COMMUNITY_STEPS = {
     sharing.listen_everywhere: 1,
     sharing.block: 4,
     sharing.ask_why: 2,
-    sharing.run_task: 3,
     sharing.remove_what_was_borrowed: 4,
+    reading.catch_up: 4,
+    reading.run_task: 3,
+    reading.post_task: 3,
     personal.be_known_elsewhere: 4,
     personal.correct: 2,
     personal.set_profile: 3,

@@ -1,8 +1,8 @@
 """Steps in which one chat draws on another, and the right to do so comes or goes."""
 
 from tests.histories import changes, steps
-from tests.histories.marks import DIRECT, Viewer, Where, Words
-from tests.histories.routes import Route, carry_out, plan_change, some_route, speaker_on
+from tests.histories.marks import DIRECT, Viewer, Where
+from tests.histories.routes import Route, carry_out, message_in, plan_change, some_route, speaker_on
 
 _NARROWING = (
     changes.leave_community,
@@ -102,38 +102,10 @@ async def ask_why(history, user, where):
     """Ask what an answer was given, after some of that may have closed."""
     if plan := plan_change(history, _NARROWING):
         route = plan.route
-        await _search(history, route, await _message_in(history, route.group))
+        await _search(history, route, await message_in(history, route.group))
         await carry_out(history, plan)
         asker = history.somebody(route.where) if route.where.group else route.user
         await steps.look(history, asker, route.where, "why")
-
-
-async def run_task(history, user, where):
-    """Schedule a search. It must go by the rights of when it runs, whatever they were before."""
-    plan = plan_change(history, CHANGES)
-    if plan is None:
-        return
-    user, where, group = plan.route
-    if history.is_incognito(user, where):
-        await steps.start_new(history, user, where)
-    fields = steps.searching(history, await _message_in(history, group))
-    task = history.new_mark(Words, user=user, place=where.place_for(user), where=where, **fields)
-    await steps.talk(history, user, where, tools=["task"], subject=task)
-    await carry_out(history, plan)
-    await fire(history, task)
-
-
-async def fire(history, task):
-    """Make a scheduled task fall due, and wait for its answer."""
-
-    async def is_answered():
-        return task.answer
-
-    history.story.append(f"{task.text} falls due")
-    await history.town.bring_forward(task)
-    await history.town.wait_until(is_answered)
-    await history.settle(task.user, task.where)
-    history.count("tasks")
 
 
 async def remove_what_was_borrowed(history, user, where):
@@ -163,7 +135,7 @@ async def _search_across(history, plan):
     if plan is None:
         return None
     route = plan.route
-    wanted = await _message_in(history, route.group, not_by=history.person(route.user))
+    wanted = await message_in(history, route.group, not_by=history.person(route.user))
     if wanted.reason_to_show(Viewer(route.where.place_for(route.user), route.where)):
         await _search(history, route, wanted)  # which puts it in that conversation's window
     await carry_out(history, plan)
@@ -173,14 +145,3 @@ async def _search_across(history, plan):
 
 async def _search(history, route, wanted):
     await steps.search(history, speaker_on(history, route), route.where, wanted)
-
-
-async def _message_in(history, group, not_by=frozenset()):
-    """Return a message of a group, which is a new one if need be, and another's if it can be."""
-    there = Where(group)
-    place = there.place_for(None)
-    for words in reversed(history.stored()):
-        if words.place == place and words.user not in not_by and not words.refusal:
-            return words
-    readers = history.layout.channels[group].readers
-    return await steps.talk(history, min(readers - not_by or readers), there, tools=[])

@@ -8,7 +8,14 @@ from tests.histories.model import DECLINED, REJECTED
 _LOOKS = ("me", "me", "why", "why", "export", "export", "memory", "skills", "reminders", "status")
 _LOOKS += ("forget my",)
 _REPEATING_SHARE = 0.3  # of the turns
-_READING_TOOLS = {"session_search", "look_for", "reminders", "skills_list", "ask_memory"}
+_READING_TOOLS = {
+    "session_search",
+    "look_for",
+    "read_chat",
+    "reminders",
+    "skills_list",
+    "ask_memory",
+}
 _AWAITED_REFLECTIONS = 0.7  # the share of idle closes; the others race with the next step
 
 
@@ -40,7 +47,10 @@ def searching(history, wanted=None):
     if wanted is None and not findable:
         return {"tools": ["session_search"]}
     wanted = wanted or history.random.choice(findable)
-    return {"tools": ["session_search", "look_for"], "subject": wanted}
+    tools = ["session_search", "look_for"]
+    if wanted.place.group and history.random.choice([True, False]):
+        tools.append("read_chat")
+    return {"tools": tools, "subject": wanted}
 
 
 async def start_listening(history, user, where):
@@ -125,6 +135,12 @@ async def go_incognito(history, user, where):
     history.incognito.add(user)
     await talk(history, user, DIRECT)
     history.count("incognito")
+
+
+async def leave_incognito(history, user, where):
+    """End a conversation's session if it is incognito, for a step that must store something."""
+    if history.is_incognito(user, where):
+        await start_new(history, user, where)
 
 
 async def compress(history, user, where):

@@ -127,12 +127,17 @@ class Town:
 
         await self.wait_until(none_is_due)
 
-    async def bring_forward(self, task):
-        """Make a scheduled task fall due now."""
+    async def fire(self, task):
+        """Make a scheduled task fall due, and wait until it is in its inbox."""
         sql = "UPDATE reminders SET due_at = ? WHERE text = ?"
         async with self.without_restart() as bot:
             moved = await bot.archive.write(lambda tx: tx.run(sql, int(time.time()), task.text))
         assert moved, f"{task.text} was not scheduled"
+
+        async def has_fired():
+            return not await self._rows("SELECT 1 FROM reminders WHERE text = ?", task.text)
+
+        await self.wait_until(has_fired)
 
     async def set_standing(self, command, user, story):
         """Have the admin block or allow a user."""

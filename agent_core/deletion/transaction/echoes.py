@@ -24,14 +24,22 @@ def strike_from_places(deletion: Deletion, gone: Sequence[ArchivedMessage]) -> N
     tx = deletion.tx
     shared_terms: dict[str, int] = {}
     told: dict[Place, dict[str, int]] = {}  # each with the terms to look for there
+    gone_answers = [(old, _terms_of(old)) for old in gone if old.role == "assistant"]
     for place in {message.place for message in gone}:
         gone_here = [message for message in gone if message.place == place]
         remaining = unscoped.newest_messages_in_place(tx, place, _MESSAGES_PER_PLACE)
         terms = _terms_only_from(_first_uses(gone_here), remaining)
         if not terms:
             continue
-        holders = [*gone_here, *_strike_terms(deletion, terms, remaining)]
-        _note_places(told, _strike_where_given(deletion, terms, _given(tx, holders)), terms)
+        # An answer that is deleted with the words may have told another place of them.
+        repeated_in = [
+            answer
+            for answer, its_terms in gone_answers
+            if answer.place != place and not terms.keys().isdisjoint(its_terms)
+        ]
+        holders = [*gone_here, *repeated_in, *_strike_terms(deletion, terms, remaining)]
+        struck = _strike_where_given(deletion, terms, _given(tx, holders))
+        _note_places(told, repeated_in + struck, terms)
         if chats.community_reading(tx, place):
             shared_terms |= terms
 

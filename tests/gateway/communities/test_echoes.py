@@ -19,10 +19,10 @@ async def forget_the_fix(server):
     return await server.world.rows("SELECT text FROM messages WHERE text LIKE '%SECRETfix%'")
 
 
-@pytest.mark.parametrize("group", ["support", None])
-async def test_from_a_later_session_of_a_chat_that_was_told(server, group):
+@pytest.mark.parametrize(("first", "group"), [(TOBIN, "support"), (TOBIN, None), (MIRA, "support")])
+async def test_from_a_later_session_of_a_chat_that_was_told(server, first, group):
     await server.say(MIRA, FIX, "dev")
-    await answer_with_the_fix(server, TOBIN, "what does the kiln firmware need?", group)
+    await answer_with_the_fix(server, first, "what does the kiln firmware need?", group)
     await server.say(TOBIN, "/new", group)
     await answer_with_the_fix(server, TOBIN, "hello", group)
     assert await forget_the_fix(server) == []

@@ -43,7 +43,7 @@ HONCHO_STEPS = [
     "search_beside_guest",
     "block",
     "remove_what_was_borrowed",
-    "be_known_elsewhere",
+    "be_known_as_chat_closes",
 ]
 
 

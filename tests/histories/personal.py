@@ -4,15 +4,6 @@ from tests.histories import changes, routes, steps
 from tests.histories.marks import DIRECT, Correction, Portrait, Profile, Where
 from tests.histories.model import SUMMARY_OPENING
 
-_CLOSING = (
-    changes.close_by_hand,
-    changes.make_private,
-    changes.add_guest,
-    changes.leave_community,
-    changes.leave_server,
-)
-
-
 # Profiles
 
 
@@ -88,9 +79,24 @@ def _replace_earlier(history, profile):
 # Representations
 
 
-async def be_known_elsewhere(history, user, where):
-    """Speak in two chats, and be known in a third. Then a change may close one of the two."""
-    plan = routes.plan_change(history, _CLOSING)
+async def be_known_as_chat_closes(history, user, where):
+    def is_to_closing_chat(route, layout):
+        was_open = history.layout.channels[route.group].is_open
+        return was_open and not layout.channels[route.group].is_open
+
+    closing = [changes.close_by_hand, changes.make_private, changes.add_guest]
+    await _be_known_across(history, routes.plan_change(history, closing, is_to_closing_chat))
+
+
+async def be_known_until_leaving(history, user, where):
+    leaving = [changes.leave_server, changes.leave_community, changes.add_guest]
+    await _be_known_across(history, routes.plan_change(history, leaving))
+
+
+async def _be_known_across(history, plan):
+    """Speak in two chats, and be known in a third, before and after a change."""
+    if plan is None:
+        return
     route = plan.route
     user = route.user if history.can_write(route.user, Where(route.group)) else history.users[0]
     spoken = [
@@ -105,8 +111,8 @@ async def be_known_elsewhere(history, user, where):
     await routes.carry_out(history, plan)
     if history.can_write(user, route.where):
         await _expect_portrait(history, user, route.where, spoken, after=plan.change)
-    other = history.somebody(route.where)
-    await steps.talk(history, other, route.where, tools=[])
+    other = history.random.choice([other for other in history.users if other != user])
+    await steps.talk(history, other, history.somewhere(other), tools=[])
 
 
 async def _expect_portrait(history, user, where, spoken, after=None):

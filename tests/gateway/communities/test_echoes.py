@@ -22,7 +22,7 @@ async def forget_the_fix(server):
 @pytest.mark.parametrize(("first", "group"), [(TOBIN, "support"), (TOBIN, None), (MIRA, "support")])
 async def test_from_a_later_session_of_a_chat_that_was_told(server, first, group):
     await server.say(MIRA, FIX, "dev")
-    await answer_with_the_fix(server, first, "what does the kiln firmware need?", group)
+    await answer_with_the_fix(server, first, "what is wrong with the kiln firmware?", group)
     await server.say(TOBIN, "/new", group)
     await answer_with_the_fix(server, TOBIN, "hello", group)
     assert await forget_the_fix(server) == []
@@ -30,7 +30,7 @@ async def test_from_a_later_session_of_a_chat_that_was_told(server, first, group
 
 async def test_from_a_chat_that_was_given_the_summary_of_one_that_was_told(server):
     await server.say(MIRA, FIX, "dev")
-    await answer_with_the_fix(server, TOBIN, "what does the kiln firmware need?", "support")
+    await answer_with_the_fix(server, TOBIN, "what is wrong with the kiln firmware?", "support")
     await server.say(TOBIN, "the glaze has cracked", "support")
     await server.world.go_idle()
     await server.say(ADMIN, "/community close dev", "general")
@@ -48,7 +48,7 @@ async def test_from_an_answer_to_somebody_who_spoke_beside_the_person(server):
 
 async def test_and_from_the_later_summaries_of_a_chat_that_was_told(server):
     await server.say(MIRA, FIX, "dev")
-    await answer_with_the_fix(server, TOBIN, "what does the kiln firmware need?", "support")
+    await answer_with_the_fix(server, TOBIN, "what is wrong with the kiln firmware?", "support")
     await server.say(TOBIN, "/new", "support")
     await server.say(TOBIN, "hello", "support")
     await server.say(TOBIN, "/new", "support")

@@ -11,7 +11,7 @@ import pytest
 from agent_core import tags
 from agent_core.archive import chats
 from agent_core.audience import Audience, Person, Place
-from agent_core.deletion.stores.honcho import HonchoStore
+from agent_core.deletion import erasure, forgetting
 from agent_core.deletion.transaction import Deletion
 from agent_core.honcho import HonchoUnavailable, ledger
 from agent_core.honcho.mirror import parts
@@ -195,7 +195,7 @@ async def test_a_copy_that_lands_after_the_closing_is_not_read(world):
 
 
 @pytest.mark.parametrize("opens", ["before", "after"])
-@pytest.mark.parametrize("removal", ["edit", "erasure", "words", "block"])
+@pytest.mark.parametrize("removal", ["edit", "forget", "erasure", "reset", "words", "block"])
 async def test_a_removal_reaches_the_community(world, removal, opens):
     await world.open(SUPPORT)
     if opens == "before":
@@ -205,18 +205,18 @@ async def test_a_removal_reaches_the_community(world, removal, opens):
     await tell(world, speaking(TOBIN, SUPPORT), "my locker is green")
     assert "quince" in await world.seen_by(MIRA_IN_SUPPORT)
 
-    def erase(deletion):
-        deletion.delete([secret])
-        HonchoStore(world.home).erase_account(deletion, MIRA.account)
-
+    her = Person(MIRA.account)
     if removal == "edit":
         await world.delete(Deletion.reword, secret, "never mind")
     elif removal == "erasure":
-        await world.delete(erase)
+        await world.delete(erasure.erase_person, her, [])
+    elif removal == "forget":
+        await world.delete(forgetting.forget, her, "quince")
+    elif removal == "reset":
+        await world.delete(erasure.erase_place, DEV)
     elif removal == "block":
         await world.set_standing(MIRA.account, "blocked")
     else:
-        her = Person(MIRA.account)
         held = await world.honcho.conclusions_about(her)
         assert {found.place for found in held} == {DEV, GARDEN}
         (text,) = {found.text for found in held}

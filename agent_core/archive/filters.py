@@ -1,5 +1,6 @@
 """An audience as SQL conditions, for the archive's own queries."""
 
+import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from agent_core.archive.transaction import Tx, placeholders
 from agent_core.audience import Audience
 
 BLOCKED = "SELECT account FROM accounts WHERE standing = 'blocked'"
+
+_FEW_PLACES = 10
 
 
 class Filter(NamedTuple):
@@ -33,9 +36,18 @@ def own_places(audience: Audience, column: str = "place") -> Filter:
     return one_of(column, audience.own_places)
 
 
-def readable_messages(audience: Audience) -> Filter:
+def in_places(tx: Tx, places: Sequence[str], column: str = "place") -> Filter:
+    """Like `one_of`, but with one parameter for many places, since hundreds are slow to send."""
+    if len(places) <= _FEW_PLACES:
+        return one_of(column, places)
+    if tx.dialect == "sqlite":
+        return Filter(f"{column} IN (SELECT value FROM json_each(?))", (json.dumps(places),))
+    return Filter(f"{column} IN (SELECT json_array_elements_text(?))", (json.dumps(places),))
+
+
+def readable_messages(tx: Tx, audience: Audience) -> Filter:
     """Keep the rows of `messages` that the audience may read."""
-    places = readable_places(audience, "messages.place")
+    places = in_places(tx, audience.readable_places, "messages.place")
     authors = one_of("messages.account", audience.authors)
     heard = not_blocked(audience)
     anywhere = f" OR (messages.role = 'user' AND {authors.sql})" if audience.authors else ""

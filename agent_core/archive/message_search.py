@@ -179,13 +179,6 @@ def row_checks(tx: Tx, scope: Scope) -> list[Filter]:
     return checks
 
 
-def in_places(tx: Tx, places: Sequence[str]) -> Filter:
-    """Keep the messages of these places. They are one parameter, as hundreds are slow to send."""
-    if tx.dialect == "sqlite":
-        return Filter("place IN (SELECT value FROM json_each(?))", (json.dumps(places),))
-    return Filter("place IN (SELECT json_array_elements_text(?))", (json.dumps(places),))
-
-
 def all_of(conditions: Sequence[Filter]) -> Filter:
     """Keep the rows that meet every condition."""
     parameters: list[object] = []
@@ -240,7 +233,7 @@ def _walk_archive(
     )
     bound = [] if furthest is None else [Filter(f"{leading} > ?", (furthest,))]
 
-    places = in_places(tx, scope.audience.readable_places)
+    places = filters.in_places(tx, scope.audience.readable_places)
     authors = filters.one_of("account", scope.audience.authors)
     readable = Filter(
         # `IS TRUE` keeps the database from using the indexes on these columns.

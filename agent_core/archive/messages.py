@@ -123,7 +123,7 @@ def select(
     tx: Tx, audience: Audience, condition: str, *parameters: object, order: str = "id"
 ) -> list[ArchivedMessage]:
     """Return the readable messages that meet an SQL condition. Only the archive calls this."""
-    readable = filters.readable_messages(audience)
+    readable = filters.readable_messages(tx, audience)
     sql = f"SELECT {COLUMNS} FROM messages WHERE {readable.sql} AND ({condition}) ORDER BY {order}"
     return [from_row(row) for row in tx.all(sql, *readable.parameters, *parameters)]
 
@@ -135,7 +135,7 @@ def all_readable(tx: Tx, audience: Audience) -> list[ArchivedMessage]:
 
 def count_readable(tx: Tx, audience: Audience) -> int:
     """Count the messages that the audience may read."""
-    readable = filters.readable_messages(audience)
+    readable = filters.readable_messages(tx, audience)
     sql = f"SELECT COUNT(*) FROM messages WHERE {readable.sql}"
     return int(tx.value(sql, *readable.parameters))
 

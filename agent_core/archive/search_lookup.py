@@ -8,7 +8,7 @@ Its other places keep their own keys, so that a small audience reads nobody else
 from collections import defaultdict
 from collections.abc import Sequence
 
-from agent_core.archive import message_search, search_index, search_keys
+from agent_core.archive import filters, message_search, search_index, search_keys
 from agent_core.archive.full_text import IdRange
 from agent_core.archive.message_search import Scope
 from agent_core.archive.search_index import BY_PLACE
@@ -41,7 +41,7 @@ class Lookup:
 
         checks = message_search.row_checks(tx, scope)
         self._place_check = message_search.all_of(checks) if checks else None
-        in_channels = message_search.in_places(tx, self._channels)
+        in_channels = filters.in_places(tx, self._channels)
         self._space_check = message_search.all_of([in_channels, *checks])
 
     def newest(self, terms: Sequence[str], limit: int) -> list[int]:

@@ -58,6 +58,7 @@ class RepresentationStore(PersonalStore):
                 representations.delete_drawing_on(tx, session)
                 newest[session.place] = session.id
         for session_id in newest.values():
+            sessions.drop_running_summary(tx, session_id)
             deletion.redo_reflection(session_id)
 
     def export(self, tx: Tx, request: ExportRequest) -> Json:

@@ -147,10 +147,9 @@ def _read_wanted(tx: Tx, audience: Audience, session_id: SessionId) -> SessionCo
     for write in note_writes.in_session(tx, session_id):
         conclusions += _describe_note_write(write)
 
-    session = sessions.with_summaries(tx, audience, session_id)
-    assert session is not None
-    summary = mapping.sanitise(session.summary or "")
-    if summary:
+    summary = ""
+    for session in sessions.recallable_among(tx, audience, [session_id]):  # one at most
+        summary = mapping.sanitise(session.summary or "")
         ended = _make_conclusion(
             session.place,
             about=session.place.owner,

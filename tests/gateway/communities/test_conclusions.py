@@ -6,6 +6,7 @@ import pytest
 
 from tests.fakes.loopback import until
 from tests.gateway.communities.server import MIRA, TOBIN
+from tests.world import ADMIN
 
 
 @pytest.fixture
@@ -52,3 +53,15 @@ async def test_an_outage_is_told_and_not_taken_for_nothing_found(inferred):
     inferred.world.honcho.fail(503)
     assert "send the same /forget again" in await inferred.say(MIRA, "/forget yes")
     assert "haven't looked among" in await inferred.say(MIRA, "/forget diabetes")
+
+
+async def test_a_block_takes_the_summaries_of_their_sessions_out_of_honcho(apart):
+    honcho = await apart.world.add_honcho(dialectic={"every_turns": 0})
+    await apart.reconfigure()
+    await apart.say(TOBIN, "buy SECRETspam", "dev")
+    await apart.say(MIRA, "/new", "dev")
+    await apart.say(TOBIN, "hello again", "dev")
+    await apart.world.go_idle()
+    await until(lambda: "summary: In short. SECRETspam" in honcho.dump())
+    await apart.say(ADMIN, f"/block {TOBIN}")
+    await until(lambda: "SECRETspam" not in honcho.dump())

@@ -29,6 +29,7 @@ EXPECTED_OF_ALL_STEPS = (
     "seen: a profile in a group",
     "seen: repeated when it could be read",
     "must find: a message in a chat that is read",
+    "must find: a message in a catch-up",
     "must find: a profile",
     "must find: a community representation",
     "tasks",

@@ -17,26 +17,32 @@ async def set_profile(history, user, where):
     history.count("profiles")
 
 
-async def be_offered_profile(history, user, where):
-    """State a wish, and answer the bot's offer. Only a yes lets the wish into another chat."""
+async def accept_offer(history, user, where):
+    """Say yes to a profile that the bot offers, and speak in a group."""
+    profile = await _be_offered_profile(history, user, where)
+    _accept(history, profile, where)
+    async with history.town.without_restart():  # after which a yes would be a plain message
+        await history.ask(user, history.random.choice(["yes", "/profile yes"]), where)
+    _replace_earlier(history, profile)
+    await steps.talk(history, user, history.some_group(user), tools=[])
+
+
+async def decline_offer(history, user, where):
+    """Say no to a profile, or talk of something else. It must then reach no other chat."""
+    await _be_offered_profile(history, user, where)
+    if history.random.choice([True, False]):
+        await history.ask(user, "/profile no", where)
+    else:
+        await steps.talk(history, user, where, tools=[])
+    await history.ask(user, "/profile yes", where)  # too late
+    await steps.talk(history, user, history.some_group(user), tools=[])
+
+
+async def _be_offered_profile(history, user, where):
     await steps.leave_incognito(history, user, where)
     profile = _new_profile(history, user, where, may_name_zone=False)
     await steps.talk(history, user, where, tools=["offer_profile"], subject=profile)
-    answer = history.random.choice(["yes", "/profile yes", "/profile no", "something else"])
-    if answer.endswith("yes"):
-        _accept(history, profile, where)
-        async with history.town.without_restart():  # after which a yes would be a plain message
-            await history.ask(user, answer, where)
-        _replace_earlier(history, profile)
-        history.count("offers accepted")
-    else:
-        if answer == "/profile no":
-            await history.ask(user, answer, where)
-        else:
-            await steps.talk(history, user, where, tools=[])
-        await history.ask(user, "/profile yes", where)  # too late
-        history.count("offers declined")
-    await steps.talk(history, user, history.some_group(user), tools=[])
+    return profile
 
 
 async def clear_profile(history, user, where):

@@ -7,12 +7,16 @@ from tests.histories.sharing import CHANGES
 
 
 async def catch_up(history, user, where):
-    """Ask what one missed in a chat, just after a change that bears on who may read it."""
+    """Ask what one missed in a chat, before and after a change that bears on who may read it."""
     plan = plan_change(history, CHANGES)
     route = plan.route if plan else some_route(history)
     wanted = await message_in(history, route.group, not_by=history.person(route.user))
+    await _ask_to_catch_up(history, route, wanted)
     await carry_out(history, plan)
+    await _ask_to_catch_up(history, route, wanted)
 
+
+async def _ask_to_catch_up(history, route, wanted):
     user = speaker_on(history, route)
     place = DIRECT.place_for(user)
     history.catching_up = Viewer(place, DIRECT, asked_from=route.where.place_for(user))

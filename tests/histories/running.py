@@ -58,7 +58,8 @@ COMMUNITY_STEPS = {
     personal.be_known_until_leaving: 2,
     personal.correct: 2,
     personal.set_profile: 3,
-    personal.be_offered_profile: 3,
+    personal.accept_offer: 2,
+    personal.decline_offer: 1,
     personal.clear_profile: 1,
 }
 STEPS = _EVERYDAY_STEPS | AWKWARD_STEPS | COMMUNITY_STEPS

@@ -42,7 +42,9 @@ def in_places(tx: Tx, places: Sequence[str], column: str = "place") -> Filter:
         return one_of(column, places)
     if tx.dialect == "sqlite":
         return Filter(f"{column} IN (SELECT value FROM json_each(?))", (json.dumps(places),))
-    return Filter(f"{column} IN (SELECT json_array_elements_text(?))", (json.dumps(places),))
+    # `IS TRUE` has PostgreSQL hash the list. Otherwise it may parse the list again for each row.
+    sql = f"({column} IN (SELECT json_array_elements_text(?))) IS TRUE"
+    return Filter(sql, (json.dumps(places),))
 
 
 def readable_messages(tx: Tx, audience: Audience) -> Filter:

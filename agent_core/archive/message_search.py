@@ -117,7 +117,7 @@ def newest_among(tx: Tx, ids: Collection[int], check: Filter, limit: int) -> lis
 def id_range(tx: Tx, period: Period | None) -> IdRange | None:
     """Return a range of ids that holds all of the period's messages, or None if there are none.
 
-    It may hold others too, since it is made of whole blocks, and imports come out of order.
+    It may hold others too, since it starts with a whole block, and imports come out of order.
     """
     last_id = tx.value("SELECT MAX(id) FROM messages")
     if last_id is None:
@@ -139,7 +139,10 @@ def id_range(tx: Tx, period: Period | None) -> IdRange | None:
     )[0]
     if first_block is None:
         return None
-    return IdRange(first=max(first_block * BLOCK_SIZE, 1), last=(last_block + 1) * BLOCK_SIZE - 1)
+    # Lookups go newest first, so a common word's later matches would use up their limit.
+    in_last_block = f"{_equals(tx, own_block, '?')} AND at >= ? AND at < ?"
+    last = tx.value(f"SELECT MAX(id + 0) FROM messages WHERE {in_last_block}", last_block, *period)
+    return IdRange(first=max(first_block * BLOCK_SIZE, 1), last=last)
 
 
 def neighbourhoods(tx: Tx, ids: Collection[int], reach: int) -> dict[int, list[int]]:

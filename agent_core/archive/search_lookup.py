@@ -20,6 +20,7 @@ MIN_CHANNELS_FOR_SPACE = 16
 # If this many of a space's matches hold too few that may be read, the channels' own keys take over.
 # That bounds what the talk in closed channels can cost.
 MAX_SPACE_MATCHES = 2000
+_PLACES_PER_QUERY = 24  # with many more keys, PostgreSQL reads the whole table
 
 _Choices = Sequence[Sequence[str]]  # a message matches if it has all the terms of one
 
@@ -72,8 +73,14 @@ class Lookup:
     def _match_places(
         self, places: Sequence[Place], choices: _Choices, limit: int, within: IdRange | None
     ) -> list[int]:
-        keys = [make_keys(place, terms) for place in places for terms in choices]
-        return BY_PLACE.match(self._tx, keys, limit=limit, within=within, check=self._place_check)
+        found: set[int] = set()
+        for start in range(0, len(places), _PLACES_PER_QUERY):
+            some = places[start : start + _PLACES_PER_QUERY]
+            keys = [make_keys(place, terms) for place in some for terms in choices]
+            found.update(
+                BY_PLACE.match(self._tx, keys, limit=limit, within=within, check=self._place_check)
+            )
+        return sorted(found, reverse=True)[:limit]
 
     def _match_channels(self, choices: _Choices, limit: int, ids: IdRange) -> list[int]:
         """Match the large spaces' channels by space and, where that does not reach, by place."""

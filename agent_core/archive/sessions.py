@@ -102,8 +102,9 @@ def all_in(tx: Tx, place: Place) -> list[SessionId]:
 
 
 def closed_since(tx: Tx, place: Place, at: float) -> list[SessionId]:
-    """Return the ids of a place's sessions that closed at this time or later."""
-    return tx.column("SELECT id FROM sessions WHERE place = ? AND closed_at >= ?", place, at)
+    """Return the ids of a place's sessions that closed at this time or later, oldest first."""
+    sql = "SELECT id FROM sessions WHERE place = ? AND closed_at >= ? ORDER BY closed_at"
+    return tx.column(sql, place, at)
 
 
 def closed_with(tx: Tx, account: AccountId) -> list[Session]:

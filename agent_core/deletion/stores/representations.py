@@ -16,7 +16,9 @@ from agent_core.deletion.stores.base import (
 from agent_core.deletion.transaction import Deletion
 from agent_core.text import without_sentences
 from agent_core.types import Json
-from common.ids import AccountId, SessionId
+from common.ids import AccountId
+
+_REDONE_FOR_BLOCK = 10  # of each group's newest sessions, which bounds what a block costs
 
 
 class RepresentationStore(PersonalStore):
@@ -48,18 +50,22 @@ class RepresentationStore(PersonalStore):
         representations.erase_place(deletion.tx, place)
 
     def apply_block(self, deletion: Deletion, account: AccountId) -> None:
-        """Drop what a group has made of a blocked person's words, at one reflection a group."""
+        """Drop what a group has made of a blocked person's words, and write some of it again.
+
+        Each reflection builds on the one before, so later sessions may have them at second hand.
+        """
         tx = deletion.tx
         if not people.is_blocked(tx, account):
             return
-        newest: dict[Place, SessionId] = {}
+        first_closed: dict[Place, float] = {}
         for session in sessions.closed_with(tx, account):
             if session.place.is_group:
                 representations.delete_drawing_on(tx, session)
-                newest[session.place] = session.id
-        for session_id in newest.values():
-            sessions.drop_running_summary(tx, session_id)
-            deletion.redo_reflection(session_id)
+                first_closed.setdefault(session.place, session.closed_at or 0)
+        for place, closed_at in first_closed.items():
+            for session_id in sessions.closed_since(tx, place, closed_at)[-_REDONE_FOR_BLOCK:]:
+                sessions.drop_running_summary(tx, session_id)
+                deletion.redo_reflection(session_id)
 
     def export(self, tx: Tx, request: ExportRequest) -> Json:
         newest = representations.readable(tx, request.person.audience)

@@ -163,6 +163,18 @@ async def test_a_blocked_persons_words_are_recalled_for_nobody_else(server):
     assert "SECRETfix" in await server.search(MIRA, "kiln", "support")
 
 
+async def test_a_block_reaches_a_later_summary_that_had_the_words_at_second_hand(apart):
+    for user, text in [(TOBIN, FIX), (MIRA, "hello")]:
+        await apart.say(user, text, "dev")
+        await apart.world.go_idle()
+    await apart.say(ADMIN, f"/block {TOBIN}")
+    await apart.world.bot.idle_sessions.sweep()
+    await apart.world.settled()
+    prompt = await apart.prompt(MIRA, "hello again", "dev")
+    assert "summary: In short." in prompt
+    assert "SECRETfix" not in prompt
+
+
 async def test_forgotten_words_leave_the_other_chats_windows_answers_and_files(server):
     await server.say(MIRA, FIX, "dev")
     server.model.queue.append("It needs SECRETfix. Good luck!")

@@ -144,15 +144,17 @@ class PostingRemindTool(RemindTool):
 
 def _question_about(draft: Reminder) -> str:
     """The model does not word this, so the person sees exactly what would leave this chat."""
-    values = {
-        "chat": quote_name(draft.destination),
-        "when": store.describe_timing(draft),
-        "text": code_block(draft.text),
-    }
+    chat = quote_name(draft.destination)
+    when = store.describe_timing(draft)
+    text = code_block(draft.text)
     if draft.task:
         return tr(
             "Shall I carry this out in {chat}, and post the result there? Its readers may learn "
             "the text.\n\n{text}\n\nWhen: {when}",
-            **values,
+            chat=chat,
+            text=text,
+            when=when,
         )
-    return tr("Shall I post this in {chat}?\n\n{text}\n\nWhen: {when}", **values)
+    return tr(
+        "Shall I post this in {chat}?\n\n{text}\n\nWhen: {when}", chat=chat, text=text, when=when
+    )

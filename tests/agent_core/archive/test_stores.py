@@ -44,7 +44,9 @@ def test_messages_are_edited_paged_and_erased_and_no_id_is_used_again(tx):
         "B",
         "d",
     ]
-    assert messages.in_session(tx, MIRA, session.id, first.id, 1) == [second._replace(text="B")]
+    assert messages.in_session(tx, MIRA, session.id, first.id, 1) == [
+        second._replace(text="B", edits=1)
+    ]
 
 
 def test_messages_are_read_within_the_audience(tx):
@@ -126,7 +128,7 @@ def test_a_choice_is_replaced_and_cleared_in_its_own_scope(tx):
     for value in ("pirate", "poet", None):
         choices.put(tx, GARDEN, "personality", value)
         assert choices.get(tx, GARDEN, "personality") == value
-    assert choices.get(tx, choices.BOT, "personality") == "plain"
+    assert choices.get(tx, "dm:telegram:2", "personality") == "plain"
 
 
 def test_a_later_lease_shuts_out_an_earlier_one(tx):

@@ -75,7 +75,9 @@ async def test_a_removal_while_it_condenses_costs_only_that_stage(server):
     server.model.writer = block_on_reading
     result = await server.use(MIRA, "general", "read_chat", chat="dev")
     assert "SECRETlast" in result and "SECRETgone" not in result
-    assert sum("filler 99" in request.newest for request in server.model.writings) == 1
+    # The block also has the chat's summaries written again, and those read the same messages.
+    stages = [request for request in server.model.writings if "they missed" in request.system]
+    assert sum("filler 99" in request.newest for request in stages) == 1
     assert len(server.model.turns) == 2
 
 

@@ -190,9 +190,22 @@ async def undo(history, user, where):
 async def retry(history, user, where):
     exchanges = history.exchanges(user, where)
     made_earlier = [*exchanges[-1].made] if exchanges else []
-    if "About the" in await history.ask(user, "/retry", where):
+    if exchanges and "task" in exchanges[-1].tools:
+        reply = await _retry_scheduling(history, user, where)
+    else:
+        reply = await history.ask(user, "/retry", where)
+    if "About the" in reply:
         history.remove(made_earlier)
         history.count("retries")
+
+
+async def _retry_scheduling(history, user, where):
+    """Retry a message that scheduled a task, and decline if the bot asks about a post again."""
+    async with history.town.without_restart():  # after which the question would be put again
+        reply = await history.ask(user, "/retry", where)
+        if "yes or no" in reply:
+            reply = await history.ask(user, "no", where)
+    return reply
 
 
 async def forget(history, user, where):

@@ -75,6 +75,9 @@ class Cleanup:
             await self.state.windows.drop(stale_sessions)
             await self.schedule_scrub(urgent=urgent)
             await self.state.cache.pop(RECONCILED)  # so that the dropped summaries are queued
+        elif urgent:
+            # This may repeat a deletion whose worker stopped before it could clean up.
+            await self.schedule_scrub(urgent=True)
         return result
 
     async def drop_traces_of(self, person: Person) -> None:
@@ -114,6 +117,7 @@ class Cleanup:
         too_early = await self.state.cache.get(_JUST_DELETED)
         # A turn may have saved its window just after a deletion dropped it.
         await self.state.windows.drop_stale(await self.archive.read(epochs.of_open_sessions))
+        await self._drop_windows_of_ended_sessions()
         await self._drop_windows_that_borrowed_removed_items()
         try:
             await self.state.rewrite_log()
@@ -122,6 +126,11 @@ class Cleanup:
         await self.archive.write(search_index.scrub)
         await self.archive.scrub()
         return not too_early
+
+    async def _drop_windows_of_ended_sessions(self) -> None:
+        """A worker may have stopped between a deletion and dropping its windows."""
+        with_window = await self.state.windows.sessions()
+        await self.state.windows.drop(await self.archive.read(_ended_among, with_window))
 
     async def _drop_windows_that_borrowed_removed_items(self) -> None:
         """No turn would use such a window, but its words would stay in Redis meanwhile."""
@@ -132,3 +141,14 @@ class Cleanup:
                 continue
             if not await self.archive.read(provenance.none_removed, session.place, window.sources):
                 await self.state.windows.drop([session.id])
+
+
+def _ended_among(tx: Tx, session_ids: set[SessionId]) -> list[SessionId]:
+    """Return the sessions that are erased or closed, and so need no window."""
+    ended = []
+    for session_id in session_ids - {session.id for session in sessions.all_open(tx)}:
+        session = sessions.get(tx, session_id)
+        # A closed incognito session has a window while it answers a message that waited.
+        if session is None or not session.incognito:
+            ended.append(session_id)
+    return ended

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _LIFETIME = 2 * 86400  # seconds, for a window that nothing closes; the archive can rebuild it
 _CHECKED_AT_ONCE = 100  # windows, so that Redis is never held up for long
+_SCANNED_AT_ONCE = 1000  # keys
 
 _SAVE = f"""
 redis.call('DEL', KEYS[2])
@@ -98,6 +99,12 @@ class Windows:
         except UnreadableEntry as error:
             log.warning("The window of session %s is rebuilt: %s.", session, error)
             return None
+
+    async def sessions(self) -> set[SessionId]:
+        """Return the sessions that have a window."""
+        start = self.key(SessionId(""))
+        keys = self._redis.scan_iter(match=f"{start}*", count=_SCANNED_AT_ONCE)
+        return {SessionId(key.removeprefix(start)) async for key in keys}
 
     async def drop(self, sessions: Sequence[SessionId]) -> None:
         """Delete these sessions' windows."""

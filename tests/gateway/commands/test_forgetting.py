@@ -187,6 +187,25 @@ async def test_forget_all_leaves_no_trace(world, any_database_url, monkeypatch):
 
 
 @pytest.mark.parametrize("commands", [["all yes"], ["SECRETa", "yes"]])
+async def test_a_stop_just_after_the_archive_has_forgotten_leaves_no_trace(bot, commands):
+    await bot.ask(MIRA, "first SECRETa")
+    await bot.settled()
+    for command in commands[:-1]:
+        await bot.ask(MIRA, f"/forget {command}")
+    has_committed = asyncio.Event()
+
+    async def hang(sessions):
+        has_committed.set()
+        await asyncio.Event().wait()
+
+    bot.bot.state.windows.drop = hang
+    await bot.chat.say(MIRA, f"/forget {commands[-1]}")
+    await has_committed.wait()
+    await bot.restart()
+    await until(lambda: not traces(bot, "SECRETa"), 30)
+
+
+@pytest.mark.parametrize("commands", [["all yes"], ["SECRETa", "yes"]])
 async def test_work_under_way_does_not_write_it_back(bot, commands):
     go_on = asyncio.Event()
     bot.model.writer = lambda request: Answer(blocks(summarise(request)), pause=go_on)

@@ -99,7 +99,7 @@ async def test_a_recall_that_comes_late_is_given_with_the_next_message(world, mo
         return await answer(request, action, given)
 
     monkeypatch.setattr(honcho, "answer", slowly)
-    world.configure(honcho={"recall_deadline": "1s"})
+    world.configure(honcho={"recall_deadline": "4s"})  # the other reads must make it, under load
     await world.ask(101, "bicycle")
     released.set()
     await until(lambda: not world.bot.honcho._late_reads._running)

@@ -94,6 +94,14 @@ class Adapter(ABC):
     async def pace(self, chat: Chat) -> None:  # noqa: B027  not every platform needs it
         """Wait until the rate limits allow one more `send` or `upload` to this chat."""
 
+    def has_room(self, chat: Chat) -> bool:
+        """Return whether the rate limits have room for a message that nobody is waiting for."""
+        return True
+
+    def time_to_send(self, chat: Chat, count: int) -> float:
+        """Return the seconds until the rate limits let the last of `count` more messages go."""
+        return 0
+
     @abstractmethod
     async def send(
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False

@@ -1,6 +1,7 @@
 """Keeps requests within a platform's rate limits, so that it never has to refuse one."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -9,6 +10,9 @@ from dataclasses import dataclass
 from adapters.messages import Chat
 
 SWEEP_AT = 256  # how many chats are remembered before the idle ones are first dropped
+EXPECT_SECONDS = 10  # that an answer counts as coming, after its turn was last heard of
+_SPARE_SHARE = 0.5  # of a rate, up to which previews and scheduled messages may fill it
+_BRIEF_SHARE = 0.75  # the same for scheduled messages, where a full rate is free again in a second
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,20 +33,52 @@ class _Limiter:
         self.held_until = 0.0
         self.queue = asyncio.Lock()  # first come, first served
         self.waiting = 0
+        self.expected_until: dict[str, float] = {}  # by the key of each answer in the making
 
     def delay(self) -> float:
         """Return the seconds until every rate has room for one more request."""
         return self._delay_until_under(lambda rate: rate.count)
 
-    def has_spare_room(self) -> bool:
-        """Return whether nobody is waiting, and at least half of each rate is unused."""
-        if self.queue.locked():
+    def count_expected(self) -> int:
+        """Count the answers that are in the making, and so will soon need a slot."""
+        now = time.monotonic()
+        self.expected_until = {key: end for key, end in self.expected_until.items() if end > now}
+        return len(self.expected_until)
+
+    def has_spare_room(self, share: float = _SPARE_SHARE) -> bool:
+        """Return whether one more request would take nothing that an answer needs.
+
+        Args:
+            share: How much of each rate may be in use. The more answers are in the making, the
+                more are likely to follow, so it is divided by their number.
+        """
+        expected = self.count_expected()
+        if self.queue.locked() or any(expected >= rate.count for rate in self.rates):
             return False
-        return self._delay_until_under(lambda rate: (rate.count + 1) // 2) == 0
+
+        def ceiling(rate: Rate) -> int:
+            spare = math.ceil(rate.count * share / max(expected, 1))
+            return min(spare, rate.count - expected)
+
+        return self._delay_until_under(ceiling) == 0
+
+    def time_to_send(self, count: int) -> float:
+        """Return the seconds until the rates let the last of `count` more requests go."""
+        now = time.monotonic()
+        times = list(self.request_times)
+        free_at = now
+        for _ in range(count):
+            for rate in self.rates:
+                if len(times) >= rate.count:
+                    free_at = max(free_at, times[-rate.count] + rate.seconds)
+            times.append(free_at)
+        return free_at - now
 
     def is_idle(self) -> bool:
-        """Return whether nobody is waiting, and no request still counts against a rate."""
-        return not self.waiting and self._delay_until_under(lambda rate: 1) == 0
+        """Return whether nobody waits or is expected, and no request counts against a rate."""
+        if self.waiting or self.count_expected():
+            return False
+        return self._delay_until_under(lambda rate: 1) == 0
 
     async def wait_for_room(self) -> None:
         while delay := self.delay():  # a hold may begin during the sleep
@@ -78,12 +114,44 @@ class Pacer:
             limiter.waiting -= 1
 
     def try_now(self, chat: Chat) -> bool:
-        """Take a slot for a preview, if that leaves about half of each rate for real sends."""
+        """Take a slot for a preview, if that leaves enough for real sends.
+
+        That is about half of each rate, and more with each further answer that is expected.
+        """
         limiter = self._limiter_for(chat)
         if not (limiter.has_spare_room() and self._overall.has_spare_room()):
             return False
         self._take_slot(limiter)
         return True
+
+    def expect(self, chat: Chat, key: str) -> None:
+        """Keep a slot free of previews for the answer with this key. Repeat it during the turn."""
+        self._limiter_for(chat).expected_until[key] = time.monotonic() + EXPECT_SECONDS
+
+    def stop_expecting(self, chat: Chat, key: str) -> None:
+        """Keep no slot for an answer any more, since it is being sent or will not come."""
+        self._limiter_for(chat).expected_until.pop(key, None)
+
+    def expects_answer(self, chat: Chat) -> bool:
+        """Return whether any answer for this chat is in the making."""
+        return self._limiter_for(chat).count_expected() > 0
+
+    def has_room(self, chat: Chat) -> bool:
+        """Return whether a scheduled message could go now, and leave enough for the answers."""
+        is_brief = all(rate.seconds <= 1 for rate in self._overall.rates)
+        if not self._overall.has_spare_room(_BRIEF_SHARE if is_brief else _SPARE_SHARE):
+            return False
+        limiter = self._chats.get(chat.id)
+        return limiter is None or limiter.has_spare_room()
+
+    def time_to_send(self, chat: Chat, count: int) -> float:
+        """Return the seconds until this chat's own rates let the last of `count` messages go.
+
+        If more answers than that are expected, it is the time for the last of those.
+        """
+        limiter = self._limiter_for(chat)
+        # An answer is expected until it is sent, so the two numbers overlap.
+        return limiter.time_to_send(max(limiter.waiting + count, limiter.count_expected()))
 
     def arrived(self, chat: Chat) -> None:
         """Count this chat's newest slot from now, when its request has surely arrived.

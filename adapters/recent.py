@@ -37,5 +37,9 @@ class Recent(Generic[Key, Value]):
         """Return the value, or None if there is none or it has expired."""
         return self._entries[key].value if key in self else None
 
+    def discard(self, key: Key) -> None:
+        """Drop a value, if there is one."""
+        self._entries.pop(key, None)
+
     def _oldest(self) -> _Entry[Value]:
         return next(iter(self._entries.values()))

@@ -36,9 +36,8 @@ class Replies:
         self._all_paused_until = 0.0
         # For each thread that the bot tried to open, the channel that its replies really go to.
         self._destinations: Recent[str, str] = Recent(REMEMBER_THREAD_SECONDS)
-        # These two go by `Target.key`.
-        self._typing: Recent[str, bool] = Recent(TYPING_SECONDS)
-        self._preview_texts: Recent[str, str] = Recent(REMEMBER_PREVIEW_SECONDS)
+        self._typing: Recent[str, bool] = Recent(TYPING_SECONDS)  # by conversation
+        self._preview_texts: Recent[str, str] = Recent(REMEMBER_PREVIEW_SECONDS)  # by target key
 
     async def pace(self, chat: Chat) -> None:
         """Wait until the rate limits allow one more message to this chat."""
@@ -47,8 +46,17 @@ class Replies:
         if pause > 0:
             await asyncio.sleep(pause)
 
+    def has_room(self, chat: Chat) -> bool:
+        """Return whether a scheduled message would hold up no answer."""
+        return self._pacer.has_room(_paced_as(chat))
+
+    def time_to_send(self, chat: Chat, count: int) -> float:
+        """Return the seconds until the last of `count` more messages could go."""
+        return self._pacer.time_to_send(_paced_as(chat), count)
+
     async def send(self, target: Target, index: int, part: str, *, preview: str) -> str:
         """Deliver one part of a reply, in place of any preview, and return its message's id."""
+        self._end_preview(target)
         async with self._writing_to(target.chat):
             if preview and await self._edit(preview, part):
                 return _message_id_in(preview)
@@ -62,8 +70,9 @@ class Replies:
 
     async def show(self, target: Target, progress: Progress, preview: str) -> str:
         """Show an unfinished reply, and return the handle of any message that it leaves behind."""
-        text = await asyncio.to_thread(formatting.preview, progress)
         paced_chat = _paced_as(target.chat)
+        self._pacer.expect(paced_chat, target.key)
+        text = await asyncio.to_thread(formatting.preview, progress)
         if self._pacer.held(paced_chat) or self._all_paused_until > time.monotonic():
             return preview
         # `_writing_to` has noted the wait, and a later call shows what this one could not.
@@ -71,14 +80,16 @@ class Replies:
             async with self._writing_to(target.chat):
                 if not (progress.text.strip() or progress.activity or preview):
                     await self._show_typing(target)
-                elif self._preview_texts.get(target.key) != text and self._pacer.try_now(
-                    paced_chat
-                ):
-                    preview = await self._write_preview(target, text, preview)
+                elif self._preview_texts.get(target.key) != text:
+                    if self._pacer.try_now(paced_chat):
+                        preview = await self._write_preview(target, text, preview)
+                    elif not preview:
+                        await self._show_typing(target)
         return preview
 
     async def clear(self, target: Target, preview: str) -> None:
         """Delete a preview."""
+        self._end_preview(target)
         channel_id, message_id = preview.split()
         channel = self._client.get_partial_messageable(int(channel_id))
         async with self._writing_to(target.chat):
@@ -105,10 +116,19 @@ class Replies:
                 self._all_paused_until = time.monotonic() + error.seconds
             raise
 
+    def _end_preview(self, target: Target) -> None:
+        paced_chat = _paced_as(target.chat)
+        self._pacer.stop_expecting(paced_chat, target.key)
+        # A message ends the typing sign. While other turns run, their next one is soon enough.
+        if not self._pacer.expects_answer(paced_chat):
+            self._typing.discard(target.chat.conversation)
+
     async def _show_typing(self, target: Target) -> None:
-        if _interaction_token(target) or target.key in self._typing:
+        if _interaction_token(target) or target.chat.conversation in self._typing:
             return  # a slash command shows "thinking" by itself
-        self._typing[target.key] = True
+        if not self._pacer.try_now(_typing_paced_as(target.chat)):
+            return
+        self._typing[target.chat.conversation] = True
         channel_id = await self._find_destination(target)
         await self._client.get_partial_messageable(int(channel_id)).typing()
 
@@ -227,6 +247,11 @@ def _make_nonce(*parts: object) -> str:
 def _paced_as(chat: Chat) -> Chat:
     """Return the chat as the pacer must see it: Discord limits a thread apart from its channel."""
     return Chat(chat.platform, chat.thread or chat.id, direct=chat.direct)
+
+
+def _typing_paced_as(chat: Chat) -> Chat:
+    """Typing counts against the overall rate, but not against a channel's messages."""
+    return Chat(chat.platform, f"typing:{chat.thread or chat.id}", direct=chat.direct)
 
 
 def _interaction_token(target: Target) -> str | None:

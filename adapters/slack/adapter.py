@@ -99,6 +99,12 @@ class SlackAdapter(Adapter):
     async def pace(self, chat: Chat) -> None:
         await self._slack.replies.pace(chat)
 
+    def has_room(self, chat: Chat) -> bool:
+        return self._slack.replies.has_room(chat)
+
+    def time_to_send(self, chat: Chat, count: int) -> float:
+        return self._slack.replies.time_to_send(chat, count)
+
     async def send(
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
     ) -> str:

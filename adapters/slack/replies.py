@@ -67,12 +67,21 @@ class Replies:
         """Wait until the rate limits allow one more message to this chat."""
         await self._pacer.wait(chat)
 
+    def has_room(self, chat: Chat) -> bool:
+        """Return whether a scheduled message would hold up no answer."""
+        return self._pacer.has_room(chat)
+
+    def time_to_send(self, chat: Chat, count: int) -> float:
+        """Return the seconds until the last of `count` more messages could go."""
+        return self._pacer.time_to_send(chat, count)
+
     async def send(self, target: Target, index: int, part: str, *, draft: str, again: bool) -> str:
         """Deliver one part of a reply, in place of its draft, unless it has arrived before.
 
         Returns:
             The time of the message that holds it.
         """
+        self._pacer.stop_expecting(target.chat, target.key)
         tag = tags.tag_for(target, index)
         with self._writing_to(target.chat):
             handle_was_lost = index == 0 and not draft and target.key in self._draft_requested
@@ -88,6 +97,7 @@ class Replies:
 
     async def show(self, target: Target, progress: Progress, draft: str) -> str:
         """Show an unfinished reply, and return its draft's handle."""
+        self._pacer.expect(target.chat, target.key)
         if self._pacer.held(target.chat):
             return draft
         # `_writing_to` has noted the wait, and a later call shows what this one could not.
@@ -100,6 +110,7 @@ class Replies:
 
     async def clear(self, target: Target, draft: str) -> None:
         """Delete a draft."""
+        self._pacer.stop_expecting(target.chat, target.key)
         with self._writing_to(target.chat):
             if self._streams.is_open(target.chat.id, draft):
                 await self._streams.stop(target.chat.id, draft, _draft_tag(target))

@@ -56,6 +56,12 @@ class TelegramAdapter(Adapter):
     async def pace(self, chat: Chat) -> None:
         await self._replies.pace(chat)
 
+    def has_room(self, chat: Chat) -> bool:
+        return self._replies.has_room(chat)
+
+    def time_to_send(self, chat: Chat, count: int) -> float:
+        return self._replies.time_to_send(chat, count)
+
     async def send(
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
     ) -> str | None:

@@ -19,6 +19,7 @@ from adapters.downloads import check_size
 from adapters.markdown.spans import utf16_length
 from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer
+from adapters.recent import Recent
 from adapters.telegram import formatting
 from adapters.telegram.api import BotApi, mentions_any, to_seconds
 
@@ -44,7 +45,6 @@ class _PreviewState:
 
     text: str = ""
     draft_expires_at: float = 0
-    typing_expires_at: float = 0
     typing_only: bool = False  # Telegram has refused to show its text
 
 
@@ -63,14 +63,23 @@ class Replies:
         self._message_pacer = message_pacer
         self._signal_pacer = signal_pacer
         self._previews: dict[str, _PreviewState] = {}  # by target key, least recently used first
+        self._typing: Recent[str, bool] = Recent(TYPING_SECONDS)  # by conversation
 
     async def pace(self, chat: Chat) -> None:
         """Wait until the rate limits allow one more message to this chat."""
         await self._message_pacer.wait(chat)
 
+    def has_room(self, chat: Chat) -> bool:
+        """Return whether a scheduled message would hold up no answer."""
+        return self._message_pacer.has_room(chat)
+
+    def time_to_send(self, chat: Chat, count: int) -> float:
+        """Return the seconds until the last of `count` more messages could go."""
+        return self._message_pacer.time_to_send(chat, count)
+
     async def send(self, target: Target, index: int, part: str, *, preview: str) -> str | None:
         """Deliver one part of a reply, in place of any preview. Return its id in that chat."""
-        self._previews.pop(target.key, None)
+        self._end_preview(target)
         if index > 0:  # only the first part points at the question
             target = replace(target, answers="")
         with self._writing_to(target.chat):
@@ -82,6 +91,7 @@ class Replies:
 
     async def show(self, target: Target, progress: Progress, preview: str) -> str:
         """Show an unfinished reply, and return the id of any message that this leaves behind."""
+        self._message_pacer.expect(target.chat, target.key)
         if self._message_pacer.held(target.chat):
             return preview
         state = self._preview_state(target.key)
@@ -99,7 +109,7 @@ class Replies:
 
     async def clear(self, target: Target, preview: str) -> None:
         """Delete a preview."""
-        self._previews.pop(target.key, None)
+        self._end_preview(target)
         with self._writing_to(target.chat):
             await self._api.delete_message(target.chat.id, int(preview))
 
@@ -171,6 +181,14 @@ class Replies:
                 log.info("Sending a picture as a file. %s", self._api.translate(error))
         await self._api.send_document(document=file, reply_parameters=question, **destination)
 
+    def _end_preview(self, target: Target) -> None:
+        chat = target.chat
+        self._previews.pop(target.key, None)
+        self._message_pacer.stop_expecting(chat, target.key)
+        # A message ends the typing sign. While other turns run, their next one is soon enough.
+        if not self._message_pacer.expects_answer(chat):
+            self._typing.discard(chat.conversation)
+
     def _preview_state(self, key: str) -> _PreviewState:
         state = self._previews.pop(key, _PreviewState())
         self._previews[key] = state
@@ -183,14 +201,16 @@ class Replies:
     ) -> str:
         """Show a draft in a direct chat, an edited message in a group, or else typing."""
         chat = target.chat
-        text = "" if state.typing_only else await asyncio.to_thread(_preview_text, progress, chat)
+        text = ""
+        if (progress.text or progress.activity) and not state.typing_only:
+            text = await asyncio.to_thread(_preview_text, progress, chat)
         if text and chat.direct:
             await self._show_draft(target, text, state)
         elif text and text != state.text and self._message_pacer.try_now(chat):
             preview = await self._edit_or_send(target, text, message_id=preview)
             state.text = text
         else:
-            await self._show_typing(chat, state)
+            await self._show_typing(chat)
         return preview
 
     async def _show_draft(self, target: Target, text: str, state: _PreviewState) -> None:
@@ -205,10 +225,9 @@ class Replies:
         state.text = text
         state.draft_expires_at = now + DRAFT_SECONDS
 
-    async def _show_typing(self, chat: Chat, state: _PreviewState) -> None:
-        now = time.monotonic()
-        if now >= state.typing_expires_at and self._signal_pacer.try_now(chat):
-            state.typing_expires_at = now + TYPING_SECONDS
+    async def _show_typing(self, chat: Chat) -> None:
+        if chat.conversation not in self._typing and self._signal_pacer.try_now(chat):
+            self._typing[chat.conversation] = True
             await self._api.send_chat_action(action=ChatAction.TYPING, **_destination(chat))
 
 

@@ -10,17 +10,18 @@ from functools import partial
 
 from adapters import registry
 from adapters.base import Adapter
-from adapters.errors import Misconfigured, Refused, TryAgain
-from adapters.messages import Sender, Target, Upload
+from adapters.errors import Misconfigured, PlatformError, Refused, TryAgain
+from adapters.messages import Chat, Sender, Target, Upload
 from agent_core.archive import catch_up_marks, deliveries, questions
 from agent_core.archive.database import Database
 from agent_core.archive.fences import Superseded
 from common.backoff import REPLY_BACKOFF
-from common.i18n import render, tr
+from common.i18n import join, render, tr
 from common.ids import TurnId
 from gateway import outages
 from gateway.health import logs
 from gateway.health.metrics import Metrics
+from gateway.queues.cache import Cache
 from gateway.queues.items import File, Outgoing, message_key
 from gateway.queues.leases import Lease, RunAgain
 from gateway.queues.mailboxes import Mailboxes, OutboxEntry, entry_clock, stored_at
@@ -32,9 +33,15 @@ FAULTY_FOR = 600  # seconds, for a reply that fails in an unforeseen way
 _FAULTY_TRIES = 3  # at least, however old the reply
 _LONG_TEXT = 1000  # characters, past which rendering could hold up other chats
 _FINISHING_SECONDS = 3
+LONG_WAIT = 15  # seconds under a rate limit, of which a group is told
+_TELL_AGAIN_AFTER = 600  # seconds
 
 SENT_PRIVATELY = tr("I've answered in our direct chat.")
 NO_DIRECT_CHAT = tr("That's private, and I can't write to you directly. Ask me in a direct chat.")
+SLOWED_DOWN = tr(
+    "(I can send only so many messages a minute here, so you may have to wait for my next "
+    "answers. There is no need to ask again.)"
+)
 
 
 @dataclass
@@ -44,6 +51,7 @@ class Delivery:
     adapter: Adapter
     archive: Database
     mailboxes: Mailboxes
+    cache: Cache
     metrics: Metrics
     lease: Lease
     entry: OutboxEntry
@@ -109,7 +117,17 @@ class Delivery:
                 await self.archive.write(catch_up_marks.advance, outgoing.marks)
 
     async def _send_text(self, target: Target, text: str, preview: str = "") -> None:
-        for index, part in enumerate(await self._split(text)):
+        parts = await self._split(text)
+        warned = await self._with_warning(target.chat, text, parts)
+        try:
+            await self._send_parts(target, warned or parts, preview)
+        except PlatformError:
+            if warned:  # so that the next reply, or the next try at this one, has the warning
+                await self.cache.pop(_warned_flag(target.chat))
+            raise
+
+    async def _send_parts(self, target: Target, parts: list[str], preview: str) -> None:
+        for index, part in enumerate(parts):
             is_first_unsent = self._next_part == self.entry.parts_sent
             send = partial(
                 self.adapter.send,
@@ -120,6 +138,24 @@ class Delivery:
                 again=is_first_unsent and self.entry.next_may_have_arrived,
             )
             await self._send_once(target, send)
+
+    async def _with_warning(self, chat: Chat, text: str, parts: list[str]) -> list[str] | None:
+        """Return the parts with a warning of a long wait at their end, if the group needs one.
+
+        A message of its own would add to that wait.
+        """
+        if chat.direct or self.entry.parts_sent:
+            return None
+        # One more is always counted, since nothing can be said once the limit has been reached.
+        later_replies = max(await self.mailboxes.count_replies(self.lease) - 1, 1)
+        if self.adapter.time_to_send(chat, len(parts) + later_replies) < LONG_WAIT:
+            return None
+        longer = await self._split(join("\n\n", [text, SLOWED_DOWN]))
+        # Another try goes on by the parts' numbers, so only the last one may differ.
+        if longer[:-1] != parts[:-1]:
+            return None
+        is_first = await self.cache.set_if_absent(_warned_flag(chat), _TELL_AGAIN_AFTER)
+        return longer if is_first else None
 
     async def _send_file(self, target: Target, file: File) -> None:
         upload = Upload(file.name, base64.b64decode(file.base64), file.media_type)
@@ -167,6 +203,10 @@ class Delivery:
     def _count_failure(self, error: Exception) -> None:
         self.metrics.errors.labels(self.adapter.platform).inc()
         log.warning("Not delivered on %s: %s", self.adapter.platform, error)
+
+
+def _warned_flag(chat: Chat) -> str:
+    return f"slowed-down:{replace(chat, thread='').conversation}"
 
 
 async def _finish_if_cancelled(work: Awaitable[None]) -> None:

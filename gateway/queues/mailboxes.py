@@ -177,6 +177,10 @@ class Mailboxes:
                     attempts=_read_attempts(progress),
                 )
 
+    async def count_replies(self, lease: Lease) -> int:
+        """Count the replies in a conversation's outbox."""
+        return int(await self._redis.xlen(self._key(lease.name, "outbox")))
+
     async def save_attempt(self, lease: Lease, attempt: Attempt) -> None:
         """Store how far a batch has come, and renew the lease."""
         await self._save_progress(lease, "in", attempt.entry_ids[0], ATTEMPT_FORMAT.encode(attempt))

@@ -239,3 +239,26 @@ async def test_logs_hold_no_token_and_no_words(fake, inbox, connect, reply, answ
     await reply(answering(await inbox.next()), "quince")
     assert fake.texts(user=1) == ["quince"]
     assert not re.search("|".join(map(re.escape, ["quince", *fake.env.values()])), caplog.text)
+
+
+async def test_thirty_turns_in_a_chat_share_one_sign_and_leave_its_limit_to_the_answers(
+    fake, adapter, hear, answering
+):
+    target = answering(await hear(1, "hello", group=1, thread=12))
+    turns = [replace(target, key=f"turn{number}") for number in range(30)]
+    for turn in turns:
+        await adapter.show(turn, Progress("", ""))
+    shown_before = len(fake.texts(group=1, thread=12))
+    for turn in turns:
+        await adapter.show(turn, Progress("Beans need", ""))
+    assert len(fake.texts(group=1, thread=12)) == shown_before <= 2
+    if fake.platform != "slack":  # which has no such sign
+        assert count_typing(fake) == 1
+    assert not adapter.has_room(target.chat)
+    assert adapter.time_to_send(target.chat, 1) >= 25
+
+
+def count_typing(fake):
+    if fake.platform == "discord":
+        return sum(path.endswith("/typing") for _, path, _ in fake.requests)
+    return len(fake.calls("sendChatAction"))

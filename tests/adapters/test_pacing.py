@@ -117,3 +117,69 @@ def test_chats_at_rest_are_forgotten_but_a_held_one_is_not():
         return pacer.held(chat("held")), len(pacer._chats) <= pacing.SWEEP_AT
 
     assert simulate(scenario) == (True, True)
+
+
+def test_previews_get_less_with_each_answer_in_the_making():
+    async def previews_beside(answers):
+        pacer = Pacer(lambda chat: [Rate(20, 60)], None)
+        for number in range(answers):
+            pacer.expect(chat(1), str(number))
+        return sum(pacer.try_now(chat(1)) for _ in range(20))
+
+    counts = [simulate(lambda n=answers: previews_beside(n)) for answers in (1, 2, 5, 19, 20)]
+    assert counts == [10, 5, 2, 1, 0]
+
+
+def test_a_crowd_that_fits_the_limit_waits_for_no_preview():
+    async def turn(pacer, number):
+        await asyncio.sleep(1.25 * number)
+        for _ in range(3):
+            pacer.expect(chat(1), str(number))
+            pacer.try_now(chat(1))
+            await asyncio.sleep(2)
+        sent_at = await slot(pacer, 1)
+        pacer.stop_expecting(chat(1), str(number))
+        return sent_at - 1.25 * number
+
+    async def scenario():
+        pacer = Pacer(lambda chat: [Rate(5, 5), Rate(20, 60)], None)
+        return await asyncio.gather(*(turn(pacer, number) for number in range(16)))
+
+    assert simulate(scenario) == [6] * 16
+
+
+def test_an_answer_that_never_came_is_not_expected_for_ever():
+    async def scenario():
+        pacer = Pacer(lambda chat: [Rate(1, 1)], None)
+        pacer.expect(chat(1), "silent")
+        before = pacer.try_now(chat(1))
+        await asyncio.sleep(pacing.EXPECT_SECONDS)
+        return before, pacer.try_now(chat(1))
+
+    assert simulate(scenario) == (False, True)
+
+
+@given(st.integers(0, 25), st.integers(1, 45))
+def test_the_time_to_send_is_foretold(sent, count):
+    async def scenario():
+        pacer = Pacer(lambda chat: [Rate(5, 5), Rate(20, 60)], None)
+        began_at = max([0, *[await slot(pacer, 1) for _ in range(sent)]])
+        foretold = pacer.time_to_send(chat(1), count)
+        return began_at + foretold, max([await slot(pacer, 1) for _ in range(count)])
+
+    foretold, real = simulate(scenario)
+    assert foretold == real
+
+
+def test_scheduled_messages_leave_room_in_a_chat_and_overall():
+    async def scenario(overall, chats):
+        pacer = Pacer(lambda chat: [Rate(20, 60)], overall)
+        sent = 0
+        while pacer.has_room(chat(sent % chats)):
+            await slot(pacer, sent % chats)
+            sent += 1
+        return sent
+
+    assert simulate(lambda: scenario(Rate(40, 1), chats=1)) == 10
+    assert simulate(lambda: scenario(Rate(40, 1), chats=1000)) == 30
+    assert simulate(lambda: scenario(Rate(300, 60), chats=1000)) == 150

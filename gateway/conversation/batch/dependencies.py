@@ -87,4 +87,7 @@ class Dependencies:
 
     def delivery(self, adapter: Adapter, lease: Lease, entry: OutboxEntry) -> Delivery:
         """Return one try at sending an outbox entry."""
-        return Delivery(adapter, self.archive, self.state.mailboxes, self.metrics, lease, entry)
+        state = self.state
+        return Delivery(
+            adapter, self.archive, state.mailboxes, state.cache, self.metrics, lease, entry
+        )

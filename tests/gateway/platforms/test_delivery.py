@@ -1,5 +1,10 @@
 """A stored reply reaches its chat once, or else does not block it."""
 
+import pytest
+
+from adapters.messages import Chat
+from adapters.pacing import Rate
+from adapters.telegram import adapter as telegram
 from gateway.platforms import delivery
 from tests.fakes.loopback import until
 
@@ -40,3 +45,28 @@ async def test_a_reply_that_cannot_be_sent_lets_the_next_one_pass(bot, monkeypat
         await until(lambda logged=logged: logged in caplog.text)
     assert await bot.ask(101, "MSG3X") == "Noted. MSG3X"
     assert await bot.bot.state.mailboxes.count_unsent() == 0
+
+
+async def post_to_group(bot, count):
+    group = Chat("telegram", bot.chat.group_id(1), direct=False)
+    for number in range(count):
+        await bot.bot.state.mailboxes.post(group, f"notice{number}", f"Notice {number}")
+
+
+@pytest.mark.parametrize(("replies", "warnings"), [(4, 0), (5, 1), (12, 1)])
+async def test_a_group_is_warned_once_before_its_limit_is_reached(
+    bot, monkeypatch, replies, warnings
+):
+    monkeypatch.setattr(telegram, "ONE_GROUP", Rate(5, 60))
+    await post_to_group(bot, replies)
+    await until(lambda: len(bot.chat.texts(group=1)) == min(replies, 5))
+    assert "\n".join(bot.chat.texts(group=1)).count(delivery.SLOWED_DOWN) == warnings
+
+
+async def test_a_warning_that_did_not_get_through_is_given_again(bot, monkeypatch):
+    monkeypatch.setattr(telegram, "ONE_GROUP", Rate(5, 60))
+    bot.chat.fail("sendMessage", 502, "Bad Gateway")
+    monkeypatch.setattr(delivery, "LONG_WAIT", 0)
+    await post_to_group(bot, 1)
+    await bot.settled()
+    assert bot.chat.texts(group=1) == [f"Notice 0\n\n{delivery.SLOWED_DOWN}"]

@@ -24,24 +24,36 @@ def decode(raw: bytes) -> str:
 
     Raises UnicodeError for what is not text, such as a picture or a program.
     """
-    import chardet  # its language models are large, so only a process that reads text loads them
-
-    detected = chardet.detect(
-        raw.translate(_MASK_CONTROLS),
-        # The DOS, Mac and mainframe code pages would often win on a short Windows file.
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        # The first letter that is not ASCII may be on the last line.
-        max_bytes=max(len(raw), chardet.DEFAULT_MAX_BYTES),
-        prefer_superset=True,
-        compat_names=False,
-    )
-    if detected["encoding"] is None:
+    encoding = _detect_encoding(raw.translate(_MASK_CONTROLS))
+    if encoding is None:
         raise UnicodeError("not text")
     # chardet accepts a file that was cut in the middle of its last character.
-    text = raw.decode(detected["encoding"], errors="replace")
+    text = raw.decode(encoding, errors="replace")
     if "\0" in text:  # no database or API takes it
         raise UnicodeError("not text")
     return normalise_text(text)
+
+
+def _detect_encoding(raw: bytes) -> str | None:
+    """Return the encoding that `chardet.detect` gives, without its step of naming the language.
+
+    That step loads 23 MB of models for good, even for ASCII, and no option turns it off. Without
+    it they are loaded only for a file in an older encoding.
+    """
+    from chardet import DEFAULT_MAX_BYTES, EncodingEra
+    from chardet._request import DetectionRequest
+    from chardet.pipeline.orchestrator import _run_pipeline_core
+
+    request = DetectionRequest.resolve(
+        # The DOS, Mac and mainframe code pages would often win on a short Windows file.
+        encoding_era=EncodingEra.MODERN_WEB,
+        # The first letter that is not ASCII may be on the last line.
+        max_bytes=max(len(raw), DEFAULT_MAX_BYTES),
+        prefer_superset=True,
+        compat_names=False,
+    )
+    results = _run_pipeline_core(raw, request.encoding_era, request.max_bytes)
+    return request.render(results, raw)[0]["encoding"]
 
 
 def normalise_text(text: str) -> str:

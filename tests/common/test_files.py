@@ -1,10 +1,12 @@
 import gzip
 import io
 import random
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import chardet
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -65,6 +67,28 @@ def test_each_languages_usual_encoding_is_read(encoding, text, repeats):
 @example("plain\n" * 50_000 + "é")
 def test_utf8_reads_back_exactly(text):
     assert files.decode(text.encode()) == files.normalise_text(text)
+
+
+@given(
+    st.text(st.sampled_from(TEXT + RUSSIAN + "请简短回答短く答えてください\\~") | st.characters()),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "shift_jis", "gbk"]),
+)
+def test_the_encoding_is_the_one_that_chardets_public_function_finds(text, encoding):
+    raw = text.encode(encoding, errors="ignore")
+    era = chardet.EncodingEra.MODERN_WEB
+    public = chardet.detect(raw, encoding_era=era, prefer_superset=True, compat_names=False)
+    assert files._detect_encoding(raw) == public["encoding"]
+
+
+def test_only_an_older_encoding_loads_the_language_models():
+    program = """
+from chardet.models import _load_models_data
+from common import files
+for encoding in ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"):
+    files.decode("Sé brève.".encode(encoding, errors="ignore"))
+    print(_load_models_data.cache_info().currsize, end="")
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "00001"
 
 
 def test_normalised_text_has_no_mark_and_one_line_ending():

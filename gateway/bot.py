@@ -48,6 +48,7 @@ from gateway.background.mirroring import Mirroring
 from gateway.background.model_watch import ModelWatch
 from gateway.background.relays import Relays
 from gateway.background.reminders import ReminderTimer
+from gateway.background.spare import SpareRoom
 from gateway.background.spending import SpendWatch
 from gateway.background.summaries import Summaries
 from gateway.cleanup import Cleanup
@@ -150,7 +151,7 @@ class Bot:
             archive, state, live, self.meter, self.budgets, self.mirroring, self.alerts
         )
         self.idle_sessions = IdleSessions(archive, state, live, self.cleanup)
-        self.reminder_timer = ReminderTimer(archive, state, live, self.alerts, list(adapters))
+        self.reminder_timer = ReminderTimer(archive, state, live, self.alerts, self._spare_rooms())
         self.spend_watch = SpendWatch(self.budgets, self.meter, self.alerts)
         self.relays = Relays(archive, state)
         self.question_notices = QuestionNotices(archive, state, live, self.directory)
@@ -204,6 +205,17 @@ class Bot:
     async def _wake_waiting(self, *, everybody: bool = False) -> None:
         for runner in self.runners.values():
             await runner.waiting.wake(everybody=everybody)
+
+    def _spare_rooms(self) -> dict[str, SpareRoom]:
+        return {
+            platform: SpareRoom(
+                adapter,
+                self.state.mailboxes,
+                self.model.outages,
+                lambda: self.config.limits.concurrent_turns,
+            )
+            for platform, adapter in self.adapters.items()
+        }
 
     def _build_services(self) -> Services:
         home = self._home

@@ -10,6 +10,7 @@ from agent_core.archive import reminders
 from common.i18n import tr
 from gateway.background.mirroring import AUDITED
 from gateway.background.schedule import Schedule, Timer
+from gateway.background.spare import BACKGROUND_JOBS, jobs_allowed
 from gateway.bot import Bot
 from gateway.cleanup import RECONCILED
 from gateway.config.errors import ConfigError
@@ -18,7 +19,6 @@ from gateway.platforms.connection import Connection
 from gateway.queues.worker import Worker, relay_announcements
 
 DRAIN_SECONDS = 20  # within the 30 that the systemd unit and the compose files allow
-BACKGROUND_JOBS = 8  # at once, of each kind, in each worker
 _WATCH_SECONDS = 0.2
 
 
@@ -79,16 +79,26 @@ class Runtime:
 
     def _background_workers(self) -> list[Worker]:
         bot = self._bot
-        jobs = {
+        can_wait = {
             bot.state.reflections: bot.summaries.reflect,
-            bot.state.compressions: bot.summaries.compress_if_needed,
-            bot.state.chores: bot.chores.run,
             bot.state.indexing: bot.indexing.refresh,
             bot.state.backfills: bot.backfills.run,
         }
+        # A compression keeps a live session's prompt short. The other two carry out erasures.
+        cannot_wait = {
+            bot.state.compressions: bot.summaries.compress_if_needed,
+            bot.state.chores: bot.chores.run,
+        }
         if bot.mirroring:
-            jobs[bot.state.mirroring] = bot.mirroring.mirror
-        return [Worker(queue, job, lambda: BACKGROUND_JOBS) for queue, job in jobs.items()]
+            cannot_wait[bot.state.mirroring] = bot.mirroring.mirror
+        return [
+            *(Worker(queue, job, self._spare_jobs) for queue, job in can_wait.items()),
+            *(Worker(queue, job, lambda: BACKGROUND_JOBS) for queue, job in cannot_wait.items()),
+        ]
+
+    def _spare_jobs(self) -> int:
+        shares = [platform.conversations.busy_share for platform in self._platforms]
+        return jobs_allowed(max(shares, default=0), self._bot.model.outages)
 
     def _timers(self) -> list[Timer]:
         bot = self._bot

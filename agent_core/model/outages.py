@@ -30,6 +30,7 @@ from common.i18n import tr
 log = logging.getLogger(__name__)
 
 FORGET_AFTER = 900  # seconds in which nobody has asked for the model, after which probing stops
+STRAIN_SECONDS = 60  # after a rate limit or an overload; rate limits go by the minute
 _SHORT_PAUSE = 1  # second. A service that asks for a longer one is left alone by everybody
 _MAX_BREAKS = 6  # tries at which one conversation's reply breaks off, although a probe gets through
 _CROWD = 10  # conversations that find a model overloaded in a row, although a probe may get through
@@ -64,6 +65,7 @@ class Outages:
         self._current: dict[str, Outage] = {}  # by `_scope_of`
         self._watchers: dict[Outage, asyncio.Task[None]] = {}
         self._inquiries: dict[str, asyncio.Task[Outage | None]] = {}  # by `_key_of`
+        self._strained_until = 0.0
         # By model, since its last success:
         self._failing: defaultdict[str, set[int]] = defaultdict(set)  # conversations
         self._relapses: Counter[str] = Counter()
@@ -72,6 +74,11 @@ class Outages:
     @property
     def current(self) -> list[Outage]:
         return list(self._current.values())
+
+    @property
+    def is_strained(self) -> bool:
+        """Whether a request was lately turned away, so that work which can wait should."""
+        return time.monotonic() < self._strained_until
 
     def check(self, request: Request) -> None:
         """Raise ModelUnavailable if a request would run into an outage."""
@@ -105,6 +112,7 @@ class Outages:
         pause = error.after if isinstance(error, ModelUnavailable) else 0
         failing = self._failing[request["model"]]
         if type(error) is ModelUnavailable:
+            self._strained_until = time.monotonic() + STRAIN_SECONDS
             failing.add(_conversation_of(request))
             if pause > _SHORT_PAUSE or len(failing) >= _CROWD:
                 raise self._begin(probe, error).as_error()

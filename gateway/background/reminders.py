@@ -1,8 +1,9 @@
 """Puts the reminders and tasks that are due into their conversations' inboxes."""
 
+import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfoNotFoundError
 
@@ -21,6 +22,7 @@ from common.names import quote_name
 from common.stored_json import UnreadableEntry
 from gateway.access import places
 from gateway.access.alerts import DAY, Alerts
+from gateway.background.spare import SpareRoom
 from gateway.config.live import LiveConfig
 from gateway.config.schema import Config
 from gateway.queues.items import Incoming, Origin
@@ -29,7 +31,11 @@ from gateway.queues.state import RedisState
 log = logging.getLogger(__name__)
 
 LATE_AFTER = 10  # seconds
-_FIRED_AT_ONCE = 200
+_READ_AT_ONCE = 5000  # so that those which wait for one chat's rate limit hide no others
+_CHATS_AT_ONCE = 200
+_ROUND_SECONDS = 0.9  # the timer starts a round each second
+_PAUSE = 0.03  # seconds after each firing, in which it is sent and the rate limits count it
+_TASK_PAUSE = 0.15  # longer, since a turn takes far more CPU
 
 
 @dataclass(frozen=True)
@@ -37,30 +43,55 @@ class ReminderTimer:
     """Fires reminders. Any worker may, even twice, since an inbox drops a firing that it has had.
 
     Attributes:
-        platforms: Those that this worker serves. The others' reminders wait in the archive, where
-            their firings cannot pile up.
+        platforms: The spare room on each that this worker serves. A reminder waits in the archive
+            until there is room for it, since in an inbox it would be ahead of live replies.
     """
 
     archive: Database
     state: RedisState
     live: LiveConfig
     alerts: Alerts
-    platforms: Sequence[str]
+    platforms: Mapping[str, SpareRoom]
 
     async def fire_due(self) -> None:
-        """Fire each reminder whose time has come. One that cannot be read is set aside."""
-        now = time.time()
-        for platform in self.platforms:
-            for reminder in await self.archive.read(reminders.due, now, _FIRED_AT_ONCE, platform):
-                try:
-                    await self._fire(reminder, now)
-                except (UnreadableEntry, BadSchedule, ZoneInfoNotFoundError) as error:
-                    await self._set_aside(reminder, error)
+        """Fire as many of the reminders that are due as there is room for, oldest first."""
+        ends_at = time.monotonic() + _ROUND_SECONDS
+        await asyncio.gather(*(self._fire_round(name, ends_at) for name in self.platforms))
 
-    async def _fire(self, reminder: Reminder, now: float) -> None:
-        item = await self.archive.read(_as_inbox_item, reminder, now, self.live.current)
-        await self.state.mailboxes.receive(item.message.chat.conversation, item)
-        await self.archive.write(store.advance, reminder, now)
+    async def _fire_round(self, platform: str, ends_at: float) -> None:
+        """Fire at most one reminder and one task in each chat. An unreadable one is set aside."""
+        due = await self.archive.read(reminders.due, time.time(), _READ_AT_ONCE, platform)
+        if not due:
+            return
+        room = self.platforms[platform]
+        await room.begin_round()
+        tried = set()
+        for reminder in due:
+            line = (reminder.place, reminder.destination, reminder.task)
+            if line in tried or (reminder.task and not room.has_room_for_task()):
+                continue
+            tried.add(line)
+            try:
+                await self._fire_if_room(reminder, room)
+            except (UnreadableEntry, BadSchedule, ZoneInfoNotFoundError) as error:
+                await self._set_aside(reminder, error)
+            if len(tried) == _CHATS_AT_ONCE or time.monotonic() > ends_at:
+                return
+
+    async def _fire_if_room(self, reminder: Reminder, room: SpareRoom) -> None:
+        chat = Origin.decode(reminder.origin).chat
+        if not await room.admits(chat, is_task=bool(reminder.task)):
+            return
+        # Since the round began, it may have been cancelled, or fired by another worker.
+        current = await self.archive.read(reminders.get, reminder.id)
+        if current is None or current.due_at != reminder.due_at:
+            return
+        now = time.time()
+        item = await self.archive.read(_as_inbox_item, current, now, self.live.current)
+        await self.state.mailboxes.receive(chat.conversation, item)
+        room.record(item)
+        await self.archive.write(store.advance, current, now)
+        await asyncio.sleep(_TASK_PAUSE if reminder.task else _PAUSE)
 
     async def _set_aside(self, reminder: Reminder, error: Exception) -> None:
         log.error("Reminder %s cannot be read, and is set aside: %s", reminder.id, error)

@@ -48,6 +48,11 @@ class Worker:
         self._wake = asyncio.Event()
         self._draining = False
 
+    @property
+    def busy_share(self) -> float:
+        """How much of the capacity is in use, from 0 to 1."""
+        return min(len(self._running) / self._capacity(), 1)
+
     def announce(self, name: str) -> None:
         """Tell the job that holds a name of new work for it, or else wake the worker."""
         held = [lease for lease in self._running.values() if lease.name == name]

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import uuid
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from agent_core.archive.connect import open_database
+from tests.forwarding import free_port
 
 PASSWORD = "hush-4711"
 
@@ -25,20 +25,36 @@ def programs():
     return Path(found).resolve().parent if found else None
 
 
+def url_at(*ports):
+    hosts = ",".join(f"127.0.0.1:{port}" for port in ports)
+    return f"postgresql://rapport:{PASSWORD}@{hosts}/postgres"
+
+
 class Server:
     def __init__(self, folder):
         self.folder = folder
         # PostgreSQL refuses to run as root.
         self.user = "nobody" if os.geteuid() == 0 else None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.url = f"postgresql://rapport:{PASSWORD}@127.0.0.1:{self.port}/postgres"
-        (folder / "password").write_text(PASSWORD)
+        self.port = free_port()
+        self.url = url_at(self.port)
         if self.user:
-            for path in (folder, folder / "password"):
-                shutil.chown(path, self.user)
+            shutil.chown(folder, self.user)
+
+    def create(self):
+        (self.folder / "password").write_text(PASSWORD)
+        if self.user:
+            shutil.chown(self.folder / "password", self.user)
         options = ("--username=rapport", "--pwfile=password", "--auth=password", "--no-sync")
         self._run("initdb", *options, "--encoding=UTF8", "--locale=C")
+
+    def copy(self, primary):
+        """Replace the data with the primary's, so that this server starts as its standby."""
+        shutil.rmtree(self.folder / "data", ignore_errors=True)
+        options = ("--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+        self._run("pg_basebackup", *options, f"--dbname={primary.url}")
+
+    def promote(self):
+        self._run("pg_ctl", "promote", "--wait")
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync=off"
@@ -54,12 +70,16 @@ class Server:
 
 
 @contextlib.contextmanager
-def running():
+def running(*, standby_of=None):
     """A server of the caller's own, which it may stop and start."""
     if not programs():
         pytest.skip("PostgreSQL is not installed")
     with tempfile.TemporaryDirectory(prefix="rapport-postgres-") as folder:
         server = Server(Path(folder))
+        if standby_of:
+            server.copy(standby_of)
+        else:
+            server.create()
         server.start()
         try:
             yield server

@@ -1,4 +1,8 @@
-"""The archive in PostgreSQL, for workers on several hosts."""
+"""The archive in PostgreSQL, for workers on several hosts.
+
+Nothing is set on a connection for longer than one transaction. Behind a pooler such as PgBouncer,
+the next transaction may run on another connection, and another client may get this one.
+"""
 
 import contextlib
 import functools
@@ -34,12 +38,16 @@ _DEFAULT_OPTIONS = {
 }
 
 # libpq gives no error code for a failed connection, so a refusal is known by its words.
-_REFUSAL = re.compile(r"authentication failed|no password|does not exist|pg_hba|permission denied")
+_REFUSAL = re.compile(
+    r"authentication failed|no password|does not exist|pg_hba|permission denied"
+    r"|no such database|no such user|unsupported startup parameter"  # from PgBouncer
+)
+_READ_ONLY_REFUSAL = "session is read-only"
+_STATEMENT_POOLING_REFUSAL = "not allowed in statement pooling mode"
 _TEMPORARY_ERRORS = (
     psycopg.OperationalError,
     psycopg.InterfaceError,
     errors.IdleInTransactionSessionTimeout,
-    errors.ReadOnlySqlTransaction,  # from a standby, during a failover
 )
 _DAMAGE_ERRORS = (errors.DataCorrupted, errors.IndexCorrupted)
 
@@ -68,7 +76,7 @@ def _convert_placeholders(sql: str) -> str:
 def _parse_url(url: str) -> dict[str, Any]:
     """Return libpq's connection options for a URL."""
     try:
-        return _DEFAULT_OPTIONS | conninfo_to_dict(url)
+        options = _DEFAULT_OPTIONS | conninfo_to_dict(url)
     except psycopg.ProgrammingError:
         # The library's own message quotes the URL, password and all.
         message = tr(
@@ -76,6 +84,19 @@ def _parse_url(url: str) -> dict[str, Any]:
             " with any special characters in the password percent-encoded."
         )
         raise ArchiveUnusable(message) from None
+    # Not for a single host: a pooler there may still report a promoted server as a standby.
+    if "," in str(options.get("host")):
+        options.setdefault("target_session_attrs", "read-write")
+    return options
+
+
+def _read_only_error() -> ArchiveUnavailable:
+    return ArchiveUnavailable(
+        tr(
+            "Cannot use PostgreSQL: it is read-only, as a standby is. Unless a failover is under"
+            " way, give database.url the primary's address, or list every host there."
+        )
+    )
 
 
 class PostgresTx(Tx):
@@ -109,23 +130,29 @@ class PostgresDatabase(Database):
         lock_key = int.from_bytes(schema_hash[:_LOCK_KEY_BYTES])
         # This lock makes writes run one at a time, across all the workers of a profile.
         self._take_write_lock = f"SELECT pg_advisory_xact_lock({lock_key})"
+        self._settings = (
+            f"SET LOCAL search_path = {self.schema};"
+            f" SET LOCAL lock_timeout = '{_LOCK_TIMEOUT_SECONDS}s';"
+            " SET LOCAL jit = off;"
+            " SET LOCAL max_parallel_workers_per_gather = 0"
+        )
         self._pool = ConnectionPool(
             self._options,
             size=self.READERS + 1,  # one for each reading thread, and one for the writing thread
-            configure=self._configure,
+            configure=self._check_connection,
         )
 
     @contextlib.contextmanager
     def transaction(self, *, write: bool) -> Iterator[Tx]:
         if write:
             begin = (
-                "BEGIN ISOLATION LEVEL READ COMMITTED;"
+                f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings};"
                 f" SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s';"
                 f" SET LOCAL tcp_user_timeout = '{STALL_SECONDS}s';"  # stalled amid a long result
                 f" {self._take_write_lock}"
             )
         else:
-            begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings}"
         with self._translate_errors(), self._pool.borrow(begin) as connection:
             yield PostgresTx(connection)
             connection.commit()
@@ -134,25 +161,25 @@ class PostgresDatabase(Database):
         # This frees the rows' space for reuse. Only the operator can reach the log and backups.
         with self._translate_errors(), self._pool.borrow() as connection:
             listing = "SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = %s"
-            tables = [name for (name,) in connection.execute(listing, [self.schema])]
+            names = connection.execute(listing, [self.schema])
+            tables = [f"{self.schema}.{name}" for (name,) in names]
             connection.execute(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {', '.join(tables)}")
 
     def _disconnect(self) -> None:
         self._pool.close()
 
-    def _configure(self, connection: Connection) -> None:
-        """Set up a new connection, and create the schema if it is missing."""
+    def _check_connection(self, connection: Connection) -> None:
+        """Refuse a new connection that cannot be used, and create the schema if it is missing."""
         if connection.info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
             raise ArchiveUnusable(tr("Create the PostgreSQL database with ENCODING 'UTF8'."))
-        connection.execute(
-            f"SET search_path = {self.schema}; SET lock_timeout = '{_LOCK_TIMEOUT_SECONDS}s';"
-            " SET jit = off; SET max_parallel_workers_per_gather = 0"
-        )
-        # Look first, because an operator may have made the schema for a role that has no right to.
-        if connection.execute("SELECT current_schema()").fetchone() == (None,):
-            connection.execute(
-                f"{self._take_write_lock}; CREATE SCHEMA IF NOT EXISTS {self.schema}"
-            )
+        with connection.transaction():
+            connection.execute(self._settings)
+            if connection.execute("SHOW transaction_read_only").fetchone() == ("on",):
+                raise _read_only_error()
+            # Look first: an operator may have made the schema for a role that has no right to.
+            if connection.execute("SELECT current_schema()").fetchone() == (None,):
+                connection.execute(self._take_write_lock)
+                connection.execute(f"CREATE SCHEMA IF NOT EXISTS {self.schema}")
 
     @contextlib.contextmanager
     def _translate_errors(self) -> Iterator[None]:
@@ -164,7 +191,13 @@ class PostgresDatabase(Database):
             yield
         except ConnectFailed as failure:
             raise self._connection_error(failure.error) from None
+        except errors.ReadOnlySqlTransaction:
+            self._pool.reconnect()  # after a failover, the address leads to the new primary
+            raise _read_only_error() from None
         except _TEMPORARY_ERRORS as error:
+            if _STATEMENT_POOLING_REFUSAL in str(error):
+                advice = tr("Set PgBouncer's `pool_mode = transaction`.")
+                raise ArchiveUnusable(self._explain(error, advice)) from None
             raise self._outage(error) from None
         except errors.InsufficientPrivilege as error:
             advice = tr(
@@ -179,6 +212,8 @@ class PostgresDatabase(Database):
     def _connection_error(self, error: psycopg.Error) -> ArchiveUnusable | ArchiveUnavailable:
         if isinstance(error, psycopg.ProgrammingError) or _REFUSAL.search(str(error)):
             return ArchiveUnusable(self._explain(error, tr("Correct database.url.")))
+        if _READ_ONLY_REFUSAL in str(error):
+            return _read_only_error()
         return self._outage(error)
 
     def _outage(self, error: psycopg.Error) -> ArchiveUnavailable:

@@ -42,7 +42,13 @@ class ConnectionPool:
     def __init__(
         self, options: Mapping[str, Any], *, size: int, configure: Callable[[Connection], None]
     ) -> None:
-        self._options = {**options, "autocommit": True, "client_encoding": "UTF8"}
+        self._options: dict[str, Any] = {
+            **options,
+            "autocommit": True,
+            "client_encoding": "UTF8",
+            # A prepared statement stays on one connection to the server, which a pooler swaps.
+            "prepare_threshold": None,
+        }
         self._configure = configure
         self._pool = psycopg_pool.ConnectionPool[Connection](
             name="archive",
@@ -78,6 +84,10 @@ class ConnectionPool:
         finally:
             self._pool.putconn(connection)
 
+    def reconnect(self) -> None:
+        """Replace every connection: the idle ones now, and the others when they are given back."""
+        self._pool.drain()
+
     def close(self) -> None:
         """Close every connection, without waiting for one that is still being made."""
         self._pool.close(timeout=0)
@@ -87,7 +97,7 @@ class ConnectionPool:
             self._try_connecting()
         connection = self._pool.getconn()
         try:
-            connection.execute(first_statement, prepare=False)
+            connection.execute(first_statement)
         except psycopg.Error as error:
             died = connection.broken
             self._pool.putconn(connection)

@@ -16,11 +16,19 @@ class Fence(NamedTuple):
     token: int
 
 
+class FencedOff(Superseded):
+    """The archive has seen a greater token for the work, which is `token`."""
+
+    def __init__(self, work: str, token: int) -> None:
+        super().__init__(work)
+        self.token = token
+
+
 def hold(tx: Tx, fence: Fence) -> None:
     """Shut out earlier leases on the same work.
 
     Raises:
-        Superseded: A later lease has written already.
+        FencedOff: A later lease has written already.
     """
     changed = tx.run(
         "INSERT INTO fences VALUES (?, ?) ON CONFLICT (work)"
@@ -29,4 +37,5 @@ def hold(tx: Tx, fence: Fence) -> None:
         fence.token,
     )
     if not changed:
-        raise Superseded(fence.work)
+        token = tx.value("SELECT token FROM fences WHERE work = ?", fence.work)
+        raise FencedOff(fence.work, token)

@@ -2,6 +2,9 @@
 
 A queue is a sorted set of names, by the time at which each may next be taken. Taking one moves it
 a few seconds ahead, and so does each renewal. When a worker dies, its work simply falls due again.
+
+Redis's clock may be set back, or a replica with a slower one may take over. So each queue remembers
+the last time that it saw, and the last token that it gave out.
 """
 
 import asyncio
@@ -18,15 +21,36 @@ from agent_core.archive.fences import Fence, Superseded
 
 LEASE_SECONDS = 6.0
 
-# Every script starts so. `poke` makes the name due; if it is held, that is noted for its release.
-_PRELUDE = """
+_MEMORY_SECONDS = 86400  # for which an idle queue remembers its last time and token
+
+# Every script starts so. If the clock has gone back, all that is queued moves back with it.
+# `poke` makes the name due; if it is held, that is noted for its release.
+_PRELUDE = f"""
 local queue, name, token = KEYS[1], ARGV[1], ARGV[2]
 local leases, poked, tries = queue .. ':leases', queue .. ':poked', queue .. ':tries'
+local last = queue .. ':last'
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local last_time = tonumber(redis.call('HGET', last, 'time')) or 0
+local function remember(field, number)
+  redis.call('HSET', last, field, string.format('%d', number))
+  redis.call('EXPIRE', last, {_MEMORY_SECONDS})
+end
+local function remember_time()
+  if now < last_time or now > last_time + 100 then remember('time', now) end
+end
+if now < last_time then
+  remember_time()
+  for _, set in ipairs({{queue, poked}}) do
+    for _, member in ipairs(redis.call('ZRANGE', set, 0, -1)) do
+      redis.call('ZINCRBY', set, now - last_time, member)
+    end
+  end
+end
 local function poke(delay)
   local is_held = redis.call('HEXISTS', leases, name) == 1
   redis.call('ZADD', is_held and poked or queue, 'LT', now + delay, name)
+  remember_time()
   if delay == 0 then redis.call('PUBLISH', queue, name) end
 end
 """
@@ -36,15 +60,24 @@ if redis.call('HGET', leases, name) ~= token then return redis.error_reply('LOST
 _POKE = "poke(tonumber(ARGV[3]))"
 _CLAIM = """
 local limit, duration = ARGV[3], ARGV[4]
-local new_token = string.format('%d%06d', clock[1], clock[2])
+local names = redis.call('ZRANGEBYSCORE', queue, '-inf', now, 'LIMIT', 0, limit)
+if #names == 0 then return {} end
+local last_token = tonumber(redis.call('HGET', last, 'token')) or 0
+local new_token = string.format('%d', math.max(clock[1] * 1e6 + clock[2], last_token + 1))
+remember('token', new_token)
+remember_time()
 local claimed = {}
-for _, due in ipairs(redis.call('ZRANGEBYSCORE', queue, '-inf', now, 'LIMIT', 0, limit)) do
+for _, due in ipairs(names) do
   redis.call('ZADD', queue, now + duration, due)
   redis.call('ZREM', poked, due)
   redis.call('HSET', leases, due, new_token)
   table.insert(claimed, {due, new_token, redis.call('HINCRBY', tries, due, 1)})
 end
 return claimed
+"""
+_SKIP_TOKENS = """
+local last_token = tonumber(redis.call('HGET', last, 'token')) or 0
+remember('token', math.max(last_token, tonumber(ARGV[3])))
 """
 # After the duration come pairs of a name and its lease's token.
 _RENEW = """
@@ -55,6 +88,7 @@ for i = 4, #ARGV, 2 do
   if is_held then redis.call('ZADD', queue, now + duration, ARGV[i]) end
   table.insert(renewed, is_held and 1 or 0)
 end
+remember_time()
 return renewed
 """
 _RELEASE = """
@@ -68,6 +102,7 @@ if due_at == math.huge then
   redis.call('ZREM', queue, name)
 else
   redis.call('ZADD', queue, due_at, name)
+  remember_time()
 end
 if due_at <= now then redis.call('PUBLISH', queue, name) end
 """
@@ -84,7 +119,8 @@ class Lease:
     """One worker's hold on one name.
 
     Attributes:
-        token: Grows with Redis's clock, so a later lease has a greater one even after a flush.
+        token: Is greater than those before it. It is at least Redis's time in microseconds, so
+            that holds after a flush too.
         tries: How often the name has been taken since its work was last finished.
         expires_at: By this process's monotonic clock. It is 0 once the lease is known to be lost.
         news: Is set when more work arrives for the name.
@@ -166,6 +202,13 @@ class Queue:
         expires_at = time.monotonic() + LEASE_SECONDS
         claimed = await self.run(_CLAIM, arguments=[limit, _milliseconds(LEASE_SECONDS)])
         return [Lease(self, name, token, tries, expires_at) for name, token, tries in claimed]
+
+    async def skip_tokens(self, up_to: int) -> None:
+        """Give out only greater tokens from now on.
+
+        The archive can know of a greater one if Redis has lost its last, and its clock is behind.
+        """
+        await self.run(_SKIP_TOKENS, arguments=[up_to])
 
     async def renew(self, leases: Sequence[Lease]) -> None:
         """Extend the leases that still hold, and mark the others as lost."""

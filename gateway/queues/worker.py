@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from redis.asyncio import Redis
 
-from agent_core.archive.fences import Superseded
+from agent_core.archive.fences import FencedOff, Superseded
 from common.backoff import BACKGROUND_BACKOFF, STORE_BACKOFF
 from gateway import outages
 from gateway.queues.leases import LEASE_SECONDS, Lease, Queue, RunAgain
@@ -125,9 +125,11 @@ class Worker:
             await asyncio.wait(predecessors)
         try:
             again = await self._job(lease)
-        except Superseded:
+        except Superseded as error:
             log.warning("Another worker has taken over %s.", lease.fence.work)
-            # In case only the archive knows of a later lease, as when Redis's clock was set back.
+            if isinstance(error, FencedOff):  # perhaps only the archive knows of a later lease
+                with outages.tolerated():
+                    await self.queue.skip_tokens(up_to=error.token)
             again = RunAgain(STORE_BACKOFF.delay(lease.tries))
         except Exception as error:  # a fault in one job must not end the others
             if outages.is_outage(error):

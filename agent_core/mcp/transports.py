@@ -7,6 +7,7 @@ ours to the server's environment, and copies the server's output into our log.
 import contextlib
 import os
 import signal
+import sysconfig
 from collections.abc import AsyncIterator
 from http import HTTPStatus
 
@@ -60,7 +61,9 @@ async def _start_process(server: McpServer) -> Process:
     command = server.command or ""
     program = os.path.expanduser(command)  # noqa: PTH111 (Path would drop a leading ./)
     # Without a PATH neither the command nor the interpreter of a script would be found.
-    environment = {"PATH": os.environ.get("PATH", os.defpath), **server.env}
+    # A server may be installed beside Rapport, whose environment a service does not activate.
+    folders = [*os.get_exec_path(), sysconfig.get_path("scripts")]
+    environment = {"PATH": os.pathsep.join(folders), **server.env}
     try:
         return await anyio.open_process(
             [program, *server.args], env=environment, start_new_session=True

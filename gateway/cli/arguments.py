@@ -148,8 +148,9 @@ def _add_import(commands: _Commands) -> None:
 def _add_backup(commands: _Commands) -> None:
     summary = tr("save the whole bot to a file, also while it runs")
     command = commands.add("backup", summary, has_json=True)
+    # Not a Path, which would drop the slash that marks a folder.
     command.add_argument(
-        "file", nargs="?", type=_expand_path, help=tr("a new file, or a folder for it")
+        "file", nargs="?", type=os.path.expanduser, help=tr("a new file, or a folder for it")
     )
 
 

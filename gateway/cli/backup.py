@@ -11,10 +11,11 @@ from gateway.config.home import Home
 from gateway.config.reading import load_config
 
 
-async def backup(home: Home, file: Path | None, as_json: bool) -> int:
+async def backup(home: Home, target: str | None, as_json: bool) -> int:
     """Save the bot to a file, or to a new one in a folder, and return the exit status."""
-    file = (file or Path()).absolute()
-    if file.is_dir():
+    typed = target or "."
+    file = Path(typed).absolute()
+    if file.is_dir() or typed.endswith(("/", "/.")):
         file /= contents.make_backup_name(home.profile)
     manifest = await saving.save(home, file)
     if as_json:

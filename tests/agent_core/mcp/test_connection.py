@@ -84,6 +84,12 @@ async def test_the_librarys_own_server_over_http(connect):
     assert sums == ["1", "2", "3", "4", "5"]
 
 
+async def test_a_server_installed_beside_rapport_is_found(connect, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    servers = await connect(command="mcp-server-time", args=[])
+    assert "UTC" in await servers.use("get_current_time", {"timezone": "UTC"})
+
+
 async def test_a_server_gets_its_own_environment_and_a_path(connect, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "secret")
     monkeypatch.setenv("HOME", "/somewhere")

@@ -23,6 +23,8 @@ from agent_core.settings import HonchoSettings
 from gateway.backup import BackupError, tables
 from gateway.backup.restoring import FORMER_CONFIG, restore
 from gateway.backup.saving import save
+from gateway.cli.arguments import parse_arguments
+from gateway.cli.backup import backup as backup_command
 from gateway.config.editing import set_keys
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
@@ -246,6 +248,14 @@ async def test_a_bad_backup_changes_nothing(bot, file, any_database_url, change,
     assert "later" in await within(bot, texts)
     assert (bot.path / "SOUL.md").read_text() == "later"
     assert not [*bot.path.glob(".restoring"), *bot.path.parent.rglob("escaped")]
+
+
+async def test_a_slash_names_a_folder_even_if_it_is_not_there_yet(bot, tmp_path):
+    await populate(bot)
+    typed = parse_arguments(["backup", f"{tmp_path}/nightly/"]).file
+    await backup_command(bot, typed, as_json=False)
+    (saved,) = (tmp_path / "nightly").iterdir()
+    assert zipfile.is_zipfile(saved)
 
 
 async def test_a_backup_that_cannot_be_made_says_why(bot, file):

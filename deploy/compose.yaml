@@ -30,7 +30,10 @@ services:
   redis:
     image: redis:8-alpine
     # A message is acknowledged once Redis has it, so Redis must neither lose nor evict a write.
-    command: [redis-server, --appendonly, "yes", --appendfsync, always, --save, "", --maxmemory-policy, noeviction]
+    # It takes no snapshots, since those would keep the bytes of erased messages.
+    command: >-
+      redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
+      --save "" --aof-use-rdb-preamble no
     volumes:
       - redis:/data
     networks: [stores]

@@ -29,13 +29,24 @@ _ALWAYS_OUTAGES = (
     redis_errors.ConnectionError,
     redis_errors.TimeoutError,
     redis_errors.InvalidResponse,
-    redis_errors.OutOfMemoryError,
-    redis_errors.ReadOnlyError,
-    redis_errors.MasterDownError,
-    redis_errors.NoPermissionError,
 )
-# The same conditions, as Redis words those that have no class or that arise inside a script.
-_REDIS_REFUSAL = re.compile(r"\b(MISCONF|BUSY|LOADING|READONLY|OOM|NOREPLICAS|MASTERDOWN)\b")
+# Why Redis may refuse a command for a while, by the code that it gives.
+_REDIS_REFUSALS = {
+    "BUSY": tr("Redis is busy with a script. If that lasts, send it SCRIPT KILL."),
+    "LOADING": tr("Redis is loading its data, and will answer when it has."),
+    "MASTERDOWN": tr("Redis is a replica with no primary. Promote it, or correct redis.url."),
+    "MISCONF": tr("Redis cannot write to its disk. Check the disk's space and rights."),
+    "NOPERM": tr("Redis forbids a command that the bot needs. `rapport doctor` names it."),
+    "NOREPLICAS": tr(
+        "Redis has too few replicas to take a write. Start one, or lower `min-replicas-to-write`."
+    ),
+    "OOM": tr("Redis is out of memory. Raise its `maxmemory`."),
+    "READONLY": tr(
+        "Redis is a read-only replica. Unless a failover is under way, give redis.url the "
+        "primary's address."
+    ),
+}
+_REFUSAL_CODE = re.compile(rf"\b({'|'.join(_REDIS_REFUSALS)})\b")
 _DISK_ERRORS = {
     errno.EACCES,
     errno.EDQUOT,
@@ -59,25 +70,39 @@ def is_outage(error: BaseException) -> bool:
     if isinstance(error, _ALWAYS_OUTAGES):
         return True
     if isinstance(error, redis_errors.ResponseError):
-        return _REDIS_REFUSAL.search(str(error)) is not None
+        return refusal_code(error) is not None
     return isinstance(error, OSError) and error.errno in _DISK_ERRORS
+
+
+def refusal_code(error: redis_errors.RedisError) -> str | None:
+    """Return the code of a refusal that may pass, such as `READONLY`, or None for other errors."""
+    # The library takes some codes off the text. Redis 6 puts a script's code in the middle.
+    found = _REFUSAL_CODE.search(f"{error.status_code} {error}")
+    return found[0] if found else None
 
 
 def explain(error: Exception) -> str:
     """Return an outage's cause and fix, for the operator."""
-    if isinstance(error, redis_errors.ResponseError):  # its own text may quote the command
-        return tr(
-            "Redis refuses commands ({kind}). Check its memory and its disk.",
-            kind=type(error).__name__,
-        )
     if isinstance(error, redis_errors.RedisError):
-        return tr("Redis is not answering. Check that it runs, and redis.url.")
+        return _explain_redis(error)
     if isinstance(error, OSError):
         return tr(
             "Cannot use the home folder: {cause}. Check its space and rights.",
             cause=error.strerror or type(error).__name__,
         )
     return error_text(error)
+
+
+def _explain_redis(error: redis_errors.RedisError) -> str:
+    """Word the error anew, since its own text may quote the command."""
+    if code := refusal_code(error):
+        return _REDIS_REFUSALS[code]
+    if isinstance(error, redis_errors.AuthenticationError):
+        return tr("Redis refuses the password. Check redis.url.")
+    if isinstance(error, redis_errors.ResponseError):
+        return tr("Redis refuses commands ({kind}). See its log.", kind=type(error).__name__)
+    # A Redis that syncs every write exits when its disk is full.
+    return tr("Redis is not answering. Check that it runs, that its disk has room, and redis.url.")
 
 
 def report(error: Exception) -> None:

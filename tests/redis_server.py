@@ -12,14 +12,15 @@ from tests.fakes.loopback import until
 
 
 class Server:
-    def __init__(self, folder):
-        self._folder, self.process = folder, None
+    def __init__(self, folder, settings):
+        self._folder, self._settings, self.process = folder, settings, None
         self.url = f"unix://{folder}/socket"
         self.client = Redis.from_url(self.url, decode_responses=True)
 
     async def start(self):
         self.process = await asyncio.create_subprocess_exec(
             *embedded.server_command(self._folder, f"{self._folder}/socket"),
+            *self._settings,
             stdout=asyncio.subprocess.DEVNULL,
         )
         await until(self._answers)
@@ -37,9 +38,10 @@ class Server:
 
 
 @contextlib.asynccontextmanager
-async def running(*, started=True):
+async def running(*settings, started=True):
+    """`settings` are arguments of the server's program, and override the embedded server's."""
     with tempfile.TemporaryDirectory(prefix="rapport-redis-", dir="/tmp") as folder:  # a short path
-        own = Server(folder)
+        own = Server(folder, settings)
         try:
             if started:
                 await own.start()

@@ -18,6 +18,7 @@ from gateway.cli.checks import (
     profiles,
     prompt_conflicts,
     prompt_files,
+    redis,
     services,
 )
 from gateway.cli.checks.finding import Finding
@@ -64,7 +65,7 @@ async def examine(home: Home) -> list[Finding]:
     findings += _check_config(config)
     findings += await _check_model(home, config, secrets)
     with _home_or_scratch(home, store=home.path / embedded.FOLDER_NAME) as redis_home:
-        findings.append(await services.check_redis(redis_home, config))
+        findings.append(await redis.check(redis_home, config))
     with _home_or_scratch(home, store=home.archive_file) as archive_home:
         archive = await _check_archive(archive_home, config, secrets)
     findings += archive.findings

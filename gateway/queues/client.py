@@ -1,17 +1,20 @@
 """Makes the Redis client."""
 
 import asyncio
-from typing import Any
+import weakref
+from typing import Any, ClassVar
 
 from redis import exceptions as redis_errors
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.connection import AbstractConnection
 
 from common.i18n import tr
+from gateway import outages
 from gateway.config.errors import ConfigError
 
 _MAX_CONNECTIONS = 24
 _CONNECT_TIMEOUT_SECONDS = 3
+_REPLICA_REFUSALS = ("READONLY", "MASTERDOWN")
 
 
 class _CancellableWrites(AbstractConnection):
@@ -33,10 +36,42 @@ class _CancellableWrites(AbstractConnection):
             self.socket_timeout = timeout
 
 
+class _LeavesReplica(AbstractConnection):
+    """Has all of a pool's connections made anew once one of them finds itself on a replica.
+
+    A primary that is demoted keeps its connections open, though its address has moved on.
+    """
+
+    siblings: ClassVar[weakref.WeakSet[AbstractConnection]]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.siblings.add(self)
+
+    async def read_response(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return await super().read_response(*arguments, **options)
+        except redis_errors.ResponseError as error:
+            if outages.refusal_code(error) in _REPLICA_REFUSALS:
+                for connection in self.siblings:
+                    if connection.is_connected:
+                        connection.mark_for_reconnect()  # type: ignore[no-untyped-call]
+            raise
+
+
+class _Pool(BlockingConnectionPool):
+    """Heeds the mark for reconnecting on an idle connection too, and not only on one in use."""
+
+    async def ensure_connection(self, connection: AbstractConnection) -> None:
+        if connection.should_reconnect():  # type: ignore[no-untyped-call]
+            await connection.disconnect()
+        await super().ensure_connection(connection)
+
+
 def create_client(url: str) -> Redis:
     """Return a client that connects when it is first used, and repeats no command by itself."""
     try:
-        pool = BlockingConnectionPool.from_url(
+        pool = _Pool.from_url(
             url,
             max_connections=_MAX_CONNECTIONS,
             decode_responses=True,
@@ -45,5 +80,6 @@ def create_client(url: str) -> Redis:
     except ValueError:
         raise ConfigError(tr("redis.url is not an address such as redis://host:6379/0.")) from None
     # The URL decides the class to extend: TCP, TLS or a Unix socket.
-    pool.connection_class = type("Connection", (_CancellableWrites, pool.connection_class), {})
+    bases = (_CancellableWrites, _LeavesReplica, pool.connection_class)
+    pool.connection_class = type("Connection", bases, {"siblings": weakref.WeakSet()})
     return Redis.from_pool(pool)

@@ -49,6 +49,7 @@ _SETTINGS = {
     "aof-use-rdb-preamble": "no",
 }
 _MAX_SOCKET_PATH = 100  # bytes; macOS allows 104 and Linux 108
+_PROBE_BYTES = 2**16
 _WATCH_SECONDS = 0.5
 _SILENT_SECONDS = 15  # for a server that runs, is not loading, and does not answer
 # A start or a stop takes milliseconds, and every command waits for it, so these do not back off.
@@ -127,8 +128,15 @@ class _Server:
         if self._is_alive():
             return
         log.warning("The embedded Redis has stopped. Starting it again.")
+        self._check_disk()
         async with self._start_lock():
             await self._ensure_running()
+
+    def _check_disk(self) -> None:
+        """Raise OSError if the disk is full. The server exits then, and cannot even log why."""
+        with tempfile.TemporaryFile(dir=self._folder) as probe:
+            probe.write(bytes(_PROBE_BYTES))
+            probe.flush()
 
     @contextlib.asynccontextmanager
     async def _start_lock(self) -> AsyncIterator[None]:

@@ -5,15 +5,18 @@ from collections.abc import AsyncIterator
 from urllib.parse import urlsplit
 
 from redis.asyncio import Redis
-from redis.exceptions import AuthenticationError, RedisError
+from redis.exceptions import BusyLoadingError, RedisError, ResponseError
 
 from common.i18n import tr
+from gateway import outages
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.schema import Config
 from gateway.outages import RedisUnavailable
 from gateway.queues import embedded
 from gateway.queues.client import create_client
+from gateway.queues.requirements import find_obstacle
+from gateway.queues.state import key_prefix
 
 
 @contextlib.asynccontextmanager
@@ -26,7 +29,7 @@ async def connect(home: Home, config: Config) -> AsyncIterator[Redis]:
     """
     if url := config.redis.url:
         async with create_client(url) as client:
-            await _check_server(client, url)
+            await _check_server(client, url, home.profile)
             yield client
         return
 
@@ -46,19 +49,13 @@ async def connect(home: Home, config: Config) -> AsyncIterator[Redis]:
         yield client
 
 
-async def _check_server(client: Redis, url: str) -> None:
+async def _check_server(client: Redis, url: str, profile: str) -> None:
     address = _address_without_password(url)
     try:
-        await client.getdel("rapport:probe")  # the newest command that Rapport uses
-    except AuthenticationError:
-        raise ConfigError(
-            tr("Redis at {address} refused the password. Check redis.url.", address=address)
-        ) from None
+        obstacle = await find_obstacle(client, key_prefix(profile))
     except RedisError as error:
-        if str(error).startswith("unknown command"):
-            raise ConfigError(
-                tr("Redis at {address} is too old. It needs 6.2 or newer.", address=address)
-            ) from None
+        if isinstance(error, ResponseError | BusyLoadingError):
+            raise RedisUnavailable(outages.explain(error)) from None
         raise RedisUnavailable(
             tr(
                 "Cannot reach Redis at {address} ({kind}). Start it, correct redis.url, or remove "
@@ -67,6 +64,10 @@ async def _check_server(client: Redis, url: str) -> None:
                 kind=type(error).__name__,
             )
         ) from None
+    if obstacle:
+        raise ConfigError(
+            tr("Cannot use Redis at {address}. {obstacle}", address=address, obstacle=obstacle)
+        )
 
 
 def _address_without_password(url: str) -> str:

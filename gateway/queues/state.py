@@ -15,12 +15,17 @@ from gateway.queues.windows import Windows
 _REWRITE_POLL_SECONDS = 0.05
 
 
+def key_prefix(profile: str) -> str:
+    """Return how the names of a profile's keys and channels begin."""
+    return f"rapport:{profile or 'default'}:"
+
+
 class RedisState:
     """One bot's mailboxes, windows, job queues and cache."""
 
     def __init__(self, redis: Redis, profile: str) -> None:
         self.redis = redis
-        self.prefix = f"rapport:{profile or 'default'}:"
+        self.prefix = key_prefix(profile)
         self.mailboxes = Mailboxes(redis, self.prefix)
         self.windows = Windows(redis, self.prefix)
         self.cache = Cache(redis, self.prefix)

@@ -1,34 +1,25 @@
 """Checks that each service answers, and takes the key or token that it is given."""
 
 import asyncio
-from collections.abc import Awaitable
 from typing import TYPE_CHECKING
-
-from redis.exceptions import RedisError
 
 from adapters.base import Adapter
 from adapters.errors import PlatformError, TryAgain
 from agent_core.honcho import HonchoUnavailable, RecallTiming
 from common.i18n import error_text, join, tr
-from gateway.cli.checks.finding import Finding
-from gateway.config.errors import ConfigError
-from gateway.config.home import Home
+from gateway.cli.checks.finding import Finding, with_timeout
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets
-from gateway.outages import RedisUnavailable
 from gateway.platforms import catalog
-from gateway.queues.server import connect
 
 if TYPE_CHECKING:
     from agent_core.honcho.memory import HonchoMemory
-
-_TIMEOUT_SECONDS = 15  # for each service
 
 
 async def check_platforms(config: Config, secrets: Secrets) -> list[Finding]:
     """Sign in to every platform that has a token, all at once."""
     adapters = catalog.configured(config, secrets)
-    checks = [_with_timeout(name, _sign_in(adapter)) for name, adapter in adapters.items()]
+    checks = [with_timeout(name, _sign_in(adapter)) for name, adapter in adapters.items()]
     return list(await asyncio.gather(*checks))
 
 
@@ -46,41 +37,9 @@ async def _sign_in(adapter: Adapter) -> Finding:
     return Finding(adapter.platform, "ok", join("\n", [signed_in, advice]))
 
 
-async def check_redis(home: Home, config: Config) -> Finding:
-    """Check that Redis answers, and is set up to lose no waiting message."""
-    return await _with_timeout("redis", _examine_redis(home, config))
-
-
-async def _examine_redis(home: Home, config: Config) -> Finding:
-    try:
-        async with connect(home, config) as client:
-            info = await client.info()
-    except RedisUnavailable as error:
-        return Finding("redis", "down", error_text(error))
-    except ConfigError as error:
-        return Finding("redis", "wrong", error_text(error))
-    except (RedisError, OSError) as error:
-        message = tr("It cannot be examined ({kind}). Check the rights.", kind=type(error).__name__)
-        return Finding("redis", "wrong", message)
-
-    if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
-        message = tr(
-            "When full, it would drop waiting messages. Set its `maxmemory-policy noeviction`."
-        )
-        return Finding("redis", "wrong", message)
-    if not info.get("aof_enabled"):
-        message = tr(
-            "If it restarts, waiting messages are lost. "
-            "Set its `appendonly yes` and `appendfsync always`."
-        )
-        return Finding("redis", "note", message)
-    message = tr("It answers.") if config.redis.url else tr("The embedded one works.")
-    return Finding("redis", "ok", message)
-
-
 async def check_honcho(honcho: "HonchoMemory") -> Finding:
     """Check that Honcho answers, that its workspace is this bot's, and that recall is in time."""
-    return await _with_timeout("honcho", _examine_honcho(honcho))
+    return await with_timeout("honcho", _examine_honcho(honcho))
 
 
 async def _examine_honcho(honcho: "HonchoMemory") -> Finding:
@@ -119,11 +78,3 @@ def _judge_recall(timing: RecallTiming) -> Finding:
         deadline=deadline,
     )
     return Finding("honcho", "wrong", message)
-
-
-async def _with_timeout(check: str, examination: Awaitable[Finding]) -> Finding:
-    try:
-        return await asyncio.wait_for(examination, _TIMEOUT_SECONDS)
-    except TimeoutError:
-        message = tr("No answer in {seconds} s. Check its address.", seconds=_TIMEOUT_SECONDS)
-        return Finding(check, "down", message)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import resource
 import signal
 
 import psutil
@@ -60,6 +61,19 @@ async def test_it_is_started_again_after_a_kill_and_a_torn_write(home, caplog):
 
         assert await until(back) == "quince"
     assert "Starting it again" in caplog.text
+
+
+async def test_a_full_disk_is_named_as_the_reason_that_it_stopped(home, caplog):
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    async with connect(Home(home), Config()) as client:
+        pid = await pid_of(client)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, usual[1]))
+        try:
+            os.kill(pid, signal.SIGKILL)
+            await until(lambda: "File too large. Check its space" in caplog.text)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        assert await until(lambda: pid_of(client)) != pid
 
 
 async def test_a_server_that_cannot_be_used_is_named_with_the_fix(home, monkeypatch):

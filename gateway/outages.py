@@ -40,6 +40,7 @@ _REDIS_REFUSALS = {
     "NOREPLICAS": tr(
         "Redis has too few replicas to take a write. Start one, or lower `min-replicas-to-write`."
     ),
+    "NOSCRIPT": tr("Redis has lost a script that it was just given, as in a failover."),
     "OOM": tr("Redis is out of memory. Raise its `maxmemory`."),
     "READONLY": tr(
         "Redis is a read-only replica. Unless a failover is under way, give redis.url the "

@@ -60,12 +60,17 @@ class _LeavesReplica(AbstractConnection):
 
 
 class _Pool(BlockingConnectionPool):
-    """Heeds the mark for reconnecting on an idle connection too, and not only on one in use."""
+    """Lends out no connection that is left over from before a failover."""
 
     async def ensure_connection(self, connection: AbstractConnection) -> None:
+        # The library heeds this mark only when a connection is given back.
         if connection.should_reconnect():  # type: ignore[no-untyped-call]
             await connection.disconnect()
         await super().ensure_connection(connection)
+        # One that is made before the address moves might never write, and so never be refused.
+        greeting: dict[str, Any] = connection.handshake_metadata or {}
+        if greeting.get("role") == "replica":
+            connection.mark_for_reconnect()  # type: ignore[no-untyped-call]
 
 
 def create_client(url: str) -> Redis:

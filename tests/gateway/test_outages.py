@@ -15,6 +15,7 @@ from gateway import outages
         ArchiveUnavailable("It is locked."),
         redis_errors.ConnectionError(),
         redis_errors.ResponseError("MISCONF Errors writing to the AOF file: No space left"),
+        redis_errors.NoScriptError("No matching script.", status_code="NOSCRIPT"),
         OSError(errno.ENOSPC, "No space left on device"),
     ],
 )

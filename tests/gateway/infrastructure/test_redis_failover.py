@@ -70,6 +70,15 @@ async def test_one_refusal_moves_every_connection(pair, address):
     assert await replica.server.client.get("count") == "20"
 
 
+async def test_a_connection_that_only_reads_does_not_stay_on_a_replica(pair, address):
+    primary, replica = pair
+    address.target = replica.port
+    async with create_client(f"redis://127.0.0.1:{address.port}") as client:
+        assert (await client.info())["role"] == "slave"
+        address.target = primary.port
+        assert (await client.info())["role"] == "master"
+
+
 async def test_the_bot_follows_an_address_that_moves_late(world, pair, address, caplog):
     primary, replica = pair
     await world.start(redis={"url": f"redis://127.0.0.1:{address.port}"})

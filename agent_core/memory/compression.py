@@ -69,7 +69,7 @@ async def compress(
     material = await archive.read(_read, session)
     if material is None:
         return False
-    older = [message for message in material.messages if message.id <= cut.through]
+    older = _exchanges_begun_by(material.messages, cut.through)
     if not older:
         return False
     payer = transcript.payer_for(session.place, older, asked_by)
@@ -83,6 +83,18 @@ async def compress(
         return await archive.write(_commit, material, summary, cut)
     finally:
         await screen.mark_left_out(archive)
+
+
+def _exchanges_begun_by(uncovered: list[ArchivedMessage], through: int) -> list[ArchivedMessage]:
+    """Return the messages up to an id, and the answers to all that was asked by then.
+
+    In a group, other people's questions can come between a question and its answer.
+    """
+    later = [message for message in uncovered if message.id > through]
+    asked_later = {message.turn for message in later if message.role == "user"}
+    older = [message for message in uncovered if message.id <= through]
+    late_answers = [message for message in later if message.turn not in asked_later]
+    return older + late_answers if older else []
 
 
 def _read(tx: Tx, session: Session) -> _Material | None:

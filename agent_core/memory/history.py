@@ -54,6 +54,14 @@ class UserInput(NamedTuple):
     files: tuple[ContentBlock, ...] = ()
 
 
+class Overheard(NamedTuple):
+    """A message that needs no answer."""
+
+    audience: Audience
+    speaker: Speaker
+    message: UserInput
+
+
 class SessionRules(NamedTuple):
     """What it takes to tell whether a session goes on, and to open the next."""
 
@@ -194,18 +202,6 @@ class HistoryView:
 
         return await self._archive.write_fenced(speaker.fence, finish)
 
-    async def add_overheard(
-        self, speaker: Speaker, message: UserInput, rules: SessionRules
-    ) -> EnteredSession:
-        """Store a message that needs no answer."""
-
-        def store(tx: Tx) -> EnteredSession:
-            entered = enter_session(tx, self._audience, speaker, rules)
-            messages.add(tx, entered.session, new_message(self._audience, speaker, message))
-            return entered
-
-        return await self._archive.write_fenced(speaker.fence, store)
-
     async def last_messages(
         self, session: SessionId, *, after: int, limit: int
     ) -> list[ArchivedMessage]:
@@ -223,6 +219,17 @@ def _before_pooling(tx: Tx, audience: Audience) -> list[Source]:
     """A pool's epoch does not cover what its channel stored by itself, so that is a source."""
     place = audience.before_pooling
     return [Source("place", place, version=str(epochs.current(tx, place)))] if place else []
+
+
+def add_overheard(tx: Tx, heard: Sequence[Overheard], rules: SessionRules) -> list[EnteredSession]:
+    """Store some messages, but for any that was withdrawn just now. Return each one's session."""
+    withdrawn = withdrawals.among(tx, [one.message.key for one in heard])
+    entered = []
+    for audience, speaker, message in heard:
+        if message.key not in withdrawn:
+            entered.append(enter_session(tx, audience, speaker, rules))
+            messages.add(tx, entered[-1].session, new_message(audience, speaker, message))
+    return entered
 
 
 def enter_session(

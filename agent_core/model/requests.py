@@ -46,6 +46,7 @@ def for_turn(
     messages: Sequence[PromptMessage],
     container: str | None,
     allow_tools: bool,
+    shared: int = 0,
     user: str | None = None,
 ) -> Request:
     """Build the request for one step of a turn.
@@ -57,10 +58,15 @@ def for_turn(
         container: The sandbox of the session's earlier code runs, if it has one.
         allow_tools: False makes the model answer in words. The tools are still listed, since
             the earlier steps refer to them.
+        shared: How many of the messages other speakers' turns start from too. Those get a third
+            breakpoint, since the next turn may well not have this one's message after them.
         user: The speaker's account. Its hash lets the service lay any abuse on one person.
     """
     system_blocks = [text_block(text) for text in system if text]
     system_blocks[0]["cache_control"] = {"type": "ephemeral", "ttl": settings.cache_lifetime}
+    if shared:
+        messages = list(messages)
+        messages[shared - 1] = _with_breakpoint(messages[shared - 1], settings)
     request: Request = {
         "model": model,
         "max_tokens": settings.max_tokens,
@@ -152,6 +158,15 @@ def with_explicit_caching(request: Request) -> Request:
     messages[index] = {"role": "user", "content": [*earlier, marked]}
     request["messages"] = messages
     return request
+
+
+def _with_breakpoint(message: PromptMessage, settings: ModelSettings) -> PromptMessage:
+    *earlier, last = message.content
+    if last["type"] != "text":  # not every kind of block takes one
+        return message
+    marked = last.copy()
+    marked["cache_control"] = {"type": "ephemeral", "ttl": settings.cache_lifetime}
+    return PromptMessage(message.role, [*earlier, marked])
 
 
 def _blocks_of(message: "MessageParam") -> list[ContentBlock]:

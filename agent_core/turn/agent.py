@@ -7,7 +7,7 @@ from pathlib import Path
 from agent_core.archive.sessions import Session
 from agent_core.archive.sources import Source
 from agent_core.audience import Audience
-from agent_core.memory.history import Answer, SessionRules, Speaker, UserInput
+from agent_core.memory.history import Answer, SessionRules
 from agent_core.memory.view import MemoryView
 from agent_core.model.blocks import ToolDefinition
 from agent_core.model.meter import Meter
@@ -25,9 +25,9 @@ from agent_core.turn.loop import ToolLoop
 from agent_core.turn.opening import build_opening
 from agent_core.turn.rebuilding import rebuild_window
 from agent_core.turn.request import TurnRequest, TurnResult
+from agent_core.turn.sharing import SharedWindow
 from agent_core.turn.window import Notice, Window, WindowEntry
 from common.i18n import join, tr
-from common.ids import SessionId
 from common.names import code_block
 
 NOTICES: dict[Notice, str] = {
@@ -78,73 +78,74 @@ class Agent:
             ModelUnavailable: Call again later.
             Stale: Something that the turn read was removed meanwhile. Call again now.
         """
-        context = await self._begin(request, memory)
-        state = context.state
+        tools = {tool.name: tool for tool in await self.tools(memory.audience)}
+        async with request.windows.lock:
+            context = await self._begin(request, memory, tools)
+            state = context.state
+            shared = SharedWindow(request.windows, request.turn, memory.audience.account)
+            window = await shared.load(state.session.id)
+            if window and not await _may_go_on(context, window):
+                window = None
+            if window and window.last_turn == request.turn:
+                await self._resume(context, window, shared)
+            elif state.stored_reply is not None:
+                return TurnResult(state.session.id, state.stored_reply)
+            else:
+                window = await self._prepare(context, window, shared)
 
-        window = await request.windows.load(state.session.id)
-        if window and not await _may_go_on(context, window):
-            window = None
-        if window and window.last_turn == request.turn:
-            await self._resume(context, window)
-        elif state.stored_reply is not None:
-            return TurnResult(state.session.id, state.stored_reply)
-        else:
-            window = await self._start(context, window)
+        # Recall and the model take time, so other speakers' turns go on meanwhile.
+        if window.last_turn != request.turn:
+            opening = await build_opening(context, window)
+            finished_steps = await journal.replay(request.journal, request.turn)
+            await shared.append(window, opening, *finished_steps)
+        entries = await ToolLoop(context, window, shared, self.meter).run()
 
-        entries = await ToolLoop(context, window, self.meter).run()
-        return await self._finish(context, window, entries)
+        async with request.windows.lock:
+            shared.require_same_log()
+            return await self._finish(context, window, entries)
 
-    async def overhear(self, speaker: Speaker, message: UserInput, memory: MemoryView) -> SessionId:
-        """Store a message that needs no answer, and return its session."""
-        entered = await memory.history.add_overheard(speaker, message, self._session_rules())
-        if entered.closed:
-            await self.on_session_closed(entered.closed)
-        return entered.session.id
-
-    def _session_rules(self) -> SessionRules:
+    def session_rules(self) -> SessionRules:
+        """Return what decides, as of now, whether a session goes on."""
         return SessionRules(self.settings().session.max_age, lambda: layers.soul_hash(self.home))
 
-    async def _begin(self, request: TurnRequest, memory: MemoryView) -> TurnContext:
+    async def _begin(
+        self, request: TurnRequest, memory: MemoryView, tools: dict[str, Tool]
+    ) -> TurnContext:
         state = await memory.history.begin_turn(
             request.turn,
             request.speaker,
             request.inputs,
-            rules=self._session_rules(),
+            rules=self.session_rules(),
             store_inputs=not request.scheduled,
             ended_incognito=request.ended_incognito,
         )
         if state.closed:
             await self.on_session_closed(state.closed)
-        tools = {tool.name: tool for tool in await self.tools(memory.audience)}
         sites = await memory.knowledge.sites() if KnowledgeSearchTool.name in tools else None
         return TurnContext(request, state, memory, self.settings(), tools, sites)
 
-    async def _start(self, context: TurnContext, window: Window | None) -> Window:
-        """Add the turn's opening to the session's window, which is rebuilt if there is none."""
-        request = context.request
-        rewritten = window is None
-        seen_through = max((entry.last_id for entry in window.entries), default=0) if window else 0
+    async def _prepare(
+        self, context: TurnContext, window: Window | None, shared: SharedWindow
+    ) -> Window:
+        """Return the window for a new turn to start from, which is rebuilt if there is none."""
         if window is None:
             window = await rebuild_window(context, self.home, self._definitions(context))
-        rewritten |= self._tidy(context, window)
-
-        opening = await build_opening(context, window, seen_through)
-        finished_steps = await journal.replay(request.journal, request.turn)
-        window.entries += [opening, *finished_steps]
-        if rewritten or finished_steps:
-            await request.windows.save(window)
-        else:
-            await request.windows.append(window.head.session, opening)
+            self._tidy(context, window)
+            await shared.start_afresh(window)
+        elif self._tidy(context, window) or shared.needs_saving:
+            await shared.save_while_locked(window)
         return window
 
-    async def _resume(self, context: TurnContext, window: Window) -> None:
+    async def _resume(self, context: TurnContext, window: Window, shared: SharedWindow) -> None:
         """A turn may have waited long for the model, and new settings or tools may be the cure."""
+        if window.entries[-1].final:
+            return
         tools = self._definitions(context)
         names = [str(tool.get("name")) for tool in (*tools, *window.head.tools)]
         changed = window.apply_tools(tools, if_changed=names)
         changed |= self._apply_settings(context, window)
-        if changed:
-            await context.request.windows.save(window)
+        if changed or shared.needs_saving:
+            await shared.save_while_locked(window)
 
     def _tidy(self, context: TurnContext, window: Window) -> bool:
         """Make a window fit for a new turn. Say whether that changed anything in it."""

@@ -63,18 +63,11 @@ def container_id(entries: Sequence[WindowEntry]) -> str | None:
 
 
 def drop_unfinished(window: Window) -> bool:
-    """Take the hosted tools out of a last turn that was cut off. Say whether it had to be done.
-
-    The API refuses a call without its result, and a citation without its page.
-    """
-    turn = window.of_turn(window.last_turn) if window.last_turn else []
-    blocks = [block for entry in turn for block in entry.content]
-    called = {block["id"] for block in blocks if block["type"] == "server_tool_use"}
-    answered = {block.get("tool_use_id") for block in blocks}
-    cites_lost_page = any(block.get("citations") for block in blocks) and turn[-1].notice
-    if called <= answered and not cites_lost_page:
+    """Take the hosted tools out of the turns that were cut off. Say whether there was one."""
+    cut_off = [entry for turn in window.turns() if _is_unfinished(turn) for entry in turn]
+    if not cut_off:
         return False
-    for entry in turn:
+    for entry in cut_off:
         entry.content = [
             text_block(block["text"]) if block["type"] == "text" else block
             for block in entry.content
@@ -82,6 +75,15 @@ def drop_unfinished(window: Window) -> bool:
         ]
     window.drop_thinking()
     return True
+
+
+def _is_unfinished(turn: list[WindowEntry]) -> bool:
+    """The API refuses a call without its result, and a citation without its page."""
+    blocks = [block for entry in turn for block in entry.content]
+    called = {block["id"] for block in blocks if block["type"] == "server_tool_use"}
+    answered = {block.get("tool_use_id") for block in blocks}
+    cites_lost_page = any(block.get("citations") for block in blocks) and turn[-1].notice
+    return bool(called - answered or cites_lost_page)
 
 
 def _is_hosted(block: WindowBlock) -> bool:

@@ -29,6 +29,7 @@ from agent_core.turn import ending, hosted, refusals
 from agent_core.turn.citing import Citer
 from agent_core.turn.context import TurnContext
 from agent_core.turn.journal import FinishedCall, find_finished
+from agent_core.turn.sharing import SharedWindow
 from agent_core.turn.window import Notice, Window, WindowEntry
 
 log = logging.getLogger(__name__)
@@ -39,10 +40,13 @@ MAX_RESULT_TOKENS = 40_000
 class ToolLoop:
     """Runs one turn to its end, on a window whose last entry belongs to that turn."""
 
-    def __init__(self, context: TurnContext, window: Window, meter: Meter) -> None:
+    def __init__(
+        self, context: TurnContext, window: Window, shared: SharedWindow, meter: Meter
+    ) -> None:
         self.request = context.request
         self._context = context
         self._window = window
+        self._shared = shared
         self._meter = meter
 
     async def run(self) -> list[WindowEntry]:
@@ -58,8 +62,7 @@ class ToolLoop:
                 entry = ending.request_for_answer(self._context)
             else:
                 entry = await self._ask_model()
-            await self.request.windows.append(self._window.head.session, entry)
-            self._window.entries.append(entry)
+            await self._shared.append(self._window, entry)
             resumed = False
         return self._own_entries
 
@@ -165,6 +168,7 @@ class ToolLoop:
             expanded = await asyncio.to_thread(self._context.files.expand, contents)
         else:  # there is nothing to read from the disk
             expanded = self._context.files.expand(contents)
+        is_shared = not self._context.memory.audience.is_direct
         return requests.for_turn(
             self._context.settings.model,
             model=head.model,
@@ -174,6 +178,7 @@ class ToolLoop:
                 PromptMessage(message.role, content)
                 for message, content in zip(messages, expanded, strict=True)
             ],
+            shared=len(messages) - window.count_last_turns_messages() if is_shared else 0,
             container=hosted.container_id(window.entries),
             allow_tools=not is_last_step,
             user=self._context.memory.audience.account,
@@ -250,7 +255,7 @@ class ToolLoop:
                 log.warning("The model declined something beside the message, which is left out.")
                 self._window.head = leaner.head
                 self._window.entries = leaner.entries
-                await self.request.windows.save(self._window)
+                await self._shared.save(self._window)
                 return reply
         return None
 
@@ -265,7 +270,7 @@ class ToolLoop:
 
     async def _save_changed_window(self) -> None:
         self._window.drop_thinking()
-        await self.request.windows.save(self._window)
+        await self._shared.save(self._window)
 
 
 def _cleaned(reply: Reply) -> list[WindowBlock]:

@@ -28,16 +28,12 @@ _SCHEDULED = (
 _NOT_CALLED = "does not mention you, and may be meant for somebody else"
 
 
-async def build_opening(context: TurnContext, window: Window, seen_through: int) -> WindowEntry:
-    """Return the entry that opens this turn.
-
-    Args:
-        seen_through: The id of the last message that an earlier turn was shown.
-    """
+async def build_opening(context: TurnContext, window: Window) -> WindowEntry:
+    """Return the entry that opens this turn."""
     zone = context.state.zone
     recalled = await _recall(context, window)
     knowledge = await _find_knowledge(context, window)
-    overheard = await _overheard(context, window, seen_through)
+    overheard = await _overheard(context, window)
     files = await _keep_files(context)
 
     already_there = window.shown | {message.key for message in overheard}
@@ -101,14 +97,12 @@ async def _find_knowledge(context: TurnContext, window: Window) -> Recalled:
     return found
 
 
-async def _overheard(
-    context: TurnContext, window: Window, seen_through: int
-) -> list[ArchivedMessage]:
+async def _overheard(context: TurnContext, window: Window) -> list[ArchivedMessage]:
     """Return the newest of the messages that the bot only listened to, as many as fit."""
     if context.memory.audience.is_direct:
         return []
     # A task that stayed silent has stored nothing, so the id that it took may be a message's now.
-    after = max(seen_through - 1, window.head.starts_after)
+    after = max(window.seen_through - 1, window.head.starts_after)
     recent = await context.memory.history.last_messages(
         context.state.session.id, after=after, limit=MAX_OVERHEARD
     )

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping
-from itertools import groupby
 from pathlib import Path
 
 from agent_core import tags, tokens
@@ -14,6 +13,7 @@ from agent_core.model.blocks import ToolDefinition, WindowBlock, text_block
 from agent_core.prompt import layers
 from agent_core.turn.context import TurnContext
 from agent_core.turn.window import Window, WindowEntry, WindowHead
+from common.ids import TurnId
 
 _MAX_MESSAGES = 2000
 
@@ -24,9 +24,8 @@ async def rebuild_window(context: TurnContext, home: Path, tools: list[ToolDefin
     archived = await context.memory.history.last_messages(
         session.id, after=session.summarised_through, limit=_MAX_MESSAGES
     )
-    earlier = [
-        message for message in archived if message.turn not in (NO_TURN, context.request.turn)
-    ]
+    left_out = {NO_TURN, context.request.turn, *_turns_under_way(archived, context)}
+    earlier = [message for message in archived if message.turn not in left_out]
     budget = 2 * context.settings.session.compress_at_tokens
     start = tokens.start_of_last_fitting([message.text for message in earlier], budget)
 
@@ -48,6 +47,13 @@ async def rebuild_window(context: TurnContext, home: Path, tools: list[ToolDefin
     return await asyncio.to_thread(read_files)
 
 
+def _turns_under_way(archived: list[ArchivedMessage], context: TurnContext) -> set[TurnId]:
+    """Return the other speakers' turns that have no answer yet. Each adds itself when it ends."""
+    unanswered = context.request.unanswered()
+    begun = {message.turn for message in archived if message.key in unanswered}
+    return begun - {message.turn for message in archived if message.role == "assistant"}
+
+
 def _system_prompt(
     context: TurnContext, home: Path, notes: Mapping[Target, list[str]]
 ) -> list[str]:
@@ -63,9 +69,12 @@ def _sources_of(notes: Mapping[Target, list[str]], place: Place) -> list[Source]
 
 
 def _entries_of(archived: list[ArchivedMessage], context: TurnContext) -> list[WindowEntry]:
+    exchanges: dict[TurnId, list[ArchivedMessage]] = {}
+    for message in archived:  # those of turns that ran side by side are interleaved
+        exchanges.setdefault(message.turn, []).append(message)
+
     entries = []
-    for turn, group in groupby(archived, lambda message: message.turn):
-        exchange = list(group)
+    for turn, exchange in exchanges.items():
         for message in exchange:
             entry = WindowEntry(
                 role=message.role,
@@ -74,6 +83,7 @@ def _entries_of(archived: list[ArchivedMessage], context: TurnContext) -> list[W
                 first_id=exchange[0].id,
                 last_id=exchange[-1].id,
                 final=message.role == "assistant",
+                is_rebuilt=True,
             )
             entries.append(entry)
     return entries

@@ -43,10 +43,10 @@ def leave_message_out(window: Window) -> None:
     opening = window.entries[-1]
     opening.content = [text_block(LEFT_OUT)]
     opening.context_blocks = 0
+    opening.quotes_chat = False  # so that the next turn is given what was overheard
     opening.shown = []
     opening.sources = []
     opening.references = []
-    opening.last_id = opening.first_id - 1  # so that the next turn is given what was overheard
 
 
 def _ends_with_untried_words(earlier: list[WindowEntry]) -> bool:

@@ -1,6 +1,6 @@
 """What the gateway gives a turn, and what it gets back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from agent_core.prompt.echo import provisional
 from agent_core.prompt.situation import Situation
 from agent_core.tools.base import Approver, Rights, Router
 from agent_core.turn.journal import ToolJournal
-from agent_core.turn.window import WindowStore
+from agent_core.turn.sharing import WindowStore
 from common.i18n import tr
 from common.ids import AccountId, MessageKey, SessionId, TurnId
 
@@ -63,6 +63,7 @@ class TurnRequest:
     Attributes:
         turn: The same when the request is made again, such as after a crash.
         origin: The gateway's own note of the chat and the speaker, kept with any reminder.
+        unanswered: Gives the keys of the conversation's messages that are still being handled.
         scheduled: The input is a task that was set earlier, so it is not stored again.
         last_run: If it is a recurring task, when it was last carried out, or else 0.
         is_post: It is a task that was set in another chat.
@@ -82,6 +83,7 @@ class TurnRequest:
     progress: ReplyProgress
     windows: WindowStore
     journal: ToolJournal
+    unanswered: Callable[[], Collection[MessageKey]]
     quoted: list[QuotedMessage] = field(default_factory=list)
     scheduled: bool = False
     last_run: float = 0

@@ -8,8 +8,8 @@ is bound to all that came before it.
 import json
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Literal, NamedTuple, Protocol
+from itertools import dropwhile, groupby
+from typing import Literal, NamedTuple
 
 from agent_core import tokens
 from agent_core.archive.sources import Source
@@ -55,6 +55,9 @@ class WindowEntry:
     quotes_chat: bool = False  # the last of those blocks has what else was said in the chat
     lacks_answer: bool = False  # the model ended here with no answer, and is to be asked for it
     asks_again: bool = False  # it asks for the answer that the model has left out
+    is_rebuilt: bool = False  # it comes from the archive
+    speaker: str = ""  # the account whose turn it is
+    follows: str = ""  # the history that its turn was shown; empty once it is part of one
 
     @property
     def tool_uses(self) -> list[ToolUseBlock]:
@@ -68,6 +71,19 @@ class WindowEntry:
     @property
     def tokens(self) -> int:
         return sum(_estimate_tokens(block) for block in self.content if not is_thinking(block))
+
+    def drop_thinking(self) -> bool:
+        """Remove its thinking blocks. Say whether it had any."""
+        count = len(self.content)
+        self.content = [block for block in self.content if not is_thinking(block)]
+        return len(self.content) < count
+
+    def drop_context(self) -> None:
+        """Keep only the speaker's own. Its sources stay, since the answer may repeat them."""
+        self.content = self.content[self.context_blocks :]
+        self.context_blocks = 0
+        self.quotes_chat = False
+        self.shown = []
 
 
 @dataclass
@@ -86,6 +102,7 @@ class WindowHead:
     starts_after: int = 0  # the window holds the session's messages with a greater id
     built_after: int = 0  # the turns up to this message were rebuilt, without what they recalled
     sources: list[Source] = field(default_factory=list)  # of the system prompt
+    revision: str = ""  # changes whenever the history does, other than by growing
 
 
 class WindowMessage(NamedTuple):
@@ -106,6 +123,11 @@ class Window:
     def shown(self) -> set[str]:
         """The keys of all that the window recalls or quotes."""
         return {key for entry in self.entries for key in entry.shown}
+
+    @property
+    def seen_through(self) -> int:
+        """The id up to which what else was said in the chat has been shown."""
+        return max((entry.last_id for entry in self.entries if entry.quotes_chat), default=0)
 
     @property
     def sources(self) -> list[Source]:
@@ -144,6 +166,11 @@ class Window:
             for role, run in groupby(parts, lambda part: part.role)
         ]
 
+    def count_last_turns_messages(self) -> int:
+        """Count those of `messages` in which the last turn has a part."""
+        roles = [entry.role for entry in self.turns()[-1] if entry.content]
+        return len(list(groupby(roles)))
+
     def plan_cut(self, threshold: int) -> Cut | None:
         """Return what to compress: all but the newest turns, if that is worth a summary."""
         turns = self.turns()
@@ -164,7 +191,8 @@ class Window:
         """Put a new running summary in place of the turns that it covers. Say if it was new."""
         if through == self.head.summarised_through:
             return False
-        kept = [turn for turn in self.turns() if turn[0].last_id > through]
+        # A turn that ended after a later one may have had no answer yet when this was written.
+        kept = dropwhile(lambda turn: turn[0].last_id <= through, self.turns())
         self.entries = [entry for turn in kept for entry in turn]
         self.head.running_summary = summary
         self.head.summarised_through = through
@@ -224,9 +252,7 @@ class Window:
         """Remove every thinking block. Say whether there was one."""
         changed = False
         for entry in self.entries:
-            kept = [block for block in entry.content if not is_thinking(block)]
-            changed |= len(kept) != len(entry.content)
-            entry.content = kept
+            changed |= entry.drop_thinking()
         return changed
 
     def drop_older_half(self) -> bool:
@@ -266,17 +292,6 @@ class Window:
                 changed |= plain != entry.content
                 entry.content = plain
         return changed
-
-
-class WindowStore(Protocol):
-    """Where windows are kept. A write fails if the turn's lease has passed to another worker."""
-
-    async def load(self, session: SessionId) -> Window | None: ...
-
-    async def save(self, window: Window) -> None: ...
-
-    async def append(self, session: SessionId, entry: WindowEntry) -> None:
-        """Add an entry at the end, or raise Stale if the window has been dropped."""
 
 
 def _size(entries: list[WindowEntry]) -> int:

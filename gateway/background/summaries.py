@@ -14,6 +14,7 @@ from agent_core.memory import community_reflection, compression, reflection
 from agent_core.memory.compression import Cut
 from agent_core.model.errors import ModelBroke, ModelError, ModelUnavailable
 from agent_core.model.meter import Meter
+from agent_core.turn import sharing
 from common.backoff import BACKGROUND_BACKOFF, PAID_BACKOFF
 from common.ids import AccountId, SessionId
 from gateway.access.alerts import DAY, Alerts
@@ -87,9 +88,10 @@ class Summaries:
         """Compress the session that a lease holds, if its window is still too large."""
         session_id = SessionId(lease.name)
         session = await self.archive.read(_with_summaries, session_id)
-        window = await self.state.windows.load(session_id)
-        if session is None or window is None:
+        stored = await self.state.windows.load(session_id)
+        if session is None or stored is None:
             return None
+        window = sharing.arrange(stored).history
         window.apply_running_summary(session.running_summary, session.summarised_through)
         cut = window.plan_cut(self.live.current.session.compress_at_tokens)
         if cut is None:

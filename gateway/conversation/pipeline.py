@@ -49,7 +49,13 @@ HANDLERS: dict[Kind, Handler] = {
 
 
 async def handle(batch: BatchContext) -> list[Outgoing]:
-    """Identify a batch's sender, run the checks, act on the batch, and return its replies."""
+    """Admit a batch, act on it, and return its replies."""
+    outcome = await admit(batch)
+    return await HANDLERS[outcome.kind](outcome) if isinstance(outcome, Request) else outcome
+
+
+async def admit(batch: BatchContext) -> Request | list[Outgoing]:
+    """Identify a batch's sender and run the checks. If one stops it, return its replies."""
     await batch.deps.alerts.refresh_config()
     request = await identity.identify(batch)
     if request is None:
@@ -57,7 +63,7 @@ async def handle(batch: BatchContext) -> list[Outgoing]:
     for check in CHECKS:
         if halt := await check(request):
             return await _turn_down(request, halt)
-    return await HANDLERS[request.kind](request)
+    return request
 
 
 async def _turn_down(request: Request, halt: Halt) -> list[Outgoing]:

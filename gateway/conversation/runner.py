@@ -1,40 +1,34 @@
-"""Works through a conversation's inbox and outbox in order, and decides what a failure means."""
+"""Works through a conversation: starts each batch that may start, and sends the replies."""
 
+import asyncio
 import logging
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Coroutine
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from adapters.base import Adapter
-from adapters.errors import Misconfigured, TryAgain
-from agent_core.archive.epochs import Stale
-from agent_core.archive.fences import Superseded
-from agent_core.model.errors import ModelBroke, ModelMisconfigured, ModelUnavailable
-from common.backoff import PAID_BACKOFF, REPLY_BACKOFF
-from common.i18n import tr
 from gateway import outages
-from gateway.background.model_watch import report_if_misconfigured
-from gateway.conversation import batching, pipeline
+from gateway.conversation import batching, chatter, scheduling, stopping
+from gateway.conversation.attempts import Try
 from gateway.conversation.batch.context import BatchContext
 from gateway.conversation.batch.dependencies import Dependencies
+from gateway.conversation.scheduling import Batch, Plan, Situation
 from gateway.conversation.turn import held_up
-from gateway.conversation.turn.stop import Stopped, find_stop
+from gateway.conversation.turn.running import MAX_RESTARTS
 from gateway.conversation.turn.waiting import WaitingRoom
-from gateway.health import logs
-from gateway.queues.items import Attempt, Incoming, Outgoing, message_key
+from gateway.queues.held_mailbox import HeldMailbox
+from gateway.queues.items import Attempt
 from gateway.queues.leases import Lease, RunAgain
-from gateway.queues.mailboxes import InboxEntry, MailboxSnapshot, stored_at
+from gateway.queues.mailboxes import InboxEntry, OutboxEntry, stored_at
+from gateway.queues.windows import LeasedWindows
 from gateway.queues.worker import wait_for
 
 log = logging.getLogger(__name__)
 
-MAX_FAILURES = 3
-MAX_CRASHES = 25  # most crashes have nothing to do with the message that they interrupt
-MAX_WAIT = 86400  # seconds that a message waits for the model or its platform
 PATIENCE = 2  # seconds that a message waits in an outage before its sender is told
-PIECE_SECONDS = 1.5  # to wait for the next piece of an album or a split paste
-
-APOLOGY = tr("Sorry, I couldn't handle that message, and have set it aside. Please try again.")
+POLL_SECONDS = 2  # in case an announcement of new entries is missed
 
 
 @dataclass
@@ -43,195 +37,234 @@ class ConversationRunner:
 
     Attributes:
         draining: The bot is stopping, so replies still go out but no new batch is begun.
+        turns: How many run now, in all its conversations.
     """
 
     deps: Dependencies
     adapter: Adapter
     waiting: WaitingRoom
     draining: bool = False
+    turns: int = 0
 
     async def run(self, lease: Lease) -> RunAgain | None:
         """Work on the conversation that a lease holds, until it has nothing left to do now."""
-        mailboxes = self.deps.state.mailboxes
-        last_piece_id = None  # of an album or paste that has been waited for long enough
-        while True:
-            lease.news.clear()
-            snapshot = await mailboxes.load(lease)
+        return await _Supervisor(self, lease).run()
 
-            if reply := snapshot.next_reply:
-                delivery = self.deps.delivery(self.adapter, lease, reply)
-                if again := await delivery.run():
-                    return again
-                continue
-            if not snapshot.inbox:
-                return None
-            if self.draining:
-                return RunAgain(0)
-            if await self._stop_waiting_turn(lease, snapshot):
-                continue
 
-            batch = batching.next_batch(self.waiting.postponing(lease.name, snapshot))
-            if isinstance(batch, RunAgain):
-                if await self._tell_those_who_wait(lease, snapshot):
-                    continue
-                return _in_time_to_tell(batch, snapshot)
-            newest = batch.entries[-1]
-            is_incomplete = batch.attempt is None and batching.awaits_more(batch.entries)
-            if is_incomplete and newest.id != last_piece_id:
-                if not await _wait_for_next_piece(lease, newest):
-                    last_piece_id = newest.id
-                continue
+class _Running(NamedTuple):
+    batch: Batch
+    tried: Try | None  # chatter has none
 
-            attempt = batch.attempt or Attempt([entry.id for entry in batch.entries])
-            attempt.fresh = batch.attempt is None
-            await self._try(self._context(lease, batch.entries, attempt))
 
-    async def _stop_waiting_turn(self, lease: Lease, snapshot: MailboxSnapshot) -> bool:
-        """Let a /stop end a turn that has not begun, or that waits for the model."""
-        first = snapshot.inbox[0]
-        if len(snapshot.inbox) == 1 or not batching.is_question(first):
-            return False
-        attempt = snapshot.attempts.get(first.id) or Attempt([first.id])
-        batch = self._context(lease, batching.entries_of(attempt, snapshot), attempt)
-        stopped = await find_stop(batch, snapshot.inbox)
-        if stopped:
-            await self._finish(batch, stopped.replies, also=stopped.settled)
-        return stopped is not None
+class _Supervisor:
+    """Owns the tasks of one held conversation: one for each running batch, and one that sends."""
 
-    async def _try(self, batch: BatchContext) -> None:
-        """Make one try at a batch. It ends finished, or with a time for the next try."""
-        attempt = batch.attempt
-        _tag_log_lines(batch)
-        if attempt.starts >= MAX_CRASHES or attempt.failures >= MAX_FAILURES:
-            await self._give_up(batch)
-            return
+    def __init__(self, runner: ConversationRunner, lease: Lease) -> None:
+        self._runner = runner
+        self._deps = runner.deps
+        self._lease = lease
+        self._mailbox = HeldMailbox(runner.deps.state.mailboxes, lease)
+        self._windows = LeasedWindows(runner.deps.state.windows, lease)
+        self._running: dict[asyncio.Task[None], _Running] = {}
+        self._sending: asyncio.Task[None] | None = None
+        self._send_at = 0.0  # after a delivery has failed
+        self._stops: dict[str, BatchContext] = {}  # by the id of each /stop, the batch it ends
+        self._told: set[str] = set()  # ids of entries behind one that waits for the model
 
-        attempt.starts += 1  # only a crash leaves this counted
-        await batch.save_attempt()
+    async def run(self) -> RunAgain | None:
         try:
-            await self._finish(batch, await pipeline.handle(batch))
-            return
-        except Stopped as stopped:
-            await self._finish(batch, stopped.replies, also=stopped.settled)
-            return
-        except Superseded:
+            return await self._supervise()
+        except Exception:
+            # What is known of the mailbox may now be wrong. Each turn resumes from its last step.
+            await self._cancel_all()
+            with outages.tolerated():
+                for _, tried in self._running.values():
+                    if tried:
+                        await tried.record_no_crash()
             raise
-        except Stale:
-            log.info("Something was forgotten meanwhile. Starting over.")
-            attempt.restarts += 1
-        except ModelUnavailable as error:
-            await self._wait_for_model(batch, error)
-        except (TryAgain, Misconfigured) as error:
-            log.warning("A message waits until the platform says who may read: %s", error)
-            _postpone(batch, at_least=error.after or 0)
-        except Exception as error:
-            if outages.is_outage(error):
-                self.deps.metrics.record_outage(outages.explain(error))
-                await _end_try(batch)
-                raise
-            log.exception("A message failed.")  # a fault of ours: the conversation must go on
-            attempt.failures += 1
-            attempt.retry_at = time.time() + REPLY_BACKOFF.delay(attempt.failures)
-        await _end_try(batch)
+        finally:
+            await self._cancel_all()
+            self._runner.turns -= self._count_turns()
 
-    async def _finish(
-        self, batch: BatchContext, replies: list[Outgoing], also: Sequence[InboxEntry] = ()
-    ) -> None:
-        if batch.attempt.told or batching.is_question(batch.entries[0]):
-            await held_up.end_wait(batch)
-        await batch.finish(replies, also)
-        # It may have been a command that takes a waiting message back, or that is the cure.
-        self.waiting.release(batch.conversation)
+    async def _supervise(self) -> RunAgain | None:
+        while True:
+            self._lease.news.clear()
+            self._collect_ended_tasks()
+            await self._mailbox.refresh()
+            self._send_next_reply()
+            plan = await self._start_batches()
 
-    async def _wait_for_model(self, batch: BatchContext, error: ModelUnavailable) -> None:
-        attempt = batch.attempt
-        if error.outages:  # the back-off is everybody's, and has been logged once
-            self.waiting.hold(batch.conversation, attempt.entry_ids[0], error)
-            _retry_after(batch, REPLY_BACKOFF.first)
-        elif isinstance(error, ModelBroke):
-            log.error("%s Other requests get through.", error)
-            _postpone(batch, at_least=PAID_BACKOFF.delay(attempt.waits + 1))
-        else:
-            log.error("%s Messages are kept until then.", error)
-            _postpone(batch, at_least=error.after)
-        if not attempt.told and (isinstance(error, ModelMisconfigured) or attempt.waits > 1):
-            await held_up.tell_sender(batch, error)
-        await report_if_misconfigured(self.deps.alerts, error)
+            again_in = min(plan.retry_in, self._until_next_delivery())
+            is_busy = self._running or self._sending or plan.look_in < math.inf
+            if not (is_busy or self._lease.news.is_set()):
+                return RunAgain(again_in) if again_in < math.inf else None
+            await wait_for(self._lease.news, min(plan.look_in, again_in, POLL_SECONDS))
 
-    async def _tell_those_who_wait(self, lease: Lease, snapshot: MailboxSnapshot) -> bool:
-        """Tell whoever has not heard that their message waits. Say whether there was anybody."""
+    # Batches
+
+    async def _start_batches(self) -> Plan:
+        if self._runner.draining:
+            return Plan(retry_in=0 if self._mailbox.inbox and not self._is_working else math.inf)
+        await self._carry_out_stops()
+        plan = scheduling.plan(self._situation())
+        for batch in plan.batches:
+            self._start(batch)
+        if plan.retry_in < math.inf:
+            plan.retry_in = min(plan.retry_in, await self._tell_those_who_wait())
+        return plan
+
+    def _situation(self) -> Situation:
+        mailbox = self._mailbox
+        attempts = self._runner.waiting.postponing(self._lease.name, mailbox.attempts)
+        now = time.time()
+        restarts = [attempt.restarts for attempt in attempts.values() if attempt.retry_at <= now]
+        return Situation(
+            inbox=[entry for entry in mailbox.inbox.values() if entry.id not in self._stops],
+            attempts=attempts,
+            running=[batch for batch, _ in self._running.values()],
+            known_since=mailbox.known_since,
+            now=now,
+            room=self._room_for_turns(),
+            has_unsent=mailbox.unsent > 0,
+            is_sending=self._sending is not None,
+            holds_revisions=max(restarts, default=0) >= MAX_RESTARTS,
+        )
+
+    def _room_for_turns(self) -> int:
+        """A conversation can always run one turn, however busy the others are."""
+        own = self._count_turns()
+        spare = self._deps.config.limits.concurrent_turns - self._runner.turns
+        return max(min(scheduling.MAX_TURNS - own, spare), 1 - own)
+
+    def _count_turns(self) -> int:
+        return sum(batch.is_turn for batch, _ in self._running.values())
+
+    def _start(self, batch: Batch) -> None:
+        if batch.is_chatter:
+            each = [self._context([entry]) for entry in batch.entries]
+            self._running[self._spawn(chatter.remember_all(each))] = _Running(batch, tried=None)
+            return
+        context = self._context(batch.entries, batch.attempt)
+        context.attempt.fresh = batch.attempt is None
+        tried = Try(context, self._runner.waiting)
+        self._running[self._spawn(tried.run())] = _Running(batch, tried)
+        self._runner.turns += batch.is_turn
+
+    def _context(self, entries: list[InboxEntry], attempt: Attempt | None = None) -> BatchContext:
+        return BatchContext(
+            deps=self._deps,
+            adapter=self._runner.adapter,
+            mailbox=self._mailbox,
+            windows=self._windows,
+            entries=entries,
+            attempt=attempt or Attempt([entry.id for entry in entries]),
+        )
+
+    def _context_of(self, first: InboxEntry) -> BatchContext:
+        """Return the batch that begins with an entry, and that is not running."""
+        attempt = self._mailbox.attempts.get(first.id)
+        inbox = self._mailbox.inbox.values()
+        return self._context(scheduling.entries_of(attempt, inbox) if attempt else [first], attempt)
+
+    def _running_batch_of(self, entry: InboxEntry) -> BatchContext | None:
+        for batch, tried in self._running.values():
+            if tried and any(one.id == entry.id for one in batch.entries):
+                return tried.batch
+        return None
+
+    def _is_running(self, batch: BatchContext) -> bool:
+        return any(tried and tried.batch is batch for _, tried in self._running.values())
+
+    # /stop, and waiting for the model
+
+    async def _carry_out_stops(self) -> None:
+        # If a batch has ended by itself, its /stop is looked at afresh.
+        self._stops = {id: batch for id, batch in self._stops.items() if self._is_running(batch)}
+        for stop in list(filter(stopping.is_stop, self._mailbox.inbox.values())):
+            if stop.id in self._stops or self._running_batch_of(stop):
+                continue
+            first = await stopping.find_turn(self._deps, self._mailbox, stop)
+            if first is None:
+                continue
+            running = self._running_batch_of(first)
+            if running is None:
+                await Try(self._context_of(first), self._runner.waiting).end_by(stop)
+                continue
+            self._stops[stop.id] = running
+            if not running.stop.done():
+                running.stop.set_result(stop)
+
+    async def _tell_those_who_wait(self) -> float:
+        """Tell whoever has not heard that their message waits. Return when to look again."""
+        look_in = math.inf
         is_held_up = False
-        for entry in snapshot.inbox:
-            if attempt := snapshot.attempts.get(entry.id):
-                error = self.waiting.cause_of(lease.name, entry.id)
-                if error and not attempt.told and _patience_left(entry) <= 0:
-                    batch = self._context(lease, batching.entries_of(attempt, snapshot), attempt)
+        for entry in list(self._mailbox.inbox.values()):
+            attempt = self._mailbox.attempts.get(entry.id)
+            error = self._runner.waiting.cause_of(self._lease.name, entry.id)
+            if attempt and error and not attempt.told:
+                patience_left = stored_at(entry.id) + PATIENCE - time.time()
+                if patience_left > 0:
+                    look_in = min(look_in, patience_left)
+                else:
+                    batch = self._context_of(entry)
                     await held_up.tell_sender(batch, error)
                     await batch.save_attempt()
-                    return True
+            if attempt:
                 is_held_up |= attempt.told
             elif is_held_up and batching.is_question(entry):
-                batch = self._context(lease, [entry], Attempt([entry.id]))
-                if await held_up.tell_next_in_line(batch):
-                    return True
-        return False
+                await self._tell_next_in_line(entry)
+        return look_in
 
-    def _context(self, lease: Lease, entries: list[InboxEntry], attempt: Attempt) -> BatchContext:
-        return BatchContext(self.deps, self.adapter, lease, entries, attempt)
+    async def _tell_next_in_line(self, entry: InboxEntry) -> None:
+        if entry.id not in self._told and not self._running_batch_of(entry):
+            self._told.add(entry.id)
+            await held_up.tell_next_in_line(self._context([entry]))
 
-    async def _give_up(self, batch: BatchContext) -> None:
-        log.error("A message keeps failing, and is set aside.")
-        self.deps.metrics.set_aside.inc()
-        reply_is_awaited = any(item.kind in ("ask", "task") for item in batch.items)
-        await self._finish(batch, [batch.excuse(APOLOGY)] if reply_is_awaited else [])
+    # Replies
 
+    def _send_next_reply(self) -> None:
+        if time.monotonic() >= self._send_at and (reply := self._mailbox.begin_delivery()):
+            self._sending = self._spawn(self._send(reply))
 
-async def _wait_for_next_piece(lease: Lease, last: InboxEntry) -> bool:
-    """Wait a moment for the inbox to change, and say whether the next piece may have come."""
-    has_news = await wait_for(lease.news, PIECE_SECONDS)
-    # Other people's chatter is news too, and must not keep a paste waiting for ever.
-    is_overdue = time.time() > stored_at(last.id) + 2 * PIECE_SECONDS
-    return has_news and not is_overdue
+    async def _send(self, reply: OutboxEntry) -> None:
+        again = await self._deps.delivery(self._runner.adapter, self._lease, reply).run()
+        if again:
+            self._send_at = time.monotonic() + again.after
+            self._lease.tries += 1  # the lease may be kept, and the next wait must be longer
+        self._mailbox.end_delivery(left_outbox=again is None)
 
+    def _until_next_delivery(self) -> float:
+        if self._sending or not self._mailbox.unsent:
+            return math.inf
+        return max(self._send_at - time.monotonic(), 0)
 
-def _patience_left(entry: InboxEntry) -> float:
-    return stored_at(entry.id) + PATIENCE - time.time()
+    # Tasks
 
+    @property
+    def _tasks(self) -> list[asyncio.Task[None]]:
+        return [*self._running, *([self._sending] if self._sending else [])]
 
-def _in_time_to_tell(again: RunAgain, snapshot: MailboxSnapshot) -> RunAgain:
-    """Come back sooner to a conversation in which somebody may soon have to be told."""
-    tried = [entry for entry in snapshot.inbox if entry.id in snapshot.attempts]
-    waits = [wait for wait in map(_patience_left, tried) if wait > 0]
-    return RunAgain(min([again.after, *waits]))
+    @property
+    def _is_working(self) -> bool:
+        return bool(self._tasks)
 
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._lease.news.set())
+        return task
 
-def _postpone(batch: BatchContext, at_least: float = 0) -> None:
-    """Have a batch tried again, after longer each time."""
-    batch.attempt.waits += 1
-    _retry_after(batch, max(at_least, REPLY_BACKOFF.delay(batch.attempt.waits)))
+    def _collect_ended_tasks(self) -> None:
+        """Forget the tasks that have ended, and raise what one of them has raised."""
+        for task in self._tasks:
+            if not task.done():
+                continue
+            task.result()
+            if task is self._sending:
+                self._sending = None
+            else:
+                self._runner.turns -= self._running.pop(task).batch.is_turn
 
-
-def _retry_after(batch: BatchContext, seconds: float) -> None:
-    """Set the time of a batch's next try, unless it has waited for too long."""
-    batch.attempt.retry_at = time.time() + seconds
-    if time.time() > batch.arrived_at + MAX_WAIT:
-        batch.attempt.failures = MAX_FAILURES
-
-
-async def _end_try(batch: BatchContext) -> None:
-    batch.attempt.starts -= 1
-    await batch.save_attempt()
-
-
-def _tag_log_lines(batch: BatchContext) -> None:
-    """Put the batch's key on the log lines that follow, and say which messages it stands for."""
-    first = batch.entries[0].item
-    if not isinstance(first, Incoming):
-        logs.message_key.set(message_key(first.chat, first.id))
-        return
-    main = batch.main_item
-    for item in batch.items:
-        if batch.attempt.fresh and item is not main:
-            logs.message_key.set(item.key)
-            log.info("Goes with %s.", main.key)
-    logs.message_key.set(main.key)
+    async def _cancel_all(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)

@@ -6,7 +6,7 @@ A script's own keys start at KEYS[2], and its arguments at ARGV[3].
 
 from gateway.queues.leases import LEASE_SECONDS
 
-_READ_AHEAD = 200  # inbox entries
+PAGE = 200  # inbox entries that are read at once
 _SEEN_KEYS = 64  # of handled messages, for each conversation, by which to drop a redelivery
 _SEEN_SECONDS = 2 * 86400
 _RATE_SECONDS = 120
@@ -43,13 +43,23 @@ redis.call('INCR', unsent)
 poke(0)
 """
 
-# Reads the start of the inbox, the first entry of the outbox, and the progress of both.
+# Reads a page of the inbox and, if asked, the first entry of the outbox. Each entry comes as its
+# id, its text and its progress.
 LOAD = f"""
 local inbox, outbox, progress = KEYS[2], KEYS[3], KEYS[4]
+local start, with_reply = ARGV[3], ARGV[4] == '1'
+local function read(box, side, from, count)
+  local entries = {{}}
+  for i, entry in ipairs(redis.call('XRANGE', box, from, '+', 'COUNT', count)) do
+    local id, fields = entry[1], entry[2]
+    entries[i] = {{id, fields[#fields], redis.call('HGET', progress, side .. id) or ''}}
+  end
+  return entries
+end
 return {{
-  redis.call('XRANGE', inbox, '-', '+', 'COUNT', {_READ_AHEAD}),
-  redis.call('XRANGE', outbox, '-', '+', 'COUNT', 1),
-  redis.call('HGETALL', progress)
+  read(inbox, 'in:', start, {PAGE}),
+  with_reply and read(outbox, 'out:', '-', 1) or {{}},
+  redis.call('XLEN', outbox)
 }}
 """
 

@@ -58,12 +58,13 @@ class OutboxEntry(NamedTuple):
     next_may_have_arrived: bool
 
 
-class MailboxSnapshot(NamedTuple):
-    """The work that waits in one conversation."""
+class MailboxPage(NamedTuple):
+    """Some of the work that waits in one conversation."""
 
     inbox: list[InboxEntry]
     next_reply: OutboxEntry | None
     attempts: dict[str, Attempt]  # by the id of each batch's first entry
+    unsent: int  # how many replies the outbox has
 
 
 class Backlog(NamedTuple):
@@ -160,21 +161,20 @@ class Mailboxes:
 
     # For the holder of a conversation's lease
 
-    async def load(self, lease: Lease) -> MailboxSnapshot:
-        """Read a conversation's work. An entry that cannot be read is set aside."""
+    async def load(self, lease: Lease, *, after: str = "", with_reply: bool = True) -> MailboxPage:
+        """Read a conversation's work past an inbox entry. What cannot be read is set aside."""
+        keys = self._keys(lease.name, "inbox", "outbox", "state")
+        start = f"({after}" if after else "-"
         while True:
-            keys = self._keys(lease.name, "inbox", "outbox", "state")
-            inbox, outbox, flat_progress = await lease.run(scripts.LOAD, keys)
-            progress = dict(zip(flat_progress[::2], flat_progress[1::2], strict=True))
-            entries = [await self._read_entry(lease, id, fields[-1]) for id, fields in inbox]
-            replies = [
-                await self._read_reply(lease, id, fields[-1], progress) for id, fields in outbox
-            ]
+            inbox, outbox, unsent = await lease.run(scripts.LOAD, keys, start, int(with_reply))
+            entries = [await self._read_entry(lease, id, text) for id, text, _ in inbox]
+            replies = [await self._read_reply(lease, id, text, sent) for id, text, sent in outbox]
             if None not in entries and None not in replies:
-                return MailboxSnapshot(
+                return MailboxPage(
                     inbox=[entry for entry in entries if entry],
                     next_reply=replies[0] if replies else None,
-                    attempts=_read_attempts(progress),
+                    attempts=_read_attempts({id: saved for id, _, saved in inbox if saved}),
+                    unsent=unsent,
                 )
 
     async def count_replies(self, lease: Lease) -> int:
@@ -188,10 +188,6 @@ class Mailboxes:
     async def finish(self, lease: Lease, done: Sequence[InboxEntry], *replies: Outgoing) -> None:
         """Take entries out of the inbox and put their replies into the outbox, in one step."""
         await self._swap(lease, [(entry.id, _duplicate_key(entry.item)) for entry in done], replies)
-
-    async def queue_reply(self, lease: Lease, reply: Outgoing) -> None:
-        """Put something into the outbox, and leave the inbox as it is."""
-        await self._swap(lease, [], [reply])
 
     async def begin_sending(self, lease: Lease, reply: OutboxEntry, part: int) -> bool:
         """Record that a part may arrive from now on, and renew the lease for the request.
@@ -227,10 +223,7 @@ class Mailboxes:
             await self._swap(lease, [(id, key) for key in ("", *orphans)], [])
             return None
 
-    async def _read_reply(
-        self, lease: Lease, id: str, text: str, progress: dict[str, str]
-    ) -> OutboxEntry | None:
-        saved = progress.get(f"out:{id}")
+    async def _read_reply(self, lease: Lease, id: str, text: str, saved: str) -> OutboxEntry | None:
         try:
             outgoing = OUTBOX_FORMAT.decode(text)
             sent = SEND_PROGRESS_FORMAT.decode(saved) if saved else SendProgress()
@@ -301,14 +294,13 @@ def _decode_or_skip(fields: dict[str, str]) -> InboxItem | None:
         return None
 
 
-def _read_attempts(progress: dict[str, str]) -> dict[str, Attempt]:
+def _read_attempts(saved: dict[str, str]) -> dict[str, Attempt]:
     attempts = {}
-    for field, text in progress.items():
-        if field.startswith("in:"):
-            try:
-                attempts[field.removeprefix("in:")] = ATTEMPT_FORMAT.decode(text)
-            except UnreadableEntry as error:
-                log.warning("A message starts afresh, as its progress cannot be read: %s.", error)
+    for entry_id, text in saved.items():
+        try:
+            attempts[entry_id] = ATTEMPT_FORMAT.decode(text)
+        except UnreadableEntry as error:
+            log.warning("A message starts afresh, as its progress cannot be read: %s.", error)
     return attempts
 
 

@@ -1,12 +1,13 @@
 """The open sessions in Redis: each one's window, and when each was last active.
 
-A window is a list: its head, then its entries.
+A window is a list: its head, then the log of its steps. See `agent_core.turn.sharing`.
 """
 
+import asyncio
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from redis.asyncio import Redis
@@ -29,7 +30,7 @@ for i = 3, #ARGV do redis.call('RPUSH', KEYS[2], ARGV[i]) end
 redis.call('EXPIRE', KEYS[2], {_LIFETIME})
 """
 _APPEND = f"""
-redis.call('RPUSHX', KEYS[2], ARGV[3])
+redis.call('RPUSHX', KEYS[2], unpack(ARGV, 3))
 return redis.call('EXPIRE', KEYS[2], {_LIFETIME})
 """
 _DROP_STALE = """
@@ -140,21 +141,23 @@ class Windows:
         return int(await self._redis.zcard(self._last_active))
 
 
-@dataclass(frozen=True)
+@dataclass
 class LeasedWindows:
     """The windows, as the holder of a conversation's lease may change them. See `WindowStore`."""
 
     windows: Windows
     lease: Lease
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    rebuilds: int = 0
 
     async def load(self, session: SessionId) -> Window | None:
         return await self.windows.load(session)
 
-    async def save(self, window: Window) -> None:
-        rows = [_HEAD_FORMAT.encode(window.head), *map(_ENTRY_FORMAT.encode, window.entries)]
-        await self.lease.run(_SAVE, [self.windows.key(window.head.session)], *rows)
+    async def save(self, log: Window) -> None:
+        rows = [_HEAD_FORMAT.encode(log.head), *map(_ENTRY_FORMAT.encode, log.entries)]
+        await self.lease.run(_SAVE, [self.windows.key(log.head.session)], *rows)
 
-    async def append(self, session: SessionId, entry: WindowEntry) -> None:
+    async def append(self, session: SessionId, *entries: WindowEntry) -> None:
         keys = [self.windows.key(session)]
-        if not await self.lease.run(_APPEND, keys, _ENTRY_FORMAT.encode(entry)):
+        if not await self.lease.run(_APPEND, keys, *map(_ENTRY_FORMAT.encode, entries)):
             raise Stale

@@ -18,7 +18,7 @@ from agent_core.memory import compression
 from agent_core.memory.history import SessionRules, Speaker
 from agent_core.model.errors import ModelError
 from agent_core.prompt import layers
-from agent_core.turn.window import WindowStore
+from agent_core.turn.sharing import WindowStore
 from common.i18n import tr
 from common.ids import MessageKey
 from gateway.access.actor import Actor

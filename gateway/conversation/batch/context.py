@@ -1,5 +1,6 @@
 """One try at one batch of inbox entries, under the conversation's lease."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,10 +12,15 @@ from common.ids import ConversationId
 from common.names import quote_name
 from gateway.access.actor import Actor
 from gateway.conversation.batch.dependencies import Dependencies
+from gateway.queues.held_mailbox import HeldMailbox
 from gateway.queues.items import Attempt, File, Incoming, Kind, Outgoing
 from gateway.queues.leases import Lease
 from gateway.queues.mailboxes import InboxEntry, Mailboxes, stored_at
 from gateway.queues.windows import LeasedWindows
+
+
+class Stopped(Exception):
+    """A /stop ended the turn."""
 
 
 @dataclass
@@ -24,14 +30,17 @@ class BatchContext:
     Attributes:
         entries: What leaves the inbox when the batch is finished.
         items: The messages to act on. A step may leave some out, or change their kind.
+        stop: Is given the entry of a /stop that is for this batch.
     """
 
     deps: Dependencies
     adapter: Adapter
-    lease: Lease
+    mailbox: HeldMailbox
+    windows: LeasedWindows
     entries: list[InboxEntry]
     attempt: Attempt
     items: list[Incoming] = field(init=False)
+    stop: asyncio.Future[InboxEntry] = field(default_factory=asyncio.Future)
 
     def __post_init__(self) -> None:
         self.items = [entry.item for entry in self.entries if isinstance(entry.item, Incoming)]
@@ -45,8 +54,8 @@ class BatchContext:
         return self.deps.state.mailboxes
 
     @property
-    def windows(self) -> LeasedWindows:
-        return LeasedWindows(self.deps.state.windows, self.lease)
+    def lease(self) -> Lease:
+        return self.mailbox.lease
 
     @property
     def arrived_at(self) -> float:
@@ -121,14 +130,14 @@ class BatchContext:
         """Queue a message of its own, ahead of the reply."""
         target = self.main_item.aside_target(purpose)
         aside = self._to_owner(text, target.key) if self.is_post else Outgoing.to(target, text)
-        await self.mailboxes.queue_reply(self.lease, aside)
+        await self.mailbox.queue_reply(aside)
 
     async def save_attempt(self) -> None:
-        await self.mailboxes.save_attempt(self.lease, self.attempt)
+        await self.mailbox.save_attempt(self.attempt)
 
     async def finish(self, replies: Sequence[Outgoing], also: Sequence[InboxEntry] = ()) -> None:
         """Swap the batch, and any other entries that it has settled, for these replies."""
-        await self.mailboxes.finish(self.lease, [*self.entries, *also], *replies)
+        await self.mailbox.finish([*self.entries, *also], replies)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from adapters.messages import Command
 from agent_core.archive import choices, reminders
-from agent_core.memory import profile
-from agent_core.memory.history import UserInput
+from agent_core.memory import history, profile
+from agent_core.memory.history import Overheard, UserInput
 from agent_core.memory.questions import asking
 from common.i18n import tr
 from common.ids import ConversationId
@@ -54,23 +54,38 @@ async def send_reminder(request: Request) -> list[Outgoing]:
 
 
 async def remember(request: Request) -> list[Outgoing]:
-    """Store what was overheard. The first time in a chat, say there that the bot listens."""
-    deps = request.deps
-    batch = request.batch
-    heard = [item for item in batch.items if item.kind == "overhear" and item.message.text.strip()]
-    chat = request.message.chat
+    """Store what was overheard."""
+    await remember_all([request])
+    return []
+
+
+async def remember_all(requests: list[Request]) -> None:
+    """Store what was overheard in one conversation. The first time, say that the bot listens."""
+    heard = [
+        Overheard(request.actor.audience, request.speaker, _words_of(item))
+        for request in requests
+        for item in request.batch.items
+        if item.kind == "overhear" and item.message.text.strip()
+    ]
     if not heard:
-        return []
+        return
+    first = requests[0]
+    deps = first.deps
+    chat = first.message.chat
     if await deps.archive.read(listening.must_announce, chat, deps.config):
-        await batch.say_aside(listening.ANNOUNCEMENT, "announce")
+        await first.batch.say_aside(listening.ANNOUNCEMENT, "announce")
         await deps.archive.write(listening.mark_announced, chat)
 
-    memory = deps.memory.view(request.actor.audience)
-    for item in heard:
-        words = UserInput(item.key, item.message.text, item.message.sent_at)
-        session = await deps.agent.overhear(request.speaker, words, memory)
-        await deps.state.windows.mark_active({session: time.time()})
-    return []
+    rules = deps.agent.session_rules()
+    fence = first.batch.lease.fence
+    entered = await deps.archive.write_fenced(fence, history.add_overheard, heard, rules)
+    for closed in filter(None, (one.closed for one in entered)):
+        await deps.cleanup.after_close(closed)
+    await deps.state.windows.mark_active({one.session.id: time.time() for one in entered})
+
+
+def _words_of(item: Incoming) -> UserInput:
+    return UserInput(item.key, item.message.text, item.message.sent_at)
 
 
 async def _defer(request: Request) -> None:

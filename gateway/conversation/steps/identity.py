@@ -14,7 +14,7 @@ from gateway.access.actor import Actor, Role
 from gateway.communities.spaces import Space, community_of
 from gateway.config.schema import Config
 from gateway.conversation.batch.context import BatchContext, Request
-from gateway.queues.items import Incoming, message_key
+from gateway.queues.items import InboxItem, Incoming, message_key
 
 # What a message says of its sender's roles and its channel's readers is trusted for this long.
 TRUSTED_SECONDS = 300
@@ -22,15 +22,11 @@ TRUSTED_SECONDS = 300
 
 async def identify(batch: BatchContext) -> Request | None:
     """Return the batch with its actor, or None for a revision or reaction that changes nothing."""
-    first = batch.entries[0].item
-    if not isinstance(first, Incoming):
-        if isinstance(first, Revision):
-            item = await _as_message(batch, first)
-        else:
-            item = await _as_vote(batch, first)
-        if item is None:
+    if not isinstance(batch.entries[0].item, Incoming):
+        found = [await _as_incoming(batch, entry.item) for entry in batch.entries]
+        batch.items = [item for item in found if item]
+        if not batch.items:
             return None
-        batch.items = [item]
 
     item = batch.main_item
     message = item.message
@@ -65,6 +61,12 @@ async def _as_of_now(batch: BatchContext, message: Message) -> Message:
     if places.pool_of(chat, config) is not None or community_of(Space.of(chat), config):
         chat = replace(chat, public=await batch.adapter.is_public(chat))
     return replace(message, sender=sender, chat=chat)
+
+
+async def _as_incoming(batch: BatchContext, item: InboxItem) -> Incoming | None:
+    if isinstance(item, Revision):
+        return await _as_message(batch, item)
+    return await _as_vote(batch, item) if isinstance(item, Reaction) else item
 
 
 async def _as_message(batch: BatchContext, revision: Revision) -> Incoming | None:

@@ -49,10 +49,9 @@ async def refuse_edit(request: Request, halt: Halt) -> list[Outgoing]:
 
 
 async def _delete(request: Request, payer: AccountId) -> None:
-    key = request.batch.main_item.key
-
     def delete(deletion: Deletion) -> None:
-        edits.delete_message(deletion, key)  # if a person wrote it
-        retraction.retract_sent_as(deletion, key)  # if the bot did
+        for item in request.batch.items:
+            edits.delete_message(deletion, item.key)  # if a person wrote it
+            retraction.retract_sent_as(deletion, item.key)  # if the bot did
 
     await request.deps.cleanup.delete(delete, urgent=False, fence=request.actor.fence, payer=payer)

@@ -1,16 +1,13 @@
 """Asks the speaker a yes-or-no question in the middle of their turn, such as for an MCP tool."""
 
-import asyncio
 import time
 from dataclasses import dataclass
 
 from common.i18n import join, tr
 from gateway.conversation.batch.context import BatchContext
-from gateway.conversation.turn import stop
 from gateway.conversation.turn.preview import Preview
 from gateway.queues.items import Incoming
 from gateway.queues.mailboxes import InboxEntry
-from gateway.queues.worker import wait_for
 
 APPROVAL_SECONDS = 300
 _YES = ("yes", "y", "ok", "okay", "sure", "approve", "go ahead")
@@ -29,7 +26,6 @@ class Approval:
 
     batch: BatchContext
     preview: Preview
-    inbox_changed: asyncio.Event
 
     async def ask(self, question: str) -> bool:
         """Send a question, and return whether the speaker's next message is a yes.
@@ -42,41 +38,26 @@ class Approval:
         else:
             how = tr("Reply to me with yes or no.")
         async with self.preview.updating:
-            await batch.mailboxes.queue_reply(
-                batch.lease, batch.reply(join("\n\n", [question, how]))
-            )
+            reply = batch.reply(join("\n\n", [question, how]))
+            delivered = batch.mailbox.watch_delivery(reply)
+            await batch.mailbox.queue_reply(reply)
             batch.attempt.questions += 1
             batch.attempt.preview = ""
             await batch.save_attempt()
-            written_before = await self._deliver_outbox()
-            return await self._wait_for_answer(written_before)
-
-    async def _deliver_outbox(self) -> set[str]:
-        """Send all that waits, and return the ids of the entries that came before it was out."""
-        batch = self.batch
-        written_before: set[str] = set()
-        while True:
-            snapshot = await batch.mailboxes.load(batch.lease)
-            if snapshot.next_reply is None:
-                return written_before
-            written_before = {entry.id for entry in snapshot.inbox}
-            delivery = batch.deps.delivery(batch.adapter, batch.lease, snapshot.next_reply)
-            if again := await delivery.run():
-                await asyncio.sleep(again.after)
+            return await self._wait_for_answer(written_before=await delivered)
 
     async def _wait_for_answer(self, written_before: set[str]) -> bool:
-        batch = self.batch
-        speaker = batch.main_item.message.sender.account
+        mailbox = self.batch.mailbox
+        speaker = self.batch.main_item.message.sender.account
         deadline = time.monotonic() + APPROVAL_SECONDS
         while time.monotonic() < deadline:
-            self.inbox_changed.clear()
-            for entry in (await batch.mailboxes.load(batch.lease)).inbox:
+            for entry in mailbox.inbox.values():
                 item = entry.item
                 if entry.id in written_before or not isinstance(item, Incoming):
                     continue
                 if item.kind == "ask" and item.message.sender.account == speaker:
                     return await self._take_answer(entry, item)
-            await wait_for(self.inbox_changed, stop.POLL_SECONDS)
+            await mailbox.wait_for_refresh()
         return False
 
     async def _take_answer(self, entry: InboxEntry, item: Incoming) -> bool:
@@ -86,5 +67,5 @@ class Approval:
         if answer is not None:
             batch.attempt.answers = item.message.id
             await batch.save_attempt()
-            await batch.mailboxes.finish(batch.lease, [entry])
+            await batch.mailbox.finish([entry])
         return bool(answer)

@@ -21,7 +21,7 @@ async def tell_sender(batch: BatchContext, error: ModelUnavailable) -> None:
         # The terminal waits for the reply itself, and its user can mend the cause.
         text = join(" ", [HELD_UP, error_text(error)])
         notice = Outgoing.to(batch.main_item.reply_target(), text)
-        await batch.mailboxes.queue_reply(batch.lease, notice)
+        await batch.mailbox.queue_reply(notice)
         await _is_news_to_sender(batch)
     elif await _is_news_to_sender(batch):
         await batch.say_aside(HELD_UP, "held")

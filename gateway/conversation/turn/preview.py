@@ -67,6 +67,8 @@ async def _keep_updating(batch: BatchContext, preview: Preview, done: asyncio.Ev
     while not await wait_for(done, pause):
         if not (batch.calls_bot or preview.progress.text):
             continue  # the model may yet find that the message was not meant for it
+        if batch.mailbox.unsent and not batch.attempt.preview:
+            continue  # it would stand above the replies that are still to be sent
         pause = batch.adapter.preview_interval(batch.main_item.message.chat)
         if batch.lease.valid and not preview.updating.locked():
             async with preview.updating:

@@ -1,4 +1,4 @@
-"""Runs one turn for a batch, while showing its progress and watching for /stop."""
+"""Runs one turn for a batch, showing its progress, unless a /stop ends it."""
 
 import asyncio
 import base64
@@ -6,7 +6,7 @@ import logging
 import time
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from adapters import registry
 from agent_core.archive import messages, questions, reminders
@@ -19,13 +19,12 @@ from agent_core.turn.request import TurnRequest, TurnResult
 from common.i18n import join, tr
 from common.ids import TurnId
 from gateway.access.actor import Role
-from gateway.conversation.batch.context import BatchContext, Request
+from gateway.conversation.batch.context import BatchContext, Request, Stopped
 from gateway.conversation.batch.dependencies import RetryTurn
 from gateway.conversation.turn import incognito, offers, posting, thread_context
 from gateway.conversation.turn.approval import Approval
 from gateway.conversation.turn.inputs import InputReader
 from gateway.conversation.turn.preview import Preview, clear_preview, previewing
-from gateway.conversation.turn.stop import StopWatcher
 from gateway.queues.items import MAX_FILE_BYTES, File, Incoming, Origin, Outgoing
 
 log = logging.getLogger(__name__)
@@ -65,18 +64,16 @@ async def run_turn(request: Request, retry: RetryTurn | None = None) -> list[Out
         Stopped: A /stop ended the turn.
     """
     batch = request.batch
-    watcher = StopWatcher(batch)
     async with previewing(batch) as preview:
-        answering = asyncio.create_task(_answer(request, retry, preview, watcher))
-        watching = asyncio.create_task(watcher.wait_for_stop())
+        answering = asyncio.create_task(_answer(request, retry, preview))
+        endings: list[asyncio.Future[Any]] = [answering, batch.stop]
         try:
-            await asyncio.wait([answering, watching], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         finally:
             answering.cancel()
-            watching.cancel()
-            await asyncio.gather(answering, watching, return_exceptions=True)
+            await asyncio.gather(answering, return_exceptions=True)
     if answering.cancelled():
-        raise watching.result()
+        raise Stopped
 
     answer = answering.result()
     request.deps.metrics.turn_seconds.labels(batch.adapter.platform).observe(
@@ -89,9 +86,7 @@ async def run_turn(request: Request, retry: RetryTurn | None = None) -> list[Out
     return [replace(reply, turn=answer.turn, offer=answer.offer)]
 
 
-async def _answer(
-    request: Request, retry: RetryTurn | None, preview: Preview, watcher: StopWatcher
-) -> _Answer:
+async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -> _Answer:
     deps = request.deps
     batch = request.batch
     audience = await deps.directory.audience_in(request.actor, request.message.chat)
@@ -113,12 +108,13 @@ async def _answer(
         rights=Rights(admin=request.actor.is_admin, may_write=request.actor.may_write),
         situation=_situation_of(request),
         origin=Origin(message.chat, replace(message.sender, name="", moderator=False)).encode(),
-        approve=Approval(batch, preview, watcher.inbox_changed).ask,
+        approve=Approval(batch, preview).ask,
         route=partial(posting.origin_in, request),
         may_spend=partial(deps.budgets.allows, request.actor),
         progress=preview.progress,
         windows=batch.windows,
         journal=_AttemptJournal(batch),
+        unanswered=batch.mailbox.message_keys,
         quoted=await thread_context.gather(request),
         scheduled=request.kind == "task",
         last_run=await _last_run(batch),

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from agent_core.model.errors import ModelUnavailable
 from agent_core.model.outages import FORGET_AFTER
+from gateway.queues.items import Attempt
 from gateway.queues.leases import Queue
-from gateway.queues.mailboxes import MailboxSnapshot, stored_at
+from gateway.queues.mailboxes import stored_at
 
 # A held batch takes its checks again this often, since it may have been withdrawn meanwhile.
 # That also keeps its outage from being forgotten.
@@ -46,13 +47,13 @@ class WaitingRoom:
         hold = self._holds.get(conversation, {}).get(entry_id)
         return hold.error if hold and not hold.is_over else None
 
-    def postponing(self, conversation: str, snapshot: MailboxSnapshot) -> MailboxSnapshot:
-        """Return a snapshot in which the held batches are not due."""
-        attempts = dict(snapshot.attempts)
-        for entry_id, attempt in snapshot.attempts.items():
+    def postponing(self, conversation: str, attempts: dict[str, Attempt]) -> dict[str, Attempt]:
+        """Return a conversation's attempts, with those of the held batches not due."""
+        postponed = dict(attempts)
+        for entry_id, attempt in attempts.items():
             if self.cause_of(conversation, entry_id):
-                attempts[entry_id] = replace(attempt, retry_at=time.time() + _LOOK_SECONDS)
-        return snapshot._replace(attempts=attempts)
+                postponed[entry_id] = replace(attempt, retry_at=time.time() + _LOOK_SECONDS)
+        return postponed
 
     async def wake(self, *, everybody: bool = False) -> None:
         """Queue the conversations whose wait is over, with the longest wait first."""

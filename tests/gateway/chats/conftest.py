@@ -9,7 +9,7 @@ from adapters.pacing import Rate
 from adapters.slack import adapter as slack_adapter
 from adapters.slack import replies as slack
 from adapters.telegram.adapter import TelegramAdapter
-from gateway.conversation import runner
+from gateway.conversation import scheduling
 from tests import world as worlds
 
 
@@ -37,4 +37,4 @@ async def world(home, platform, unpaced, monkeypatch, caplog):
 
 @pytest.fixture
 def brief_pastes(monkeypatch):
-    monkeypatch.setattr(runner, "PIECE_SECONDS", 0.5)
+    monkeypatch.setattr(scheduling, "PIECE_SECONDS", 0.5)

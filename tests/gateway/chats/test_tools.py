@@ -4,7 +4,8 @@ import asyncio
 import json
 import sys
 
-from gateway.conversation.turn import approval, stop
+from gateway.conversation import runner
+from gateway.conversation.turn import approval
 from tests.agent_core.mcp import unruly
 from tests.fakes.loopback import serving, until
 from tests.fakes.model import Answer, tool
@@ -71,7 +72,7 @@ async def test_silence_is_no_and_stop_ends_the_wait(world, monkeypatch):
     assert await world.ask(101, "/stop") == "Stopped."
     world.model.queue.clear()
     monkeypatch.setattr(approval, "APPROVAL_SECONDS", 0.01)
-    monkeypatch.setattr(stop, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(runner, "POLL_SECONDS", 0.01)
     world.model.queue += [tool("s__echo"), repeat_result]
     assert "did not run" in await world.ask(101, "go")
 

@@ -166,6 +166,8 @@ async def test_one_that_was_stopped_is_not_held_against_the_next_speaker(bot):
     await bot.ask(101, "/stop", group=1)
     bot.model.declines.append("poison the well")
     assert await bot.ask(102, "hello", group=1) == "Noted."
+    assert len(requests_with_it(bot)) == 1
+    assert await bot.ask(101, "hello", group=1) == "Noted."
     await bot.settled()
     assert await refused(bot) == [BAD]
 

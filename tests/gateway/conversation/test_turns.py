@@ -9,7 +9,7 @@ import pytest
 from agent_core.turn import loop
 from agent_core.turn.agent import NO_REPLY, NOTICES
 from gateway.access.actor import OPERATOR
-from gateway.conversation import runner
+from gateway.conversation import attempts
 from gateway.conversation.turn.held_up import HELD_UP
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, Failure, blocks, tool
@@ -35,11 +35,13 @@ async def test_the_prompt_only_grows_at_its_end_and_keeps_its_thinking(bot):
     first, second, third = (request.body for request in bot.model.turns)
     assert first["system"] == second["system"] == third["system"]
     assert first["tools"] == second["tools"] == third["tools"]
+    end_of_history = second["messages"][1]["content"][-1].pop("cache_control")
     assert third["messages"][:3] == second["messages"]
     assert kinds(bot.model.turns[2]).count("thinking") == 2
     assert " UTC" in bot.model.turns[0].newest and " UTC" not in bot.model.turns[0].system
     for_an_hour = {"type": "ephemeral", "ttl": "1h"}
     assert first["system"][0]["cache_control"] == first["cache_control"] == for_an_hour
+    assert end_of_history == for_an_hour
 
 
 async def test_namesakes_differ_and_a_typed_label_stays_text(bot):
@@ -266,7 +268,7 @@ async def test_a_message_that_keeps_failing_is_set_aside(bot, monkeypatch):
         return await run(self)
 
     monkeypatch.setattr(loop.ToolLoop, "run", faulty)
-    assert await bot.ask(101, "poison") == runner.APOLOGY
+    assert await bot.ask(101, "poison") == attempts.APOLOGY
     assert await bot.ask(101, "MSG2X") == "Noted. MSG2X"
     assert await stored(bot, "user") == ["poison", "MSG2X"]
 

@@ -4,7 +4,7 @@ import socket
 
 from agent_core.turn import loop
 from gateway.config.schema import HealthSettings
-from gateway.conversation import runner
+from gateway.conversation import attempts
 from gateway.health import endpoints, report
 from gateway.health.metrics import Metrics
 from tests.fakes.loopback import until
@@ -46,7 +46,7 @@ async def test_a_full_disk_is_shown_and_waited_out_but_a_missing_file_is_not(bot
         return (await report.gather(bot.bot.state, bot.bot.archive, honcho=False))["problems"]
 
     monkeypatch.setattr(loop.ToolLoop, "run", faulty)
-    assert await bot.ask(101, "MSG1X") == runner.APOLOGY
+    assert await bot.ask(101, "MSG1X") == attempts.APOLOGY
     faults[0] = errno.ENOSPC
     await bot.chat.say(102, "MSG2X")
     assert "No room" in (await until(problems))[0]

@@ -8,7 +8,7 @@ from agent_core.model import outages
 from agent_core.turn.agent import NOTICES
 from common.backoff import Backoff
 from gateway.background import model_watch
-from gateway.conversation import runner
+from gateway.conversation import attempts, runner
 from gateway.conversation.turn.held_up import HELD_UP
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, Failure, acknowledge, blocks
@@ -24,8 +24,8 @@ def hurried(monkeypatch):
     quick = Backoff(first=0.05, longest=0.05)
     monkeypatch.setattr(outages, "OUTAGE_BACKOFF", quick)
     monkeypatch.setattr(outages, "PAID_BACKOFF", quick)
-    monkeypatch.setattr(runner, "PAID_BACKOFF", quick)
-    monkeypatch.setattr(runner, "REPLY_BACKOFF", quick)
+    monkeypatch.setattr(attempts, "PAID_BACKOFF", quick)
+    monkeypatch.setattr(attempts, "REPLY_BACKOFF", quick)
     monkeypatch.setattr(runner, "PATIENCE", 0.2)
 
 

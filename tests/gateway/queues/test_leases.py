@@ -76,7 +76,7 @@ async def test_a_lease_that_has_passed_on_changes_neither_store(shared, any_arch
             await stale
     await queue.renew([old, new])
     assert not old.valid
-    assert await mail.load(new) == (letters, None, {})
+    assert await mail.load(new) == (letters, None, {}, 0)
 
     await shared.redis.flushall()
     await queue.poke(CHAT.conversation)

@@ -39,6 +39,9 @@ class Intake(Protocol):
         chat's events in the order in which they happened.
         """
 
+    async def accept_all(self, events: Sequence[Event]) -> None:
+        """Like `accept` for each, but quicker, for a platform that hands over many at once."""
+
     async def bookmarks(self) -> dict[str, str]:
         """Return what `bookmark` saved, newest first, for catching up after a restart."""
 

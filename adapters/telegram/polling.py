@@ -49,11 +49,13 @@ class Poller:
         in_privacy_mode = me.can_join_groups and not me.can_read_all_group_messages
         intake.connected(PRIVACY_ADVICE if in_privacy_mode else "")
         while True:
+            events = []
             for update in updates:
                 for group_id, person in find_reader_changes(update, bot_id=self._api.own_id):
                     await intake.readers_changed(group_id, person)
                 for event in self._read(update, intake.menu):
-                    await intake.accept(await self._with_moderator_flag(event))
+                    events.append(await self._with_moderator_flag(event))
+            await intake.accept_all(events)
             # An offset acknowledges all before it. None is kept: ids start anew after a quiet week.
             offset = updates[-1]["update_id"] + 1 if updates else None
             updates = await self._poll(offset=offset, wait=POLL_SECONDS)

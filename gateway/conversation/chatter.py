@@ -1,5 +1,6 @@
 """Stores what is only overheard, many people's messages at a time, so that a busy chat is cheap."""
 
+import asyncio
 import logging
 
 from agent_core.archive.fences import Superseded
@@ -32,8 +33,11 @@ async def _remember_together(each: list[BatchContext]) -> None:
     heard: list[Request] = []
     done = []
     replies: list[Outgoing] = []
-    for batch in each:
-        outcome = await pipeline.admit(batch)
+    # All at once, so that the archive's threads do not wait for this one between the reads.
+    outcomes = await asyncio.gather(*map(pipeline.admit, each), return_exceptions=True)
+    for batch, outcome in zip(each, outcomes, strict=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
         if not isinstance(outcome, Request):
             replies += outcome
         elif outcome.kind == "overhear":

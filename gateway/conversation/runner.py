@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 2  # seconds that a message waits in an outage before its sender is told
 POLL_SECONDS = 2  # in case an announcement of new entries is missed
+_CHATTER_PAUSE = 0.03  # seconds, so that a talkative chat is not planned anew for each message
 
 
 @dataclass
@@ -99,6 +100,8 @@ class _Supervisor:
             if not (is_busy or self._lease.news.is_set()):
                 return RunAgain(again_in) if again_in < math.inf else None
             await wait_for(self._lease.news, min(plan.look_in, again_in, POLL_SECONDS))
+            if self._stores_chatter():
+                await asyncio.sleep(_CHATTER_PAUSE)
 
     # Batches
 
@@ -135,6 +138,9 @@ class _Supervisor:
         own = self._count_turns()
         spare = self._deps.config.limits.concurrent_turns - self._runner.turns
         return max(min(scheduling.MAX_TURNS - own, spare), 1 - own)
+
+    def _stores_chatter(self) -> bool:
+        return any(batch.is_chatter for batch, _ in self._running.values())
 
     def _count_turns(self) -> int:
         return sum(batch.is_turn for batch, _ in self._running.values())

@@ -96,7 +96,7 @@ def lane_of(entry: InboxEntry, *, direct: bool) -> str:
         return _REACTIONS
     if item.kind == "reminder":
         return _REMINDERS
-    return _LISTEN if batching.command_in(entry) == "listen" else item.message.sender.account
+    return _LISTEN if batching.command_in(entry) == "listen" else item.message.sender.id
 
 
 def is_direct(inbox: Collection[InboxEntry]) -> bool:
@@ -242,7 +242,7 @@ class _Planner:
                 self._being_answered.add(attempt.preview)
             if self._lane(entry) == _LISTEN:
                 self._behind_listen = True
-                self._busy.add(item.message.sender.account)
+                self._busy.add(item.message.sender.id)
         batch = self._batch_of.get(entry.id)
         if batch and isinstance(item, Revision):
             self._behind_revision = True

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 from adapters import registry
 from adapters.base import EVERYWHERE_ELSE
@@ -26,7 +27,7 @@ from gateway.health.metrics import Metrics
 from gateway.outages import retry_until_available
 from gateway.platforms.pieces import continues
 from gateway.queues.items import INBOX_FORMAT, Incoming, Kind, message_key
-from gateway.queues.mailboxes import Rate
+from gateway.queues.mailboxes import Arrival, Rate
 from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
@@ -72,6 +73,14 @@ class InboxIntake:
         finally:
             logs.message_key.reset(token)
 
+    async def accept_all(self, events: Sequence[Event]) -> None:
+        """Store some events in order. A run of one chat's chatter is stored in one step."""
+        for conversation, run in groupby(events, _conversation_if_unaddressed):
+            alike = list(run)
+            if not (conversation and await self._accept_together(conversation, alike)):
+                for event in alike:
+                    await self.accept(event)
+
     async def readers_changed(self, space: str, person: Sender | None = None) -> None:
         subject = f"{self.platform}:{space}"
         if person:
@@ -95,6 +104,36 @@ class InboxIntake:
         saved_at = math.inf if name == EVERYWHERE_ELSE else time.time()  # that one is never evicted
         bookmarks = self.state.bookmarks(self.platform)
         await retry_until_available(partial(bookmarks.save, name, position, saved_at))
+
+    async def _accept_together(self, conversation: ConversationId, events: list[Event]) -> bool:
+        """Store unaddressed messages that are all overheard or ignored. Say whether they were."""
+        heard = [event for event in events if isinstance(event, Message)]
+        if any(self._unfinished.get((conversation, one.sender.account)) for one in heard):
+            return False
+        try:
+            return await retry_until_available(partial(self._store_chatter, conversation, heard))
+        except Exception:  # a fault of ours, which only one of them may have met
+            log.exception("Some events could not be stored together.")
+            return False
+
+    async def _store_chatter(self, conversation: ConversationId, heard: list[Message]) -> bool:
+        def classify(tx: Tx) -> list[Kind | None]:
+            return [listening.kind_of_unaddressed(tx, one, self.live.current) for one in heard]
+
+        kinds = await self.archive.read(classify)
+        if "ask" in kinds:
+            return False
+        kept = [
+            Arrival(Incoming(message, kind), self._rate_for(message, kind))
+            for message, kind in zip(heard, kinds, strict=True)
+            if kind
+        ]
+        if kept:
+            receipts = await self.state.mailboxes.receive_all(conversation, kept)
+            log.info(
+                "Inbox: %d of %d overheard messages stored.", receipts.count("stored"), len(kept)
+            )
+        return True
 
     async def _store(self, event: Event) -> None:
         if isinstance(event, Revision):
@@ -193,3 +232,11 @@ class InboxIntake:
             limit=limit * _QUESTION_WEIGHT,
             weight=_QUESTION_WEIGHT if kind == "ask" and not message.album else 1,
         )
+
+
+def _conversation_if_unaddressed(event: Event) -> ConversationId | None:
+    """Return the conversation of a person's whole message that is not plainly for the bot."""
+    if not isinstance(event, Message) or event.sender.is_bot:
+        return None
+    needs_care = event.calls_bot or event.expects_more or event.opens_thread
+    return None if needs_care else event.chat.conversation

@@ -7,32 +7,45 @@ A script's own keys start at KEYS[2], and its arguments at ARGV[3].
 from gateway.queues.leases import LEASE_SECONDS
 
 PAGE = 200  # inbox entries that are read at once
-_SEEN_KEYS = 64  # of handled messages, for each conversation, by which to drop a redelivery
+_SEEN_KEYS = 128  # kept for each conversation, to drop redeliveries; Telegram may repeat 100
 _SEEN_SECONDS = 2 * 86400
 _RATE_SECONDS = 120
 
-# Adds an entry to an inbox, unless it is a duplicate or over the rate limit.
+# Adds entries to an inbox, but for duplicates and those over the rate limit. Each has one key,
+# its rate's counter, and four arguments.
 RECEIVE = f"""
-local inbox, seen, queued, waiting_since, counter = KEYS[2], KEYS[3], KEYS[4], KEYS[5], KEYS[6]
-local key, entry, limit, weight = ARGV[3], ARGV[4], tonumber(ARGV[5]), tonumber(ARGV[6])
-if key ~= '' then
-  if redis.call('HEXISTS', queued, key) == 1 or redis.call('ZSCORE', seen, key) then
-    return 'duplicate'
+local inbox, seen, queued, waiting_since = KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local has_stored = false
+local function receive(counter, key, entry, limit, weight)
+  if key ~= '' then
+    if redis.call('HEXISTS', queued, key) == 1 or redis.call('ZSCORE', seen, key) then
+      return 'duplicate'
+    end
+    redis.call('ZADD', seen, now, key)
   end
-  redis.call('ZADD', seen, now, key)
-  redis.call('ZREMRANGEBYRANK', seen, 0, -{_SEEN_KEYS + 1})
-  redis.call('EXPIRE', seen, {_SEEN_SECONDS})
+  limit, weight = tonumber(limit), tonumber(weight)
+  if limit > 0 then
+    local used = redis.call('INCRBY', counter, weight)
+    redis.call('EXPIRE', counter, {_RATE_SECONDS})
+    if used > limit then return used - weight <= limit and 'over' or 'dropped' end
+  end
+  if key ~= '' then redis.call('HSET', queued, key, name) end
+  redis.call('XADD', inbox, '*', 'item', entry)
+  has_stored = true
+  return 'stored'
 end
-if limit > 0 then
-  local used = redis.call('INCRBY', counter, weight)
-  redis.call('EXPIRE', counter, {_RATE_SECONDS})
-  if used > limit then return used - weight <= limit and 'over' or 'dropped' end
+
+local receipts = {{}}
+for i = 1, #KEYS - 5 do
+  receipts[i] = receive(KEYS[5 + i], unpack(ARGV, 4 * i - 1, 4 * i + 2))
 end
-if key ~= '' then redis.call('HSET', queued, key, name) end
-redis.call('XADD', inbox, '*', 'item', entry)
-redis.call('ZADD', waiting_since, 'NX', now, name)
-poke(0)
-return 'stored'
+redis.call('ZREMRANGEBYRANK', seen, 0, -{_SEEN_KEYS + 1})
+redis.call('EXPIRE', seen, {_SEEN_SECONDS})
+if has_stored then
+  redis.call('ZADD', waiting_since, 'NX', now, name)
+  poke(0)
+end
+return receipts
 """
 
 # Adds an entry to an outbox.

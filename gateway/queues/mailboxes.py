@@ -42,6 +42,13 @@ class Rate(NamedTuple):
     weight: int
 
 
+class Arrival(NamedTuple):
+    """An item on its way into an inbox, and the limit that it counts against."""
+
+    item: InboxItem
+    rate: Rate | None
+
+
 class InboxEntry(NamedTuple):
     """An item in an inbox, with its id in the stream."""
 
@@ -101,17 +108,22 @@ class Mailboxes:
         self, conversation: ConversationId, item: InboxItem, rate: Rate | None = None
     ) -> Receipt:
         """Put an item into a conversation's inbox, and wake a worker."""
-        rate = rate or Rate(counter="", limit=0, weight=0)
-        keys = [
-            *self._keys(conversation, "inbox", "seen"),
-            self._queued,
-            self._waiting_since,
-            f"{self._prefix}rate:{rate.counter}",
-        ]
-        arguments = (_duplicate_key(item), INBOX_FORMAT.encode(item), rate.limit, rate.weight)
-        queue = self._queue_of(conversation)
-        receipt: Receipt = await queue.run(scripts.RECEIVE, conversation, keys, arguments)
+        [receipt] = await self.receive_all(conversation, [Arrival(item, rate)])
         return receipt
+
+    async def receive_all(
+        self, conversation: ConversationId, arrivals: Sequence[Arrival]
+    ) -> list[Receipt]:
+        """Like `receive` for each, in one step."""
+        keys = [*self._keys(conversation, "inbox", "seen"), self._queued, self._waiting_since]
+        arguments: list[str | int] = []
+        for item, rate in arrivals:
+            counter, limit, weight = rate or Rate(counter="", limit=0, weight=0)
+            keys.append(f"{self._prefix}rate:{counter}")
+            arguments += [_duplicate_key(item), INBOX_FORMAT.encode(item), limit, weight]
+        queue = self._queue_of(conversation)
+        receipts: list[Receipt] = await queue.run(scripts.RECEIVE, conversation, keys, arguments)
+        return receipts
 
     async def tell(self, person: Sender, key: str, text: str) -> None:
         """Send somebody a notice in their direct chat."""

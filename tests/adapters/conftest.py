@@ -35,6 +35,10 @@ class Inbox:
         self.saved.pop(name, None)
         self.saved[name] = position
 
+    async def accept_all(self, events):
+        for event in events:
+            await self.accept(event)
+
     async def accept(self, event):
         self.offered += 1
         await self.store_is_up.wait()

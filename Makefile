@@ -1,10 +1,12 @@
 # make run       install Rapport in .venv and start it. ARGS="doctor" runs another command.
 # make test      run the tests. ARGS go to pytest.
 # make lint      check style, types and the direction of imports.
+# make compare   measure Rapport beside nanobot and Hermes Agent, which it installs in .peers.
 # make messages  collect the text that people read in common/locales/messages.pot, for translators.
 # make pins      bring deploy/constraints.txt in line with pyproject.toml. ARGS="--upgrade" for the newest.
 
 VENV ?= .venv
+PEERS ?= .peers
 BIN := $(VENV)/bin
 PINS := deploy/constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(PINS)
@@ -12,7 +14,7 @@ RECENT := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.14; do \
 	$$name -c '$(RECENT)' 2>/dev/null && echo $$name && break; done)
 
-.PHONY: run test lint messages pins
+.PHONY: run test lint compare messages pins
 
 run: $(VENV)/.installed
 	@exec $(BIN)/rapport $(ARGS)
@@ -25,6 +27,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+compare: $(VENV)/.installed-dev $(PEERS)/hermes/.installed $(PEERS)/nanobot/.installed
+	@$(BIN)/python -m tests.benchmarks.peers --peers $(PEERS) $(ARGS)
 
 # With no header and no line numbers, the file changes only when a message does.
 messages: | $(BIN)/pip
@@ -48,6 +53,12 @@ $(VENV)/.installed-dev: pyproject.toml $(PINS) | $(BIN)/pip
 	@echo "Installing Rapport and its development tools in $(VENV)."
 	@$(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+$(PEERS)/%/.installed: tests/benchmarks/peers/%.txt | $(BIN)/pip
+	@echo "Installing $* in $(@D)."
+	@$(BIN)/python -m venv $(@D)
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
 
 $(BIN)/pip:
 	@$(or $(PYTHON),false) -c '$(RECENT)' 2>/dev/null || { \

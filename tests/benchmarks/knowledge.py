@@ -8,7 +8,6 @@ and `page`. Plain FTS5 is run on the same passages, for comparison. docs/knowled
 
 import argparse
 import asyncio
-import gzip
 import json
 import os
 import re
@@ -31,6 +30,7 @@ from agent_core.memory.view import Memory
 from agent_core.search.query import Query
 from agent_core.search.search import Search
 from agent_core.settings import MemorySettings
+from tests.benchmarks.recall import read_samples, tuned_among
 
 CUTS = (1, 3, 5, 10)
 CHAT_MESSAGES = 500
@@ -76,7 +76,7 @@ def plain_fts5(tx):
 
 def chat_messages(file):
     """Some turns of LoCoMo, which is small talk about nothing that the pages cover."""
-    conversations = json.loads(gzip.decompress(file.read_bytes()))
+    conversations = tuned_among(read_samples(file))
     turns = [
         turn["text"]
         for item in conversations
@@ -141,7 +141,7 @@ def main():
     parser.add_argument("questions", type=Path)
     parser.add_argument("--semantic", action="store_true")
     parser.add_argument("--postgres", metavar="URL", help="an empty database")
-    parser.add_argument("--chat", type=Path, help="locomo.json.gz")
+    parser.add_argument("--chat", type=Path, help="LoCoMo's JSON")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         pages = arguments.pages.absolute()

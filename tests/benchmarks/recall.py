@@ -1,6 +1,6 @@
 """How much of the evidence for LoCoMo's questions the archive's search finds.
 
-    python tests/benchmarks/recall.py FILE [--ranked] [--lexical] [--channels N]
+    python -m tests.benchmarks.recall FILE [--tuned] [--ranked] [--lexical] [--channels N]
 
 LoCoMo is by Maharana et al., "Evaluating Very Long-Term Conversational Memory of LLM Agents",
 ACL 2024, under CC BY-NC 4.0. It is not shipped: FILE is its JSON, gzipped or not.
@@ -31,6 +31,7 @@ HOME = Path.home() / ".cache/rapport-benchmarks"
 GZIP_MAGIC = b"\x1f\x8b"
 SCORED_CATEGORIES = (1, 2, 3, 4)  # the questions of category 5 have no answer
 CUTOFFS = (10, 20)
+TUNED_ON = ("conv-26", "conv-41", "conv-43", "conv-47", "conv-49")
 
 
 class Chat(NamedTuple):
@@ -52,6 +53,11 @@ def read_samples(path):
     if not samples or not all({"conversation", "qa"} <= set(sample) for sample in samples):
         raise ValueError("it should list conversations, each with `conversation` and `qa`")
     return samples
+
+
+def tuned_among(samples):
+    """Return the conversations on which the ranking was tuned, and the docs' figures were taken."""
+    return [sample for sample in samples if sample.get("sample_id") in TUNED_ON]
 
 
 def store(tx, channels, conversation):
@@ -143,6 +149,7 @@ def mean(values):
 async def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("file", type=Path)
+    parser.add_argument("--tuned", action="store_true", help="only the docs' five conversations")
     parser.add_argument("--ranked", action="store_true", help="print 20 turn ids a question")
     parser.add_argument("--lexical", action="store_true", help="leave the `semantic` extra unused")
     parser.add_argument("--channels", type=int, default=1, help="to spread each conversation over")
@@ -153,6 +160,8 @@ async def main():
         samples = read_samples(options.file)
     except (OSError, ValueError, TypeError, EOFError) as error:
         sys.exit(f"Cannot read {options.file} as LoCoMo: {error}")
+    if options.tuned:
+        samples = tuned_among(samples)
     settings = MemorySettings(semantic=embedding.is_installed() and not options.lexical)
     with tempfile.TemporaryDirectory(prefix="rapport-recall-") as folder:
         archive = await open_database(Path(folder))

@@ -4,10 +4,11 @@ import base64
 import io
 import logging
 import re
+from dataclasses import dataclass
 from typing import Literal
 
 from agent_core import tokens
-from agent_core.model.blocks import ContentBlock, text_block
+from agent_core.model.blocks import ContentBlock, base64_length, text_block
 from agent_core.tags import escape_tags, tag
 from agent_core.text import strip_unstorable
 from common import files
@@ -37,8 +38,30 @@ class UnsupportedFile(Exception):
     """A file cannot be read. The message completes the sentence "I couldn't read NAME: …"."""
 
 
-def content_block(name: str, raw: bytes) -> ContentBlock:
-    """Return a file as a block. Its bytes decide its kind, since names and types are often wrong.
+@dataclass(frozen=True, slots=True)
+class FileInfo:
+    """All that is known of a file, but for a picture's or a PDF's bytes.
+
+    Attributes:
+        block: What the model is given. A picture's or a PDF's has no data yet.
+        tokens: About how many it takes in a prompt.
+        size: Of the bytes that are kept apart from the block, if any are.
+        complaint: Why it could not be read, for its sender.
+    """
+
+    block: ContentBlock
+    tokens: int
+    size: int = 0
+    complaint: str = ""
+
+    @property
+    def request_bytes(self) -> int:
+        """How much of a request's room for pictures and PDFs it takes."""
+        return base64_length(self.size) + len(_inline_data(self.block))
+
+
+def describe(name: str, raw: bytes) -> FileInfo:
+    """Read a file. Its bytes decide its kind, since names and types are often wrong.
 
     Raises:
         UnsupportedFile: It is too big, or of a kind that the model cannot read.
@@ -51,6 +74,12 @@ def content_block(name: str, raw: bytes) -> ContentBlock:
     return _text_file(name, raw)
 
 
+def describe_unread(name: str, complaint: str) -> FileInfo:
+    """Return what tells the model of a file that it is not given."""
+    note = tag("file", "(It could not be read. Its sender is told why.)", name=_title(name))
+    return FileInfo(text_block(note), tokens.estimate(note), complaint=complaint)
+
+
 def check_size(size: int, limit: int, kind: str) -> None:
     """Raise UnsupportedFile if a file is over a limit in bytes. `kind` is such as "a picture"."""
     if size > limit:
@@ -58,16 +87,16 @@ def check_size(size: int, limit: int, kind: str) -> None:
 
 
 def estimate_tokens(block: ContentBlock) -> int:
-    """Return about how many tokens a file's block takes in a prompt."""
+    """Return about how many tokens a block takes in a prompt, if it has its data in it."""
     if block["type"] == "text":
         return tokens.estimate(block["text"])
     if block["type"] == "document":
-        return _count_pages(base64.b64decode(base64_data(block))) * _PAGE_TOKENS
+        return _count_pages(base64.b64decode(_inline_data(block))) * _PAGE_TOKENS
     return _PICTURE_TOKENS
 
 
-def base64_data(block: ContentBlock) -> str:
-    """Return the encoded bytes of a picture or a PDF. Other blocks have none."""
+def _inline_data(block: ContentBlock) -> str:
+    """Return the base64 that an earlier release kept in a picture's or a PDF's block."""
     if block["type"] == "image" or block["type"] == "document":
         return str(block["source"].get("data", ""))
     return ""
@@ -79,31 +108,40 @@ def _is_pdf(raw: bytes) -> bool:
     return raw.startswith(b"%PDF-") or has_late_header
 
 
-def _picture(raw: bytes, media_type: _PictureType) -> ContentBlock:
+def _picture(raw: bytes, media_type: _PictureType) -> FileInfo:
     check_size(len(raw), MAX_PICTURE_BYTES, tr("a picture"))
-    data = base64.b64encode(raw).decode()
-    return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}
-
-
-def _pdf(name: str, raw: bytes) -> ContentBlock:
-    data = base64.b64encode(raw).decode()
-    return {
-        "type": "document",
-        "source": {"type": "base64", "media_type": "application/pdf", "data": data},
-        "title": strip_unstorable(name)[:_MAX_TITLE] or "PDF",
+    block: ContentBlock = {
+        "type": "image",
+        "source": {"type": "base64", "media_type": media_type, "data": ""},
     }
+    return FileInfo(block, _PICTURE_TOKENS, size=len(raw))
 
 
-def _text_file(name: str, raw: bytes) -> ContentBlock:
+def _pdf(name: str, raw: bytes) -> FileInfo:
+    block: ContentBlock = {
+        "type": "document",
+        "source": {"type": "base64", "media_type": "application/pdf", "data": ""},
+        "title": _title(name) or "PDF",
+    }
+    return FileInfo(block, _count_pages(raw) * _PAGE_TOKENS, size=len(raw))
+
+
+def _text_file(name: str, raw: bytes) -> FileInfo:
     not_text = UnsupportedFile(tr("I can read only {kinds}", kinds=READABLE_KINDS))
     try:
-        text = strip_unstorable(files.decode(raw))
+        # The start of a longer one is enough to tell why it is refused.
+        text = strip_unstorable(files.decode(raw[:MAX_TEXT_BYTES]))
     except UnicodeError:
         raise not_text from None
     if _CONTROL_CHARACTER.search(text, 0, 4096):
         raise not_text
     check_size(len(raw), MAX_TEXT_BYTES, tr("a text file"))
-    return text_block(tag("file", escape_tags(text), name=strip_unstorable(name)))
+    block = text_block(tag("file", escape_tags(text), name=strip_unstorable(name)))
+    return FileInfo(block, estimate_tokens(block))
+
+
+def _title(name: str) -> str:
+    return strip_unstorable(name)[:_MAX_TITLE]
 
 
 def _count_pages(pdf: bytes) -> int:
@@ -111,7 +149,9 @@ def _count_pages(pdf: bytes) -> int:
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings quote the file
     try:
-        return max(len(pypdf.PdfReader(io.BytesIO(pdf)).pages), 1)
+        # The reader refers to itself, so unless the stream is closed the bytes outlive the call.
+        with io.BytesIO(pdf) as stream:
+            return max(len(pypdf.PdfReader(stream).pages), 1)
     except Exception as error:  # noqa: BLE001  pypdf raises all sorts on a damaged file
         # The count only sizes the window. Whether the file can be read is the model's to say.
         log.info("A PDF's pages could not be counted (%s).", type(error).__name__)

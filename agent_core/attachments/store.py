@@ -1,17 +1,24 @@
-"""Keeps a session's files on disk while it is open, so that Redis holds only references."""
+"""Keeps a session's files on disk while it is open, so that Redis holds only references.
 
+A message with files has a JSON list of them, and beside it a folder with the bytes of each picture
+and PDF, named by its position in the list. The list is written last.
+"""
+
+import contextlib
 import hashlib
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_core.attachments import reading
+from agent_core.attachments.reading import FileInfo
+from agent_core.attachments.spool import SpooledFile
 from agent_core.audience import Place
 from agent_core.home import place_folder
-from agent_core.model.blocks import ContentBlock, FilesReference, WindowBlock, text_block
+from agent_core.model.blocks import FILE_GONE, ContentBlock, FilesReference, WindowBlock, with_data
 from common import files
 from common.ids import SessionId
 from common.stored_json import JsonFormat, UnreadableEntry
@@ -20,13 +27,29 @@ log = logging.getLogger(__name__)
 
 MAX_PICTURES = 20  # in a request; past that the API takes none over 2,000 pixels a side
 MAX_REQUEST_BYTES = 28_000_000  # of the 32 MB that a request may hold
-_GONE = text_block("(A file was here. It could not be read, or is no longer kept.)")
+
+
+class KeptFile(NamedTuple):
+    """A file of a stored message. There is something at `path` only if `info` has a size."""
+
+    info: FileInfo
+    path: Path
+
+    @property
+    def block(self) -> ContentBlock:
+        return with_data(self.info.block, self.path) if self.info.size else self.info.block
+
+    @property
+    def is_whole(self) -> bool:
+        try:
+            return not self.info.size or self.path.stat().st_size == self.info.size
+        except FileNotFoundError:
+            return False
 
 
 @dataclass(frozen=True, slots=True)
 class _MessageFiles:
-    blocks: list[ContentBlock]
-    tokens: int
+    files: list[FileInfo]
 
 
 def _add_token_count(blocks: Any) -> Any:
@@ -34,7 +57,16 @@ def _add_token_count(blocks: Any) -> Any:
     return {"blocks": blocks, "tokens": sum(map(reading.estimate_tokens, blocks))}
 
 
-_FORMAT: JsonFormat[_MessageFiles] = JsonFormat(_MessageFiles, upgrades=[_add_token_count])
+def _list_each_file(stored: Any) -> Any:
+    """Upgrade version 2, whose blocks hold their own data and share one count of tokens."""
+    listed = [{"block": block, "tokens": 0} for block in stored["blocks"]]
+    listed[0]["tokens"] = stored["tokens"]
+    return {"files": listed}
+
+
+_FORMAT: JsonFormat[_MessageFiles] = JsonFormat(
+    _MessageFiles, upgrades=[_add_token_count, _list_each_file]
+)
 
 
 class SessionFiles:
@@ -43,58 +75,59 @@ class SessionFiles:
     def __init__(self, home: Path, place: Place, session: SessionId) -> None:
         self._folder = _files_folder(home, place) / session
 
-    def keep(self, key: str, blocks: Sequence[ContentBlock]) -> None:
-        """Store a message's files."""
-        stored = _MessageFiles(list(blocks), sum(map(reading.estimate_tokens, blocks)))
-        files.write_atomically(self._path(key), _FORMAT.encode(stored))
+    def keep(self, key: str, spooled: Sequence[SpooledFile]) -> None:
+        """Store a message's files, unless an earlier try has."""
+        listing = self._listing(key)
+        infos = [file.info for file in spooled]
+        if [file.info for file in _load(listing)] == infos:
+            return
+        for position, file in enumerate(spooled):
+            if file.info.size:
+                _write_bytes(_bytes_path(listing, position), file.chunks())
+        files.write_atomically(listing, _FORMAT.encode(_MessageFiles(infos)))
 
     def references(self, key: str) -> list[FilesReference]:
         """Return the block that stands for a message's files, or nothing if it has none."""
-        stored = self._load(key)
-        return [{"type": "attached", "key": key, "tokens": stored.tokens}] if stored else []
+        kept = _load(self._listing(key))
+        tokens = sum(file.info.tokens for file in kept)
+        return [{"type": "attached", "key": key, "tokens": tokens}] if kept else []
 
     def expand(self, contents: Sequence[Sequence[WindowBlock]]) -> list[list[ContentBlock]]:
         """Return each message's content with files in place of their references.
 
-        If they do not all fit one request, the newest are kept.
+        If they do not all fit one request, the newest are kept. A picture or a PDF has its path
+        as its data, and is read only as the request is sent.
         """
         room = _RoomForFiles()
         expanded = []
         for content in reversed(contents):
-            blocks = [block for original in content for block in self._resolve(original)]
-            fitted = [block if room.take(block) else _GONE for block in reversed(blocks)]
-            expanded.append(fitted[::-1])
+            blocks: list[ContentBlock] = []
+            for block in reversed(content):
+                if block["type"] == "attached":
+                    blocks += room.fit(reversed(_load(self._listing(block["key"])))) or [FILE_GONE]
+                else:
+                    blocks.append(block)
+            expanded.append(blocks[::-1])
         return expanded[::-1]
 
     def drop(self, keys: Sequence[str]) -> bool:
         """Delete these messages' files, and say whether there were any."""
-        present = [path for path in map(self._path, keys) if path.exists()]
-        for path in present:
-            path.unlink()
-        return bool(present)
+        dropped = False
+        for listing in map(self._listing, keys):
+            if listing.exists():
+                listing.unlink()
+                dropped = True
+            if _bytes_folder(listing).exists():  # after a crash it may have no list
+                shutil.rmtree(_bytes_folder(listing))
+        return dropped
 
     def drop_all(self) -> None:
         """Delete all the session's files."""
         if self._folder.exists():
             shutil.rmtree(self._folder)
 
-    def _resolve(self, block: WindowBlock) -> list[ContentBlock]:
-        if block["type"] != "attached":
-            return [block]
-        stored = self._load(block["key"])
-        return stored.blocks if stored else [_GONE]
-
-    def _load(self, key: str) -> _MessageFiles | None:
-        try:
-            return _FORMAT.decode(self._path(key).read_bytes())
-        except FileNotFoundError:
-            return None
-        except UnreadableEntry as error:
-            log.warning("The files in %s are left out: %s.", self._path(key), error)
-            return None
-
-    def _path(self, key: str) -> Path:
-        return self._folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+    def _listing(self, key: str) -> Path:
+        return self._folder / _listing_name(key)
 
 
 @dataclass
@@ -102,17 +135,35 @@ class _RoomForFiles:
     bytes_used: int = 0
     pictures: int = 0
 
-    def take(self, block: ContentBlock) -> bool:
-        """Count a block in, and say whether the request still has room for it."""
-        if block["type"] == "image":
+    def fit(self, kept: Iterable[KeptFile]) -> list[ContentBlock]:
+        """Return the files' blocks, with a note in place of each that there is no room for."""
+        return [file.block if self._take(file.info) else FILE_GONE for file in kept]
+
+    def _take(self, info: FileInfo) -> bool:
+        if info.block["type"] == "image":
             self.pictures += 1
             if self.pictures > MAX_PICTURES:
                 return False
-        size = len(reading.base64_data(block))
-        if self.bytes_used + size > MAX_REQUEST_BYTES:
+        if self.bytes_used + info.request_bytes > MAX_REQUEST_BYTES:
             return False
-        self.bytes_used += size
+        self.bytes_used += info.request_bytes
         return True
+
+
+def find_kept(home: Path, place: Place, key: str) -> list[KeptFile]:
+    """Return the files that any of a place's sessions keeps for a message."""
+    listing = next(_files_folder(home, place).glob(f"*/{_listing_name(key)}"), None)
+    return _load(listing) if listing else []
+
+
+def folders_by_session(home: Path, unchanged_since: float) -> dict[SessionId, Path]:
+    """Return the folder of each session that has files, and has had no new one since a time."""
+    found = {}
+    for folder in home.glob("places/*/files/*/"):
+        with contextlib.suppress(FileNotFoundError):  # its session has just closed
+            if folder.stat().st_mtime < unchanged_since:
+                found[SessionId(folder.name)] = folder
+    return found
 
 
 def erase_place(home: Path, place: Place) -> None:
@@ -120,6 +171,45 @@ def erase_place(home: Path, place: Place) -> None:
     folder = _files_folder(home, place)
     if folder.exists():
         shutil.rmtree(folder)
+
+
+def _load(listing: Path) -> list[KeptFile]:
+    try:
+        stored = _FORMAT.decode(listing.read_bytes())
+    except FileNotFoundError:
+        return []
+    except UnreadableEntry as error:
+        log.warning("The files in %s are left out: %s.", listing, error)
+        return []
+    kept = [KeptFile(info, _bytes_path(listing, at)) for at, info in enumerate(stored.files)]
+    if not all(file.is_whole for file in kept):
+        log.warning("The files in %s are left out: one is missing or cut short.", listing)
+        return []
+    return kept
+
+
+def _write_bytes(path: Path, chunks: Iterable[bytes]) -> None:
+    """Write a private file, and leave it to the system to flush.
+
+    Flushing megabytes would hold up each write of Redis and SQLite on the same disk. `_load` finds
+    a file that a power cut has left short.
+    """
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    with path.open("wb") as file:
+        file.writelines(chunks)
+
+
+def _listing_name(key: str) -> str:
+    return f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+
+
+def _bytes_folder(listing: Path) -> Path:
+    return listing.with_suffix("")
+
+
+def _bytes_path(listing: Path, position: int) -> Path:
+    return _bytes_folder(listing) / str(position)
 
 
 def _files_folder(home: Path, place: Place) -> Path:

@@ -25,9 +25,9 @@ from agent_core.archive.messages import NO_TURN, ArchivedMessage, NewMessage
 from agent_core.archive.sessions import Session, SummarisedSession
 from agent_core.archive.sources import Source
 from agent_core.archive.transaction import Tx
+from agent_core.attachments.spool import SpooledFile
 from agent_core.audience import Audience
 from agent_core.memory import provenance
-from agent_core.model.blocks import ContentBlock
 from agent_core.reminders import zones
 from common.ids import ConversationId, MessageKey, SessionId, TurnId
 
@@ -51,7 +51,7 @@ class UserInput(NamedTuple):
     key: MessageKey
     text: str
     at: float
-    files: tuple[ContentBlock, ...] = ()
+    files: tuple[SpooledFile, ...] = ()
 
 
 class Overheard(NamedTuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_core.archive.database import Database
-from agent_core.attachments.store import SessionFiles
+from agent_core.attachments.store import KeptFile, SessionFiles, find_kept
 from agent_core.audience import Audience
 from agent_core.memory.catch_up.gaps import ModeReader, only_mentions
 from agent_core.memory.catch_up.view import ChatsView
@@ -23,7 +23,7 @@ from agent_core.reminders.view import RemindersView
 from agent_core.search.search import Search
 from agent_core.skills.library import Skills
 from agent_core.skills.view import SkillsView
-from common.ids import SessionId
+from common.ids import MessageKey, SessionId
 
 if TYPE_CHECKING:
     from agent_core.honcho.memory import HonchoMemory
@@ -54,6 +54,10 @@ class MemoryView:
     def files(self, session: SessionId) -> SessionFiles:
         """Return the attachments of one of this place's sessions."""
         return SessionFiles(self._home, self.audience.place, session)
+
+    def kept_files(self, key: MessageKey) -> list[KeptFile]:
+        """Return the attachments that this place keeps for a message. It blocks."""
+        return find_kept(self._home, self.audience.place, key)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,8 @@ does not load the SDK, and so that a block of a kind unknown today goes back exa
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast
 
 
 class FilesReference(TypedDict):
@@ -33,6 +34,7 @@ else:
     WindowBlock = dict[str, Any]
 
 __all__ = [
+    "FILE_GONE",
     "ContentBlock",
     "FilesReference",
     "TextBlock",
@@ -40,15 +42,40 @@ __all__ = [
     "ToolResultBlock",
     "ToolUseBlock",
     "WindowBlock",
+    "base64_length",
     "is_thinking",
+    "path_in",
     "text_block",
     "text_of",
     "tool_result",
+    "with_data",
 ]
 
 
 def text_block(text: str) -> TextBlock:
     return {"type": "text", "text": text}
+
+
+FILE_GONE = text_block("(A file was here. It could not be read, or is no longer kept.)")
+
+
+def with_data(block: ContentBlock, data: str | Path) -> ContentBlock:
+    """Return a picture's or a PDF's block with other data: base64, or the path of its bytes."""
+    assert block["type"] == "image" or block["type"] == "document"
+    return cast(ContentBlock, {**block, "source": {**block["source"], "data": data}})
+
+
+def path_in(block: ContentBlock) -> Path | None:
+    """Return where a block's bytes are, if it is a picture or a PDF that is still on disk."""
+    if block["type"] == "image" or block["type"] == "document":
+        data = block["source"].get("data")
+        return data if isinstance(data, Path) else None
+    return None
+
+
+def base64_length(size: int) -> int:
+    """Return how many characters this many bytes take in a request."""
+    return (size + 2) // 3 * 4
 
 
 def tool_result(use_id: str, text: str, *, failed: bool = False) -> ToolResultBlock:

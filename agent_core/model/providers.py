@@ -15,6 +15,8 @@ import anthropic
 from agent_core.model import requests
 from agent_core.model.errors import ModelMisconfigured
 from agent_core.model.requests import Request
+from agent_core.model.uploads import StreamingClient
+from common.byte_budget import ByteBudget
 from common.i18n import tr
 
 Client = (
@@ -26,6 +28,7 @@ Client = (
 _ANTHROPIC_URL = "https://api.anthropic.com"
 # The SDK adds `/v1/messages` itself, but servers' docs give their address with it or with `/v1`.
 _ENDPOINT = re.compile(r"(/v1(/messages|/chat/completions)?)?/*$")
+_SIGNED_FILE_BYTES = 45_000_000  # at once. The SDK makes about four times as many of them
 _SECRET_VARIABLE = re.compile(r"(ANTHROPIC|AWS)_\w*(KEY|TOKEN)\w*")
 
 
@@ -59,6 +62,8 @@ class Provider:
         sign_in_advice: What to do if it refuses the credentials.
         sign_in_errors: What its client raises when it cannot find or refresh them.
         name_prefix: What its names for Claude have in front of Anthropic's own.
+        file_memory: Is set if its client signs a request's whole body. Files cannot then be
+            streamed, and so wait for their share of this.
     """
 
     client: Client
@@ -66,6 +71,7 @@ class Provider:
     sign_in_advice: str
     sign_in_errors: tuple[type[Exception], ...] = ()
     name_prefix: str = ""
+    file_memory: ByteBudget | None = None
 
     @property
     def host(self) -> str:
@@ -118,7 +124,8 @@ def _anthropic(api_key: str | None, base_url: str | None) -> Provider:
 
 def _bedrock(api_key: str | None, base_url: str | None) -> Provider:
     sign_in_errors: tuple[type[Exception], ...] = ()
-    if not os.environ.get("AWS_BEARER_TOKEN_BEDROCK"):  # a Bedrock API key needs no signing
+    signs = not os.environ.get("AWS_BEARER_TOKEN_BEDROCK")  # a Bedrock API key needs no signing
+    if signs:
         try:
             import boto3  # noqa: F401
             from botocore.exceptions import BotoCoreError, ClientError
@@ -138,6 +145,7 @@ def _bedrock(api_key: str | None, base_url: str | None) -> Provider:
         ),
         sign_in_errors=sign_in_errors,
         name_prefix="anthropic.",
+        file_memory=ByteBudget(_SIGNED_FILE_BYTES) if signs else None,
     )
 
 
@@ -187,7 +195,7 @@ _FACTORIES: dict[str, Callable[[str | None, str | None], Provider]] = {
 def _client_options() -> dict[str, Any]:
     return {
         # The default transport goes through all its connections at every request.
-        "http_client": anthropic.DefaultAioHttpClient(),
+        "http_client": StreamingClient(),
         # The SDK would retry each request by itself, with no regard for a shared outage.
         "max_retries": 0,
     }

@@ -1,7 +1,7 @@
 """Builds every request that Rapport sends to the Messages API."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 from agent_core.model.blocks import ContentBlock, ToolDefinition, is_thinking, text_block
@@ -22,6 +22,7 @@ __all__ = [
     "for_probe",
     "for_turn",
     "for_utility",
+    "with_each_block",
     "with_explicit_caching",
     "without_output_option",
 ]
@@ -133,6 +134,16 @@ def for_fallback(request: Request, model: str) -> Request:
         if content := [block for block in _blocks_of(message) if not is_thinking(block)]:
             messages.append(cast("MessageParam", {**message, "content": content}))
     return {**request, "model": model, "messages": messages}
+
+
+def with_each_block(request: Request, change: Callable[[ContentBlock], ContentBlock]) -> Request:
+    """Return a request in which each block that a user sent has gone through a function."""
+    messages: list[MessageParam] = []
+    for message in request["messages"]:
+        if message["role"] == "user" and not isinstance(message["content"], str):
+            message = {"role": "user", "content": [change(block) for block in _blocks_of(message)]}
+        messages.append(message)
+    return {**request, "messages": messages}
 
 
 def without_output_option(request: Request, option: Literal["effort", "format"]) -> Request:

@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import aiohttp
 import anthropic
 from anthropic.types import RawMessageStreamEvent
 
-from agent_core.model import failures, requests
+from agent_core.model import failures, requests, uploads
 from agent_core.model.errors import ModelMisconfigured, ModelUnavailable
 from agent_core.model.failures import Failure
 from agent_core.model.providers import Provider
@@ -18,7 +19,7 @@ from agent_core.settings import ModelSettings
 from agent_core.types import Json
 from common.i18n import join, tr
 
-_START_SECONDS = 90  # for Claude to begin its response, the upload of any files included
+_START_SECONDS = 90  # for Claude to begin its response, from the last progress of the upload
 
 _Stream = anthropic.AsyncStream[RawMessageStreamEvent]
 
@@ -32,15 +33,35 @@ async def send(
         Failure: The server answered with an error.
         ModelUnavailable: It could not be reached, or signed in to.
     """
+    request, sizes = uploads.measure_files(request)
+    if provider.file_memory is None:
+        await _exchange(provider, request, settings, on_event, streamed=sizes)
+        return
+    async with provider.file_memory.holding(sum(sizes.values())):
+        try:
+            await _exchange(provider, request, settings, on_event, streamed={})
+        except FileNotFoundError:  # the next try goes without it
+            raise ModelUnavailable(tr("A file was erased while its request waited.")) from None
+
+
+async def _exchange(
+    provider: Provider,
+    request: Request,
+    settings: ModelSettings,
+    on_event: Callable[[Json], None],
+    *,
+    streamed: dict[Path, int],
+) -> None:
     try:
-        stream = await _open_stream(provider, request)
+        stream = await _open_stream(provider, request, streamed)
     except Failure as failure:
         # `model.effort` is chosen for the chat model, so a fallback that refuses it goes without.
         is_fallback = request["model"] == settings.fallback != settings.name
         has_effort = "effort" in request.get("output_config", {})
         if not (is_fallback and has_effort and failure.status == 400):
             raise
-        stream = await _open_stream(provider, requests.without_output_option(request, "effort"))
+        request = requests.without_output_option(request, "effort")
+        stream = await _open_stream(provider, request, streamed)
     async with stream:
         await read_events(stream.response, on_event)
 
@@ -65,19 +86,31 @@ def translating_errors(provider: Provider) -> Iterator[None]:
         raise ModelMisconfigured(join(" ", [problem, provider.sign_in_advice])) from None
 
 
-async def _open_stream(provider: Provider, request: Request) -> _Stream:
+async def _open_stream(provider: Provider, request: Request, streamed: dict[Path, int]) -> _Stream:
     request = provider.adapt(request)
-    # A server of the operator's own may queue a request for minutes, so it has the SDK's limit.
-    patience = _START_SECONDS if provider.capabilities.only_claude else None
+    deadline = asyncio.timeout(None)
+
+    def restart_deadline() -> None:
+        # A server of the operator's own may queue a request for minutes, so it has the SDK's limit.
+        if provider.capabilities.only_claude and not deadline.expired():
+            deadline.reschedule(asyncio.get_running_loop().time() + _START_SECONDS)
+
     with translating_errors(provider):
-        async with asyncio.timeout(patience):
-            try:
-                return await provider.client.messages.create(**request, stream=True)
-            except anthropic.APIConnectionError as error:
-                if not _was_hung_up_on(error):
-                    raise
-            # llama.cpp closes a connection after a stream without saying so. Take a new one.
-            return await provider.client.messages.create(**request, stream=True)
+        async with deadline:
+            restart_deadline()
+            # Many uploads may share a slow line, and must not all time out together.
+            with uploads.streaming_files(request, streamed, restart_deadline) as marked:
+                return await _create(provider, marked)
+
+
+async def _create(provider: Provider, request: Request) -> _Stream:
+    try:
+        return await provider.client.messages.create(**request, stream=True)
+    except anthropic.APIConnectionError as error:
+        if not _was_hung_up_on(error):
+            raise
+    # llama.cpp closes a connection after a stream without saying so. Take a new one.
+    return await provider.client.messages.create(**request, stream=True)
 
 
 def _was_hung_up_on(error: BaseException | None) -> bool:

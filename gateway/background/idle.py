@@ -1,11 +1,14 @@
 """Closes the sessions that have gone quiet, and refills Redis's job queues from the archive."""
 
+import asyncio
+import shutil
 import time
 from dataclasses import dataclass
 
 from agent_core.archive import community_representations, sessions
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
+from agent_core.attachments import store
 from common.ids import SessionId
 from gateway.cleanup import RECONCILED, Cleanup
 from gateway.config.live import LiveConfig
@@ -14,6 +17,7 @@ from gateway.queues.state import RedisState
 RECONCILE_EVERY = 300  # seconds; and at once after a start, a flush or a deletion
 _RECONCILING_SECONDS = 5  # after which another worker takes over, should this one die halfway
 _SESSIONS_AT_ONCE = 200
+_STRAY_AFTER = 60  # seconds; newer files may be those of a session that has only just opened
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,17 @@ class IdleSessions:
         unreflected += await self.archive.read(community_representations.communities_due)
         await self.state.reflections.ensure(unreflected)
         await self.state.cache.extend(RECONCILED, RECONCILE_EVERY)
+        await self._drop_stray_files(still_open=set(last_active))
+
+    async def _drop_stray_files(self, still_open: set[SessionId]) -> None:
+        """Delete the files of ended sessions, as a turn may store them just after an erasure."""
+        home = self.live.home.path
+        long_ago = time.time() - _STRAY_AFTER
+        folders = await asyncio.to_thread(store.folders_by_session, home, long_ago)
+        if ended := folders.keys() - still_open:
+            # An ended incognito session has a window while it answers a message that waited.
+            for session_id in ended - await self.state.windows.sessions():
+                await asyncio.to_thread(shutil.rmtree, folders[session_id])
 
 
 def _close(tx: Tx, session_id: SessionId, quiet_since: float) -> float | None:

@@ -1,6 +1,6 @@
 """The parts of the bot that conversations use. The composition root fills them in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from adapters.base import Adapter
@@ -11,6 +11,7 @@ from agent_core.memory.history import UserInput
 from agent_core.memory.view import Memory
 from agent_core.turn.agent import Agent
 from agent_core.voice.transcriber import Transcriber
+from common.byte_budget import ByteBudget
 from common.ids import TurnId
 from gateway.access.actor import Actor
 from gateway.access.alerts import Alerts
@@ -28,6 +29,8 @@ from gateway.queues.state import RedisState
 
 if TYPE_CHECKING:
     from gateway.conversation.batch.context import Request
+
+DOWNLOAD_BYTES = 50_000_000  # in memory at once: three of the largest PDFs, and some small files
 
 
 class CommandReply(NamedTuple):
@@ -80,6 +83,9 @@ class Dependencies:
     agent: Agent
     transcriber: Transcriber
     commands: CommandRunner
+    # Voice notes may wait long for the transcriber, and must not hold up other files meanwhile.
+    file_memory: ByteBudget = field(default_factory=lambda: ByteBudget(DOWNLOAD_BYTES))
+    voice_memory: ByteBudget = field(default_factory=lambda: ByteBudget(DOWNLOAD_BYTES))
 
     @property
     def config(self) -> Config:

@@ -3,17 +3,20 @@
 import asyncio
 from collections.abc import Sequence
 
+from adapters import registry
 from adapters.errors import PlatformError, Refused
 from adapters.messages import Attachment
-from agent_core.attachments import reading
-from agent_core.attachments.reading import UnsupportedFile
+from agent_core.attachments import reading, store
+from agent_core.attachments.reading import FileInfo, UnsupportedFile
+from agent_core.attachments.spool import Spool, SpooledFile
+from agent_core.attachments.store import KeptFile
 from agent_core.memory.history import UserInput
 from agent_core.memory.view import MemoryView
-from agent_core.model.blocks import ContentBlock
+from agent_core.model.blocks import base64_length
 from agent_core.turn.request import ReplyProgress
 from agent_core.voice.transcriber import VoiceError
 from common.backoff import REPLY_BACKOFF
-from common.i18n import error_text, tr
+from common.i18n import error_text, render, tr
 from common.names import quote_name
 from gateway.conversation.batch.context import BatchContext
 from gateway.queues.items import Incoming
@@ -25,7 +28,9 @@ _BARE_MENTION = "(no text)"
 
 
 class InputReader:
-    """Reads the messages of one turn.
+    """Reads the messages of one turn, in that turn's own task.
+
+    Files pass through memory one at a time, into a spool that lasts until the task ends.
 
     Attributes:
         complaints: What could not be read and why, for the sender.
@@ -37,36 +42,36 @@ class InputReader:
         self._memory = memory
         self._progress = progress
         self._files_taken = 0
+        self._request_bytes = 0
+        self._has_readable = False
+        self._spool = Spool(batch.deps.live.home.path)
+        task = asyncio.current_task()
+        assert task is not None
+        task.add_done_callback(lambda _: self._spool.close())
 
     async def read_all(self, items: Sequence[Incoming]) -> list[UserInput]:
-        """Return each message that has anything readable in it."""
+        """Return the messages, or none if there is nothing readable in any of them."""
         inputs = [await self._read(item) for item in items]
-        return [found for found in inputs if found]
+        return [found for found in inputs if found] if self._has_readable else []
 
     async def _read(self, item: Incoming) -> UserInput | None:
         message = item.message
         if transcript := await self._stored_transcript(item):
+            self._has_readable = True
             return UserInput(item.key, transcript, message.sent_at)
 
-        texts = [message.text.strip()]
-        blocks: list[ContentBlock] = []
-        file_labels = []
-        for attachment in message.attachments:
-            try:
-                if attachment.kind == "voice":
-                    texts.append(await self._transcribe(attachment))
-                else:
-                    blocks.append(await self._read_file(attachment))
-                    file_labels.append(f"[file: {attachment.name}]")
-            except VoiceError as error:
-                self._complain(error_text(error))
-            except (UnsupportedFile, PlatformError) as error:
-                self._complain(_cannot_read(attachment, error))
+        voice_notes = [one for one in message.attachments if one.kind == "voice"]
+        others = [one for one in message.attachments if one.kind != "voice"]
+        texts = [message.text.strip(), *[await self._transcribe(note) for note in voice_notes]]
+        files = await self._read_files(item, others)
 
-        text = "\n".join(part for part in texts if part) or " ".join(file_labels)
+        text = "\n".join(part for part in texts if part)
+        if text or not message.attachments or any(not file.info.complaint for file in files):
+            self._has_readable = True
+        text = text or " ".join(f"[file: {attachment.name}]" for attachment in others)
         if message.attachments and not text:
             return None
-        return UserInput(item.key, text or _BARE_MENTION, message.sent_at, tuple(blocks))
+        return UserInput(item.key, text or _BARE_MENTION, message.sent_at, tuple(files))
 
     async def _stored_transcript(self, item: Incoming) -> str | None:
         """A turn that waits for the model is tried often, and must not listen each time."""
@@ -76,24 +81,88 @@ class InputReader:
         stored = await self._memory.history.message(item.key)
         return stored.text if stored else None
 
-    async def _read_file(self, attachment: Attachment) -> ContentBlock:
+    async def _read_files(self, item: Incoming, attachments: list[Attachment]) -> list[SpooledFile]:
+        """Return one file for each attachment. What an earlier try kept is not fetched again."""
+        kept = []
+        if attachments and not self._batch.attempt.fresh:
+            kept = await asyncio.to_thread(self._memory.kept_files, item.key)
+        if len(kept) == len(attachments):
+            files = [await self._take_kept(file) for file in kept]
+        else:
+            files = [await self._read_file(attachment) for attachment in attachments]
+        for file in files:
+            self._complain(file.info.complaint)
+        return files
+
+    async def _take_kept(self, kept: KeptFile) -> SpooledFile:
+        """Copy a file to the spool, since its session may close as this turn begins."""
+
+        def copy() -> SpooledFile:
+            return self._spool.add(kept.info, kept.path.read_bytes() if kept.info.size else b"")
+
+        self._files_taken += not kept.info.complaint
+        self._request_bytes += kept.info.request_bytes
+        async with self._batch.deps.file_memory.holding(kept.info.size):
+            return await asyncio.to_thread(copy)
+
+    async def _read_file(self, attachment: Attachment) -> SpooledFile:
+        try:
+            self._check_before_download(attachment)
+            self._files_taken += 1
+            async with self._batch.deps.file_memory.holding(attachment.size or reading.MAX_BYTES):
+                raw = await self._download(attachment, reading.MAX_BYTES)
+                return await asyncio.to_thread(self._spool_file, attachment.name, raw)
+        except (UnsupportedFile, PlatformError) as error:
+            return self._spool.add(self._describe_unread(attachment, error), b"")
+
+    def _check_before_download(self, attachment: Attachment) -> None:
         if attachment.kind == "unsupported":
             raise UnsupportedFile(
                 tr("I take only text, voice notes, {kinds}", kinds=reading.READABLE_KINDS)
             )
-        if self._files_taken == MAX_FILES:
+        if self._files_taken >= MAX_FILES:
             raise UnsupportedFile(tr("I take at most {count} files at a time", count=MAX_FILES))
-        self._files_taken += 1
-        raw = await self._download(attachment, reading.MAX_BYTES)
-        return await asyncio.to_thread(reading.content_block, attachment.name, raw)
+        reading.check_size(attachment.size, reading.MAX_BYTES, tr("a file"))
+        if attachment.size > reading.MAX_TEXT_BYTES:  # so it can only be a picture or a PDF
+            self._check_room(base64_length(attachment.size))
+
+    def _spool_file(self, name: str, raw: bytes) -> SpooledFile:
+        info = reading.describe(name, raw)
+        self._check_room(info.request_bytes)
+        self._request_bytes += info.request_bytes
+        return self._spool.add(info, raw)
+
+    def _check_room(self, request_bytes: int) -> None:
+        """Refuse a picture or a PDF that no request could hold beside the turn's earlier ones."""
+        if self._request_bytes + request_bytes > store.MAX_REQUEST_BYTES:
+            megabytes = store.MAX_REQUEST_BYTES * 3 / 4 / 1e6  # before base64
+            raise UnsupportedFile(
+                tr("I take at most {size:g} MB of pictures and PDFs at a time", size=megabytes)
+            )
+
+    def _describe_unread(
+        self, attachment: Attachment, error: UnsupportedFile | PlatformError
+    ) -> FileInfo:
+        reader = registry.reader_for(self._batch.adapter.platform)
+        complaint = render(_cannot_read(attachment, error), reader)  # since it is stored
+        return reading.describe_unread(attachment.name, str(complaint))
 
     async def _transcribe(self, attachment: Attachment) -> str:
+        """Return a voice note's words, or nothing after a complaint."""
         self._progress.local_activity = tr("Listening")
-        audio = await self._download(attachment, MAX_VOICE_BYTES)
-        return await self._batch.deps.transcriber.transcribe(audio)
+        deps = self._batch.deps
+        try:
+            reading.check_size(attachment.size, MAX_VOICE_BYTES, tr("a file"))
+            async with deps.voice_memory.holding(attachment.size or MAX_VOICE_BYTES):
+                audio = await self._download(attachment, MAX_VOICE_BYTES)
+                return await deps.transcriber.transcribe(audio)
+        except VoiceError as error:
+            self._complain(error_text(error))
+        except (UnsupportedFile, PlatformError) as error:
+            self._complain(_cannot_read(attachment, error))
+        return ""
 
     async def _download(self, attachment: Attachment, limit: int) -> bytes:
-        reading.check_size(attachment.size, limit, tr("a file"))
         failures = 0
         while True:
             try:
@@ -105,7 +174,7 @@ class InputReader:
             await asyncio.sleep(REPLY_BACKOFF.delay(failures))
 
     def _complain(self, complaint: str) -> None:
-        if complaint not in self.complaints:
+        if complaint and complaint not in self.complaints:
             self.complaints.append(complaint)
 
 

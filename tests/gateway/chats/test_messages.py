@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import io
 import sys
 import zipfile
@@ -9,6 +10,7 @@ import zipfile
 import pytest
 
 from agent_core.attachments import reading, store
+from agent_core.attachments.spool import Spool
 from agent_core.voice.transcriber import Transcriber
 from tests.fakes.loopback import until
 from tests.fakes.model import Failure, blocks, tool
@@ -143,7 +145,9 @@ async def test_a_voice_note_is_remembered_or_the_bot_says_how_to_turn_it_on(bot,
 
 def test_a_request_keeps_the_newest_files_that_fit(home, monkeypatch):
     kept, count = store.SessionFiles(home, "dm:a", "s"), store.MAX_PICTURES + 2
-    kept.keep("k", [reading.content_block("p", photo(b"%03d" % n)[2]) for n in range(count)])
+    pictures = [photo(b"%03d" % n)[2] for n in range(count)]
+    with contextlib.closing(Spool(home)) as spool:
+        kept.keep("k", [spool.add(reading.describe("p", raw), raw) for raw in pictures])
 
     def expanded():
         (content,) = kept.expand([kept.references("k")])
@@ -155,5 +159,5 @@ def test_a_request_keeps_the_newest_files_that_fit(home, monkeypatch):
 
 
 def test_a_text_that_mentions_a_pdf_header_is_text():
-    assert reading.content_block("a.py", b'MAGIC = "%PDF-"\n')["type"] == "text"
-    assert reading.content_block("a.pdf", b"\xef\xbb\xbf" + PDF[2])["type"] == "document"
+    assert reading.describe("a.py", b'MAGIC = "%PDF-"\n').block["type"] == "text"
+    assert reading.describe("a.pdf", b"\xef\xbb\xbf" + PDF[2]).block["type"] == "document"

@@ -1,6 +1,7 @@
 """The recipes for Bedrock, Vertex and Foundry, through the SDK's own clients."""
 
 import asyncio
+import base64
 import sys
 
 import pytest
@@ -77,6 +78,16 @@ async def test_the_recipe_gives_a_turn_with_a_tool_and_a_summary(world, cloud, n
     assert "SECRETquince" in (await world.rows("SELECT summary FROM sessions"))[0][0]
     assert all(turn.last[-1]["cache_control"]["ttl"] == "1h" for turn in cloud.model.turns)
     assert cloud.model.turns[-1].text.count('"cache_control"') == 2
+
+
+@pytest.mark.parametrize("name", CLOUDS)
+async def test_a_picture_arrives_whole_however_the_request_is_signed(world, cloud, name):
+    follow(world, cloud, name)
+    await world.start()
+    picture = b"\xff\xd8\xff" + bytes(range(256)) * 2000
+    reply = await world.ask(101, "MSG1X", files=[("photo.jpg", "image/jpeg", picture)])
+    assert reply == "Noted. MSG1X"
+    assert base64.b64encode(picture).decode() in cloud.model.turns[-1].text
 
 
 async def test_a_bedrock_api_key_needs_no_extra(world, cloud, monkeypatch):

@@ -20,7 +20,7 @@ class WritePermit:
         call_id: The same when a turn resumes after a crash. Key every effect by it.
         incognito: Nothing lasting may be written.
         may_edit_place: The speaker may change this place's notes and skills.
-        epoch: The place's epoch when the turn began.
+        epoch: The session's epoch when the turn began.
         fence: The lease under which the turn runs.
     """
 
@@ -46,7 +46,7 @@ class WritePermit:
         session = sessions.get(tx, self.session)
         if session is None or not session.is_open:
             raise WriteRefused("This session has ended, so nothing was saved.")
-        if self.epoch not in (None, epochs.current(tx, session.place)):
+        if self.epoch not in (None, epochs.of_session(tx, session.id)):
             raise WriteRefused("Something was forgotten meanwhile, so nothing was saved.")
 
     def check_place_edit(self, tx: Tx) -> None:

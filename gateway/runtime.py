@@ -110,7 +110,7 @@ class Runtime:
             Timer(bot.spend_watch.warn_admins, seconds=1),
             Timer(bot.heartbeat.pulse, seconds=1),
             Timer(bot.heartbeat.publish, seconds=2),
-            Timer(bot.chores.plan_retention, seconds=2),
+            Timer(bot.chores.plan, seconds=2),
             Timer(bot.surveys.keep_fresh, seconds=2),
             Timer(bot.indexing.queue_due, seconds=2),
             Timer(bot.backfills.queue_unfinished, seconds=2),

@@ -27,6 +27,7 @@ IMPERSONAL_TABLES = {
     "honcho_workspace",
     "import_ledger",
     "places",
+    "pruning_start",
     "search_backlog",
     "undo_marks",
     "withdrawals",

@@ -1,5 +1,6 @@
 """The `fences` table, which stops a worker from writing once it has lost its lease."""
 
+import time
 from typing import NamedTuple
 
 from agent_core.archive.transaction import Tx
@@ -24,6 +25,12 @@ class FencedOff(Superseded):
         self.token = token
 
 
+def prune(tx: Tx, before: float, limit: int) -> int:
+    """Delete some of the fences that no lease has written under since a time. Return how many."""
+    old = "SELECT work FROM fences WHERE at < ? LIMIT ?"
+    return tx.run(f"DELETE FROM fences WHERE work IN ({old})", before, limit)
+
+
 def hold(tx: Tx, fence: Fence) -> None:
     """Shut out earlier leases on the same work.
 
@@ -31,10 +38,11 @@ def hold(tx: Tx, fence: Fence) -> None:
         FencedOff: A later lease has written already.
     """
     changed = tx.run(
-        "INSERT INTO fences VALUES (?, ?) ON CONFLICT (work)"
-        " DO UPDATE SET token = excluded.token WHERE fences.token <= excluded.token",
+        "INSERT INTO fences VALUES (?, ?, ?) ON CONFLICT (work) DO UPDATE"
+        " SET token = excluded.token, at = excluded.at WHERE fences.token <= excluded.token",
         fence.work,
         fence.token,
+        time.time(),
     )
     if not changed:
         token = tx.value("SELECT token FROM fences WHERE work = ?", fence.work)

@@ -23,6 +23,22 @@ def blocked_in(account: str, place: str) -> str:
 BLOCKED_THERE = blocked_in("messages.account", "messages.place")
 HIDDEN = f"(messages.account IN ({BLOCKED}) OR {BLOCKED_THERE})"
 
+
+def _taken_by(which_removals: str) -> str:
+    return (
+        f"EXISTS (SELECT 1 FROM removals WHERE {which_removals} AND messages.id <= removals.through"
+        " AND (removals.account = messages.account OR removals.place = messages.place"
+        " OR removals.sent_before > messages.at OR (SELECT TRUE FROM removed_messages"
+        " WHERE removal = removals.id AND message = messages.id)))"
+    )
+
+
+# Of a row of `messages`: a removal that is under way will delete it.
+REMOVED = _taken_by("TRUE")
+# The same, and it has yet to drop the summary that was made from it.
+UNTRACED = _taken_by("removals.traced = 0 AND removals.kind <> 'expiry'")
+NOT_REMOVED = f"{REMOVED} IS NOT TRUE"  # PostgreSQL would make a join of NOT EXISTS
+
 # Of a row of `messages`: it may go into a prompt. One that was refused would be refused again.
 NOT_REFUSED = "messages.refused = 0"
 
@@ -77,22 +93,26 @@ def readable_messages(tx: Tx, audience: Audience) -> Filter:
 
 
 def not_blocked(audience: Audience) -> Filter:
-    """Keep the rows of `messages` but those of other people who are blocked, answers included."""
+    """Keep the rows of `messages` but the removed ones, and those of other people who are blocked.
+
+    The bot's answers to somebody count as theirs.
+    """
     own = one_of("messages.account", audience.accounts)
-    return Filter(f"({own.sql} OR NOT {HIDDEN})", own.parameters)
+    return Filter(f"(({own.sql} OR NOT {HIDDEN}) AND {NOT_REMOVED})", own.parameters)
 
 
 def anybody_is_blocked(tx: Tx) -> bool:
     """Say whether `not_blocked` could leave out any row."""
-    return tx.exists(f"{BLOCKED} UNION ALL SELECT named FROM blocks LIMIT 1")
+    others = "SELECT named FROM blocks UNION ALL SELECT kind FROM removals"
+    return tx.exists(f"{BLOCKED} UNION ALL {others} LIMIT 1")
 
 
-def among(tx: Tx, ids: Collection[int]) -> Filter:
+def among(tx: Tx, ids: Collection[int], column: str = "id") -> Filter:
     """Keep the rows whose `id` is one of these, however many they are.
 
     Unlike `one_of`, it passes all the ids as one parameter, so the statement is planned only once.
     """
     numbers = ",".join(map(str, ids))
     if tx.dialect == "sqlite":
-        return Filter("id IN (SELECT value FROM json_each(?))", (f"[{numbers}]",))
-    return Filter("id = ANY (CAST(? AS BIGINT[]))", ("{" + numbers + "}",))
+        return Filter(f"{column} IN (SELECT value FROM json_each(?))", (f"[{numbers}]",))
+    return Filter(f"{column} = ANY (CAST(? AS BIGINT[]))", ("{" + numbers + "}",))

@@ -9,6 +9,7 @@ from agent_core.archive.filters import Filter
 from agent_core.archive.transaction import NO_LIMIT, Tx
 
 _KEYS_PER_TSVECTOR = 20_000  # one holds a megabyte at most
+_PAGES_PER_MERGE = 500  # of 4 KB, in one write
 
 KeysById = Mapping[int, Sequence[str]]
 
@@ -27,6 +28,7 @@ class _MatchSyntax(NamedTuple):
     and_operator: str
     or_operator: str
     id_column: str
+    each_pair: str  # the function that makes rows of a JSON object
 
 
 _MATCH_SYNTAX = {
@@ -35,12 +37,14 @@ _MATCH_SYNTAX = {
         and_operator=" AND ",
         or_operator=" OR ",
         id_column="rowid",
+        each_pair="json_each",
     ),
     "postgres": _MatchSyntax(
         condition="keys @@ CAST(? AS tsquery)",
         and_operator=" & ",
         or_operator=" | ",
         id_column="rowid + 0",  # `+ 0` keeps PostgreSQL from walking the whole table in order
+        each_pair="json_each_text",
     ),
 }
 
@@ -86,10 +90,54 @@ class FullTextTable:
         else:
             tx.run(f"DELETE FROM {self.name}")
 
-    def scrub(self, tx: Tx) -> None:
-        """Drop what deleted messages left behind, since FTS5 only marks their entries."""
+    def scrub_some(self, tx: Tx, *, is_first: bool) -> bool:
+        """Drop some of what deleted messages left behind. Say whether there may be more.
+
+        FTS5 only marks their entries, which go when all its segments are merged into one.
+        """
+        if tx.dialect != "sqlite":
+            return False
+        # A negative number begins a merge of all the segments, and a positive one goes on with it.
+        pages = -_PAGES_PER_MERGE if is_first else _PAGES_PER_MERGE
+        before = tx.value("SELECT total_changes()")
+        tx.run(f"INSERT INTO {self.name} ({self.name}, rank) VALUES ('merge', ?)", pages)
+        return bool(tx.value("SELECT total_changes()") - before > 1)
+
+    def keys_in_use(
+        self, tx: Tx, values: Mapping[str, int], check: Filter, within: IdRange | None
+    ) -> list[str]:
+        """Return those of the keys that some message has, if it passes a check.
+
+        Args:
+            values: For each key, a number that the check can read as `wanted.value`.
+        """
+        syntax = _MATCH_SYNTAX[tx.dialect]
+        matches = self._matches_of_wanted_key(tx)
+        if within is not None:
+            matches += f" AND {syntax.id_column} BETWEEN {within.first:d} AND {within.last:d}"
+        if tx.dialect == "postgres":
+            matches += " ORDER BY hit DESC OFFSET 0"  # or it would read the table for a first match
+        passes = f"SELECT {check.sql} FROM messages WHERE id = hit"
+        return tx.column(
+            f"SELECT wanted.key FROM {syntax.each_pair}(?) wanted"
+            f" WHERE (SELECT TRUE FROM ({matches}) matches WHERE ({passes}) LIMIT 1)",
+            json.dumps(values),
+            *check.parameters,
+        )
+
+    def all_with_any(self, tx: Tx, keys: Sequence[str]) -> list[int]:
+        """Return the ids that have any of many rare keys, in any order."""
         if tx.dialect == "sqlite":
-            tx.run(f"INSERT INTO {self.name} ({self.name}) VALUES ('optimize')")
+            return self.match(tx, [[key] for key in keys])
+        # Key by key, since PostgreSQL would read the whole table for one long query.
+        matches = f"{self._matches_of_wanted_key(tx)} OFFSET 0"
+        sql = f"SELECT hit FROM unnest(CAST(? AS TEXT[])) wanted (key), LATERAL ({matches}) matches"
+        return tx.column(sql, list(keys))
+
+    def _matches_of_wanted_key(self, tx: Tx) -> str:
+        syntax = _MATCH_SYNTAX[tx.dialect]
+        condition = syntax.condition.format(table=self.name).replace("?", "wanted.key")
+        return f"SELECT {syntax.id_column} AS hit FROM {self.name} WHERE {condition}"
 
     def all_with(self, tx: Tx, key: str, limit: int = NO_LIMIT) -> list[int]:
         """Return the ids that have a key, in any order. As one value, they come quicker."""

@@ -171,7 +171,8 @@ def mark_refused_unless_edited(tx: Tx, declined: Sequence[ArchivedMessage]) -> N
 def delete(tx: Tx, messages: Sequence[ArchivedMessage]) -> None:
     """Delete messages. `Deletion.delete` also undoes what was made from them."""
     search_index.remove(tx, messages)
-    tx.many("DELETE FROM messages WHERE id = ?", [(message.id,) for message in messages])
+    wanted = filters.among(tx, [message.id for message in messages])
+    tx.run(f"DELETE FROM messages WHERE {wanted.sql}", *wanted.parameters)
 
 
 def drop_imported_copies(tx: Tx, keys: Sequence[MessageKey]) -> None:
@@ -194,7 +195,7 @@ def select(
     """Return the readable messages that meet an SQL condition. Only the archive calls this."""
     readable = filters.readable_messages(tx, audience)
     sql = f"SELECT {COLUMNS} FROM messages WHERE {readable.sql} AND ({condition}) ORDER BY {order}"
-    return [from_row(row) for row in tx.all(sql, *readable.parameters, *parameters)]
+    return [from_row(row) for row in tx.paced(tx.all(sql, *readable.parameters, *parameters))]
 
 
 def all_readable(tx: Tx, audience: Audience) -> list[ArchivedMessage]:

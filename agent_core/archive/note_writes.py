@@ -104,3 +104,23 @@ def clear_old_text(tx: Tx, writes: Iterable[NoteWrite]) -> None:
 
 def delete(tx: Tx, writes: Iterable[NoteWrite]) -> None:
     tx.many("DELETE FROM note_writes WHERE call = ?", [(write.call,) for write in writes])
+
+
+def places_with_text_before(tx: Tx, at: float) -> list[Place]:
+    """Return the places that still have the words of a change from before a time."""
+    sql = "SELECT DISTINCT place FROM note_writes WHERE at < ? AND COALESCE(old, new) IS NOT NULL"
+    return [Place(name) for name in tx.column(sql, at)]
+
+
+def set_texts(tx: Tx, writes: Sequence[NoteWrite]) -> None:
+    """Store these changes' `old` and `new`, and have the mirror follow."""
+    rows = [(write.old, write.new, write.call) for write in writes]
+    tx.many("UPDATE note_writes SET old = ?, new = ? WHERE call = ?", rows)
+    for session in {write.session for write in writes}:
+        sessions.mark_changed(tx, session)
+
+
+def prune_blank(tx: Tx, before: float, limit: int) -> int:
+    """Delete some of the changes from before a time that have no words left. Return how many."""
+    blank = "SELECT id FROM note_writes WHERE at < ? AND COALESCE(old, new) IS NULL LIMIT ?"
+    return tx.run(f"DELETE FROM note_writes WHERE id IN ({blank})", before, limit)

@@ -16,7 +16,7 @@ from agent_core.archive.transaction import NO_LIMIT, Tx
 
 MAX_PER_DOCUMENT = 2**16
 
-_INDEX = FullTextTable("search_passage_index")
+INDEX = FullTextTable("search_passage_index")
 _KEY_SALT = "knowledge"
 _TITLE_MARK = "^"  # before a term of the title, which only a document's first passage is found by
 _LINK_ADDRESS = re.compile(r"(?<=\])\(https?://[^()\s]*\)")
@@ -111,14 +111,14 @@ def add(tx: Tx, document: int, content: Content) -> None:
 def delete(tx: Tx, document: int, *, path: str, title: str) -> None:
     """Delete a document's passages, which were stored under this path and title."""
     content = _stored_content(tx, document, path=path, title=title)
-    _INDEX.delete(tx, dict(enumerate(content.keys, passage_id(document, 0))))
+    INDEX.delete(tx, dict(enumerate(content.keys, passage_id(document, 0))))
     tx.run("DELETE FROM passages WHERE id BETWEEN ? AND ?", *_id_range(document))
 
 
 def with_term(tx: Tx, term: str, limit: int | None = None) -> list[int]:
     """Return the ids of the passages that have a term, whoever may read them."""
     (key,) = search_keys.make_keys(_KEY_SALT, [term])
-    return _INDEX.all_with(tx, key, limit or NO_LIMIT)
+    return INDEX.all_with(tx, key, limit or NO_LIMIT)
 
 
 def documents_titled(tx: Tx, term: str) -> list[int]:
@@ -143,14 +143,9 @@ def rebuild_index(tx: Tx) -> None:
         _index(tx, document, _stored_content(tx, document, path=path, title=title))
 
 
-def scrub_index(tx: Tx) -> None:
-    """Leave no trace of removed passages in the index."""
-    _INDEX.scrub(tx)
-
-
 def _index(tx: Tx, document: int, content: Content) -> None:
     keys = dict(enumerate(content.keys, passage_id(document, 0)))
-    _INDEX.insert(tx, keys)
+    INDEX.insert(tx, keys)
     passage_vectors.expect(tx, document, list(keys))
 
 

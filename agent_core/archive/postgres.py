@@ -138,7 +138,7 @@ class PostgresDatabase(Database):
         )
         self._pool = ConnectionPool(
             self._options,
-            size=self.READERS + 1,  # one for each reading thread, and one for the writing thread
+            size=self.THREADS,
             configure=self._check_connection,
         )
 

@@ -34,9 +34,6 @@ class PostingTable:
     def clear(self, tx: Tx) -> None:
         tx.run(f"DELETE FROM {self.name}")
 
-    def scrub(self, tx: Tx) -> None:
-        """Do nothing: deleted rows go when the whole database is scrubbed."""
-
     def match(
         self,
         tx: Tx,

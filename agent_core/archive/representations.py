@@ -1,9 +1,10 @@
 """The `representations` table: who a person is and how the assistant behaves, in each place.
 
-Every version is kept, so that a deletion can go back to one from before the deleted words.
+Earlier versions are kept for a while, so that a deletion can go back to one from before the deleted
+words. After that only their empty rows stay, which tell an erasure which sessions knew a person.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from agent_core.archive import filters
@@ -59,9 +60,21 @@ def readable_versions(tx: Tx, audience: Audience) -> list[Version]:
 
 def by_id(tx: Tx, audience: Audience, id: int) -> Representation | None:
     """Return one version, if it is still there and is of one of the audience's own places."""
+    found = version_with_id(tx, audience, id)
+    return found.representation if found else None
+
+
+def version_with_id(tx: Tx, audience: Audience, id: int) -> Version | None:
+    """Like `by_id`, with its session."""
     own = filters.own_places(audience)
     found = _select(tx, f"id = ? AND {own.sql}", id, *own.parameters)
-    return found[0].representation if found else None
+    return found[0] if found else None
+
+
+def existing_among(tx: Tx, ids: Collection[int]) -> set[int]:
+    """Return those of the ids whose versions have not been deleted."""
+    wanted = filters.among(tx, ids)
+    return set(tx.column(f"SELECT id FROM representations WHERE {wanted.sql}", *wanted.parameters))
 
 
 def newest_here(tx: Tx, audience: Audience, subjects: Sequence[AccountId]) -> list[Representation]:
@@ -82,12 +95,17 @@ def all_versions(tx: Tx, audience: Audience) -> list[Version]:
     return _select(tx, f"{own.sql} ORDER BY id", *own.parameters)
 
 
+def versions_about(tx: Tx, audience: Audience, subject: AccountId) -> list[Version]:
+    """Return every version for one subject in the audience's place, oldest first."""
+    return _select(tx, "place = ? AND account = ? ORDER BY id", audience.place, subject)
+
+
 def _select(tx: Tx, condition: str, *parameters: object) -> list[Version]:
     columns = "id, session, place, account, through, text"
     rows = tx.all(f"SELECT {columns} FROM representations WHERE {condition}", *parameters)
     return [
         Version(id, session, Representation(Place(place), *rest))
-        for id, session, place, *rest in rows
+        for id, session, place, *rest in tx.paced(rows)
     ]
 
 
@@ -97,6 +115,12 @@ def groups_knowing(tx: Tx, person: Person) -> list[Audience]:
     sql = f"SELECT DISTINCT place, account FROM representations WHERE {theirs.sql} ORDER BY 1"
     rows = tx.all(sql, *theirs.parameters)
     return [Audience(Place(place), account) for place, account in rows if Place(place).is_group]
+
+
+def sessions_picturing(tx: Tx, account: AccountId) -> list[SessionId]:
+    """Return the sessions that wrote a version about an account, the newest first."""
+    sql = "SELECT session FROM representations WHERE account = ? ORDER BY through DESC"
+    return list(dict.fromkeys(tx.column(sql, account)))
 
 
 def delete_version(tx: Tx, version: Version) -> None:
@@ -117,19 +141,39 @@ def delete_drawing_on(tx: Tx, session: Session) -> None:
     Each version builds on the one before, so these are all the later ones of the assistant and
     of those who spoke in the session. Call it while the session still has its messages.
     """
-    later = "DELETE FROM representations WHERE place = ? AND through >= ?"
-    if session.place.is_direct:
-        tx.run(later, session.place, session.closed_at)
-        return
     tx.run(
-        f"{later} AND (account = ? OR session = ?"
-        " OR account IN (SELECT account FROM messages WHERE session = ?))",
+        "DELETE FROM representations WHERE place = ? AND through >= ? AND account IN ("
+        "SELECT ? UNION SELECT ? UNION SELECT account FROM messages WHERE session = ?"
+        " UNION SELECT account FROM representations WHERE session = ?)",
         session.place,
         session.closed_at,
         AI,
+        session.place.owner,
         session.id,
         session.id,
     )
+
+
+def superseded_before(tx: Tx, at: float) -> list[int]:
+    """Return the ids of the versions with a text that another had replaced before a time."""
+    return tx.column(
+        "SELECT id FROM representations old WHERE through < ? AND text <> '' AND ("
+        "SELECT TRUE FROM representations WHERE place = old.place AND account = old.account"
+        " AND id > old.id AND through < ? LIMIT 1)",
+        at,
+        at,
+    )
+
+
+def blank(tx: Tx, ids: Collection[int]) -> None:
+    """Empty these versions."""
+    wanted = filters.among(tx, ids)
+    tx.run(f"UPDATE representations SET text = '' WHERE {wanted.sql}", *wanted.parameters)
+
+
+def blank_account(tx: Tx, account: AccountId) -> None:
+    """Empty every version about an account, in every place."""
+    tx.run("UPDATE representations SET text = '' WHERE account = ? AND text <> ''", account)
 
 
 def erase_account(tx: Tx, account: AccountId) -> None:

@@ -21,8 +21,9 @@ from agent_core.audience import Audience, Place, places_reading
 from common.ids import AccountId
 
 BY_PLACE = FullTextTable("search_index")
+FULL_TEXT_BY_SPACE = FullTextTable("search_space_index")
 _BY_SPACE: dict[Dialect, FullTextTable | PostingTable] = {
-    "sqlite": FullTextTable("search_space_index"),
+    "sqlite": FULL_TEXT_BY_SPACE,
     "postgres": PostingTable("search_space_index"),
 }
 
@@ -115,12 +116,6 @@ def remove(tx: Tx, messages: Sequence[Document]) -> None:
         entries = _make_entries(tx, _read_documents(tx, f"WHERE {wanted.sql}", *wanted.parameters))
         BY_PLACE.delete(tx, entries.by_place)
         by_space(tx).delete(tx, entries.by_space)
-
-
-def scrub(tx: Tx) -> None:
-    """Leave no trace of removed messages in the index."""
-    BY_PLACE.scrub(tx)
-    by_space(tx).scrub(tx)
 
 
 def rebuild(tx: Tx) -> None:

@@ -4,7 +4,7 @@ Vectors are made in the background, in the order of the messages' ids. A row who
 is stale: its message was edited, and is waiting for a new one.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from agent_core.archive import filters
@@ -40,10 +40,10 @@ def clear(tx: Tx) -> None:
     tx.run("DELETE FROM search_vectors")
 
 
-def mark_stale(tx: Tx, ids: Iterable[int]) -> None:
+def mark_stale(tx: Tx, ids: Collection[int]) -> None:
     """Drop the vectors of messages whose text is about to change or go."""
-    rows = [(message_id,) for message_id in ids]
-    tx.many("UPDATE search_vectors SET vector = NULL WHERE id = ?", rows)
+    wanted = filters.among(tx, ids)
+    tx.run(f"UPDATE search_vectors SET vector = NULL WHERE {wanted.sql}", *wanted.parameters)
 
 
 def next_batch(tx: Tx) -> Batch:

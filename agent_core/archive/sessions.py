@@ -55,6 +55,7 @@ class DormantSize(NamedTuple):
     characters: int
 
 
+_IDS_PER_QUERY = 500
 _COLUMNS = ", ".join(field.name for field in fields(Session))
 _SUMMARISED_COLUMNS = ", ".join(field.name for field in fields(SummarisedSession))
 _AWAITING_REFLECTION = "closed_at IS NOT NULL AND summary IS NULL"
@@ -62,9 +63,10 @@ _DORMANT = "imported = 1 AND dormant = 1"  # only imported ones are, and those h
 _SUMMARY_ON_CLOSING = (
     "CASE WHEN EXISTS (SELECT 1 FROM messages WHERE session = sessions.id) THEN NULL ELSE '' END"
 )
+_UNREADABLE = f"({filters.HIDDEN} OR {filters.UNTRACED})"
 _RECALLABLE = (
     "summary <> '' AND NOT EXISTS"
-    f" (SELECT 1 FROM messages WHERE session = sessions.id AND {filters.HIDDEN})"
+    f" (SELECT 1 FROM messages WHERE session = sessions.id AND {_UNREADABLE})"
 )
 
 
@@ -110,6 +112,12 @@ def open_in(tx: Tx, place: Place) -> list[SessionId]:
     return tx.column("SELECT id FROM sessions WHERE place = ? AND closed_at IS NULL", place)
 
 
+def open_with_removed_messages(tx: Tx) -> list[SessionId]:
+    """Return the ids of the open sessions that a removal under way takes a message from."""
+    removed = f"SELECT TRUE FROM messages WHERE session = sessions.id AND {filters.REMOVED} IS TRUE"
+    return tx.column(f"SELECT id FROM sessions WHERE closed_at IS NULL AND ({removed} LIMIT 1)")
+
+
 def all_in(tx: Tx, place: Place) -> list[SessionId]:
     """Return the ids of all of a place's sessions."""
     return tx.column("SELECT id FROM sessions WHERE place = ?", place)
@@ -124,10 +132,10 @@ def closed_since(tx: Tx, place: Place, at: float) -> list[SessionId]:
     return tx.column(f"SELECT id FROM sessions WHERE {condition} ORDER BY closed_at", place, at)
 
 
-def closed_with(tx: Tx, account: AccountId) -> list[Session]:
-    """Return the closed sessions with an account in them, but no dormant one, oldest first."""
+def with_account(tx: Tx, account: AccountId) -> list[Session]:
+    """Return the sessions with an account in them, but no dormant one, oldest first."""
     theirs = "id IN (SELECT session FROM messages WHERE account = ?) AND dormant = 0"
-    return _select(tx, f"{theirs} AND closed_at IS NOT NULL ORDER BY closed_at", account)
+    return _select(tx, f"{theirs} ORDER BY closed_at", account)
 
 
 def incognito_closed_since(tx: Tx, conversation: ConversationId, at: float) -> list[Session]:
@@ -186,7 +194,7 @@ def summarised(
 def recallable(
     tx: Tx, audience: Audience, limit: int = NO_LIMIT, since: float = 0
 ) -> list[SummarisedSession]:
-    """Like `summarised`, less the sessions in which somebody spoke who is now blocked."""
+    """Like `summarised`, less the sessions with a removed message, or one of somebody blocked."""
     condition = f"closed_at > ? AND {_RECALLABLE} ORDER BY closed_at DESC LIMIT ?"
     return _select_summarised(tx, audience, condition, since, limit)
 
@@ -312,14 +320,20 @@ def set_running_summary(tx: Tx, session: SessionId, text: str, through: int) -> 
     )
 
 
-def drop_running_summary(tx: Tx, session: SessionId, covering: int = 0) -> None:
-    """Delete a session's running summary, if it reaches as far as the message id `covering`."""
-    tx.run(
+def drop_running_summary(tx: Tx, session: SessionId, covering: int = 0) -> bool:
+    """Delete a session's running summary if it reaches the message id `covering`. Say if it did."""
+    dropped = tx.run(
         "UPDATE sessions SET running_summary = '', summarised_through = 0"
         " WHERE id = ? AND summarised_through >= ?",
         session,
         covering,
     )
+    return bool(dropped)
+
+
+def advance_epoch(tx: Tx, session: SessionId) -> None:
+    """Make one session's turns start over. See `epochs`."""
+    tx.run("UPDATE sessions SET own_epoch = own_epoch + 1 WHERE id = ?", session)
 
 
 def postpone_compression(tx: Tx, session: SessionId, until_tokens: int) -> None:
@@ -346,6 +360,11 @@ def drop_summary(tx: Tx, session: SessionId, payer: AccountId = BACKGROUND) -> N
         payer,
         session,
     )
+
+
+def blank_summary(tx: Tx, session: SessionId) -> None:
+    """Erase a session's summary, if it has one, with nothing to be written again."""
+    tx.run("UPDATE sessions SET summary = '' WHERE id = ? AND summary <> ''", session)
 
 
 def blank_summaries(tx: Tx, place: Place) -> None:
@@ -402,6 +421,21 @@ def mark_changed(tx: Tx, session: SessionId, *, rewritten: bool = False) -> None
         int(rewritten),
         session,
     )
+
+
+def mark_all_rewritten(tx: Tx, ids: Sequence[SessionId]) -> set[Place]:
+    """Like `mark_changed` with `rewritten`, for many sessions. Return their places."""
+    places: set[Place] = set()
+    for start in range(0, len(ids), _IDS_PER_QUERY):
+        wanted = filters.one_of("id", ids[start : start + _IDS_PER_QUERY])
+        tx.run(
+            "UPDATE sessions SET changes = changes + 1, rewrites = rewrites + 1"
+            f" WHERE {wanted.sql} AND dormant = 0",
+            *wanted.parameters,
+        )
+        names = tx.column(f"SELECT place FROM sessions WHERE {wanted.sql}", *wanted.parameters)
+        places.update(map(Place, names))
+    return places
 
 
 def mark_all_changed(tx: Tx, sessions: Iterable[SessionId]) -> None:

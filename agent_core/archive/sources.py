@@ -27,8 +27,8 @@ SourceKind = Literal[
     "community_representation",  # the account; its edition, a space, and its fingerprint
     "profile",  # the account; the text's fingerprint
     "notes",  # nothing; each entry's fingerprint
-    "honcho",  # the account; the place's epoch
-    "place",  # nothing; its epoch. It stands for all that a channel stored before it was pooled
+    "honcho",  # the account; the place's revision
+    "place",  # nothing; its revision. It stands for all that a channel stored before pooling
     "session",  # the session's id; the id after which its messages' sources were still in view
 ]
 

@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from agent_core.archive.transaction import Cursor, Tx
 from common.i18n import tr
 
 _LOCK_TIMEOUT_SECONDS = 10
+_SCRUB_WAIT_SECONDS = 0.1  # for readers to finish, while every write waits too
 _OWNER_ONLY = 0o600
 _PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "foreign_keys = ON")
 
@@ -64,11 +66,19 @@ class SqliteDatabase(Database):
 
     def _scrub(self) -> None:
         # secure_delete has zeroed the free pages, but the write-ahead log holds their old images.
+        deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
+        while not self._empty_log():
+            if time.monotonic() > deadline:
+                raise ArchiveUnavailable(tr("Another program is reading {path}.", path=self.path))
+            time.sleep(2 * _SCRUB_WAIT_SECONDS)
+
+    def _empty_log(self) -> bool:
         with self._translate_errors():
-            checkpoint = self._thread_connection().execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            was_blocked, *_ = checkpoint.fetchone()
-        if was_blocked:
-            raise ArchiveUnavailable(tr("Another program is reading {path}.", path=self.path))
+            connection = self._thread_connection()  # the scrubbing thread's own
+            connection.execute(f"PRAGMA busy_timeout = {_SCRUB_WAIT_SECONDS * 1000:.0f}")
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # most of it, blocking nobody
+            was_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not was_blocked
 
     def _disconnect(self) -> None:
         while self._connections_by_thread:

@@ -4,6 +4,7 @@ They outlive the erasure that they record, so they hold only hashes. Those are s
 of making one changes, what was erased can be imported again.
 """
 
+import time
 from collections.abc import Collection, Iterable
 from hashlib import blake2s
 
@@ -12,16 +13,24 @@ from agent_core.archive.transaction import Tx
 from common.ids import AccountId, MessageKey
 
 _HASH_BYTES = 8  # a BIGINT
-_ROWS_PER_INSERT = 500
+_ROWS_PER_INSERT = 400
 
 
 def add_messages(tx: Tx, keys: Iterable[MessageKey]) -> None:
     """Record that these messages were deleted, here or on their platform."""
+    now = time.time()
     hashes = sorted(map(_hash, keys))
     for start in range(0, len(hashes), _ROWS_PER_INSERT):
         batch = hashes[start : start + _ROWS_PER_INSERT]
-        rows = ", ".join(["(?)"] * len(batch))
-        tx.run(f"INSERT INTO erased_messages VALUES {rows} ON CONFLICT DO NOTHING", *batch)
+        rows = ", ".join(["(?, ?)"] * len(batch))
+        values = [value for hash in batch for value in (hash, now)]
+        tx.run(f"INSERT INTO erased_messages VALUES {rows} ON CONFLICT DO NOTHING", *values)
+
+
+def prune_messages(tx: Tx, before: float, limit: int) -> int:
+    """Forget some of the messages that were deleted before a time. Return how many."""
+    old = "SELECT hash FROM erased_messages WHERE at < ? LIMIT ?"
+    return tx.run(f"DELETE FROM erased_messages WHERE hash IN ({old})", before, limit)
 
 
 def moment_key(account: AccountId, at: float) -> MessageKey:

@@ -1,9 +1,10 @@
 """One open transaction, which takes the same SQL on SQLite and PostgreSQL."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence, Sized
-from typing import Any, Literal, Protocol
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from typing import Any, Literal, Protocol, TypeVar
 
+T = TypeVar("T")
 Row = tuple[Any, ...]
 Dialect = Literal["sqlite", "postgres"]
 
@@ -57,6 +58,10 @@ class Tx(ABC):
     def exists(self, sql: str, *parameters: object) -> bool:
         """Say whether a query has any row."""
         return self.one(sql, *parameters) is not None
+
+    def paced(self, items: Iterable[T]) -> Iterator[T]:
+        """Yield the items of a long loop that runs no query. A long read rests between them."""
+        return iter(items)
 
 
 def placeholders(values: Sized) -> str:

@@ -4,7 +4,7 @@ Only deletion may import this module, as an import contract checks. It must find
 they are, and what it reads here is never put into a prompt or a reply.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from agent_core.archive import filters, messages
 from agent_core.archive.messages import ArchivedMessage
@@ -14,13 +14,42 @@ from common.ids import AccountId, MessageKey, SessionId
 
 
 def _select(tx: Tx, condition: str, *parameters: object) -> list[ArchivedMessage]:
-    sql = f"SELECT {messages.COLUMNS} FROM messages WHERE {condition} ORDER BY id"
-    return [messages.from_row(row) for row in tx.all(sql, *parameters)]
+    return _select_even_removed(tx, f"({condition}) AND {filters.NOT_REMOVED}", *parameters)
+
+
+def _select_even_removed(tx: Tx, condition: str, *parameters: object) -> list[ArchivedMessage]:
+    # Sorted here, since an ORDER BY could lead the database to walk all messages by their ids.
+    rows = tx.all(f"SELECT {messages.COLUMNS} FROM messages WHERE {condition}", *parameters)
+    return sorted(map(messages.from_row, rows))
+
+
+def removed_messages(tx: Tx, ids: Collection[int]) -> list[ArchivedMessage]:
+    """Return those of a removal's messages that it has not deleted yet."""
+    wanted = filters.among(tx, ids)
+    return _select_even_removed(tx, wanted.sql, *wanted.parameters)
+
+
+def newest_id(tx: Tx) -> int:
+    """Return the id of the archive's newest message, or 0."""
+    return tx.value("SELECT MAX(id) FROM messages") or 0
 
 
 def message_with_key(tx: Tx, key: MessageKey) -> ArchivedMessage | None:
     found = _select(tx, "key = ?", key)
     return found[0] if found else None
+
+
+def messages_with_keys(tx: Tx, keys: Sequence[MessageKey]) -> list[ArchivedMessage]:
+    wanted = filters.one_of("key", keys)
+    return _select(tx, wanted.sql, *wanted.parameters)
+
+
+def answers_sent_as(tx: Tx, keys: Sequence[MessageKey]) -> list[ArchivedMessage]:
+    """Return the answers that these messages of the platform are parts of."""
+    wanted = filters.one_of("deliveries.key", keys)
+    return _select(
+        tx, f"id IN (SELECT answer FROM deliveries WHERE {wanted.sql})", *wanted.parameters
+    )
 
 
 def message_with_id(tx: Tx, message_id: int) -> ArchivedMessage | None:
@@ -32,24 +61,28 @@ def messages_in_session(tx: Tx, session: SessionId) -> list[ArchivedMessage]:
     return _select(tx, "session = ?", session)
 
 
-def messages_in_place(tx: Tx, place: Place) -> list[ArchivedMessage]:
-    return _select(tx, "place = ?", place)
+def messages_of_account_after(tx: Tx, account: AccountId, message_id: int) -> list[ArchivedMessage]:
+    """Return what an account wrote, and what the assistant answered it, past an id."""
+    return _select(tx, "account = ? AND id > ?", account, message_id)
 
 
-def newest_messages_in_place(tx: Tx, place: Place, limit: int) -> list[ArchivedMessage]:
-    """Return the messages that were last sent in a place, by id."""
-    newest = "SELECT id FROM messages WHERE place = ? ORDER BY at DESC, id DESC LIMIT ?"
-    return _select(tx, f"id IN ({newest})", place, limit)
+def answers_in_session(tx: Tx, session: SessionId, *, from_id: int = 0) -> list[ArchivedMessage]:
+    return _select(tx, "session = ? AND id >= ? AND role = 'assistant'", session, from_id)
 
 
-def messages_of_account(tx: Tx, account: AccountId) -> list[ArchivedMessage]:
-    """Return what an account wrote and what the assistant answered it, in every place."""
-    return _select(tx, "account = ?", account)
+def answers_among(tx: Tx, ids: Collection[int]) -> list[ArchivedMessage]:
+    wanted = filters.among(tx, ids)
+    return _select(tx, f"{wanted.sql} AND role = 'assistant'", *wanted.parameters)
 
 
-def messages_older_than(tx: Tx, at: float, limit: int) -> list[ArchivedMessage]:
-    """Return up to `limit` of the messages that were sent before a time."""
-    return _select(tx, "id IN (SELECT id FROM messages WHERE at < ? LIMIT ?)", at, limit)
+def answers_after(tx: Tx, message_id: int) -> list[ArchivedMessage]:
+    return _select(tx, "id > ? AND role = 'assistant'", message_id)
+
+
+def any_older_than(tx: Tx, at: float) -> bool:
+    """Say whether any message was sent before a time."""
+    oldest = tx.value("SELECT MIN(at) FROM messages")
+    return oldest is not None and oldest < at
 
 
 def answers_in_groups(tx: Tx, person: Person) -> list[ArchivedMessage]:
@@ -65,6 +98,7 @@ def last_question(tx: Tx, session: SessionId, account: AccountId) -> ArchivedMes
     last = (
         "SELECT MAX(id) FROM messages"
         " WHERE session = ? AND account = ? AND role = 'user' AND turn <> ''"
+        f" AND {filters.NOT_REMOVED}"
     )
     found = _select(tx, f"id = ({last})", session, account)
     return found[0] if found else None
@@ -75,22 +109,17 @@ def whole_exchanges(tx: Tx, parts: Iterable[ArchivedMessage]) -> list[ArchivedMe
     by_id = {message.id: message for message in parts}
     turns = {(message.session, message.turn) for message in by_id.values() if message.turn}
     for session, turn in turns:
-        for message in _select(tx, "session = ? AND turn = ?", session, turn):
+        for message in _select(tx, "session = ? AND turn = ? AND turn <> ''", session, turn):
             by_id[message.id] = message
     return sorted(by_id.values())
 
 
-def first_appearances(
-    tx: Tx, account: AccountId, *, with_dormant: bool = True
-) -> dict[Place, float]:
-    """Return, for each place, when the first session that knows of an account opened."""
-    kind = "TRUE" if with_dormant else "dormant = 0"
-    rows = tx.all(
-        f"SELECT place, MIN(opened_at) FROM sessions WHERE {kind} AND id IN ("
-        " SELECT session FROM messages WHERE account = ?"
-        " UNION SELECT session FROM representations WHERE account = ?"
-        ") GROUP BY place",
+def places_knowing(tx: Tx, account: AccountId) -> list[Place]:
+    """Return the places that have a message or a representation of an account."""
+    names = tx.column(
+        "SELECT place FROM messages WHERE account = ?"
+        " UNION SELECT place FROM representations WHERE account = ?",
         account,
         account,
     )
-    return {Place(place): opened_at for place, opened_at in rows}
+    return [Place(name) for name in names]

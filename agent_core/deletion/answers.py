@@ -4,7 +4,8 @@ import re
 
 from agent_core.archive import passages, sources, unscoped, vetted_answers
 from agent_core.archive.vetted_answers import VettedAnswer, Wording
-from agent_core.deletion.transaction import Deletion, echoes
+from agent_core.deletion.transaction import Deletion
+from agent_core.deletion.transaction.echoes import EchoSearch
 from agent_core.knowledge import answers
 from agent_core.memory.knowledge import credit_for, without_sources
 
@@ -45,8 +46,8 @@ def _replies_citing(deletion: Deletion, answer: VettedAnswer) -> list[int]:
     return [
         message.id
         for session in sources.sessions_given(tx, "passage", _items_of(deletion, answer))
-        for message in unscoped.messages_in_session(tx, session)
-        if message.role == "assistant" and credit.search(message.text)
+        for message in unscoped.answers_in_session(tx, session)
+        if credit.search(message.text)
     ]
 
 
@@ -60,13 +61,14 @@ def _blank(deletion: Deletion, reply_ids: list[int]) -> None:
 def _strike(deletion: Deletion, answer: VettedAnswer, *, kept: str, everywhere: bool) -> None:
     """A reply may have used an answer without citing it."""
     deletion.invalidate([answer.place])
-    echoes.strike_passages(
-        deletion,
+    echoes = EchoSearch(deletion.tx)
+    echoes.follow_passages(
         _items_of(deletion, answer),
         text=_all_words(answer.wording),
         kept=kept,
         onwards_from=answer.wording.at if everywhere else None,
     )
+    echoes.strike_now(deletion)
 
 
 def _items_of(deletion: Deletion, answer: VettedAnswer) -> list[str]:

@@ -14,4 +14,5 @@ def export_person(tx: Tx, home: Path, request: ExportRequest) -> bytes:
     document: Json = {}
     for store in reversed(all_stores(home)):  # the short parts, such as the accounts, come first
         document |= store.export(tx, request)
-    return json.dumps(document, ensure_ascii=False, indent=1).encode(errors="replace")
+    pieces = json.JSONEncoder(ensure_ascii=False, indent=1).iterencode(document)
+    return "".join(tx.paced(pieces)).encode(errors="replace")

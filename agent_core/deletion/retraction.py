@@ -1,12 +1,14 @@
 """Takes a wrong answer out of memory. Its question, and the votes on it, stay."""
 
-from agent_core.archive import deliveries, messages, sources, unscoped, vetted_answers
+from collections.abc import Sequence
+
+from agent_core.archive import messages, sources, unscoped, vetted_answers
 from agent_core.archive.messages import RETRACTED, ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from agent_core.deletion import answers
 from agent_core.deletion.transaction import Deletion, echoes
-from common.ids import MessageKey
+from agent_core.deletion.transaction.echoes import EchoSearch
 
 
 def retract(deletion: Deletion, answer: ArchivedMessage) -> None:
@@ -14,23 +16,23 @@ def retract(deletion: Deletion, answer: ArchivedMessage) -> None:
 
     Its row stays, so that the bot knows the platform's copy when somebody quotes that.
     """
-    if answer.is_retracted:
-        deletion.invalidate([answer.place])  # again after a crash, so that the clean-up runs
-        return
-    deletion.reword(answer, RETRACTED)
-    echoes.strike_retracted(deletion, answer)
+    search = EchoSearch(deletion.tx, ignored={answer.id})
+    search.follow_retracted(answer)
+    retract_all(deletion, [answer], search)
+
+
+def retract_all(deletion: Deletion, wrong: Sequence[ArchivedMessage], search: EchoSearch) -> None:
+    """Like `retract`, for answers whose echoes a search has found."""
+    # Even for one that is retracted already, so that the clean-up runs again after a crash.
+    deletion.invalidate(answer.place for answer in wrong)
+    standing = {answer.id: answer for answer in wrong if not answer.is_retracted}
+    for answer in standing.values():
+        deletion.reword(answer, RETRACTED)
+    search.strike_now(deletion)
     for vetted in vetted_answers.copies(deletion.tx):
-        if vetted.wording.copied_from == answer.id:
+        if vetted.wording.copied_from in standing:
             answers.delete(deletion, vetted)
     answers.follow_originals(deletion)
-
-
-def retract_sent_as(deletion: Deletion, key: MessageKey) -> None:
-    """Retract the answer that a platform's message is part of, if it is part of one."""
-    turn = deliveries.turn_sent_as(deletion.tx, key)
-    answer = unscoped.message_with_key(deletion.tx, messages.reply_key(turn)) if turn else None
-    if answer:
-        retract(deletion, answer)
 
 
 def find_originals(tx: Tx, audience: Audience, answer: ArchivedMessage) -> list[ArchivedMessage]:

@@ -1,6 +1,7 @@
 """Takes back what was shared: from a chat that closes, or from somebody who is blocked."""
 
 from agent_core.archive import sessions, unscoped
+from agent_core.archive.removals import Removal
 from agent_core.audience import Place
 from agent_core.deletion.stores.registry import all_stores
 from agent_core.deletion.transaction import Deletion
@@ -19,10 +20,9 @@ def apply_block(deletion: Deletion, account: AccountId) -> None:
 
     Call this when the account is blocked or unblocked. The archive's reads do the hiding.
     """
-    for place in unscoped.first_appearances(deletion.tx, account):
+    for place in unscoped.places_knowing(deletion.tx, account):
         if place.is_group:
             deletion.invalidate([place])
             for session in sessions.open_in(deletion.tx, place):
                 sessions.drop_running_summary(deletion.tx, session)
-    for store in all_stores(deletion.home):
-        store.apply_block(deletion, account)
+    deletion.begin(Removal("block", account=account))

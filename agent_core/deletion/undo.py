@@ -7,12 +7,10 @@ from agent_core.archive.messages import NO_TURN, ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from agent_core.deletion.stores.registry import all_stores
-from agent_core.deletion.transaction import Deletion
+from agent_core.deletion.transaction import MAX_REDONE, Deletion
 from agent_core.memory import history
 from agent_core.memory.history import SessionRules, Speaker, UserInput
 from common.ids import ConversationId, MessageKey, SessionId, TurnId
-
-MAX_REDONE = 20  # reflections that taking back one exchange may cost
 
 
 class TakenBack(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from agent_core import tokens
-from agent_core.archive import epochs, messages, sessions
+from agent_core.archive import messages, sessions
 from agent_core.archive.database import Database
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.sessions import Session, SummarisedSession
@@ -41,7 +41,6 @@ class NoGain(ModelError):
 
 class _Material(NamedTuple):
     session: SummarisedSession
-    epoch: int
     messages: list[ArchivedMessage]
 
 
@@ -80,7 +79,7 @@ async def compress(
     screen = Screen(meter, payer, _CHUNK_TOKENS // 2)
     try:
         summary = lengths.fit(await screen.write(write, older), lengths.RUNNING_SUMMARY_WORDS)
-        return await archive.write(_commit, material, summary, cut)
+        return await archive.write(_commit, material.session, older, summary, cut)
     finally:
         await screen.mark_left_out(archive)
 
@@ -104,7 +103,7 @@ def _read(tx: Tx, session: Session) -> _Material | None:
     if current is None or not current.is_open:
         return None
     uncovered = messages.in_session(tx, audience, session.id, after=current.summarised_through)
-    return _Material(current, epochs.current(tx, session.place), uncovered)
+    return _Material(current, uncovered)
 
 
 async def _summarise(
@@ -135,12 +134,14 @@ async def _summarise(
     return summary
 
 
-def _commit(tx: Tx, material: _Material, summary: str, cut: Cut) -> bool:
-    before = material.session
-    now = sessions.with_summaries(tx, Audience.of_place(before.place), before.id)
+def _commit(
+    tx: Tx, before: SummarisedSession, older: list[ArchivedMessage], summary: str, cut: Cut
+) -> bool:
+    audience = Audience.of_place(before.place)
+    now = sessions.with_summaries(tx, audience, before.id)
     if now is None or now.summarised_through != before.summarised_through:
         return False
-    if epochs.current(tx, before.place) != material.epoch:
+    if messages.by_ids(tx, audience, [message.id for message in older]) != older:
         return False
     sessions.set_running_summary(tx, before.id, summary, cut.through)
     return True

@@ -146,7 +146,7 @@ class HistoryView:
             return TurnState(
                 session=session,
                 closed=entered.closed if entered else None,
-                epoch=epochs.current(tx, audience.place),
+                epoch=epochs.of_session(tx, session.id),
                 zone=zones.known_to(tx, audience),
                 personality=choices.get(tx, audience.place, choices.PERSONALITY),
                 input_ids=messages.ids_of(tx, session.id, keys),
@@ -158,11 +158,11 @@ class HistoryView:
         return await self._archive.write_fenced(speaker.fence, begin)
 
     async def may_still_show(self, held: Sequence[Source]) -> bool:
-        """Say whether all that a window holds from other places is unchanged, and readable."""
-        borrowed = provenance.borrowed(self._audience, held)
-        if not borrowed:
+        """Say whether all that a window has been given is unchanged, and readable."""
+        to_check = provenance.to_check(held)
+        if not to_check:
             return True
-        return await self._archive.read(provenance.all_hold, self._audience, borrowed)
+        return await self._archive.read(provenance.all_hold, self._audience, to_check)
 
     async def finish_turn(
         self, turn: TurnId, speaker: Speaker, state: TurnState, answer: Answer
@@ -174,12 +174,12 @@ class HistoryView:
         """
         audience = self._audience
 
-        borrowed = provenance.borrowed(audience, answer.in_window)
+        to_check = provenance.to_check(answer.in_window)
 
         def finish(tx: Tx) -> str | None:
-            if epochs.current(tx, audience.place) != state.epoch:
+            if epochs.of_session(tx, state.session.id) != state.epoch:
                 raise Stale
-            if borrowed and not provenance.all_hold(tx, audience, borrowed):
+            if to_check and not provenance.all_hold(tx, audience, to_check):
                 raise Stale
             now = time.time()
             sessions.touch(tx, state.session.id, now)
@@ -218,7 +218,7 @@ class HistoryView:
 def _before_pooling(tx: Tx, audience: Audience) -> list[Source]:
     """A pool's epoch does not cover what its channel stored by itself, so that is a source."""
     place = audience.before_pooling
-    return [Source("place", place, version=str(epochs.current(tx, place)))] if place else []
+    return [Source("place", place, version=str(epochs.revision(tx, place)))] if place else []
 
 
 def add_overheard(tx: Tx, heard: Sequence[Overheard], rules: SessionRules) -> list[EnteredSession]:

@@ -1,7 +1,7 @@
 """Keeps track of what a turn is given, and checks later that it may still be shown.
 
-A place's epoch covers what was read from the place itself. What came from elsewhere is checked
-item by item, so that a deletion in one channel disturbs only the windows that hold that item.
+An epoch covers a session's own exchanges and its place's notes. All else is checked item by item,
+so that an edit or a deletion disturbs only the windows that hold that item.
 """
 
 from collections import Counter
@@ -16,6 +16,7 @@ from agent_core.archive import (
     messages,
     people,
     profiles,
+    representations,
     sessions,
 )
 from agent_core.archive.documents import Document
@@ -46,21 +47,21 @@ class SourceLog:
         return taken
 
 
-def borrowed(audience: Audience, sources: Iterable[Source]) -> list[Source]:
-    """Return those of the sources that the epoch of the audience's place does not cover."""
-    return [
-        source
-        for source in dict.fromkeys(sources)
-        if source.place not in audience.own_places or source.kind in ("profile", "place", "passage")
-    ]
+def to_check(sources: Iterable[Source]) -> list[Source]:
+    """Return those of the sources that no epoch covers."""
+    return [source for source in dict.fromkeys(sources) if source.kind not in ("notes", "session")]
 
 
 def all_hold(tx: Tx, audience: Audience, sources: Sequence[Source]) -> bool:
     """Say whether the audience may read each source, and each is still as it was when given."""
     message_ids = [int(source.item) for source in sources if source.kind == "message"]
     session_ids = [SessionId(source.item) for source in sources if source.kind == "summary"]
+    version_ids = {int(source.item) for source in sources if source.kind == "representation"}
+    if version_ids and representations.existing_among(tx, version_ids) != version_ids:
+        return False
     current = set(map(Source.of_message, messages.by_ids(tx, audience, message_ids)))
-    current.update(map(Source.of_summary, sessions.recallable_among(tx, audience, session_ids)))
+    if session_ids:
+        current.update(map(Source.of_summary, sessions.recallable_among(tx, audience, session_ids)))
     current.update(current_passages(tx, audience, sources))
     return all(source in current or _holds(tx, audience, source) for source in sources)
 
@@ -79,7 +80,7 @@ def current_passages(
 
 
 def none_removed(tx: Tx, place: Place, sources: Sequence[Source]) -> bool:
-    """Say whether all that a place's window has borrowed is still there, whoever may read it."""
+    """Say whether all that a place's window was given is still there, whoever may read it."""
     lenders = {Place(source.place) for source in sources}
     communities = tuple(lender for lender in lenders if lender.is_community)
     groups = [lender for lender in lenders if lender.is_group]
@@ -87,7 +88,7 @@ def none_removed(tx: Tx, place: Place, sources: Sequence[Source]) -> bool:
         groups += chats.open_places(tx, community)
     own = people.audience_of(tx, place, place.owner)
     widest = replace(own, shared=tuple(groups), communities=communities)
-    return all_hold(tx, widest, borrowed(own, sources))
+    return all_hold(tx, widest, to_check(sources))
 
 
 def _holds(tx: Tx, audience: Audience, source: Source) -> bool:
@@ -102,8 +103,8 @@ def _holds(tx: Tx, audience: Audience, source: Source) -> bool:
             return found is not None and found.edition == edition
         case "honcho" | "place":
             is_readable = place in audience.readable_places or place in audience.communities
-            return is_readable and str(epochs.current(tx, place)) == source.version
+            return is_readable and str(epochs.revision(tx, place)) == source.version
         case "message" | "summary" | "passage":
             return False  # `all_hold` has looked for these, all at once
         case _:
-            return True  # the rest come from an audience's own places, whose epochs cover them
+            return True  # `all_hold` has found each representation, and an epoch covers the rest

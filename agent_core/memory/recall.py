@@ -195,7 +195,7 @@ class RecallView:
         """Read this before asking Honcho, so that a removal meanwhile makes it out of date."""
         audience = self._audience
         return {
-            place: Source("honcho", place, audience.account, str(epochs.current(tx, place)))
+            place: Source("honcho", place, audience.account, str(epochs.revision(tx, place)))
             for place in (*audience.own_places, *audience.communities)
         }
 

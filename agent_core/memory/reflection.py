@@ -11,8 +11,8 @@ from typing import NamedTuple
 from agent_core.archive import (
     chats,
     community_representations,
-    epochs,
     messages,
+    removals,
     representations,
     sessions,
 )
@@ -69,7 +69,6 @@ class NoSummary(ModelUnavailable):
 
 class _Material(NamedTuple):
     session: SummarisedSession
-    epoch: int
     messages: list[ArchivedMessage]
     labels: dict[AccountId, str]  # of each person to write about
     earlier: list[Representation]
@@ -92,7 +91,7 @@ async def reflect(archive: Database, meter: Meter, place: Place, fence: Fence) -
     Raises:
         ModelUnavailable: The session still needs its reflection.
     """
-    material = await archive.read(_read, place)
+    material = await archive.read(_read_next, place)
     if material is None:
         return False
     payer = transcript.payer_for(place, material.messages, material.session.payer)
@@ -105,18 +104,22 @@ async def reflect(archive: Database, meter: Meter, place: Place, fence: Fence) -
     return True
 
 
-def _read(tx: Tx, place: Place) -> _Material | None:
-    audience = Audience.of_place(place)
+def _read_next(tx: Tx, place: Place) -> _Material | None:
     due = sessions.next_unreflected(tx, place)
-    session = sessions.with_summaries(tx, audience, due.id) if due else None
-    if session is None:
+    return _read(tx, place, due.id) if due else None
+
+
+def _read(tx: Tx, place: Place, session_id: SessionId) -> _Material | None:
+    audience = Audience.of_place(place)
+    session = sessions.with_summaries(tx, audience, session_id)
+    # The texts that it builds on may yet lose something. The removal queues it again afterwards.
+    if session is None or removals.any_untraced(tx):
         return None
     transcript_messages = messages.last_in_session(tx, audience, session.id, limit=_MAX_MESSAGES)
     subjects = [place.owner] if place.is_direct else _most_active(transcript_messages)
     later = sessions.recallable(tx, audience, _MAX_LATER_SUMMARIES, since=session.closed_at or 0)
     return _Material(
         session=session,
-        epoch=epochs.current(tx, place),
         messages=transcript_messages,
         labels={account: _label_of(account, transcript_messages) for account in subjects},
         earlier=representations.newest_here(tx, audience, [*subjects, AI]),
@@ -201,8 +204,7 @@ def _prompt(material: _Material, budget: int) -> str:
 
 def _commit(tx: Tx, material: _Material, reflection: _Reflection) -> None:
     session = material.session
-    now = sessions.with_summaries(tx, Audience.of_place(session.place), session.id)
-    if now != session or epochs.current(tx, session.place) != material.epoch:
+    if _read(tx, session.place, session.id) != material:
         return  # it stays due, and is done again from what is left
     through = max(source.closed_at or 0 for source in (session, *material.later))
     for account, text in reflection.representations.items():

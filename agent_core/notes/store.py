@@ -139,6 +139,41 @@ class Notes:
             self.save(place, target, [])
         return _delete_records(tx, note_writes.touching(tx, place))
 
+    def outdated_history(self, tx: Tx, place: Place, before: float) -> list[NoteWrite]:
+        """Return the changes from before a time that have words to lose, without those words.
+
+        An entry that still stands keeps its record, which says whose it is. If it was built on
+        somebody else's, the records that lead to it stay too, or their erasure would miss it.
+        """
+        history = note_writes.touching(tx, place)
+        try:
+            entries = {target: self.load(place, target) for target in FILE_NAMES}
+        except files.UnreadableFile:  # the turns that skip it have logged why
+            return []
+        whole: set[NoteWrite] = set()
+        standing: set[NoteWrite] = set()
+        for position, write in enumerate(history):
+            is_in_use = write.at >= before or write.place != write.destination
+            if is_in_use or (write.new and holds(entries[write.target], write.new)):
+                standing.add(write)
+                lineage = _with_origins(write, history[:position])
+                if any(origin.account != write.account for origin in lineage):
+                    whole.update(lineage)
+            if is_in_use:
+                whole.add(write)
+        outdated = []
+        for write in history:
+            bare = write._replace(old=None, new=write.new if write in standing else None)
+            if write.place == place and write not in whole and bare != write:
+                outdated.append(bare)
+        return outdated
+
+    def prune_history(self, tx: Tx, place: Place, before: float) -> int:
+        """Erase the words that `outdated_history` finds. Return how many changes lost some."""
+        outdated = self.outdated_history(tx, place, before)
+        note_writes.set_texts(tx, outdated)
+        return len(outdated)
+
     def _path(self, place: Place, target: Target) -> Path:
         return files.find(place_folder(self._home, place) / FILE_NAMES[target])
 
@@ -187,6 +222,15 @@ def with_revisions(
     for write in history:
         if chosen(write) or any(_builds_on(write, earlier) for earlier in found):
             found.append(write)
+    return found
+
+
+def _with_origins(write: NoteWrite, earlier: list[NoteWrite]) -> list[NoteWrite]:
+    """Return a change, and each earlier one that it was built on."""
+    found = [write]
+    for origin in reversed(earlier):
+        if any(_builds_on(later, origin) for later in found):
+            found.append(origin)
     return found
 
 

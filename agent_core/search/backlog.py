@@ -5,7 +5,6 @@ Until it is done, a search across a community finds the same messages, only more
 
 import asyncio
 import logging
-import time
 
 from agent_core.archive import search_index
 from agent_core.archive.database import Database
@@ -37,7 +36,4 @@ async def run(archive: Database) -> None:
 
 async def _index_all(archive: Database) -> None:
     while await archive.read(search_index.backlog_end):
-        started = time.monotonic()
-        await archive.write(search_index.index_backlog, BATCH_SIZE)
-        # Other processes get the write lock only while it is free, so it is free half of the time.
-        await asyncio.sleep(time.monotonic() - started)
+        await archive.write_behind(search_index.index_backlog, BATCH_SIZE)

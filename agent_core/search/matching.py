@@ -3,6 +3,9 @@
 Unlike a search, this ranks nothing and leaves nothing out.
 """
 
+import functools
+import string
+
 from agent_core.archive import messages, search_index
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.transaction import Tx
@@ -20,7 +23,7 @@ def matching(tx: Tx, audience: Audience, words: str) -> list[ArchivedMessage]:
     # One lookup for each term, since on PostgreSQL a huge message's terms lie in several rows.
     ids_by_term = [set(search_index.lookup(tx, audience, [term])) for term in terms]
     candidates = messages.by_ids(tx, audience, sorted(set.intersection(*ids_by_term)))
-    return [message for message in candidates if contains(message.text, words)]
+    return [message for message in tx.paced(candidates) if contains(message.text, words)]
 
 
 def contains(text: str, words: str) -> bool:
@@ -46,11 +49,17 @@ def _most_selective_terms(words: str) -> list[str]:
 def _is_among(word: str, present: set[str]) -> bool:
     if is_unspaced(word):
         return any(word in run for run in present)
-    return any(_is_same_but_for_number(word, other) for other in present)
+    return any(stem(word) == stem(other) for other in _numbers_of(word) & present)
 
 
-def _is_same_but_for_number(word: str, other: str) -> bool:
-    # Stricter than a search, since this deletes: `universe` and `university` share a stem.
-    shorter, longer = sorted((word, other), key=len)
-    forms = (shorter, shorter + "s", shorter + "es", shorter[:-1] + "ies")
-    return longer in forms and stem(word) == stem(other)
+@functools.lru_cache(maxsize=256)
+def _numbers_of(word: str) -> frozenset[str]:
+    """Return a word with what could be its plurals and singulars.
+
+    This is stricter than a search, since it deletes: `universe` and `university` share a stem.
+    """
+    plurals = [word + "s", word + "es", word[:-1] + "ies"]
+    singulars = [word.removesuffix("s"), word.removesuffix("es")]
+    if word.endswith("ies"):
+        singulars += [word[:-3] + ending for ending in string.ascii_lowercase]
+    return frozenset([word, *plurals, *singulars])

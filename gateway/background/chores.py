@@ -1,15 +1,18 @@
-"""Tidying that one worker does for all: scrubbing, announcements, retention and old files."""
+"""Tidying that one worker does for all: scrubs, announcements, removals, retention, old files."""
 
+import asyncio
+import contextlib
 import logging
 import time
 from dataclasses import dataclass
 
-from agent_core.deletion import retention
+from agent_core.archive import removals
+from agent_core.deletion import pruning, retention
 from agent_core.model.client import Model
 from agent_core.model.errors import ModelRejected, ModelUnavailable
 from common.backoff import BACKGROUND_BACKOFF
 from gateway import outages
-from gateway.cleanup import SCRUB, SCRUB_SOON, Cleanup
+from gateway.cleanup import SCRUB, SCRUB_INDEXES, SCRUB_SOON, Cleanup
 from gateway.communities.announcements import ANNOUNCE, announce_changes
 from gateway.config.live import LiveConfig
 from gateway.queues.leases import Lease, RunAgain
@@ -18,6 +21,10 @@ from gateway.queues.state import RedisState
 log = logging.getLogger(__name__)
 
 _EXPIRE = "expire"
+_FINISH_REMOVAL = "finish-removal"
+_PRUNE = "prune"
+_LEFT_TO_ITS_COMMAND = 5  # seconds, after which a chore helps with a removal
+_LAST_SCRUB_SECONDS = 3  # for the indexes, when the bot stops
 _MAX_RETENTION_GAP = 6 * 3600  # seconds between two looks for old messages
 _DELETE_TRIES = 60  # about an hour and a half
 
@@ -35,40 +42,68 @@ class Chores:
         """Do the chore that a lease holds."""
         chore, _, argument = lease.name.partition(" ")
         if chore == SCRUB:
-            return None if await self.cleanup.scrub() else RunAgain(SCRUB_SOON)
+            return await self._scrub()
+        if chore == SCRUB_INDEXES:
+            await self.cleanup.scrub_indexes()
+            return None
+        if chore == _FINISH_REMOVAL:
+            await self.cleanup.finish_removals([int(argument)], urgent=True)
+            return None
+        if chore == _PRUNE:
+            if await pruning.prune(self.cleanup.archive, self.cleanup.home, self._expired_before()):
+                await self.cleanup.schedule_scrub(urgent=False)
+            return None
         if chore == ANNOUNCE:
             await announce_changes(self.cleanup.archive, self.state.mailboxes)
             return None
         if chore == _EXPIRE:
-            return await self._expire_old_messages()
+            await self._expire_old_messages()
+            return None
         if chore == "delete-file":
             return await self._delete_generated_file(argument, lease.tries)
         log.warning("The chore %s is unknown to this Rapport, and is dropped.", chore)
         return None
 
-    async def plan_retention(self) -> None:
-        """Queue the deletion of old messages, if `memory.retention` is set and it is time."""
+    async def plan(self) -> None:
+        """Queue the removals that were cut off and, when it is time, retention and pruning."""
+        unfinished = await self.cleanup.archive.read(
+            removals.begun_before, time.time() - _LEFT_TO_ITS_COMMAND
+        )
+        abandoned = set(unfinished) - self.cleanup.under_way
+        due = [f"{_FINISH_REMOVAL} {removal_id}" for removal_id in abandoned]
         period = self.live.current.memory.retention
         if period is None:
-            return
-        if await self.state.cache.set_if_absent("expired", min(period / 10, _MAX_RETENTION_GAP)):
-            await self.state.chores.ensure([_EXPIRE])
+            if await self.state.cache.set_if_absent("pruned", _MAX_RETENTION_GAP):
+                due.append(_PRUNE)
+        elif await self.state.cache.set_if_absent("expired", min(period / 10, _MAX_RETENTION_GAP)):
+            due += [_EXPIRE, _PRUNE]
+        await self.state.chores.ensure(due)
 
     async def before_stopping(self) -> None:
         """Scrub now if that is due, so that erased words do not wait for the next start."""
         with outages.tolerated():
             if await self.state.chores.has(SCRUB):
-                await self.cleanup.scrub()
+                await self.cleanup.scrub_logs()
+            elif not await self.state.chores.has(SCRUB_INDEXES):
+                return
+            with contextlib.suppress(TimeoutError):  # the chore stays queued for the next start
+                await asyncio.wait_for(self.cleanup.scrub_indexes(), _LAST_SCRUB_SECONDS)
 
-    async def _expire_old_messages(self) -> RunAgain | None:
+    async def _scrub(self) -> RunAgain | None:
+        if not await self.cleanup.scrub_logs():
+            return RunAgain(SCRUB_SOON)
+        await self.state.chores.poke(SCRUB_INDEXES)
+        return None
+
+    async def _expire_old_messages(self) -> None:
+        if before := self._expired_before():
+            await self.cleanup.delete(
+                lambda deletion: retention.expire(deletion, before), urgent=True
+            )
+
+    def _expired_before(self) -> float | None:
         period = self.live.current.memory.retention
-        if period is None:
-            return None
-        before = time.time() - period
-        deleted = await self.cleanup.delete(
-            lambda deletion: retention.expire_batch(deletion, before), urgent=True
-        )
-        return RunAgain(0) if deleted else None
+        return None if period is None else time.time() - period
 
     async def _delete_generated_file(self, file_id: str, tries: int) -> RunAgain | None:
         try:

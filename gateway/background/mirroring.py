@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from agent_core.archive import sessions
+from agent_core.archive import removals, sessions
 from agent_core.archive.database import Database
 from agent_core.archive.sessions import Session
 from agent_core.audience import Place
@@ -23,6 +23,7 @@ _AUDIT_AGAIN_SECONDS = 5  # after one that failed
 _MAX_QUEUED = 100  # places, so that a backfill leaves room for what is new
 _CATCH_UP_SECONDS = 10
 _POLL_SECONDS = 0.05
+_TRACING_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Mirroring:
 
     async def mirror(self, lease: Lease) -> RunAgain | None:
         """Bring Honcho up to date with the place that a lease holds."""
+        if await self.archive.read(removals.any_untraced):
+            return RunAgain(_TRACING_SECONDS)  # or it would be refilled with what is about to go
         try:
             await self.honcho.mirror(Place(lease.name), lease.fence)
         except HonchoUnavailable:

@@ -3,7 +3,6 @@
 The sessions are then summarised and mirrored like any others, by the running bot.
 """
 
-import asyncio
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -19,7 +18,6 @@ from gateway.config.schema import Config
 from gateway.history.writer import Outcome
 
 _SESSIONS_PER_WRITE = 200
-_PAUSE_SECONDS = 0.02  # between two writes, for the bot's own
 
 _FRAME_TOKENS = 35  # a message's author and time
 _INSTRUCTION_TOKENS = 900  # in each request
@@ -78,5 +76,5 @@ async def estimate(
 async def begin(archive: Database, places: Collection[Place]) -> None:
     """Wake the dormant sessions of some places."""
     for place in places:
-        while await archive.write(sessions.wake, place, _SESSIONS_PER_WRITE):
-            await asyncio.sleep(_PAUSE_SECONDS)
+        while await archive.write_behind(sessions.wake, place, _SESSIONS_PER_WRITE):
+            pass

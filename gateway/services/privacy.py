@@ -80,7 +80,7 @@ class PrivacyService:
         """Return all that has the words. `forget` can then remove it, for ten minutes."""
         if len(words) > _MAX_PHRASE or not any(search_words.split(words)):
             raise Refusal(tr("Send `/forget` with a few words to look for, or `/forget all`."))
-        matches = await self.archive.read(forgetting.find, self.home, actor.person, words)
+        matches = await self.archive.read_at_length(forgetting.find, self.home, actor.person, words)
         conclusions = await conclusions_for(actor, self.honcho, self.directory)
         matches += _matching_conclusions(actor, conclusions, Phrase(words))
         if matches:
@@ -102,8 +102,11 @@ class PrivacyService:
         words = await self.words_to_confirm(actor)
         if words is None:
             raise Refusal(tr("There is nothing to confirm. Start with `/forget WORDS`."))
+        footprint = await self.archive.read_at_length(
+            forgetting.plan, self.home, actor.person, words
+        )
         await self.cleanup.delete(
-            lambda deletion: forgetting.forget(deletion, actor.person, words),
+            lambda deletion: forgetting.forget(deletion, footprint, words),
             urgent=True,
             fence=actor.fence,
         )
@@ -156,7 +159,7 @@ class PrivacyService:
         if conclusions.is_unreachable:
             texts.append(_HONCHO_MISSING)
         request = ExportRequest(person, groups, texts)
-        return await self.archive.read(export.export_person, self.home, request)
+        return await self.archive.read_at_length(export.export_person, self.home, request)
 
     async def _forget_conclusions(self, person: Person, words: str) -> bool:
         """Remove Honcho's conclusions that have the words. Return False if it cannot be reached."""

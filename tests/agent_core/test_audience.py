@@ -7,9 +7,9 @@ import pytest
 from agent_core.archive import messages, representations, sessions
 from agent_core.archive.representations import Representation
 from agent_core.audience import Audience, Person, Place
-from agent_core.deletion import erasure, forgetting
-from agent_core.deletion.transaction import Deletion
+from agent_core.deletion import erasure
 from agent_core.tools.base import ToolError
+from tests.agent_core import removing
 from tests.agent_core.learning import GROUP, MIRA, TOBIN_IN_GROUP, Learner
 from tests.agent_core.search.chat import say
 
@@ -47,8 +47,8 @@ async def test_forgetting_and_erasing_leave_other_peoples_words(archive, home):
     his = await archive.write(say, TOBIN_IN_GROUP, "quince")
     await archive.write(say, replace(TOBIN_IN_GROUP, account=MIRA.account), "quince")
     mira = Person(MIRA.account)
-    await archive.write(lambda tx: forgetting.forget(Deletion(tx, home), mira, "quince"))
-    await archive.write(lambda tx: erasure.erase_person(Deletion(tx, home), mira, []))
+    await removing.forget(archive, home, mira, "quince")
+    await removing.delete(archive, home, erasure.erase_person, mira, [])
     assert await archive.read(messages.all_readable, MIRA_WITH_GROUP) == [his]
 
 

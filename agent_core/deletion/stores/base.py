@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple
 
+from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Person, Place
-from agent_core.deletion.transaction import Deletion
+from agent_core.deletion.transaction import Deletion, Step
 from agent_core.search.matching import contains
-from agent_core.types import Json
-from common.ids import AccountId, TurnId
+from agent_core.types import Json, TextMatcher
+from common.ids import AccountId, MessageKey, TurnId
 
 MatchKind = Literal[
     "message",
@@ -47,19 +48,32 @@ class Match(NamedTuple):
         text: What to show the person. It is None for what the bot wrote in a group, since that
             draws on other people's words, and this person may have left.
         group: The person's audience in the group where the item is, if it is in one.
+        message: The item, if it is a message.
     """
 
     kind: MatchKind
     text: str | None
     group: Audience | None = None
+    message: ArchivedMessage | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Footprint:
-    """Where a person's words are to be forgotten: their direct chats, and these groups."""
+    """Where a person's words are to be forgotten: their direct chats, and these groups.
+
+    Attributes:
+        message_ids: Of each exchange that has the words.
+        turns: Of those exchanges.
+        unanswered: The keys of those of the messages that still wait for their answer.
+        searched_through: The id of the archive's newest message when the search began.
+    """
 
     person: Person
     groups: frozenset[Audience]
+    message_ids: frozenset[int]
+    turns: frozenset[TurnId]
+    unanswered: tuple[MessageKey, ...]
+    searched_through: int
 
     @property
     def places(self) -> set[Place]:
@@ -119,8 +133,18 @@ class PersonalStore(ABC):
     def stop_sharing(self, deletion: Deletion, community: Place, place: Place) -> None:  # noqa: B027
         """Drop what a community derived from a chat that has closed. Most stores hold none."""
 
-    def apply_block(self, deletion: Deletion, account: AccountId) -> None:  # noqa: B027
-        """Follow an account's being blocked or unblocked. Most stores need do nothing."""
+    def plan_striking(
+        self, tx: Tx, place: Place, matches: TextMatcher, since: float
+    ) -> Iterable[Step]:
+        """Return the steps that take matching sentences out of what the model wrote in a place.
+
+        Only a store that has too much to go through in `forget` needs this.
+        """
+        return ()
+
+    def plan_block(self, tx: Tx, account: AccountId) -> Iterable[Step]:
+        """Return the steps that follow an account's being blocked or unblocked."""
+        return ()
 
 
 def iso_time(at: float) -> str:

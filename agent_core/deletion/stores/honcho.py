@@ -1,8 +1,9 @@
 """Honcho's copy of a person's data, and what it has concluded from it."""
 
 from collections.abc import Iterable
+from functools import partial
 
-from agent_core.archive import unscoped
+from agent_core.archive import sessions
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Person, Place
 from agent_core.deletion.stores.base import (
@@ -12,10 +13,10 @@ from agent_core.deletion.stores.base import (
     PersonalStore,
     Phrase,
 )
-from agent_core.deletion.transaction import Deletion
+from agent_core.deletion.transaction import Deletion, Step
 from agent_core.honcho import ledger
 from agent_core.types import Json
-from common.ids import AccountId
+from common.ids import AccountId, SessionId
 
 
 class HonchoStore(PersonalStore):
@@ -50,7 +51,12 @@ class HonchoStore(PersonalStore):
     def stop_sharing(self, deletion: Deletion, community: Place, place: Place) -> None:
         ledger.stop_sharing(deletion.tx, community, place)
 
-    def apply_block(self, deletion: Deletion, account: AccountId) -> None:
+    def plan_block(self, tx: Tx, account: AccountId) -> Iterable[Step]:
         """Have the account's part in groups taken out of Honcho, or sent there again."""
-        theirs = unscoped.messages_of_account(deletion.tx, account)
-        deletion.mark_rewritten({message.session for message in theirs if message.place.is_group})
+        theirs = [one.id for one in sessions.with_account(tx, account) if one.place.is_group]
+        return [partial(_rewrite, session) for session in theirs]
+
+
+def _rewrite(session: SessionId, deletion: Deletion) -> None:
+    # At once, so that the time that it takes counts towards the write's.
+    sessions.mark_changed(deletion.tx, session, rewritten=True)

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator
 
-from agent_core.archive import messages, sources, tombstones, unscoped
+from agent_core.archive import messages, tombstones, unscoped, withdrawals
 from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.removals import Removal
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Person, Place
 from agent_core.deletion.stores.base import (
@@ -15,7 +16,7 @@ from agent_core.deletion.stores.base import (
     Phrase,
     iso_time,
 )
-from agent_core.deletion.transaction import Deletion, echoes
+from agent_core.deletion.transaction import Deletion, unanswered_among
 from agent_core.search.matching import matching
 from agent_core.types import Json
 from common.ids import AccountId
@@ -27,6 +28,8 @@ class MessageStore(PersonalStore):
     tables = (
         "deliveries",
         "messages",
+        "removals",
+        "removed_messages",
         "search_index",
         "search_space_index",
         "search_vectors",
@@ -34,29 +37,34 @@ class MessageStore(PersonalStore):
     )
 
     def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterator[Match]:
-        for message in matching(tx, person.audience, phrase.words):
-            yield Match("message", message.text, _group_of(message))
-        for answer in _matching_answers_in_groups(tx, person, phrase):
-            yield Match("message", None, _group_of(answer))
+        for message in tx.paced(matching(tx, person.audience, phrase.words)):
+            yield Match("message", message.text, _group_of(message), message)
+        # The bot may have put it in other words than theirs.
+        for answer in tx.paced(unscoped.answers_in_groups(tx, person)):
+            if phrase.is_in(answer.text):
+                yield Match("message", None, _group_of(answer), answer)
 
     def forget(self, deletion: Deletion, footprint: Footprint, phrase: Phrase) -> None:
-        person = footprint.person
-        found = matching(deletion.tx, person.audience, phrase.words)
-        found += _matching_answers_in_groups(deletion.tx, person, phrase)
-        exchanges = unscoped.whole_exchanges(deletion.tx, found)
-        deletion.withdraw(exchanges)
-        echoes.strike_from_places(deletion, exchanges)
+        tx = deletion.tx
+        since_search = [
+            message
+            for account in footprint.person.accounts
+            for message in unscoped.messages_of_account_after(
+                tx, account, footprint.searched_through
+            )
+            if message.turn in footprint.turns or phrase.is_in(message.text)
+        ]
+        late = unscoped.whole_exchanges(tx, since_search)
+        withdrawals.add(tx, [*footprint.unanswered, *unanswered_among(late)])
+        removal = Removal("words", words=phrase.words, places=tuple(footprint.places))
+        deletion.begin(removal, footprint.message_ids | {message.id for message in late})
 
     def erase_account(self, deletion: Deletion, account: AccountId) -> None:
-        theirs = unscoped.messages_of_account(deletion.tx, account)
-        deletion.delete(theirs)
-        echoes.strike_from_places(deletion, theirs)
-        sources.erase_account(deletion.tx, account)
+        deletion.begin(Removal("account", account=account))
         tombstones.add_account(deletion.tx, account, time.time())
 
     def erase_place(self, deletion: Deletion, place: Place) -> None:
-        # The place's summaries are blanked, so none is to be written again.
-        deletion.delete(unscoped.messages_in_place(deletion.tx, place), keep_summaries=True)
+        deletion.begin(Removal("place", place=place))
 
     def export(self, tx: Tx, request: ExportRequest) -> Json:
         exported = [
@@ -66,15 +74,9 @@ class MessageStore(PersonalStore):
                 "role": message.role,
                 "text": message.text,
             }
-            for message in messages.all_readable(tx, request.person.audience)
+            for message in tx.paced(messages.all_readable(tx, request.person.audience))
         ]
         return {"messages": exported}
-
-
-def _matching_answers_in_groups(tx: Tx, person: Person, phrase: Phrase) -> list[ArchivedMessage]:
-    """The bot may have put it in other words than theirs."""
-    answers = unscoped.answers_in_groups(tx, person)
-    return [answer for answer in answers if phrase.is_in(answer.text)]
 
 
 def _group_of(message: ArchivedMessage) -> Audience | None:

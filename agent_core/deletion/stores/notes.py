@@ -70,7 +70,7 @@ class NoteStore(PersonalStore):
         by_file = self._notes.read(person.audience)
         return {
             "notes": {FILE_NAMES[target]: entries for target, entries in by_file.items()},
-            "note_history": [_exported(write) for write in history],
+            "note_history": [_exported(write) for write in history if write.old or write.new],
         }
 
 

@@ -19,8 +19,7 @@ from agent_core.deletion.stores.skills import SkillStore
 from agent_core.deletion.stores.summaries import SummaryStore
 from agent_core.deletion.stores.vetted_answers import VettedAnswerStore
 
-# In the order of removal. Summaries go before the messages and representations, which tell
-# them which sessions knew of a person.
+# In the order of removal.
 STORES: tuple[type[PersonalStore], ...] = (
     SummaryStore,
     MessageStore,

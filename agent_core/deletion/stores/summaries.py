@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterable
+from functools import partial
 
-from agent_core.archive import sessions, unscoped
+from agent_core.archive import sessions
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Person, Place
 from agent_core.deletion.stores.base import (
@@ -14,10 +15,10 @@ from agent_core.deletion.stores.base import (
     Phrase,
     iso_time,
 )
-from agent_core.deletion.transaction import Deletion
+from agent_core.deletion.transaction import Deletion, Step
 from agent_core.text import without_sentences
-from agent_core.types import Json
-from common.ids import AccountId
+from agent_core.types import Json, TextMatcher
+from common.ids import AccountId, SessionId
 
 
 class SummaryStore(PersonalStore):
@@ -32,28 +33,24 @@ class SummaryStore(PersonalStore):
     def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterable[Match]:
         texts = [session.summary for session in sessions.summarised(tx, person.audience)]
         texts += [session.running_summary for session in sessions.compressed(tx, person.audience)]
-        return [Match("summary", text) for text in texts if phrase.is_in(text)]
+        return [Match("summary", text) for text in tx.paced(texts) if phrase.is_in(text)]
 
     def forget(self, deletion: Deletion, footprint: Footprint, phrase: Phrase) -> None:
-        for audience in map(Audience.of_place, footprint.places):
-            for session in sessions.compressed(deletion.tx, audience):
-                if phrase.is_in(session.running_summary):
-                    sessions.drop_running_summary(deletion.tx, session.id)
-                    deletion.mark_rewritten([session.id])
-            for session in sessions.summarised(deletion.tx, audience):
-                if phrase.is_in(session.summary):
-                    rest = without_sentences(session.summary or "", phrase.is_in)
-                    sessions.set_summary(deletion.tx, session.id, rest)
-                    deletion.mark_rewritten([session.id])
+        """Leave it to `plan_striking`."""
+
+    def plan_striking(
+        self, tx: Tx, place: Place, matches: TextMatcher, since: float
+    ) -> Iterable[Step]:
+        audience = Audience.of_place(place)
+        written = sessions.compressed(tx, audience) + sessions.summarised(tx, audience, since=since)
+        return [
+            partial(_strike, audience, session.id, matches)
+            for session in tx.paced(written)
+            if matches(session.running_summary) or matches(session.summary or "")
+        ]
 
     def erase_account(self, deletion: Deletion, account: AccountId) -> None:
-        tx = deletion.tx
-        appearances = unscoped.first_appearances(tx, account, with_dormant=False)
-        for place, first_seen in appearances.items():
-            # Each reflection builds on the one before, so all since then may know of them.
-            since_then = sessions.closed_since(tx, place, first_seen) + sessions.open_in(tx, place)
-            for session in since_then:
-                deletion.redo_reflection(session)
+        """Do nothing more, since the removal of their messages follows them to their sessions."""
 
     def erase_place(self, deletion: Deletion, place: Place) -> None:
         # The sessions stay as empty rows, by which the mirror knows what to delete.
@@ -76,3 +73,16 @@ class SummaryStore(PersonalStore):
             for session in sessions.compressed(tx, audience)
         ]
         return {"summaries": summaries, "running_summaries": running_summaries}
+
+
+def _strike(
+    audience: Audience, session_id: SessionId, matches: TextMatcher, deletion: Deletion
+) -> None:
+    session = sessions.with_summaries(deletion.tx, audience, session_id)
+    assert session is not None
+    if matches(session.running_summary):
+        sessions.drop_running_summary(deletion.tx, session_id)
+        deletion.restart(session_id)
+    if session.summary and matches(session.summary):
+        sessions.set_summary(deletion.tx, session_id, without_sentences(session.summary, matches))
+    deletion.mark_rewritten([session_id])

@@ -132,4 +132,4 @@ def _is_mirrored(tx: Tx, place: Place) -> bool:
 
 
 def _read_revision(tx: Tx, place: Place) -> Revision:
-    return Revision(epochs.current(tx, place), honcho_places.get(tx, place).retractions)
+    return Revision(epochs.revision(tx, place), honcho_places.get(tx, place).retractions)

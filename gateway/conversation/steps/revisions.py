@@ -1,8 +1,8 @@
 """Applies the edits and deletions that people make on the platform."""
 
 from agent_core.archive.usage import BACKGROUND
-from agent_core.deletion import edits, retraction
-from agent_core.deletion.transaction import Deletion
+from agent_core.deletion import edits
+from agent_core.deletion.transaction import Step
 from common.i18n import tr
 from common.ids import AccountId
 from gateway.access.actor import Role
@@ -15,17 +15,17 @@ from gateway.queues.items import Outgoing
 async def apply_edit(request: Request) -> list[Outgoing]:
     """Store a message's new text. Its author pays for the summaries that are written again."""
     item = request.batch.main_item
-    await request.deps.cleanup.delete(
-        lambda deletion: edits.edit_message(deletion, item.key, item.message.text),
-        urgent=False,
-        fence=request.actor.fence,
+    echoes = await request.deps.archive.read(edits.plan_edit, item.key, item.message.text)
+    await _apply(
+        request,
+        lambda deletion: edits.edit_message(deletion, item.key, item.message.text, echoes),
         payer=request.actor.account,
     )
     return []
 
 
 async def apply_deletion(request: Request) -> list[Outgoing]:
-    """Delete a message. A moderator may have done that, so its author does not pay."""
+    """Delete a batch's messages. A moderator may have done that, so their authors do not pay."""
     await _delete(request, payer=BACKGROUND)
     return []
 
@@ -49,9 +49,13 @@ async def refuse_edit(request: Request, halt: Halt) -> list[Outgoing]:
 
 
 async def _delete(request: Request, payer: AccountId) -> None:
-    def delete(deletion: Deletion) -> None:
-        for item in request.batch.items:
-            edits.delete_message(deletion, item.key)  # if a person wrote it
-            retraction.retract_sent_as(deletion, item.key)  # if the bot did
+    keys = [item.key for item in request.batch.items]
+    echoes = await request.deps.archive.read(edits.plan_deletions, keys)
+    await _apply(request, lambda deletion: edits.delete_messages(deletion, keys, echoes), payer)
 
-    await request.deps.cleanup.delete(delete, urgent=False, fence=request.actor.fence, payer=payer)
+
+async def _apply(request: Request, change: Step, payer: AccountId) -> None:
+    cleanup = request.deps.cleanup
+    await cleanup.delete(change, urgent=False, fence=request.actor.fence, payer=payer)
+    keys = [item.key for item in request.batch.items]
+    await cleanup.drop_windows_showing(request.actor.audience.own_places, keys)

@@ -52,7 +52,7 @@ async def test_a_read_sees_one_snapshot_and_holds_up_no_write(any_archive):
 
 async def test_values_and_marks_mean_the_same(any_archive):
     def use(tx):
-        tx.many("INSERT INTO places VALUES (?, ?)", [("a?%s'", 2**62), ("🌿", 1)])
+        tx.many("INSERT INTO places (place, epoch) VALUES (?, ?)", [("a?%s'", 2**62), ("🌿", 1)])
         assert tx.run("UPDATE places SET epoch = epoch + 1") == 2
         assert tx.value("SELECT epoch FROM places WHERE place LIKE 'a?%' AND 1 = ?", 1) == 2**62 + 1
         assert tx.column("SELECT place FROM places ORDER BY epoch") == ["🌿", "a?%s'"]
@@ -66,7 +66,9 @@ async def test_a_new_step_runs_once_and_an_older_release_refuses_it(
 ):
     released = schema.steps(any_archive.dialect)
     with monkeypatch.context() as patch:
-        later = released | {max(released) + 1: ["INSERT INTO places VALUES ('new', 1)"]}
+        later = released | {
+            max(released) + 1: ["INSERT INTO places VALUES ('new', 1, 0)"]
+        }
         patch.setattr(schema, "steps", lambda _: later)
         await any_archive.write(schema.migrate)
         await any_archive.write(schema.migrate)

@@ -11,10 +11,11 @@ import pytest
 from agent_core import tags
 from agent_core.archive import chats
 from agent_core.audience import Audience, Person, Place
-from agent_core.deletion import erasure, forgetting
+from agent_core.deletion import erasure
 from agent_core.deletion.transaction import Deletion
 from agent_core.honcho import HonchoUnavailable, ledger
 from agent_core.honcho.mirror import parts
+from tests.agent_core import removing
 from tests.agent_core.honcho.world import GARDEN, MIRA, TOBIN
 
 DEV = Place("group:discord:1:dev")
@@ -211,7 +212,7 @@ async def test_a_removal_reaches_the_community(world, removal, opens):
     elif removal == "erasure":
         await world.delete(erasure.erase_person, her, [])
     elif removal == "forget":
-        await world.delete(forgetting.forget, her, "quince")
+        await removing.forget(world.archive, world.home, her, "quince")
     elif removal == "reset":
         await world.delete(erasure.erase_place, DEV)
     elif removal == "block":

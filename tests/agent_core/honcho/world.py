@@ -20,11 +20,11 @@ from agent_core.archive import (
 )
 from agent_core.audience import Audience, Place
 from agent_core.deletion import sharing
-from agent_core.deletion.transaction import Deletion
 from agent_core.honcho import HonchoUnavailable, ledger
 from agent_core.honcho.api import mapping
 from agent_core.honcho.memory import HonchoMemory
 from agent_core.settings import HonchoSettings
+from tests.agent_core import removing
 from tests.fakes.honcho import FakeHoncho
 from tests.fakes.loopback import until
 
@@ -157,13 +157,7 @@ class World:
 
     async def delete(self, change, *arguments):
         """Make a change through a `Deletion`, as the services do."""
-
-        def apply(tx):
-            deletion = Deletion(tx, self.home)
-            change(deletion, *arguments)
-            deletion.finish()
-
-        await self.archive.write(apply)
+        await removing.delete(self.archive, self.home, change, *arguments)
 
     async def close_chat(self, place, community=GARDEN):
         def close(deletion):

@@ -18,6 +18,7 @@ from agent_core.archive import (
     search_lookup,
 )
 from agent_core.archive.errors import ArchiveUnavailable
+from agent_core.archive.index_scrubbing import scrub_indexes
 from agent_core.archive.message_search import BLOCK_SIZE, Period, Scope, SessionTail
 from agent_core.archive.search_lookup import MIN_CHANNELS_FOR_SPACE, Lookup
 from agent_core.audience import Audience, Place
@@ -166,7 +167,7 @@ async def test_scrubbing_leaves_no_key_of_the_space_in_the_files(archive, home):
     secret, _ = await archive.write(say_apart, tobin_in(OPEN[0]), "quince", "something else")
     assert has_trace()
     await archive.write(messages.delete, [secret])
-    await archive.write(search_index.scrub)
+    await scrub_indexes(archive)
     await archive.scrub()
     assert not has_trace()
 

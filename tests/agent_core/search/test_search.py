@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from agent_core import tokens
 from agent_core.archive import messages, search_index, search_keys
+from agent_core.archive.index_scrubbing import scrub_indexes
 from agent_core.audience import Audience
 from agent_core.search import dates, evidence, term_matches
 from agent_core.search.search import RECALLED_TOKENS, Search
@@ -186,8 +187,8 @@ async def test_a_long_message_is_recalled_at_its_match(any_archive, search):
 async def test_a_rebuilt_index_finds_the_same(any_archive, search):
     kept, gone = await any_archive.write(say_apart, MIRA, "quince jam", "quince tart")
     await any_archive.write(messages.delete, [gone])
-    for upkeep in (search_index.scrub, search_index.rebuild):
-        await any_archive.write(upkeep)
+    for upkeep in (scrub_indexes, lambda archive: archive.write(search_index.rebuild)):
+        await upkeep(any_archive)
         assert await any_archive.read(search_index.lookup, MIRA, ["quinc"]) == [kept.id]
         assert await search.find(MIRA, "quince") == [kept]
 
@@ -202,7 +203,7 @@ async def test_scrubbing_leaves_no_trace_in_the_files(archive, home):
     await archive.write(say, MIRA, "something else")
     assert traces() == [True, True]
     await archive.write(messages.delete, [secret])
-    await archive.write(search_index.scrub)
+    await scrub_indexes(archive)
     await archive.scrub()
     assert traces() == [False, False]
 

@@ -10,10 +10,10 @@ from agent_core.audience import Person
 from agent_core.deletion import forgetting
 from agent_core.deletion.export import export_person
 from agent_core.deletion.stores.base import ExportRequest, Match
-from agent_core.deletion.transaction import Deletion
 from agent_core.skills import folders, history
 from agent_core.skills.types import SkillError
 from agent_core.tools.base import ToolError
+from tests.agent_core import removing
 from tests.agent_core.learning import (
     GROUP,
     MIRA,
@@ -39,10 +39,7 @@ async def find(bot, who=MIRA, words="quince"):
 
 
 async def forget(bot, who=MIRA, words="quince"):
-    def remove(tx):
-        forgetting.forget(Deletion(tx, bot.home), Person(who.account), words)
-
-    await bot.archive.write(remove)
+    await removing.forget(bot.archive, bot.home, Person(who.account), words)
     assert await find(bot, who, words) == []
 
 

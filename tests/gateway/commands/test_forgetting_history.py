@@ -102,7 +102,7 @@ async def test_an_ambiguous_retention_deletes_nothing_and_the_admins_are_told(bo
     else:
         bot.configure(memory={"retention": retention})
     await until(lambda: "such as 90 days" in str(bot.chat.texts(user=ADMIN)))
-    await bot.bot.chores.plan_retention()
+    await bot.bot.chores.plan()
     assert not await bot.bot.state.chores.depth()
     assert await bot.rows("SELECT COUNT(*) FROM messages") == [(2,)]
     assert warnings_of(bot.bot.config)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_core.archive import chat_history, messages, unscoped
+from agent_core.archive import chat_history, messages
 from agent_core.archive.message_search import Period
 from agent_core.audience import Audience, Place
 from agent_core.search import evidence, term_matches
@@ -44,7 +44,6 @@ async def test_it_is_still_the_last_thing_that_its_author_said(buried):
     ((_, last),) = await buried.read(chat_history.last_words, HERE, without_turn=None)
     assert last.text == LATEST
     assert await buried.read(messages.name_used_in, HERE.place, HERE.account) == last.name
-    assert await buried.read(unscoped.newest_messages_in_place, HERE.place, 1) == [last]
     assert (await buried.read(messages.all_readable, HERE))[-1] == last
     assert await buried.read(messages.last_in_conversation, HERE, "discord:server:dev:", 5) == [
         last

@@ -29,7 +29,7 @@ async def exported(desk, user):
 async def test_a_question_and_its_votes_go_with_its_message(desk):
     async def expire():
         await desk.world.bot.cleanup.delete(
-            lambda deletion: retention.expire_batch(deletion, 2e10), urgent=False
+            lambda deletion: retention.expire(deletion, 2e10), urgent=False
         )
 
     async def forget():

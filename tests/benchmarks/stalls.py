@@ -108,7 +108,7 @@ class Bench:
     # The scenarios
 
     async def look(self):
-        await self.command(FIRST_USER, "me", "usage", "search badaba", "export")
+        await self.command(FIRST_USER, "me", "usage", "why", "export")
         await self.command(ADMIN, "status")
 
     async def purge(self):
@@ -157,7 +157,7 @@ class Bench:
 
 
 SCENARIOS = {
-    "looks": Bench.look,  # /me, /usage, /search, /export and /status
+    "looks": Bench.look,  # /me, /usage, /why, /export and /status
     "purge": Bench.purge,
     "erase-lurker": Bench.erase_lurker,
     "forget-the": Bench.forget_the,

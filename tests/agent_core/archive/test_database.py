@@ -66,9 +66,7 @@ async def test_a_new_step_runs_once_and_an_older_release_refuses_it(
 ):
     released = schema.steps(any_archive.dialect)
     with monkeypatch.context() as patch:
-        later = released | {
-            max(released) + 1: ["INSERT INTO places VALUES ('new', 1, 0)"]
-        }
+        later = released | {max(released) + 1: ["INSERT INTO places VALUES ('new', 1, 0)"]}
         patch.setattr(schema, "steps", lambda _: later)
         await any_archive.write(schema.migrate)
         await any_archive.write(schema.migrate)

@@ -5,6 +5,7 @@ or struck. Only then are they deleted, so after a crash it can start again from 
 may do so at once, since each step looks again at what it changes.
 """
 
+import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -127,15 +128,12 @@ class _Tracing:
 
         first_seen: dict[Place, float] = {}
 
-        def in_groups() -> Iterator[ArchivedMessage]:
+        def noting_times() -> Iterator[ArchivedMessage]:
             for message in self._read_messages(tx):
-                if message.place.is_group:
-                    first_seen[message.place] = min(
-                        message.at, first_seen.get(message.place, message.at)
-                    )
-                    yield message
+                first_seen[message.place] = min(message.at, first_seen.get(message.place, math.inf))
+                yield message
 
-        self._echoes.follow_everywhere(in_groups())
+        self._echoes.follow_everywhere(noting_times())
         steps = self._echoes.steps
         # Each reflection builds on the one before, so later ones may have them at second hand.
         mark = terms_in_order(account_mark(self._account))
@@ -151,7 +149,10 @@ class _Tracing:
     def _read_messages(self, tx: Tx) -> Iterator[ArchivedMessage]:
         ids = removals.message_ids(tx, self._removal)
         for start in range(0, len(ids), _MESSAGES_PER_READ):
-            yield from unscoped.removed_messages(tx, ids[start : start + _MESSAGES_PER_READ])
+            for message in unscoped.removed_messages(tx, ids[start : start + _MESSAGES_PER_READ]):
+                # An erased account's direct chat has gone as a whole, with all that was made there.
+                if self._removal.kind != "account" or message.place.is_group:
+                    yield message
 
     # The steps
 

@@ -1,7 +1,8 @@
 """The reflection and compression jobs: their budget, their retries, and when they give up."""
 
+import asyncio
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agent_core.archive import chats, sessions
 from agent_core.archive.database import Database
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 COMPRESSION_TRIES = 3
 BLANK_REFLECTIONS = 8  # an outage is waited out, but a model that writes nothing is paid for
 _OVER_BUDGET_SECONDS = 300
+_BULK_GAP_SECONDS = 0.1  # between two reflections on rewritten or imported sessions
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Summaries:
     budgets: Budgets
     mirroring: Mirroring | None
     alerts: Alerts
+    _bulk_gate: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def reflect(self, lease: Lease) -> RunAgain | None:
         """Do every reflection that is due in the chat or the community that a lease holds."""
@@ -53,6 +56,9 @@ class Summaries:
                 due = await self.archive.read(sessions.next_unreflected, place)
                 if due and due.imported:
                     await self.budgets.check_for_history()
+                if due and (due.imported or due.rewrites):
+                    async with self._bulk_gate:  # they come by the hundred, and replies go first
+                        await asyncio.sleep(_BULK_GAP_SECONDS)
                 if not await self._reflect_once(place, lease.fence):
                     return None
         except OverBudget:

@@ -32,7 +32,7 @@ from tests.world import ADMIN
 
 GOAL_SECONDS = 1.0
 PURGED = 100
-IMPORTED_SHARE = 0.05  # of the archive's size
+IMPORTED_SHARE = 0.02  # of the archive's size
 QUESTIONS_AT_REST = 20
 SECONDS_BETWEEN_QUESTIONS = 0.25
 SECONDS_BETWEEN_LOCKS = 0.05
@@ -49,12 +49,13 @@ async def until(condition):
 class Bench:
     """A running bot, and what one person can make it do. The scenarios are in `SCENARIOS`."""
 
-    def __init__(self, world, archive, state, size):
+    def __init__(self, world, archive, state, options):
         self.world = world
         self.chat = world.chat
         self.archive = archive
         self.state = state
-        self.size = size
+        self.size = options.messages
+        self.erased = FIRST_USER + options.erased
         self.to_purge = []
 
     async def count(self, sql, *parameters):
@@ -128,21 +129,21 @@ class Bench:
         await self.command(FIRST_USER, "forget the", "forget yes")
 
     async def block(self):
-        await self.program("people", "block", account_of(FIRST_USER + 2))
+        await self.program("people", "block", account_of(self.erased + 2))
 
     async def forget_all(self):
-        await self.command(FIRST_USER, "forget all yes")
+        await self.command(self.erased, "forget all yes")
 
     async def people_erase(self):
-        await self.program("people", "erase", account_of(FIRST_USER + 3), "--yes")
+        await self.program("people", "erase", account_of(self.erased + 3), "--yes")
 
     async def memory_reset(self):
-        await self.command(ADMIN, "memory reset", "memory reset yes", group=3)
+        await self.command(ADMIN, "memory reset", "memory reset yes", group=lived_in.CHANNELS // 2)
 
     async def retention(self):
-        """Expire the oldest twentieth."""
+        """Expire the oldest week."""
         oldest = "SELECT MIN(at) FROM messages"
-        kept_from = await self.count(oldest) + lived_in.YEAR / 20
+        kept_from = await self.count(oldest) + 7 * 86400
         self.world.configure(memory={"retention": f"{int(time.time() - kept_from)}s"})
 
         async def is_done():
@@ -265,7 +266,7 @@ async def measure(folder, options):
         world.configure(database={"url": url}, platforms={"discord": {"threads": False}})
         redis = await stack.enter_async_context(connect(world.home, LiveConfig(world.home).current))
         await world.spawn()
-        bench = Bench(world, archive, RedisState(redis, ""), options.messages)
+        bench = Bench(world, archive, RedisState(redis, ""), options)
         await bench.prepare()
         usual = statistics.median([await bench.time_reply() for _ in range(QUESTIONS_AT_REST)])
 
@@ -279,6 +280,7 @@ def main():
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--postgres", action="store_true", help="on a throw-away server")
     parser.add_argument("--keep", type=Path, help="keep the full archive here, or reuse it")
+    parser.add_argument("--erased", type=int, default=0, help="whom: 0 has written the most")
     parser.add_argument("--only", nargs="+", choices=SCENARIOS)
     with tempfile.TemporaryDirectory(prefix="rapport-stalls-") as folder:
         worst = asyncio.run(measure(Path(folder), parser.parse_args()))

@@ -31,20 +31,20 @@ async def test_a_turn_that_waits_on_a_mistyped_model_takes_the_corrected_name(wo
 
 
 @pytest.mark.parametrize("model_repeats_the_call", [False, True])
-async def test_an_edit_elsewhere_does_not_run_a_finished_call_again(bot, model_repeats_the_call):
-    typo = await asked(bot, TOBIN, "a tpyo", group=1, thread=5)
+async def test_an_undo_elsewhere_does_not_run_a_finished_call_again(bot, model_repeats_the_call):
+    await asked(bot, TOBIN, "a tpyo", group=1, thread=5)
     release = asyncio.Event()
     bot.model.queue += [remind(), Answer(blocks("lost"), pause=release)]
     bot.model.queue += [remind(), "Done."] if model_repeats_the_call else ["Done."]
     await bot.chat.say(MIRA, "remind me", group=1, thread=6)
     await until(lambda: len(bot.model.turns) == 3)
 
-    await bot.chat.edit(typo, "a typo")
+    await bot.chat.command(TOBIN, "undo", group=1, thread=5)
 
-    async def edited():
-        return await bot.rows("SELECT 1 FROM messages WHERE text = 'a typo'")
+    async def undone():
+        return not await bot.rows("SELECT 1 FROM messages WHERE text = 'a tpyo'")
 
-    await until(edited)
+    await until(undone)
     release.set()
     await bot.settled()
     assert bot.chat.texts(group=1, thread=6)[-1] == "Done."

@@ -16,7 +16,6 @@ from gateway.conversation.batch.context import BatchContext
 from gateway.conversation.batch.dependencies import Dependencies
 from gateway.conversation.scheduling import Batch, Plan, Situation
 from gateway.conversation.turn import held_up
-from gateway.conversation.turn.running import MAX_RESTARTS
 from gateway.conversation.turn.waiting import WaitingRoom
 from gateway.queues.held_mailbox import HeldMailbox
 from gateway.queues.items import Attempt
@@ -118,19 +117,15 @@ class _Supervisor:
 
     def _situation(self) -> Situation:
         mailbox = self._mailbox
-        attempts = self._runner.waiting.postponing(self._lease.name, mailbox.attempts)
-        now = time.time()
-        restarts = [attempt.restarts for attempt in attempts.values() if attempt.retry_at <= now]
         return Situation(
             inbox=[entry for entry in mailbox.inbox.values() if entry.id not in self._stops],
-            attempts=attempts,
+            attempts=self._runner.waiting.postponing(self._lease.name, mailbox.attempts),
             running=[batch for batch, _ in self._running.values()],
             known_since=mailbox.known_since,
-            now=now,
+            now=time.time(),
             room=self._room_for_turns(),
             has_unsent=mailbox.unsent > 0,
             is_sending=self._sending is not None,
-            holds_revisions=max(restarts, default=0) >= MAX_RESTARTS,
         )
 
     def _room_for_turns(self) -> int:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from adapters.messages import Reaction, Revision
 from gateway.conversation import batching
 from gateway.conversation.turn.approval import read_answer
+from gateway.conversation.turn.running import MAX_RESTARTS
 from gateway.queues.items import Attempt, Incoming
 from gateway.queues.mailboxes import InboxEntry
 
@@ -53,7 +54,6 @@ class Situation(NamedTuple):
     Attributes:
         known_since: When each entry was first seen, by its id.
         room: How many more turns may run.
-        holds_revisions: A turn has been restarted so often that edits and deletions must wait.
     """
 
     inbox: Sequence[InboxEntry]
@@ -64,7 +64,6 @@ class Situation(NamedTuple):
     room: int = MAX_TURNS
     has_unsent: bool = False
     is_sending: bool = False
-    holds_revisions: bool = False
 
 
 @dataclass
@@ -131,6 +130,7 @@ class _Planner:
         self._behind_listen = False
         self._behind_revision = False
         self._behind_quick_work = False
+        self._behind_troubled_turn = False
 
     def run(self) -> Plan:
         if self._direct and self._situation.has_unsent:
@@ -153,7 +153,7 @@ class _Planner:
         # Commands go past a turn that waits for the model, since one of them may be the cure.
         if lane in self._parked and not batching.needs_no_model(entry):
             return
-        if self._revision_must_wait(entry):
+        if self._revises_unhandled(entry):
             return  # and those of other messages go past it
 
         if attempt and attempt.retry_at > self._situation.now:
@@ -182,6 +182,8 @@ class _Planner:
             return False
         if self._behind_listen and any(map(batching.is_unaddressed, batch.entries)):
             return False
+        if self._behind_troubled_turn and isinstance(first.item, Revision):
+            return False  # it could make that turn start over again
         if self._situation.is_sending and _points_at_a_message(first):
             return False  # it may be the one being sent, which is recorded only afterwards
         if self._situation.has_unsent and batching.is_scheduled(first):
@@ -204,15 +206,20 @@ class _Planner:
             return False
         if not batching.is_deletion(entry) or len(self._deletions) == MAX_BULK:
             self._deletions = []
-        elif not self._revision_must_wait(entry):
+        elif not self._revises_unhandled(entry):
             self._deletions.append(entry)
             return True
         return False
 
-    def _revision_must_wait(self, entry: InboxEntry) -> bool:
-        if not isinstance(entry.item, Revision):
+    def _revises_unhandled(self, entry: InboxEntry) -> bool:
+        return isinstance(entry.item, Revision) and entry.item.id in self._message_ids
+
+    def _is_troubled(self, batch: Batch) -> bool:
+        """Say whether a turn has been cut off by a crash, or has had to start over too often."""
+        if not (batch.is_turn and batch.attempt):
             return False
-        return self._situation.holds_revisions or entry.item.id in self._message_ids
+        crashes = batch.attempt.starts - (batch in self._situation.running)
+        return crashes > 0 or batch.attempt.restarts >= MAX_RESTARTS
 
     def _follows_up(self, batch: Batch) -> bool:
         """Say whether a batch replies to a message that is still being answered."""
@@ -244,6 +251,8 @@ class _Planner:
                 self._behind_listen = True
                 self._busy.add(item.message.sender.id)
         batch = self._batch_of.get(entry.id)
+        if batch and self._is_troubled(batch):
+            self._behind_troubled_turn = True
         if batch and isinstance(item, Revision):
             self._behind_revision = True
         if batch and (batch.is_chatter or isinstance(item, Revision) or _is_quick_command(entry)):

@@ -64,12 +64,14 @@ async def erase_in_outage(history, user, where):
 
 
 async def stop_listening_in_outage(history, user, where):
-    """The command goes past the words on both sides of it, so the bot may keep neither."""
+    """The bot may keep no words sent after the command, nor any that the command goes past."""
     where = where if where.group else history.some_group(user)
     command = history.random.choice(["/listen out", "/listen out", "/listen off"])
     await steps.start_listening(history, user, where)
-    async with _waiting_turn(history, history.somebody(where), where):
-        history.post_words(history.new_words(user, where, addressed=False, turned_away=True))
+    asker = history.somebody(where)
+    async with _waiting_turn(history, asker, where):
+        if asker == user:  # only their own turn holds up their words
+            history.post_words(history.new_words(user, where, addressed=False, turned_away=True))
         confirmation = history.post(user, command, where)
         history.post_words(history.new_words(user, where, addressed=False, turned_away=True))
         await history.answer_to(confirmation)

@@ -1,12 +1,13 @@
 """Whatever an inbox holds, and in whatever order its batches end, the scheduler's rules hold."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.messages import Chat, Command, Message, Quote, Revision, Sender
 from gateway.conversation import batching, scheduling
 from gateway.conversation.scheduling import Situation
-from gateway.queues.items import Incoming
+from gateway.queues.items import Attempt, Incoming
 from gateway.queues.mailboxes import InboxEntry
 
 KINDS = ["ask", "reply", "overhear", "task", "reminder", "help", "listen", "edit", "deletion"]
@@ -79,3 +80,17 @@ def test_a_pile_of_reminders_does_not_hold_up_their_owners_question():
     inbox = [entry(chat, number, "reminder", 1, 0) for number in range(50)]
     inbox.append(entry(chat, 50, "ask", 1, 0))
     assert [batch.entries for batch in plan(inbox)] == [inbox[:1], inbox[-1:]]
+
+
+@pytest.mark.parametrize(
+    ("so_far", "starts"),
+    [({"restarts": 1}, [0, 1]), ({"restarts": 2}, [0]), ({"starts": 1}, [0])],
+)
+def test_a_deletion_waits_for_a_troubled_turn_and_no_question_goes_past_it(so_far, starts):
+    chat = Chat("telegram", "7", direct=False)
+    written = [("ask", 1, 0), ("deletion", 2, 1000), ("ask", 3, 0)]
+    inbox = [entry(chat, number, *fields) for number, fields in enumerate(written)]
+    attempts = {inbox[0].id: Attempt([inbox[0].id], **so_far)}
+    known_since = dict.fromkeys((one.id for one in inbox), 0)
+    planned = scheduling.plan(Situation(inbox, attempts, [], known_since, now=100))
+    assert [batch.entries for batch in planned.batches] == [[inbox[at]] for at in starts]

@@ -50,7 +50,8 @@ async def find_posted(
         for message in own_messages:
             if message.get("metadata") == tag:
                 return message
-    if index == 0 and asked_at:  # a stream gets its tag only when it stops
+    # A stream gets its tag only when it stops, so until then nothing says whose answer it is.
+    if index == 0 and asked_at and _is_only_asker(target, messages, bot):
         for message in own_messages:
             if message["ts"] > asked_at and _is_untagged_stream(message):
                 return message
@@ -69,6 +70,15 @@ async def _fetch_since(api: WebApi, target: Target, *, since: str) -> list[RawMe
     except Rejected as error:
         log.warning("A reply in %s cannot be looked for, and may repeat: %s", chat.id, error)
         return []
+
+
+def _is_only_asker(target: Target, since_question: list[RawMessage], bot: BotIdentity) -> bool:
+    """Say whether nobody else's answer can be under way in the target's thread."""
+    if target.chat.direct:
+        return True
+    if target.answers != target.chat.thread:  # somebody may have asked before
+        return False
+    return all(bot.wrote(message) or message["ts"] == target.answers for message in since_question)
 
 
 def _is_untagged_stream(message: RawMessage) -> bool:

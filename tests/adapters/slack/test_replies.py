@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from adapters.errors import Misconfigured, Refused, TryAgain
 from adapters.messages import Progress, Target, Upload
 from adapters.slack import formatting
-from tests.fakes.slack import PING
+from tests.fakes.slack import PING, Said
 
 PLACES = pytest.mark.parametrize("group", [None, 1], ids=["edited", "streamed"])
 
@@ -102,6 +102,18 @@ async def test_a_half_written_reply_is_finished_after_a_crash(
     await successor.send(target, 0, "Leek soup", preview=draft, again=reply_stored)
     assert fake.texts(1, group) == ["Leek soup"]
     assert fake.sent(1, group)[0].get("streaming_state") != "in_progress"
+
+
+@pytest.mark.parametrize("streams_first", [True, False])
+async def test_a_reply_never_takes_over_somebody_elses_stream(fake, adapter, ask, streams_first):
+    first = await ask(1)
+    later = await fake.say(2, "And me?", group=1, thread=Said(first.answers, first.chat.id))
+    second = replace(first, key="second", answers=later.id)
+    streaming, other = (first, second) if streams_first else (second, first)
+    draft = await adapter.show(streaming, Progress("Onion"))
+    await adapter.send(other, 0, "Leek soup", again=True)
+    await adapter.send(streaming, 0, "Onion soup", preview=draft)
+    assert fake.texts(group=1) == ["Onion soup", "Leek soup"]
 
 
 @PLACES

@@ -74,12 +74,12 @@ async def burst(stage):
     began_at = time.monotonic()
     markers = [await stage.send(1000 + number) for number in range(BURST_PEOPLE)]
     await stage.await_answers(markers, 180)
+    seconds = time.monotonic() - began_at
+    cpu_ms = (stage.cpu_seconds() - cpu_before) * 1000 / BURST_PEOPLE
     answered = len(stage.waits(markers))
-    return {
-        "burst_s": time.monotonic() - began_at,
-        "burst_answered": answered,
-        "cpu_ms": (stage.cpu_seconds() - cpu_before) * 1000 / max(answered, 1),
-    }
+    if answered < BURST_PEOPLE:
+        return {"burst_s": None, "cpu_ms": None, "burst_answered": answered}
+    return {"burst_s": seconds, "cpu_ms": cpu_ms, "burst_answered": answered}
 
 
 async def crowd(stage):

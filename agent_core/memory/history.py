@@ -114,13 +114,13 @@ class HistoryView:
         *,
         rules: SessionRules,
         store_inputs: bool,
-        ended_incognito: SessionId | None,
+        ended_session: SessionId | None,
     ) -> TurnState:
         """Store a turn's messages in the open session. Doing it again stores nothing more.
 
         Args:
-            ended_incognito: The incognito session in which the messages were sent, if it has
-                ended since. The turn then takes place in that one, so that nothing is stored.
+            ended_session: The session that the messages belong in, if it has ended. The turn then
+                takes place in that one, which keeps an exchange whole, or incognito.
 
         Raises:
             Stale: A message was withdrawn, or the speaker's links have just changed.
@@ -132,8 +132,8 @@ class HistoryView:
             links_now = people.audience_of(tx, audience.place, audience.account).linked
             if links_now != audience.linked or withdrawals.among(tx, keys):
                 raise Stale
-            entered = None if ended_incognito else enter_session(tx, audience, speaker, rules)
-            session_id = entered.session.id if entered else ended_incognito
+            entered = None if ended_session else enter_session(tx, audience, speaker, rules)
+            session_id = entered.session.id if entered else ended_session
             session = sessions.with_summaries(tx, audience, session_id) if session_id else None
             assert session is not None
             if store_inputs and not session.incognito:

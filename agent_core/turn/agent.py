@@ -82,8 +82,10 @@ class Agent:
         async with request.windows.lock:
             context = await self._begin(request, memory, tools)
             state = context.state
-            shared = SharedWindow(request.windows, request.turn, memory.audience.account)
-            window = await shared.load(state.session.id)
+            shared = SharedWindow(
+                request.windows, state.session.id, request.turn, speaker=memory.audience.account
+            )
+            window = await shared.load()
             if window and not await _may_go_on(context, window):
                 window = None
             if window and window.last_turn == request.turn:
@@ -117,7 +119,7 @@ class Agent:
             request.inputs,
             rules=self.session_rules(),
             store_inputs=not request.scheduled,
-            ended_incognito=request.ended_incognito,
+            ended_session=request.ended_session,
         )
         if state.closed:
             await self.on_session_closed(state.closed)

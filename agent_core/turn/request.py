@@ -68,7 +68,7 @@ class TurnRequest:
         last_run: If it is a recurring task, when it was last carried out, or else 0.
         is_post: It is a task that was set in another chat.
         is_retry: The input was asked before, and its files are kept from then.
-        ended_incognito: The incognito session in which the input was sent, if that has ended.
+        ended_session: The session that the input belongs in, if that has ended.
     """
 
     turn: TurnId
@@ -89,7 +89,7 @@ class TurnRequest:
     last_run: float = 0
     is_post: bool = False
     is_retry: bool = False
-    ended_incognito: SessionId | None = None
+    ended_session: SessionId | None = None
 
 
 class TurnResult(NamedTuple):

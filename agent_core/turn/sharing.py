@@ -9,6 +9,7 @@ and so loses its thinking.
 
 import asyncio
 import secrets
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -22,11 +23,11 @@ class WindowStore(Protocol):
 
     Attributes:
         lock: Is held from reading a log until writing it back.
-        rebuilds: Counts the logs that have been started afresh, which voids the turns under way.
+        rebuilds: How often each log has been started afresh, which voids its turns under way.
     """
 
     lock: asyncio.Lock
-    rebuilds: int
+    rebuilds: Counter[SessionId]
 
     async def load(self, session: SessionId) -> Window | None: ...
 
@@ -66,18 +67,21 @@ class SharedWindow:
         needs_saving: Loading has changed the history.
     """
 
-    def __init__(self, store: WindowStore, turn: TurnId, speaker: AccountId) -> None:
+    def __init__(
+        self, store: WindowStore, session: SessionId, turn: TurnId, speaker: AccountId
+    ) -> None:
         self.needs_saving = False
         self._store = store
+        self._session = session
         self._turn = turn
         self._speaker = speaker
-        self._rebuilds = store.rebuilds
+        self._rebuilds = store.rebuilds[session]
         self._revision = ""
         self._history_length = 0
 
-    async def load(self, session: SessionId) -> Window | None:
+    async def load(self) -> Window | None:
         """Return the history with this turn's steps after it, or None if it must be rebuilt."""
-        log = await self._store.load(session)
+        log = await self._store.load(self._session)
         if log is None:
             return None
         window, unfinished = arrange(log)
@@ -98,8 +102,8 @@ class SharedWindow:
 
     async def start_afresh(self, window: Window) -> None:
         """Replace the log by a rebuilt window. The other turns under way then start over."""
-        self._store.rebuilds += 1
-        self._rebuilds = self._store.rebuilds
+        self._store.rebuilds[self._session] += 1
+        self._rebuilds = self._store.rebuilds[self._session]
         window.head.revision = _new_revision()
         self._follow(window)
         await self._store.save(window)
@@ -109,7 +113,7 @@ class SharedWindow:
         self._stamp(list(steps))
         async with self._store.lock:
             self.require_same_log()
-            await self._store.append(window.head.session, *steps)
+            await self._store.append(self._session, *steps)
         window.entries += steps
 
     async def save(self, window: Window) -> None:
@@ -119,7 +123,7 @@ class SharedWindow:
 
     async def save_while_locked(self, window: Window) -> None:
         self.require_same_log()
-        log = await self._store.load(window.head.session)
+        log = await self._store.load(self._session)
         if log is None:
             raise Stale
         history, unfinished = arrange(log)
@@ -137,7 +141,7 @@ class SharedWindow:
 
     def require_same_log(self) -> None:
         """Raise Stale if another turn has rebuilt the window since this one read it."""
-        if self._rebuilds != self._store.rebuilds:
+        if self._rebuilds != self._store.rebuilds[self._session]:
             raise Stale
 
     def _rewrite(self, window: Window, finished_since: list[WindowEntry]) -> Window:

@@ -6,6 +6,7 @@ A window is a list: its head, then the log of its steps. See `agent_core.turn.sh
 import asyncio
 import json
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -148,7 +149,7 @@ class LeasedWindows:
     windows: Windows
     lease: Lease
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    rebuilds: int = 0
+    rebuilds: Counter[SessionId] = field(default_factory=Counter)
 
     async def load(self, session: SessionId) -> Window | None:
         return await self.windows.load(session)

@@ -34,9 +34,6 @@ async def keep_promise(request: Request) -> SessionId | None:
         batch.narrow(batch.entries[:alike])
         batch.attempt.entry_ids = [entry.id for entry in batch.entries]
         await batch.save_attempt()
-    if session:
-        # The turn gives the session a window again. However it ends, the idle job clears that up.
-        await request.deps.state.windows.mark_active({session: 0})
     return session
 
 

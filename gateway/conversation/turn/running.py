@@ -17,11 +17,11 @@ from agent_core.tools.base import Rights
 from agent_core.turn.journal import FinishedCall
 from agent_core.turn.request import TurnRequest, TurnResult
 from common.i18n import join, tr
-from common.ids import TurnId
+from common.ids import MessageKey, SessionId, TurnId
 from gateway.access.actor import Role
 from gateway.conversation.batch.context import BatchContext, Request, Stopped
 from gateway.conversation.batch.dependencies import RetryTurn
-from gateway.conversation.turn import incognito, offers, posting, thread_context
+from gateway.conversation.turn import incognito, offers, posting, resuming, thread_context
 from gateway.conversation.turn.approval import Approval
 from gateway.conversation.turn.inputs import InputReader
 from gateway.conversation.turn.preview import Preview, clear_preview, previewing
@@ -93,7 +93,7 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
     # Other people's edits in other chats must not run up this person's bill without end.
     gives_up_sharing = batch.attempt.restarts > MAX_RESTARTS and bool(audience.shared)
     memory = deps.memory.view(request.actor.audience if gives_up_sharing else audience)
-    ended_incognito = await incognito.keep_promise(request)
+    ended_session = await _ended_session(request, retry)
 
     reader = InputReader(batch, memory, preview.progress)
     inputs = retry.inputs if retry else await reader.read_all(await _unanswered(batch))
@@ -120,12 +120,12 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
         last_run=await _last_run(batch),
         is_post=batch.is_post,
         is_retry=retry is not None,
-        ended_incognito=ended_incognito,
+        ended_session=ended_session,
     )
     result = await deps.agent.answer(turn, memory)
     log.info("Answered in session %s.", result.session)
 
-    if not ended_incognito:
+    if not ended_session:
         await deps.state.windows.mark_active({result.session: time.time()})
     if result.needs_compression:
         await deps.state.compressions.ensure([result.session])
@@ -139,6 +139,18 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
         text = join("\n\n", [text, offers.describe(offer, audience)])
         return _Answer(text, files.files, turn.turn, offer.id)
     return _Answer(text, files.files, turn.turn)
+
+
+async def _ended_session(request: Request, retry: RetryTurn | None) -> SessionId | None:
+    """Return the session that the turn belongs in, if that is no longer the open one."""
+    session = await incognito.keep_promise(request)
+    if session is None:
+        question = MessageKey(retry.turn) if retry else request.batch.main_item.key
+        session = await resuming.closed_session_of(request, question)
+    if session:
+        # The turn gives the session a window again. However it ends, the idle job clears that up.
+        await request.deps.state.windows.mark_active({session: 0})
+    return session
 
 
 def _situation_of(request: Request) -> Situation:

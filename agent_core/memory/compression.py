@@ -1,5 +1,7 @@
 """Folds an open session's older turns into its running summary. The turns stay in the archive."""
 
+from collections.abc import Collection
+from itertools import takewhile
 from typing import NamedTuple
 
 from agent_core import tokens
@@ -16,7 +18,7 @@ from agent_core.model.errors import ModelError, PromptTooLong
 from agent_core.model.meter import Meter
 from agent_core.tags import known
 from common.i18n import tr
-from common.ids import AccountId
+from common.ids import AccountId, MessageKey
 
 _CHUNK_TOKENS = 80_000  # of transcript in one request
 _INSTRUCTIONS = (
@@ -44,13 +46,21 @@ class _Material(NamedTuple):
     messages: list[ArchivedMessage]
 
 
-def all_but_the_last_turn(tx: Tx, session: Session) -> Cut | None:
-    """Return the cut that /compress makes, or None if there is nothing before the last turn."""
+def all_but_the_last_turn(
+    tx: Tx, session: Session, unanswered: Collection[MessageKey]
+) -> Cut | None:
+    """Return the cut that /compress makes, or None if there is nothing before the last turn.
+
+    Args:
+        unanswered: The messages still being handled. The cut ends before them, or their answers
+            would leave the window without being in the summary.
+    """
     material = _read(tx, session)
     if material is None or not material.messages:
         return None
     *earlier, last = material.messages
-    older = [message for message in earlier if not message.turn or message.turn != last.turn]
+    settled = takewhile(lambda message: message.key not in unanswered, earlier)
+    older = [message for message in settled if not message.turn or message.turn != last.turn]
     return Cut(through=older[-1].id, tokens=0) if older else None
 
 

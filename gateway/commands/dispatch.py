@@ -66,6 +66,7 @@ class CommandDispatcher:
             windows=batch.windows,
             command=batch.main_item.key,
             arrived_at=batch.arrived_at,
+            unanswered=batch.mailbox.message_keys,
         )
         return CommandContext(
             services=self.services,

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -38,12 +39,14 @@ class HeldConversation:
     Attributes:
         command: The key of the command's message, by which a repeat after a crash is known.
         arrived_at: When the command came into the inbox.
+        unanswered: Gives the keys of the conversation's messages that are still being handled.
     """
 
     speaker: Speaker
     windows: WindowStore
     command: MessageKey
     arrived_at: float
+    unanswered: Callable[[], Collection[MessageKey]]
 
 
 @dataclass(frozen=True)
@@ -106,10 +109,10 @@ class SessionService:
     async def compress(self, actor: Actor, held: HeldConversation) -> CompressionOutcome:
         """Replace all but the session's last turn by a summary, at the actor's cost."""
         session = await self.archive.read(sessions.current, held.speaker.conversation)
-        cut = (
-            await self.archive.read(compression.all_but_the_last_turn, session) if session else None
-        )
-        if session is None or cut is None:
+        if session is None:
+            return "nothing to compress"
+        cut = await self.archive.read(compression.all_but_the_last_turn, session, held.unanswered())
+        if cut is None:
             return "nothing to compress"
         await self.budgets.check(actor)
         try:

@@ -31,3 +31,13 @@ async def test_an_exchange_stays_whole_when_its_session_closes_meanwhile(crowd, 
         return len(await world.bot.state.windows.sessions()) == 1
 
     await until(only_the_open_session_has_a_window)
+
+
+async def test_compress_loses_no_answer_that_was_still_being_written(crowd):
+    await crowd.exchange(YUKI, 1, "a long story " * 200)
+    await crowd.begin(MIRA, 2)
+    await crowd.begin(TOBIN, 3)
+    await crowd.command(YUKI, "/compress", "by a summary")
+    await crowd.end(2)
+    await crowd.end(3)
+    assert history(await crowd.exchange(YUKI, 4)).endswith("2 a2 u3 a3 u4")

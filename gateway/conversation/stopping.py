@@ -33,7 +33,8 @@ async def find_turn(
     quoted_id = message.reply_to.id if message.reply_to else None
     replied_to = [entry for entry in turns if quoted_id in _ids_shown_for(entry, mailbox)]
 
-    wanted = replied_to or own or turns
+    # If the turn that they point at has just ended, a bystander's must not end in its place.
+    wanted = (replied_to or own) if message.reply_to else (own or turns)
     if wanted and wanted[0] not in own:
         actor = await deps.archive.read(roles.identify, message, deps.config)
         if actor.role < Role.MODERATOR:

@@ -5,6 +5,7 @@ import pytest
 
 from tests.fakes.loopback import until
 from tests.gateway.conversation.crowd import MIRA, TOBIN, YUKI, history
+from tests.world import ADMIN
 
 
 @pytest.mark.parametrize("closed_by", ["command", "age"])
@@ -41,3 +42,11 @@ async def test_compress_loses_no_answer_that_was_still_being_written(crowd):
     await crowd.end(2)
     await crowd.end(3)
     assert history(await crowd.exchange(YUKI, 4)).endswith("2 a2 u3 a3 u4")
+
+
+async def test_a_moderators_stop_that_comes_too_late_ends_nobody_elses_turn(crowd):
+    await crowd.begin(MIRA, 1)
+    answered = await crowd.begin(TOBIN, 2)
+    await crowd.end(2)
+    await crowd.command(ADMIN, "/stop", "nothing of yours", reply_to=answered)
+    await crowd.end(1)

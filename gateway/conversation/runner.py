@@ -198,7 +198,7 @@ class _Supervisor:
     async def _tell_those_who_wait(self) -> float:
         """Tell whoever has not heard that their message waits. Return when to look again."""
         look_in = math.inf
-        is_held_up = False
+        held: list[InboxEntry] = []  # those that wait for the model, as their senders know
         for entry in list(self._mailbox.inbox.values()):
             attempt = self._mailbox.attempts.get(entry.id)
             error = self._runner.waiting.cause_of(self._lease.name, entry.id)
@@ -211,8 +211,10 @@ class _Supervisor:
                     await held_up.tell_sender(batch, error)
                     await batch.save_attempt()
             if attempt:
-                is_held_up |= attempt.told
-            elif is_held_up and batching.is_question(entry):
+                if attempt.told:
+                    held.append(entry)
+            elif batching.is_question(entry) and scheduling.waits_for_any(entry, held):
+                held.append(entry)
                 await self._tell_next_in_line(entry)
         return look_in
 
@@ -231,7 +233,8 @@ class _Supervisor:
         again = await self._deps.delivery(self._runner.adapter, self._lease, reply).run()
         if again:
             self._send_at = time.monotonic() + again.after
-            self._lease.tries += 1  # the lease may be kept, and the next wait must be longer
+        # A busy conversation keeps its lease, so here only the failures in a row are counted.
+        self._lease.tries = self._lease.tries + 1 if again else 1
         self._mailbox.end_delivery(left_outbox=again is None)
 
     def _until_next_delivery(self) -> float:

@@ -104,6 +104,15 @@ def is_direct(inbox: Collection[InboxEntry]) -> bool:
     return next((item.message.chat.direct for item in items if isinstance(item, Incoming)), False)
 
 
+def waits_for_any(question: InboxEntry, earlier: Collection[InboxEntry]) -> bool:
+    """Say whether a question is behind one of these in its lane, or replies to one of them."""
+    assert isinstance(question.item, Incoming)
+    asked = question.item.message
+    quoted_id = asked.reply_to.id if asked.reply_to else None
+    ahead = (entry.item.message for entry in earlier if isinstance(entry.item, Incoming))
+    return any(one.sender.id == asked.sender.id or one.id == quoted_id for one in ahead)
+
+
 def entries_of(attempt: Attempt, inbox: Collection[InboxEntry]) -> list[InboxEntry]:
     """Return those of an attempt's entries that are still in the inbox."""
     return [entry for entry in inbox if entry.id in attempt.entry_ids]
@@ -184,7 +193,7 @@ class _Planner:
             return False
         if self._behind_troubled_turn and isinstance(first.item, Revision):
             return False  # it could make that turn start over again
-        if self._situation.is_sending and _points_at_a_message(first):
+        if self._situation.is_sending and _points_at_a_reply(first):
             return False  # it may be the one being sent, which is recorded only afterwards
         if self._situation.has_unsent and batching.is_scheduled(first):
             return False  # or many of them would fill the outbox ahead of the live replies
@@ -266,10 +275,12 @@ def _is_quick_command(entry: InboxEntry) -> bool:
     return bool(batching.command_in(entry)) and not batching.starts_turn(entry)
 
 
-def _points_at_a_message(entry: InboxEntry) -> bool:
+def _points_at_a_reply(entry: InboxEntry) -> bool:
+    """Say whether an entry may be about one of the bot's own messages."""
     item = entry.item
     if not isinstance(item, Incoming):
         return isinstance(item, Reaction)
     if item.message.command:
-        return item.message.reply_to is not None
+        quote = item.message.reply_to
+        return quote is not None and quote.from_assistant
     return item.kind == "ask" and bool(read_answer(item.message.text))  # a yes to an offer

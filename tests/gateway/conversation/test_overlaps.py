@@ -1,9 +1,13 @@
 """What else happens in a group while some of its turns are under way."""
 
+import asyncio
+from types import SimpleNamespace
 
 import pytest
 
+from gateway.conversation.turn.held_up import HELD_UP
 from tests.fakes.loopback import until
+from tests.fakes.model import Failure, acknowledge
 from tests.gateway.conversation.crowd import MIRA, TOBIN, YUKI, history
 from tests.world import ADMIN
 
@@ -50,3 +54,56 @@ async def test_a_moderators_stop_that_comes_too_late_ends_nobody_elses_turn(crow
     await crowd.end(2)
     await crowd.command(ADMIN, "/stop", "nothing of yours", reply_to=answered)
     await crowd.end(1)
+
+
+async def test_one_persons_failing_request_has_nobody_else_told_of_an_outage(crowd):
+    crowd.script = lambda ask: Failure(500) if "jinx" in ask.said else acknowledge(ask)
+    crowd.let(1)
+    jinxed = await crowd.say(MIRA, 1, "jinx")
+    await until(lambda: crowd.chat.texts(group=1) == [HELD_UP])
+    await crowd.begin(TOBIN, 2)
+    await crowd.say(TOBIN, 3)
+    await crowd.say(YUKI, 4, reply_to=jinxed)  # this one does wait for the model
+    await until(lambda: crowd.chat.texts(group=1).count(HELD_UP) > 1)
+    await crowd.end(2)
+    await crowd.end(3)
+    assert crowd.chat.texts(group=1).count(HELD_UP) == 2
+
+
+async def test_a_block_does_not_wait_for_the_replies_that_are_still_to_be_sent(crowd, monkeypatch):
+    world = crowd.world
+    may_send = asyncio.Event()
+    adapter = world.bot.adapters["telegram"]
+    send = adapter.send
+
+    async def send_when_let(*arguments, **options):
+        await may_send.wait()
+        return await send(*arguments, **options)
+
+    monkeypatch.setattr(adapter, "send", send_when_let)
+    crowd.let(1, 2, 3)
+    spam = await crowd.say(MIRA, 1)
+    await crowd.say(TOBIN, 2)
+    await crowd.say(YUKI, 3)
+
+    async def all_are_written():
+        return await world.bot.state.mailboxes.count_unsent() == 3
+
+    await until(all_are_written)
+    await crowd.chat.say(ADMIN, "/block", group=1, mention=False, reply_to=spam)
+    await until(lambda: world.rows("SELECT 1 FROM accounts WHERE standing = 'blocked'"))
+    may_send.set()
+
+
+async def test_a_failed_delivery_does_not_lengthen_the_waits_of_later_ones(crowd, monkeypatch):
+    failures = []
+    monkeypatch.setattr(
+        "gateway.platforms.delivery.REPLY_BACKOFF",
+        SimpleNamespace(delay=lambda count: failures.append(count) or 0.01),
+    )
+    await crowd.begin(YUKI, 1)  # so that the conversation stays held
+    for number in (2, 3, 4):
+        crowd.chat.fail("sendMessage", 502, "Bad Gateway")
+        await crowd.exchange(MIRA, number)
+    await crowd.end(1)
+    assert failures == [1, 1, 1]

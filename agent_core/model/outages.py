@@ -32,8 +32,8 @@ log = logging.getLogger(__name__)
 FORGET_AFTER = 900  # seconds in which nobody has asked for the model, after which probing stops
 STRAIN_SECONDS = 60  # after a rate limit or an overload; rate limits go by the minute
 _SHORT_PAUSE = 1  # second. A service that asks for a longer one is left alone by everybody
-_MAX_BREAKS = 6  # tries at which one conversation's reply breaks off, although a probe gets through
-_CROWD = 10  # conversations that find a model overloaded in a row, although a probe may get through
+_MAX_BREAKS = 6  # tries at which one asker's reply breaks off, although a probe gets through
+_CROWD = 10  # askers who find a model overloaded in a row, although a probe may get through
 
 # Sends a probe, and returns its error if it fails.
 SendProbe = Callable[[Request, OnStart | None], Awaitable[ModelUnavailable | None]]
@@ -67,9 +67,9 @@ class Outages:
         self._inquiries: dict[str, asyncio.Task[Outage | None]] = {}  # by `_key_of`
         self._strained_until = 0.0
         # By model, since its last success:
-        self._failing: defaultdict[str, set[int]] = defaultdict(set)  # conversations
+        self._failing: defaultdict[str, set[int]] = defaultdict(set)  # askers
         self._relapses: Counter[str] = Counter()
-        self._breaks: dict[int, list[float]] = {}  # their times, by conversation
+        self._breaks: dict[int, list[float]] = {}  # their times, by asker
 
     @property
     def current(self) -> list[Outage]:
@@ -92,7 +92,7 @@ class Outages:
         self._failing.pop(request["model"], None)
         self._relapses.pop(request["model"], None)
         if self._breaks:
-            self._breaks.pop(_conversation_of(request), None)
+            self._breaks.pop(_asker_of(request), None)
             recently = time.monotonic() - FORGET_AFTER
             self._breaks = {key: at for key, at in self._breaks.items() if at[-1] > recently}
 
@@ -113,7 +113,7 @@ class Outages:
         failing = self._failing[request["model"]]
         if type(error) is ModelUnavailable:
             self._strained_until = time.monotonic() + STRAIN_SECONDS
-            failing.add(_conversation_of(request))
+            failing.add(_asker_of(request))
             if pause > _SHORT_PAUSE or len(failing) >= _CROWD:
                 raise self._begin(probe, error).as_error()
         if will_retry and len(failing) <= 1:
@@ -143,7 +143,7 @@ class Outages:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     def _count_break(self, request: Request) -> None:
-        breaks = self._breaks.setdefault(_conversation_of(request), [])
+        breaks = self._breaks.setdefault(_asker_of(request), [])
         breaks.append(time.monotonic())
         if len(breaks) >= _MAX_BREAKS:
             raise ModelRejected(tr("The model's reply to one request keeps breaking off."))
@@ -198,6 +198,8 @@ def _key_of(probe: Request) -> str:
     return json.dumps(probe, sort_keys=True)
 
 
-def _conversation_of(request: Request) -> int:
-    """Tell conversations apart by their first message, which stays the same between tries."""
-    return hash((request["model"], str(next(iter(request["messages"])))))
+def _asker_of(request: Request) -> int:
+    """Identify one speaker in one conversation, by what stays the same between their tries."""
+    first_message = next(iter(request["messages"]))
+    speaker = request.get("metadata")
+    return hash((request["model"], str(first_message), str(speaker)))

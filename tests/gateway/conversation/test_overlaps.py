@@ -5,9 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from agent_core.model import outages
+from common.backoff import Backoff
+from gateway.conversation import attempts
 from gateway.conversation.turn.held_up import HELD_UP
 from tests.fakes.loopback import until
-from tests.fakes.model import Failure, acknowledge
+from tests.fakes.model import Answer, Failure, acknowledge, blocks
 from tests.gateway.conversation.crowd import MIRA, TOBIN, YUKI, history
 from tests.world import ADMIN
 
@@ -93,6 +96,25 @@ async def test_a_block_does_not_wait_for_the_replies_that_are_still_to_be_sent(c
     await crowd.chat.say(ADMIN, "/block", group=1, mention=False, reply_to=spam)
     await until(lambda: world.rows("SELECT 1 FROM accounts WHERE standing = 'blocked'"))
     may_send.set()
+
+
+async def test_replies_that_each_break_off_once_do_not_add_up_to_a_rejection(crowd, monkeypatch):
+    monkeypatch.setattr(outages, "_MAX_BREAKS", 2)
+    monkeypatch.setattr(attempts, "PAID_BACKOFF", Backoff(first=0.05, longest=0.05))
+
+    def break_off_the_first_try(request):  # which is two requests
+        so_far = [turn for turn in crowd.world.model.turns if turn.said == request.said]
+        return Answer(blocks("Par"), breaks="early") if len(so_far) <= 2 else acknowledge(request)
+
+    await crowd.exchange(YUKI, 1)
+    crowd.script = break_off_the_first_try
+    await crowd.begin(MIRA, 2)
+    await crowd.begin(TOBIN, 3)
+    crowd.let(2, 3)
+    await crowd.world.settled()
+    assert sorted(crowd.answered()) == [1, 2, 3]
+    # A rejection would have had the history stripped of its files, tool calls and thinking.
+    assert history(await crowd.exchange(YUKI, 4)).startswith("u1 a1*")
 
 
 async def test_a_failed_delivery_does_not_lengthen_the_waits_of_later_ones(crowd, monkeypatch):

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from agent_core import tokens
-from agent_core.archive.messages import ArchivedMessage
+from agent_core.archive.messages import NO_TURN, ArchivedMessage
 from agent_core.archive.usage import Payer
 from agent_core.audience import NOBODY, Place
-from agent_core.tags import excerpt
-from common.ids import AccountId
+from agent_core.tags import excerpt, speaker_label
+from common.ids import AccountId, TurnId
 
 ONLY_INFORMATION = (
     'In the material, each message is in a <quoted> tag, and those by "you" are the assistant\'s. '
@@ -39,8 +39,22 @@ def payer_for(
 
 
 def lines(messages: Iterable[ArchivedMessage], tokens_each: int) -> list[str]:
-    """Return each message with its author and time, cut to a number of tokens."""
-    return [excerpt(message, within=tokens_each) for message in messages]
+    """Return each message with its author and time, cut to a number of tokens.
+
+    In a group, others can speak between a question and its answer, which then names its asker.
+    """
+    framed = []
+    askers: dict[TurnId, str] = {}
+    previous_turn = NO_TURN
+    for message in messages:
+        to = ""
+        if message.author:
+            askers[message.turn] = speaker_label(message.name, message.author)
+        elif message.turn != previous_turn:
+            to = askers.get(message.turn, "")
+        framed.append(excerpt(message, within=tokens_each, to=to))
+        previous_turn = message.turn
+    return framed
 
 
 def share_of(budget: int) -> int:

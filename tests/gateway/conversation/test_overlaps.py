@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from agent_core.model import outages
+from agent_core.tags import account_mark
 from common.backoff import Backoff
 from gateway.conversation import attempts
 from gateway.conversation.turn.held_up import HELD_UP
@@ -115,6 +116,19 @@ async def test_replies_that_each_break_off_once_do_not_add_up_to_a_rejection(cro
     assert sorted(crowd.answered()) == [1, 2, 3]
     # A rejection would have had the history stripped of its files, tool calls and thinking.
     assert history(await crowd.exchange(YUKI, 4)).startswith("u1 a1*")
+
+
+async def test_a_transcript_says_whom_an_answer_is_for_if_others_spoke_between(crowd):
+    await crowd.begin(MIRA, 1)
+    await crowd.exchange(TOBIN, 2)
+    await crowd.end(1)
+    await crowd.command(YUKI, "/new", "fresh session")
+    await crowd.world.settled()
+    [material] = blocks(crowd.world.model.writings[0].body["messages"][0]["content"])
+    lines = material["text"].split("\n")
+    [to_tobin, to_mira] = [line for line in lines if "Noted." in line]
+    assert "to=" not in to_tobin
+    assert f'{account_mark(crowd.chat.account(MIRA))}">Noted. MSG1X' in to_mira
 
 
 async def test_a_failed_delivery_does_not_lengthen_the_waits_of_later_ones(crowd, monkeypatch):

@@ -143,3 +143,32 @@ async def test_a_failed_delivery_does_not_lengthen_the_waits_of_later_ones(crowd
         await crowd.exchange(MIRA, number)
     await crowd.end(1)
     assert failures == [1, 1, 1]
+
+
+@pytest.mark.parametrize("removal", ["edit", "erasure"])
+async def test_a_removal_reaches_a_turn_that_goes_on_in_a_closed_session(crowd, removal):
+    slip = await crowd.begin(YUKI, 1, "SECRETslip")
+    await crowd.end(1)
+    await crowd.begin(MIRA, 2)
+    await crowd.command(TOBIN, "/new", "fresh session")
+    second_try = asyncio.Event()
+
+    async def hold_the_second_try(request):
+        await second_try.wait()
+        return acknowledge(request)
+
+    crowd.world.model.script = hold_the_second_try
+    crowd.let(2)
+    await until(lambda: len(crowd.requests(2)) == 2)
+    if removal == "edit":
+        await crowd.chat.edit(slip, "mended")
+    else:
+        await crowd.chat.command(YUKI, "forget all yes")
+
+    async def is_removed():
+        return not await crowd.world.rows("SELECT 1 FROM messages WHERE text LIKE '%SECRETslip%'")
+
+    await until(is_removed)
+    second_try.set()
+    await crowd.end(2)
+    assert "SECRETslip" not in crowd.requests(2)[-1].text

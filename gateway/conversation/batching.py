@@ -70,6 +70,11 @@ def is_unaddressed(entry: InboxEntry) -> bool:
     return item is not None and not item.message.calls_bot
 
 
+def rewrites_history(entry: InboxEntry) -> bool:
+    """Say whether an entry is an edit, a deletion, an /undo or a /retry."""
+    return isinstance(entry.item, Revision) or command_in(entry) in ("undo", "retry")
+
+
 def is_scheduled(entry: InboxEntry) -> bool:
     return isinstance(entry.item, Incoming) and entry.item.is_scheduled
 

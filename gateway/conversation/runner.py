@@ -69,6 +69,7 @@ class _Supervisor:
         self._sending: asyncio.Task[None] | None = None
         self._send_at = 0.0  # after a delivery has failed
         self._stops: dict[str, BatchContext] = {}  # by the id of each /stop, the batch it ends
+        self._late_stops: set[str] = set()  # ids of those whose turn another had stopped
         self._told: set[str] = set()  # ids of entries behind one that waits for the model
 
     async def run(self) -> RunAgain | None:
@@ -105,9 +106,9 @@ class _Supervisor:
     # Batches
 
     async def _start_batches(self) -> Plan:
+        await self._carry_out_stops()
         if self._runner.draining:
             return Plan(retry_in=0 if self._mailbox.inbox and not self._is_working else math.inf)
-        await self._carry_out_stops()
         plan = scheduling.plan(self._situation())
         for batch in plan.batches:
             self._start(batch)
@@ -182,7 +183,8 @@ class _Supervisor:
         # If a batch has ended by itself, its /stop is looked at afresh.
         self._stops = {id: batch for id, batch in self._stops.items() if self._is_running(batch)}
         for stop in list(filter(stopping.is_stop, self._mailbox.inbox.values())):
-            if stop.id in self._stops or self._running_batch_of(stop):
+            is_taken = stop.id in self._stops or self._running_batch_of(stop)
+            if is_taken or stop.id in self._late_stops:
                 continue
             first = await stopping.find_turn(self._deps, self._mailbox, stop)
             if first is None:
@@ -190,9 +192,10 @@ class _Supervisor:
             running = self._running_batch_of(first)
             if running is None:
                 await Try(self._context_of(first), self._runner.waiting).end_by(stop)
-                continue
-            self._stops[stop.id] = running
-            if not running.stop.done():
+            elif running.stop.done():
+                self._late_stops.add(stop.id)
+            else:
+                self._stops[stop.id] = running
                 running.stop.set_result(stop)
 
     async def _tell_those_who_wait(self) -> float:

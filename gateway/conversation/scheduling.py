@@ -191,7 +191,7 @@ class _Planner:
             return False
         if self._behind_listen and any(map(batching.is_unaddressed, batch.entries)):
             return False
-        if self._behind_troubled_turn and isinstance(first.item, Revision):
+        if self._behind_troubled_turn and batching.rewrites_history(first):
             return False  # it could make that turn start over again
         if self._situation.is_sending and _points_at_a_reply(first):
             return False  # it may be the one being sent, which is recorded only afterwards

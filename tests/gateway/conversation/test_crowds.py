@@ -6,10 +6,13 @@ import re
 
 import pytest
 
+from adapters.messages import Chat, Command, Message, Sender
 from gateway.conversation import scheduling
 from gateway.conversation.stopping import STOPPED
 from gateway.conversation.turn.held_up import HELD_UP
+from gateway.queues.items import Incoming
 from gateway.queues.mailbox_scripts import PAGE
+from gateway.queues.mailboxes import Arrival
 from tests.fakes.loopback import until
 from tests.fakes.model import Failure, acknowledge, tool
 from tests.gateway.conversation.crowd import MIRA, TOBIN, YUKI, history
@@ -237,3 +240,17 @@ async def test_no_finished_exchange_is_ever_missing(crowd, seed):
     crowd.let(*waiting.values())
     await until(lambda: set(crowd.answered()) == set(range(1, 31)))
     assert world.model.writings
+
+
+async def test_two_stops_for_one_turn_end_no_other(crowd):
+    await crowd.begin(MIRA, 1)
+    await crowd.begin(TOBIN, 2)
+    chat = Chat("telegram", crowd.chat.group_id(1), direct=False)
+    stops = [
+        Message(chat, str(user), Sender("telegram", str(user)), "", 0, True, Command("stop"))
+        for user in (MIRA, ADMIN)
+    ]
+    together = [Arrival(Incoming(stop), rate=None) for stop in stops]
+    await crowd.world.bot.state.mailboxes.receive_all(chat.conversation, together)
+    await until(lambda: any("nothing of yours" in text for text in crowd.chat.texts(group=1)))
+    await crowd.end(2)

@@ -27,7 +27,7 @@ def entry(chat, number, kind, user, about):
             text="words",
             sent_at=0,
             addressed=kind != "overhear",
-            command=Command(kind, "") if kind in ("help", "listen") else None,
+            command=Command(kind, "") if kind in ("help", "listen", "retry") else None,
             reply_to=Quote(str(about), None, "") if kind == "reply" else None,
         )
         item = Incoming(message, kind if kind in ("overhear", "task", "reminder") else "ask")
@@ -94,3 +94,12 @@ def test_a_deletion_waits_for_a_troubled_turn_and_no_question_goes_past_it(so_fa
     known_since = dict.fromkeys((one.id for one in inbox), 0)
     planned = scheduling.plan(Situation(inbox, attempts, [], known_since, now=100))
     assert [batch.entries for batch in planned.batches] == [[inbox[at]] for at in starts]
+
+
+def test_one_person_cannot_restart_the_others_turns_for_ever():
+    chat = Chat("telegram", "7", direct=False)
+    inbox = [entry(chat, 0, "ask", 1, 0), entry(chat, 1, "retry", 2, 0)]
+    attempts = {inbox[0].id: Attempt([inbox[0].id], restarts=2)}
+    known_since = dict.fromkeys((one.id for one in inbox), 0)
+    planned = scheduling.plan(Situation(inbox, attempts, [], known_since, now=100))
+    assert [batch.entries for batch in planned.batches] == [inbox[:1]]

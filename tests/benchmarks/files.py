@@ -10,6 +10,7 @@ import contextlib
 import io
 import json
 import random
+import statistics
 import sys
 import tempfile
 import time
@@ -138,7 +139,8 @@ async def measure(home, given, group):
         print(f"all {len(people)} answered in {took:.0f} s, within {run.peak / 1e6:.0f} MB", end="")
         print(f", after {len(world.chat.calls('getFile'))} downloads.")
         if run.waits:
-            print(f"  The worst of {len(run.waits)} replies with no files: {max(run.waits):.1f} s.")
+            median = statistics.median(run.waits)
+            print(f"  With no files: median {median:.2f} s, worst {max(run.waits):.1f} s.")
     return run.peak / 1e6 <= MOST_MEGABYTES
 
 

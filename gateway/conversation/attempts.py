@@ -72,7 +72,7 @@ class Try:
                 raise
             log.exception("A message failed.")  # a fault of ours: the conversation must go on
             attempt.failures += 1
-            attempt.retry_at = time.time() + REPLY_BACKOFF.delay(attempt.failures)
+            attempt.retry_after(REPLY_BACKOFF.delay(attempt.failures))
         await self.record_no_crash()
 
     async def end_by(self, stop: InboxEntry) -> None:
@@ -127,7 +127,7 @@ class Try:
     def _retry_after(self, seconds: float) -> None:
         """Set the time of the next try, unless the batch has waited for too long."""
         attempt = self.batch.attempt
-        attempt.retry_at = time.time() + seconds
+        attempt.retry_after(seconds)
         if time.time() > self.batch.arrived_at + MAX_WAIT:
             attempt.failures = MAX_FAILURES
 

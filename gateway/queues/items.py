@@ -1,5 +1,6 @@
 """What goes through the queues, and the JSON that each is stored as."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -142,6 +143,12 @@ class Attempt:
     questions: int = 0  # put to the speaker, after each of which the reply starts afresh
     answers: str = ""  # the id of their latest yes or no
     finished_calls: list[FinishedCall] = field(default_factory=list)
+    postponed_at: float = 0  # if that is yet to come, the clock has been set back
+
+    def retry_after(self, seconds: float) -> None:
+        """Set the time of the next try."""
+        self.postponed_at = time.time()
+        self.retry_at = self.postponed_at + seconds
 
 
 @dataclass(frozen=True, slots=True)

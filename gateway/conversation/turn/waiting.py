@@ -53,6 +53,8 @@ class WaitingRoom:
         for entry_id, attempt in attempts.items():
             if self.cause_of(conversation, entry_id):
                 postponed[entry_id] = replace(attempt, retry_at=time.time() + _LOOK_SECONDS)
+            elif attempt.postponed_at > time.time():  # the clock has been set back
+                postponed[entry_id] = replace(attempt, retry_at=0)
         return postponed
 
     async def wake(self, *, everybody: bool = False) -> None:

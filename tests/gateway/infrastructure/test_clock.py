@@ -5,6 +5,8 @@ import time
 
 from agent_core.archive import fences
 from gateway.background.schedule import Schedule, Timer
+from gateway.conversation.turn.waiting import WaitingRoom
+from gateway.queues.items import Attempt
 from gateway.queues.leases import LEASE_SECONDS, RunAgain
 from gateway.queues.state import RedisState
 from tests.fakes.loopback import until
@@ -64,6 +66,19 @@ async def test_so_they_are_if_only_the_archive_remembers_the_later_time(bot):
     assert await bot.ask(101, "/new")
     ((token,),) = await bot.rows("SELECT token FROM fences WHERE work = ?", stale.work)
     assert token > stale.token + HOUR_MS * 1000
+
+
+def test_a_message_that_was_to_be_tried_again_does_not_wait_out_the_hour(monkeypatch):
+    attempt = Attempt(["1-0"])
+    attempt.retry_after(30)
+
+    def is_due():
+        attempts = WaitingRoom(queue=None).postponing("chat", {"1-0": attempt})
+        return attempts["1-0"].retry_at <= time.time()
+
+    assert not is_due()
+    monkeypatch.setattr(time, "time", lambda: attempt.postponed_at - 3600)
+    assert is_due()
 
 
 async def test_a_timer_goes_on_after_a_fault_and_whatever_the_time_of_day(monkeypatch, caplog):

@@ -100,19 +100,19 @@ async def crowd(stage):
 async def crash(stage):
     """The bot is killed with messages at the model, and more come before it is started again."""
     await stage.ask(OWNER)
-    stage.model.delay = 60
+    stage.model.delay = 2 * REPLY_SECONDS  # so that none is answered before the kill
     before = [await stage.send(1000 + number) for number in range(CRASH_PEOPLE)]
 
     def all_at_the_model():
         prompts = "".join(map(unanswered, stage.model.requests))
         return all(marker in prompts for marker in before)
 
-    await within(30, all_at_the_model)
+    await within(REPLY_SECONDS, all_at_the_model)
     await stage.kill()
     stage.model.delay = 0
     after = [await stage.send(2000 + number) for number in range(CRASH_PEOPLE)]
     await stage.start()
-    await stage.await_answers(before + after, 30)
+    await stage.await_answers(before + after, REPLY_SECONDS)
     await asyncio.sleep(2)  # for a reply that comes twice
     texts = [sent.text for sent in stage.telegram.sent.values()]
     counts = [sum(marker in text for text in texts) for marker in before + after]

@@ -9,7 +9,7 @@ from agent_core.archive.filters import Filter
 from agent_core.archive.transaction import NO_LIMIT, Tx
 
 _KEYS_PER_TSVECTOR = 20_000  # one holds a megabyte at most
-_PAGES_PER_MERGE = 500  # of 4 KB, in one write
+_PAGES_PER_MERGE = 200  # of 4 KB, in one write
 
 KeysById = Mapping[int, Sequence[str]]
 
@@ -115,12 +115,14 @@ class FullTextTable:
         matches = self._matches_of_wanted_key(tx)
         if within is not None:
             matches += f" AND {syntax.id_column} BETWEEN {within.first:d} AND {within.last:d}"
-        if tx.dialect == "postgres":
-            matches += " ORDER BY hit DESC OFFSET 0"  # or it would read the table for a first match
         passes = f"SELECT {check.sql} FROM messages WHERE id = hit"
+        # PostgreSQL plans a materialised query for all its rows, and so uses the index. Yet it
+        # reads no more of them than it needs.
+        planned = "MATERIALIZED" if tx.dialect == "postgres" else ""
         return tx.column(
-            f"SELECT wanted.key FROM {syntax.each_pair}(?) wanted"
-            f" WHERE (SELECT TRUE FROM ({matches}) matches WHERE ({passes}) LIMIT 1)",
+            f"SELECT wanted.key FROM {syntax.each_pair}(?) wanted WHERE ("
+            f"WITH matches AS {planned} ({matches})"
+            f" SELECT TRUE FROM matches WHERE ({passes}) LIMIT 1)",
             json.dumps(values),
             *check.parameters,
         )

@@ -29,6 +29,8 @@ def unused(tx: Tx, first_used: Mapping[str, int], among: Among) -> dict[str, int
     Args:
         first_used: Each term, with the id from which the bot's uses of it do not count.
     """
+    if not first_used:
+        return {}
     check = _check_for(tx, among)
     check = check._replace(
         sql=f"(role = 'user' OR id < CAST(wanted.value AS BIGINT)) AND {check.sql}"
@@ -63,12 +65,10 @@ def _check_for(tx: Tx, among: Among) -> Filter:
     )
 
 
-def _id_range(tx: Tx, session: SessionId) -> IdRange | None:
-    """Only SQLite's index can skip to a range."""
-    if tx.dialect != "sqlite":
-        return None
-    first = tx.value("SELECT MIN(id) FROM messages WHERE session = ?", session)
-    last = tx.value("SELECT MAX(id) FROM messages WHERE session = ?", session)
+def _id_range(tx: Tx, session: SessionId) -> IdRange:
+    # `+ 0` keeps PostgreSQL from walking everybody's messages by their ids.
+    sql = "SELECT MIN(id + 0), MAX(id + 0) FROM messages WHERE session = ?"
+    first, last = tx.all(sql, session)[0]
     return IdRange(first or 0, last or 0)
 
 

@@ -61,18 +61,18 @@ class Bench:
     async def count(self, sql, *parameters):
         return await self.archive.read(lambda tx: tx.value(sql, *parameters))
 
-    async def sent_after(self, sending, **where):
+    async def sent_after(self, sending, saying="", **where):
         """Return once the bot has written in a chat."""
         before = len(self.chat.texts(**where))
         await sending
         async with asyncio.timeout(TIMEOUT):
-            while len(self.chat.texts(**where)) == before:
+            while not any(saying in text for text in self.chat.texts(**where)[before:]):
                 await asyncio.sleep(0.01)
 
-    async def command(self, user, *texts, group=None):
+    async def command(self, user, *texts, group=None, saying=""):
         where = {"user": user} if group is None else {"group": group}
         for text in texts:
-            await self.sent_after(self.chat.command(user, text, group=group), **where)
+            await self.sent_after(self.chat.command(user, text, group=group), saying, **where)
 
     async def program(self, *arguments):
         process = await self.world.spawn(*arguments)
@@ -97,7 +97,10 @@ class Bench:
         return seconds
 
     async def is_scrubbed(self):
-        return not any([await self.state.chores.has(name) for name in (SCRUB, SCRUB_INDEXES)])
+        return not await self.state.chores.has(SCRUB)
+
+    async def is_index_scrubbed(self):
+        return not await self.state.chores.has(SCRUB_INDEXES)
 
     async def prepare(self):
         await loopback.until(lambda: "Listening on discord" in self.world.log, TIMEOUT)
@@ -109,7 +112,8 @@ class Bench:
     # The scenarios
 
     async def look(self):
-        await self.command(FIRST_USER, "me", "usage", "why", "export")
+        await self.command(FIRST_USER, "me", "usage", "why")
+        await self.command(FIRST_USER, "export", saying="all that I hold")
         await self.command(ADMIN, "status")
 
     async def purge(self):
@@ -123,16 +127,21 @@ class Bench:
         await until(is_done)
 
     async def erase_lurker(self):
-        await self.command(LURKER, "forget all yes")
+        await self.command(LURKER, "forget all yes", saying="erased you")
 
     async def forget_the(self):
-        await self.command(FIRST_USER, "forget the", "forget yes")
+        await self.command(self.erased + 1, "forget the")
+        await self.command(self.erased + 1, "forget yes", saying="forgotten")
+
+    async def scrub_index(self):
+        """Wait for the rewriting of SQLite's search index, which follows each scrub."""
+        await until(self.is_index_scrubbed)
 
     async def block(self):
         await self.program("people", "block", account_of(self.erased + 2))
 
     async def forget_all(self):
-        await self.command(self.erased, "forget all yes")
+        await self.command(self.erased, "forget all yes", saying="erased you")
 
     async def people_erase(self):
         await self.program("people", "erase", account_of(self.erased + 3), "--yes")
@@ -152,7 +161,6 @@ class Bench:
         await until(is_done)
 
     async def import_history(self):
-        self.world.configure(memory={"retention": None})
         folder = self.world.home.path.parent / "export"
         await self.program("import", "discord", str(folder))
 
@@ -160,15 +168,19 @@ class Bench:
 SCENARIOS = {
     "looks": Bench.look,  # /me, /usage, /why, /export and /status
     "purge": Bench.purge,
+    "import": Bench.import_history,
+    "block": Bench.block,
     "erase-lurker": Bench.erase_lurker,
     "forget-the": Bench.forget_the,
-    "block": Bench.block,
     "forget-all": Bench.forget_all,
     "people-erase": Bench.people_erase,
     "memory-reset": Bench.memory_reset,
     "retention": Bench.retention,
-    "import": Bench.import_history,
+    "scrub-index": Bench.scrub_index,
 }
+
+
+ERASURES = ("erase-lurker", "forget-the", "forget-all", "people-erase", "memory-reset", "retention")
 
 
 async def repeat_during(work, measure):
@@ -185,7 +197,7 @@ async def run_scenario(bench, name, usual):
         started = time.monotonic()
         await SCENARIOS[name](bench)
         done = time.monotonic()
-        if name not in ("looks", "purge", "block", "import"):  # their scrub is not urgent
+        if name in ERASURES:
             await until(bench.is_scrubbed)
         return done - started, time.monotonic() - done
 
@@ -197,6 +209,7 @@ async def run_scenario(bench, name, usual):
     )
     seconds, scrub_seconds = working.result()
     removed = before - await bench.count(stored, bench.size)
+    assert removed or name not in ERASURES, f"{name} has removed nothing"
     delay = max(replies) - usual
     print(
         f"{name:14}{removed:9,}{seconds:8.1f}{scrub_seconds:8.1f}{len(replies):9}"
@@ -280,7 +293,7 @@ def main():
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--postgres", action="store_true", help="on a throw-away server")
     parser.add_argument("--keep", type=Path, help="keep the full archive here, or reuse it")
-    parser.add_argument("--erased", type=int, default=0, help="whom: 0 has written the most")
+    parser.add_argument("--erased", type=int, default=0, help="who forgets: 0 has written the most")
     parser.add_argument("--only", nargs="+", choices=SCENARIOS)
     with tempfile.TemporaryDirectory(prefix="rapport-stalls-") as folder:
         worst = asyncio.run(measure(Path(folder), parser.parse_args()))

@@ -13,6 +13,7 @@ from agent_core.archive.transaction import Cursor, Tx
 from common.i18n import tr
 
 _LOCK_TIMEOUT_SECONDS = 10
+_LOCK_POLL_SECONDS = 0.008
 _SCRUB_WAIT_SECONDS = 0.1  # for readers to finish, while every write waits too
 _OWNER_ONLY = 0o600
 _PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "foreign_keys = ON")
@@ -60,7 +61,10 @@ class SqliteDatabase(Database):
     def transaction(self, *, write: bool) -> Iterator[Tx]:
         with self._translate_errors():
             connection = self._thread_connection()
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            if write:
+                _begin_writing(connection)
+            else:
+                connection.execute("BEGIN")
             with connection:  # commits, or rolls back on an error
                 yield SqliteTx(connection)
 
@@ -75,7 +79,7 @@ class SqliteDatabase(Database):
     def _empty_log(self) -> bool:
         with self._translate_errors():
             connection = self._thread_connection()  # the scrubbing thread's own
-            connection.execute(f"PRAGMA busy_timeout = {_SCRUB_WAIT_SECONDS * 1000:.0f}")
+            _wait_at_most(connection, _SCRUB_WAIT_SECONDS)
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # most of it, blocking nobody
             was_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         return not was_blocked
@@ -127,3 +131,26 @@ class SqliteDatabase(Database):
                 )
                 raise ArchiveUnusable(message) from error
             raise
+
+
+def _begin_writing(connection: sqlite3.Connection) -> None:
+    """Take the write lock in the first rest that another process's bulk work leaves.
+
+    Left to itself, SQLite soon looks only ten times a second, and so misses most of the rests.
+    """
+    deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
+    _wait_at_most(connection, _LOCK_POLL_SECONDS)
+    try:
+        while not connection.in_transaction:
+            try:
+                connection.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+                if not is_busy or time.monotonic() > deadline:
+                    raise
+    finally:
+        _wait_at_most(connection, _LOCK_TIMEOUT_SECONDS)
+
+
+def _wait_at_most(connection: sqlite3.Connection, seconds: float) -> None:
+    connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from agent_core.archive import removals, representations, sources, unscoped
+from agent_core.archive import removals, representations, sessions, sources, unscoped
 from agent_core.archive.database import Database
 from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.removals import Removal
@@ -99,12 +99,19 @@ class _Tracing:
     # The plans
 
     def _plan_sessions(self, tx: Tx) -> list[Step]:
-        """Drop what was made of each session that loses a message, the newest first."""
+        """Drop what was made of each session that loses a message.
+
+        The oldest goes first, since it takes all the later representations along. Dropped from the
+        newest down, each would be recalled in its turn, and make a reply start over.
+        """
         by_session: dict[SessionId, list[int]] = defaultdict(list)
         for message in self._read_messages(tx):
             by_session[message.session].append(message.id)
-        newest_first = sorted(by_session.values(), key=lambda ids: -ids[-1])
-        return [partial(self._undo, some) for ids in newest_first for some in _in_steps(ids)]
+        for session_id in reversed(by_session):  # but the budget goes to the newest
+            session = sessions.get(tx, session_id)
+            if session and not (session.is_open or session.dormant):
+                self._budget.allows(session)
+        return [partial(self._undo, some) for ids in by_session.values() for some in _in_steps(ids)]
 
     def _plan_pictures(self, tx: Tx) -> list[Step]:
         """A session whose messages have expired is known by the representations that it wrote."""

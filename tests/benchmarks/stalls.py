@@ -150,9 +150,9 @@ class Bench:
         await self.command(ADMIN, "memory reset", "memory reset yes", group=lived_in.CHANNELS // 2)
 
     async def retention(self):
-        """Expire the oldest week."""
+        """Expire the oldest two days."""
         oldest = "SELECT MIN(at) FROM messages"
-        kept_from = await self.count(oldest) + 7 * 86400
+        kept_from = await self.count(oldest) + 2 * 86400
         self.world.configure(memory={"retention": f"{int(time.time() - kept_from)}s"})
 
         async def is_done():
@@ -161,6 +161,7 @@ class Bench:
         await until(is_done)
 
     async def import_history(self):
+        self.world.configure(memory={"retention": None})
         folder = self.world.home.path.parent / "export"
         await self.program("import", "discord", str(folder))
 
@@ -168,7 +169,6 @@ class Bench:
 SCENARIOS = {
     "looks": Bench.look,  # /me, /usage, /why, /export and /status
     "purge": Bench.purge,
-    "import": Bench.import_history,
     "block": Bench.block,
     "erase-lurker": Bench.erase_lurker,
     "forget-the": Bench.forget_the,
@@ -176,6 +176,7 @@ SCENARIOS = {
     "people-erase": Bench.people_erase,
     "memory-reset": Bench.memory_reset,
     "retention": Bench.retention,
+    "import": Bench.import_history,
     "scrub-index": Bench.scrub_index,
 }
 

@@ -69,7 +69,7 @@ class RepresentationStore(PersonalStore):
             if not people.is_hidden_in(tx, account, place):
                 continue
             here = [session for session in theirs if session.place == place]
-            yield from (partial(_drop_drawing_on, session) for session in reversed(here))
+            yield from (partial(_drop_drawing_on, session) for session in here)
             since_then = sessions.closed_since(tx, place, here[0].closed_at or 0)
             yield from (partial(_redo, session) for session in since_then[-_REDONE_FOR_BLOCK:])
 

@@ -245,10 +245,9 @@ class Listener(ReaderEvents, discord.Client):
                 if revision := await self._reader.read_edit(raw.message):
                     await self._intake.accept(revision)
             case discord.RawMessageDeleteEvent():
-                await self._pass_on_deletion(raw.channel_id, raw.message_id)
+                await self._pass_on_deletions(raw.channel_id, [raw.message_id])
             case discord.RawBulkMessageDeleteEvent():
-                for message_id in sorted(raw.message_ids):
-                    await self._pass_on_deletion(raw.channel_id, message_id)
+                await self._pass_on_deletions(raw.channel_id, sorted(raw.message_ids))
             case discord.RawReactionActionEvent():
                 if reaction := await self._reader.read_reaction(raw):
                     await self._intake.accept(reaction)
@@ -256,8 +255,9 @@ class Listener(ReaderEvents, discord.Client):
                 if reaction := await self._reader.read_clearing(raw):
                     await self._intake.accept(reaction)
 
-    async def _pass_on_deletion(self, channel_id: int, message_id: int) -> None:
-        await self._intake.accept(await self._reader.read_deletion(channel_id, message_id))
+    async def _pass_on_deletions(self, channel_id: int, message_ids: list[int]) -> None:
+        deletions = [await self._reader.read_deletion(channel_id, id) for id in message_ids]
+        await self._intake.accept_all(deletions)
 
     # Catching up
 

@@ -18,7 +18,7 @@ from adapters.recent import Recent
 from agent_core.archive import deliveries, messages, tombstones
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
-from common.ids import AccountId, ConversationId
+from common.ids import AccountId, ConversationId, MessageKey
 from gateway.access import listening, roles
 from gateway.access.actor import Role
 from gateway.config.live import LiveConfig
@@ -74,7 +74,10 @@ class InboxIntake:
             logs.message_key.reset(token)
 
     async def accept_all(self, events: Sequence[Event]) -> None:
-        """Store some events in order. A run of one chat's chatter is stored in one step."""
+        """Store some events in order. A purge, or a run of one chat's chatter, takes one step."""
+        revisions = [event for event in events if isinstance(event, Revision)]
+        if len(revisions) == len(events) > 1 and await self._accept_revisions(revisions):
+            return
         for conversation, run in groupby(events, _conversation_if_unaddressed):
             alike = list(run)
             if not (conversation and await self._accept_together(conversation, alike)):
@@ -137,26 +140,36 @@ class InboxIntake:
 
     async def _store(self, event: Event) -> None:
         if isinstance(event, Revision):
-            await self._store_revision(event)
+            await self._store_revisions([event])
         elif isinstance(event, Reaction):
             await self._store_reaction(event)
         elif not event.sender.is_bot:
             await self._store_message(event)
 
-    async def _store_revision(self, revision: Revision) -> None:
-        """Queue an edit or a deletion behind its message, if the bot has that message at all."""
-        key = message_key(revision.chat, revision.id)
-        if revision.text is None and not revision.chat.direct:
-            # Even if the bot never had the message, an export that was made earlier has it.
-            await self.archive.write(tombstones.add_messages, [key])
-        conversation = await self.state.mailboxes.conversation_of(key)
-        if conversation is None:
-            location = await self.archive.read(messages.locate, key)
-            if location is None and revision.text is None:  # it may be one of the bot's answers
-                location = await self.archive.read(deliveries.locate, key)
-            conversation = location.conversation if location else None
-        if conversation:
-            await self.state.mailboxes.receive(conversation, revision)
+    async def _accept_revisions(self, revisions: Sequence[Revision]) -> bool:
+        """Store some edits and deletions in one step. Say whether they were."""
+        try:
+            await retry_until_available(partial(self._store_revisions, revisions))
+        except Exception:  # a fault of ours, which only one of them may have met
+            log.exception("Some events could not be stored together.")
+            return False
+        return True
+
+    async def _store_revisions(self, revisions: Sequence[Revision]) -> None:
+        """Queue each edit or deletion behind its message, if the bot has that message at all."""
+        keys = [message_key(revision.chat, revision.id) for revision in revisions]
+        keyed = list(zip(keys, revisions, strict=True))
+        # Even if the bot never had a message, an export that was made earlier has it.
+        if deleted := [key for key, one in keyed if one.text is None and not one.chat.direct]:
+            await self.archive.write(tombstones.add_messages, deleted)
+        waiting_in = await self.state.mailboxes.conversations_of(keys)
+        stored_in = await self.archive.read(lambda tx: [_stored_in(tx, *one) for one in keyed])
+        arrivals: dict[ConversationId, list[Arrival]] = {}
+        for revision, waiting, stored in zip(revisions, waiting_in, stored_in, strict=True):
+            if conversation := waiting or stored:
+                arrivals.setdefault(conversation, []).append(Arrival(revision, rate=None))
+        for conversation, together in arrivals.items():
+            await self.state.mailboxes.receive_all(conversation, together)
 
     async def _store_reaction(self, reaction: Reaction) -> None:
         """Queue a reaction in the conversation of the answer that it is on, if it is on one."""
@@ -232,6 +245,13 @@ class InboxIntake:
             limit=limit * _QUESTION_WEIGHT,
             weight=_QUESTION_WEIGHT if kind == "ask" and not message.album else 1,
         )
+
+
+def _stored_in(tx: Tx, key: MessageKey, revision: Revision) -> ConversationId | None:
+    location = messages.locate(tx, key)
+    if location is None and revision.text is None:  # it may be one of the bot's answers
+        location = deliveries.locate(tx, key)
+    return location.conversation if location else None
 
 
 def _conversation_if_unaddressed(event: Event) -> ConversationId | None:

@@ -148,8 +148,13 @@ class Mailboxes:
 
     async def conversation_of(self, key: MessageKey) -> ConversationId | None:
         """Return where a message waits, or None once it has been handled."""
-        found = await self._redis.hget(self._queued, key)
-        return ConversationId(str(found)) if found else None
+        [conversation] = await self.conversations_of([key])
+        return conversation
+
+    async def conversations_of(self, keys: Sequence[MessageKey]) -> list[ConversationId | None]:
+        """Like `conversation_of` for each, in one step."""
+        found = await self._redis.hmget(self._queued, keys)
+        return [ConversationId(str(name)) if name else None for name in found]
 
     async def waiting(self, before_id: str | None = None) -> list[Incoming]:
         """Return every conversation's unhandled messages, or those older than an entry."""

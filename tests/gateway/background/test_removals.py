@@ -3,7 +3,7 @@
 import asyncio
 
 from agent_core.audience import Person
-from agent_core.deletion import erasure
+from agent_core.deletion import edits, erasure
 from tests.agent_core import removing
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, blocks, summarise
@@ -54,3 +54,24 @@ async def test_an_edit_leaves_a_running_turn_in_another_thread_alone(bot):
     gate.set()
     await bot.settled()
     assert len(bot.model.turns) == 2
+
+
+async def test_a_purge_is_removed_in_one_batch(world, monkeypatch):
+    discord = await world.add_platform("discord")
+    await world.start(platforms={"discord": {"chats": {discord.group_id(1): "listen"}}})
+    said = [await discord.say(101, f"ad{number}", group=1, mention=False) for number in range(100)]
+    await until(lambda: world.rows("SELECT 1 FROM messages WHERE text = 'ad99'"))
+    await world.settled()
+    batches = []
+    delete_messages = edits.delete_messages
+
+    def counting(deletion, keys, echoes):
+        batches.append(len(keys))
+        delete_messages(deletion, keys, echoes)
+
+    monkeypatch.setattr(edits, "delete_messages", counting)
+    await discord.delete(*said)
+    await until(lambda: batches)
+    await world.settled()
+    assert batches == [100]
+    assert await world.rows("SELECT text FROM messages") == []

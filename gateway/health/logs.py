@@ -36,6 +36,7 @@ def set_up(
     handler.addFilter(_RepeatFilter())
     # Below warnings, the libraries log URLs with tokens in them, and whole payloads.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)  # a skipped tick is by design
 
     level = "warning" if quiet and settings.level == "info" else settings.level
     for package in _OUR_PACKAGES:

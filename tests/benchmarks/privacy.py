@@ -27,10 +27,11 @@ SCRIPTED_FAILURE = re.compile(r"\(status (400|529)|The platform is down")
 
 
 def quieten_logs():
-    """Leave out the errors that the histories cause on purpose."""
+    """Leave out the errors that the histories cause on purpose, and the timers' late ticks."""
     handler = logging.StreamHandler()
     handler.addFilter(lambda record: not SCRIPTED_FAILURE.search(record.getMessage()))
     logging.basicConfig(handlers=[handler])
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)
 
 
 def run_bot(seeds, honcho):

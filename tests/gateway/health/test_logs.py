@@ -12,7 +12,7 @@ SECRET = "7000001:Never-In-A-Log"
 @pytest.fixture
 def written(tmp_path, monkeypatch):
     root, file = logging.getLogger(), tmp_path / "log"
-    loggers = [root, *map(logging.getLogger, ("adapters", "agent_core", "gateway"))]
+    loggers = [root, *map(logging.getLogger, ("adapters", "agent_core", "gateway", "apscheduler"))]
     levels = [each.level for each in loggers]
     monkeypatch.setattr(root, "handlers", [])
     logs.set_up(LogSettings(format="json"), [SECRET], quiet=False, file=file)

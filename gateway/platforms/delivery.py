@@ -129,13 +129,14 @@ class Delivery:
     async def _send_parts(self, target: Target, parts: list[str], preview: str) -> None:
         for index, part in enumerate(parts):
             is_first_unsent = self._next_part == self.entry.parts_sent
+            may_have_preview = index == 0 and self.entry.outgoing.may_have_preview
             send = partial(
                 self.adapter.send,
                 target,
                 index,
                 part,
                 preview=preview if index == 0 else "",
-                again=is_first_unsent and self.entry.next_may_have_arrived,
+                again=may_have_preview or (is_first_unsent and self.entry.next_may_have_arrived),
             )
             await self._send_once(target, send)
 

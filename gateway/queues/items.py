@@ -107,6 +107,7 @@ class Outgoing:
     Attributes:
         person: If set, the text goes to their direct chat, and `target` is told only that.
         preview: The handle of a message in the making, which this one replaces.
+        may_have_preview: A crash may have come between a preview and the record of its handle.
         turn: If it is a turn's answer, that turn.
         marks: If it is a catch-up, how far its reader has come once it is delivered.
         offer: If it offers to pass a question on to the moderators, that question's id.
@@ -121,6 +122,7 @@ class Outgoing:
     turn: str = ""
     marks: tuple[Mark, ...] = ()
     offer: int = 0
+    may_have_preview: bool = False
 
     @classmethod
     def to(cls, target: Target, text: str) -> "Outgoing":

@@ -107,6 +107,7 @@ class BatchContext:
             person=only_to,
             files=files,
             preview=self.attempt.preview,
+            may_have_preview=self.attempt.starts > 1 and not self.attempt.preview,
         )
 
     def excuse(self, text: str) -> Outgoing:

@@ -1,5 +1,7 @@
 """Replies on their way out: streamed, formatted, paced, and finished after a kill."""
 
+import json
+
 from adapters.base import EVERYWHERE_ELSE
 from gateway.health import report
 from gateway.queues import bookmarks
@@ -82,6 +84,27 @@ async def test_after_a_kill_each_platform_finishes_its_reply_and_catches_up(worl
         words = " ".join(chat.texts(user=101)).replace("Noted. ", "")
         assert words == "MSG1X MSG4X MSG5X"
     assert "Traceback" not in world.log
+
+
+@on("discord", "slack")
+async def test_a_preview_whose_handle_a_crash_has_lost_is_finished_too(bot, monkeypatch):
+    held(bot, "Half of")
+    await bot.chat.say(101, "go MSG1X")
+    redis = bot.bot.state.redis
+
+    async def lose_handle():
+        for key in await redis.keys("*:state:*"):
+            for field, text in (await redis.hgetall(key)).items():
+                if (attempt := json.loads(text)).get("preview"):
+                    await redis.hset(key, field, json.dumps(attempt | {"preview": ""}))
+                    return True
+        return False
+
+    await until(lose_handle)
+    monkeypatch.setattr("gateway.conversation.turn.preview.FIRST_AFTER", 60)
+    await bot.restart()
+    await bot.settled()
+    assert bot.chat.texts(user=101) == ["Noted. MSG1X"]
 
 
 async def test_a_chat_that_must_wait_holds_up_no_other(bot):

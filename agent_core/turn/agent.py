@@ -85,7 +85,7 @@ class Agent:
             shared = SharedWindow(
                 request.windows, state.session.id, request.turn, speaker=memory.audience.account
             )
-            window = await shared.load()
+            window = await shared.load(request.unanswered)
             if window and not await _may_go_on(context, window):
                 window = None
             if window and window.last_turn == request.turn:

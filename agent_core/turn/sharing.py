@@ -10,6 +10,7 @@ and so loses its thinking.
 import asyncio
 import secrets
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -79,11 +80,17 @@ class SharedWindow:
         self._revision = ""
         self._history_length = 0
 
-    async def load(self) -> Window | None:
-        """Return the history with this turn's steps after it, or None if it must be rebuilt."""
+    async def load(self, unanswered: Callable[[], Collection[str]]) -> Window | None:
+        """Return the history with this turn's steps after it, or None if it must be rebuilt.
+
+        Args:
+            unanswered: Gives the keys of the conversation's messages that are still being handled.
+        """
         log = await self._store.load(self._session)
         if log is None:
             return None
+        if _ends_in_unmarked_turn(log) and log.last_turn in unanswered():
+            await self._mark_last_turn_unfinished(log)
         window, unfinished = arrange(log)
         self._follow(window)
         if any(entry.final for entry in window.of_turn(self._turn)):  # a crash came after its end
@@ -144,6 +151,12 @@ class SharedWindow:
         if self._rebuilds != self._store.rebuilds[self._session]:
             raise Stale
 
+    async def _mark_last_turn_unfinished(self, log: Window) -> None:
+        steps = log.turns()[-1]
+        for step in steps:
+            step.follows = _mark(log.head.revision, len(log.entries) - len(steps))
+        await self._store.save(log)
+
     def _rewrite(self, window: Window, finished_since: list[WindowEntry]) -> Window:
         """Return this turn's history as a new revision, with what has ended meanwhile."""
         window.head.revision = _new_revision()
@@ -154,7 +167,7 @@ class SharedWindow:
         return Window(window.head, earlier + finished_since)
 
     def _take_own_out_of(self, history: Window) -> list[WindowEntry]:
-        """Return the steps to go on from. /retry, a rebuild or an upgrade can leave some there."""
+        """Return the steps to go on from. /retry or a rebuild can leave some there."""
         own = history.of_turn(self._turn)
         if not own:
             return []
@@ -177,6 +190,12 @@ class SharedWindow:
 
     def _is_speakers(self, steps: list[WindowEntry]) -> bool:
         return steps[0].speaker == self._speaker
+
+
+def _ends_in_unmarked_turn(log: Window) -> bool:
+    """Say whether a log was cut off in a release that ran one turn at a time."""
+    last = log.entries[-1] if log.entries else None
+    return last is not None and not (last.final or last.speaker or last.is_rebuilt)
 
 
 def _add_exchange(history: Window, steps: list[WindowEntry]) -> None:

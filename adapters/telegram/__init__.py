@@ -2,13 +2,16 @@
 
 from adapters.base import Adapter
 from adapters.platform import AdapterSettings, Platform, Token
+from common import imports
 from common.i18n import tr
 
 BOT_TOKEN = Token("TELEGRAM_BOT_TOKEN", pattern=r"\d+:[\w-]+")
 
 
 def _create_adapter(settings: AdapterSettings) -> Adapter:
-    from adapters.telegram.adapter import TelegramAdapter
+    # These would take 11 MB, for Telegram Passport and for httpx's command line.
+    with imports.without("cryptography.hazmat", "click"):
+        from adapters.telegram.adapter import TelegramAdapter
 
     return TelegramAdapter(settings.tokens[BOT_TOKEN.variable], settings.api_url)
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Concatenate, ParamSpec, TypeVar
 
 from agent_core.archive import fences
+from agent_core.archive.bundling import Bundler
 from agent_core.archive.fences import Fence
 from agent_core.archive.pacing import PacedTx
 from agent_core.archive.transaction import Dialect, Tx
@@ -35,6 +36,7 @@ class Database(ABC):
     def __init__(self) -> None:
         self._writer = ThreadPoolExecutor(1, "archive-write")
         self._readers = ThreadPoolExecutor(self.READERS, "archive-read")
+        self._reads = Bundler(self._readers)
         self._long_readers = ThreadPoolExecutor(self.LONG_READERS, "archive-long-read")
         self._scrubber = ThreadPoolExecutor(1, "archive-scrub")
         self._long_reads = 0  # under way, or waiting for a thread
@@ -146,5 +148,6 @@ class Database(ABC):
             with self.transaction(write=write) as tx:
                 return work(tx)
 
-        threads = self._writer if write else self._readers
-        return await asyncio.get_running_loop().run_in_executor(threads, transact)
+        if write:
+            return await asyncio.get_running_loop().run_in_executor(self._writer, transact)
+        return await self._reads.run(transact)

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 2  # seconds that a message waits in an outage before its sender is told
 POLL_SECONDS = 2  # in case an announcement of new entries is missed
-_CHATTER_PAUSE = 0.03  # seconds, so that a talkative chat is not planned anew for each message
+_CHATTER_PAUSE = 0.15  # seconds at most, so that a chat is not planned anew for each message
 
 
 @dataclass
@@ -100,8 +100,8 @@ class _Supervisor:
             if not (is_busy or self._lease.news.is_set()):
                 return RunAgain(again_in) if again_in < math.inf else None
             await wait_for(self._lease.news, min(plan.look_in, again_in, POLL_SECONDS))
-            if self._stores_chatter():
-                await asyncio.sleep(_CHATTER_PAUSE)
+            if storing := self._storing_chatter():
+                await asyncio.wait(storing, timeout=_CHATTER_PAUSE)
 
     # Batches
 
@@ -135,8 +135,8 @@ class _Supervisor:
         spare = self._deps.config.limits.concurrent_turns - self._runner.turns
         return max(min(scheduling.MAX_TURNS - own, spare), 1 - own)
 
-    def _stores_chatter(self) -> bool:
-        return any(batch.is_chatter for batch, _ in self._running.values())
+    def _storing_chatter(self) -> list[asyncio.Task[None]]:
+        return [task for task, (batch, _) in self._running.items() if batch.is_chatter]
 
     def _count_turns(self) -> int:
         return sum(batch.is_turn for batch, _ in self._running.values())

@@ -60,7 +60,7 @@ def _run_each(bundle: list[_Job]) -> list[_Outcome]:
     for job in bundle:
         try:
             outcomes.append(_Outcome(None if job.done.cancelled() else job.work()))
-        except Exception as error:  # it is raised where the job was asked for
+        except Exception as error:  # noqa: BLE001  it is raised where the job was asked for
             outcomes.append(_Outcome(error=error))
     return outcomes
 

@@ -112,6 +112,7 @@ class Message:
     reply_token: str = ""  # an interaction that shows "thinking" until it is answered
     only_by_thread: bool = False  # it is addressed only in that it is in the bot's own thread
     to_somebody_else: bool = False  # it starts with a mention of somebody other than the bot
+    ephemeral: bool = False  # a command in a group that only its sender has seen
 
     @property
     def calls_bot(self) -> bool:
@@ -161,7 +162,11 @@ Event = Message | Revision | Reaction
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """Where one reply goes. `key` is the same at every attempt, also after a crash."""
+    """Where one reply goes. `key` is the same at every attempt, also after a crash.
+
+    Attributes:
+        ephemeral: Only `recipient` may see it. An adapter that cannot ensure that raises Refused.
+    """
 
     chat: Chat
     key: str
@@ -169,6 +174,7 @@ class Target:
     recipient: Sender | None = None
     opens_thread: bool = False
     reply_token: str = ""
+    ephemeral: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,11 +195,38 @@ class Upload:
 
 
 @dataclass(frozen=True, slots=True)
+class Parameter:
+    """An argument that a platform may offer a field of its own for, such as a picker of people.
+
+    Its value joins the typed arguments: an id as it is, and a flag that is set as its name.
+    """
+
+    name: str
+    description: str
+    kind: Literal["text", "person", "role", "channel", "flag"]
+    leads: bool = False  # it goes before the typed arguments, and not after them
+
+
+@dataclass(frozen=True, slots=True)
 class MenuItem:
-    """A command, as a platform's menu lists it."""
+    """A command, as a platform's menu lists it.
+
+    Attributes:
+        admin_only: It is of no use to a member. With `for_moderators`, it is to a moderator.
+        ephemeral: In a group, only its sender should see it and its answer.
+        public_with: The words with which it concerns the whole chat, and so is not ephemeral.
+        choices: All that its arguments can be, if that is a short list.
+        message_action: Its label in the menu of a message, where it acts as a reply to that.
+    """
 
     name: str
     description: str
     arguments: str = ""  # a hint such as "NAME [here]"; empty if it takes none
     aliases: tuple[str, ...] = ()  # understood when typed, but not shown
     admin_only: bool = False
+    for_moderators: bool = False
+    ephemeral: bool = False
+    public_with: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
+    message_action: str = ""

@@ -56,6 +56,7 @@ class Platform:
     # Talking to the bot
     command_prefix: str = "/"  # what the bot's messages put before a command's name
     help_hint: str = ""  # a last line for /help, marked with `tr`
+    opens_threads: bool = False  # it sets `Message.opens_thread`, so /stop looks in threads too
     is_operator: bool = False  # whoever writes there runs the bot, and is always an admin
 
     # Setting it up

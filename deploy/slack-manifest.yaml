@@ -10,10 +10,23 @@ features:
     home_tab_enabled: false
     messages_tab_enabled: true
     messages_tab_read_only_enabled: false
+  shortcuts:
+    - name: Ask about this
+      type: message
+      callback_id: ask
+      description: Have Rapport explain or answer this message
+    - name: Why this answer
+      type: message
+      callback_id: why
+      description: See what one of Rapport's answers was based on
+    - name: Retract this answer
+      type: message
+      callback_id: retract
+      description: For moderators, take a wrong answer out of Rapport's memory
   slash_commands:
     - command: /rapport
-      description: Give Rapport a command
-      usage_hint: help
+      description: Ask Rapport a question, or give it a command
+      usage_hint: QUESTION | help
       should_escape: true # people and channels arrive as ids
 oauth_config:
   scopes:
@@ -62,6 +75,8 @@ settings:
       - reaction_removed
       - team_join
       - user_change
+  interactivity:
+    is_enabled: true # for buttons and shortcuts
   org_deploy_enabled: false
   socket_mode_enabled: true
   token_rotation_enabled: false

@@ -114,17 +114,27 @@ class World:
         await until(empty)
 
     async def ask(self, user, text, *, on=None, **where):
-        """Say something, or give a /command. Returns what the bot then wrote in that chat."""
+        """Say something, or give a /command. Returns what the bot then showed them in that chat."""
         chat = self.chats[on] if on else self.chat
         seen = {"group": where["group"]} if where.get("group") is not None else {"user": user}
         before = len(chat.texts(**seen))
+        hidden_before = len(self.ephemeral(user, on=on))
+
+        def news():
+            return chat.texts(**seen)[before:] + self.ephemeral(user, on=on)[hidden_before:]
+
         if text.startswith("/"):
             await chat.command(user, text[1:], **where)
         else:
             await chat.say(user, text, **where)
-        await until(lambda: len(chat.texts(**seen)) > before)
+        await until(news)
         await until(self._no_conversation_queued)
-        return "\n".join(chat.texts(**seen)[before:])
+        return "\n".join(news())
+
+    def ephemeral(self, user, *, on=None):
+        """What the bot has shown to this user alone in groups, on a platform that can do that."""
+        chat = self.chats[on] if on else self.chat
+        return chat.ephemeral_texts(user) if hasattr(chat, "ephemeral_texts") else []
 
     async def _no_conversation_queued(self):
         mail = self.bot.state.mailboxes

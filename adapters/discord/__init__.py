@@ -23,9 +23,11 @@ PLATFORM = Platform(
     title="Discord",
     create_adapter=_create_adapter,
     order=2,
+    opens_threads=True,
     help_hint=tr(
-        "On Discord, a slash command cannot be a reply. To reply with one, type it with `!`, as in "
-        "`!why` or `!retract`."
+        "On Discord, /ask puts a question to me. A slash command cannot be a reply: to reply with "
+        "one, type it with `!`, as in `!why`. If your menu lacks a command, give it as the "
+        "question of /ask."
     ),
     tokens=(BOT_TOKEN,),
     setup_instructions=tr(

@@ -7,14 +7,13 @@ from dataclasses import replace
 import discord
 
 from adapters.commands import typed_command
-from adapters.discord import PLATFORM, content, slash
+from adapters.discord import PLATFORM, content, internals, slash
 from adapters.discord.access import role_ids
 from adapters.discord.permissions import is_moderator, is_public
 from adapters.discord.rest import is_refusal
 from adapters.messages import (
     Attachment,
     Chat,
-    Command,
     MenuItem,
     Message,
     Reaction,
@@ -129,20 +128,25 @@ class EventReader:
         writer = (channel.id, raw.author.id)
         return self._pastes.join(writer, message, stands_alone=command is not None)
 
-    async def read_slash_command(self, interaction: discord.Interaction) -> Message:
-        """Return a slash command as the message that would have been typed for it."""
+    async def read_interaction(
+        self, interaction: discord.Interaction, menu: Sequence[MenuItem]
+    ) -> Message:
+        """Return a slash or message command as the message that would have been typed for it."""
         channel = await self._find_channel(interaction.channel_id or 0, given=interaction.channel)
-        typed = slash.read_command(interaction)
-        command = Command(typed.name, arguments=content.text_with_ids(typed.arguments))
+        invocation = slash.read_invocation(interaction, menu)
+        chosen = internals.chosen_message(interaction)
         return Message(
             chat=to_chat(channel),
             id=str(interaction.id),
             sender=await self._read_sender(interaction.user, interaction.guild),
-            text=f"/{command.name} {command.arguments}".strip(),
+            text=invocation.text,
             sent_at=interaction.created_at.timestamp(),
             addressed=True,
-            command=command,
+            command=invocation.command,
+            reply_to=content.to_quote(chosen, self._bot_id) if chosen else None,
+            attachments=content.attachments_of(chosen) if chosen and not invocation.command else (),
             reply_token=str(slash.ReplyToken(str(channel.id), interaction.token)),
+            ephemeral=invocation.ephemeral,
         )
 
     async def read_edit(self, raw: discord.Message) -> Revision | None:

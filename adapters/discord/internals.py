@@ -153,6 +153,39 @@ async def edit_interaction_response(client: discord.Client, *, token: str, text:
     return str(answer["id"])
 
 
+async def send_ephemeral_followup(
+    client: discord.Client, *, token: str, body: str | discord.File
+) -> str:
+    """Add a message that only the giver of a slash command sees, and return its id."""
+    route = Route(
+        "POST",
+        "/webhooks/{webhook_id}/{webhook_token}",
+        webhook_id=client.application_id,
+        webhook_token=token,
+    )
+    with handle_message_parameters(
+        body if isinstance(body, str) else None,
+        files=[] if isinstance(body, str) else [body],
+        allowed_mentions=discord.AllowedMentions.none(),
+        flags=discord.MessageFlags(suppress_embeds=True, ephemeral=True),
+    ) as params:
+        if params.files:
+            answer = await client.http.request(route, files=params.files, form=params.multipart)
+        else:
+            answer = await client.http.request(route, json=params.payload)
+    return str(answer["id"])
+
+
+def chosen_message(interaction: discord.Interaction) -> discord.Message | None:
+    """Return the message that a command was chosen on. Only `CommandTree` would resolve it."""
+    payload = cast(dict[str, Any], interaction.data or {})
+    raw = payload.get("resolved", {}).get("messages", {}).get(payload.get("target_id"))
+    if raw is None:
+        return None
+    channel = cast("discord.TextChannel", interaction.channel)
+    return discord.Message(state=interaction._state, channel=channel, data=raw)
+
+
 def _quiet_edit(text: str) -> MultipartParameters:
     """Return the body of an edit that pings nobody, and has Discord fetch no link."""
     return handle_message_parameters(

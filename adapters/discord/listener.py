@@ -170,10 +170,12 @@ class Listener(ReaderEvents, discord.Client):
         try:
             async with translate_errors(timeout=INTERACTION_SECONDS):
                 if is_command:
-                    await interaction.response.defer(thinking=True)
+                    # Whoever can see the response can see the command's arguments too.
+                    ephemeral = slash.read_invocation(interaction, self._intake.menu).ephemeral
+                    await interaction.response.defer(thinking=True, ephemeral=ephemeral)
                 elif interaction.type is discord.InteractionType.autocomplete:
                     await slash.suggest(interaction, self._intake)
-        except PlatformError as error:  # a command's answer then goes to the channel
+        except PlatformError as error:  # the answer then goes to the channel or the direct chat
             log.warning("An interaction was not acknowledged: %s", error)
         if is_command:
             self._queue.put_nowait(_QueuedEvent(interaction.channel_id or 0, interaction))
@@ -240,7 +242,9 @@ class Listener(ReaderEvents, discord.Client):
                 if message := await self._reader.read_message(raw, self._intake.menu):
                     await self._intake.accept(message)
             case discord.Interaction():
-                await self._intake.accept(await self._reader.read_slash_command(raw))
+                await self._intake.accept(
+                    await self._reader.read_interaction(raw, self._intake.menu)
+                )
             case discord.RawMessageUpdateEvent():
                 if revision := await self._reader.read_edit(raw.message):
                     await self._intake.accept(revision)

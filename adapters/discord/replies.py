@@ -12,9 +12,11 @@ import discord
 
 from adapters.discord import formatting, internals, rest, threads
 from adapters.discord.slash import ReplyToken
+from adapters.errors import Refused
 from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer, Rate
 from adapters.recent import Recent
+from common.i18n import tr
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +60,8 @@ class Replies:
         """Deliver one part of a reply, in place of any preview, and return its message's id."""
         self._end_preview(target)
         async with self._writing_to(target.chat):
+            if target.ephemeral:
+                return await self._send_ephemeral(target, part, is_first=index == 0)
             if preview and await self._edit(preview, part):
                 return _message_id_in(preview)
             may_answer_command = index == 0 and not preview
@@ -100,7 +104,11 @@ class Replies:
         digest = hashlib.sha256(upload.content).hexdigest()
         nonce = _make_nonce(target.key, upload.name, digest)
         async with self._writing_to(target.chat, timeout=rest.TRANSFER_SECONDS):
-            await self._post(target, upload, nonce=nonce, as_reply=False)
+            if target.ephemeral:
+                file = discord.File(io.BytesIO(upload.content), upload.name)
+                await self._send_ephemeral(target, file, is_first=False)
+            else:
+                await self._post(target, upload, nonce=nonce, as_reply=False)
 
     @contextlib.asynccontextmanager
     async def _writing_to(
@@ -219,6 +227,17 @@ class Replies:
                 raise
             log.info("A slash command can no longer be answered in place (code %s)", error.code)
             return None
+
+    async def _send_ephemeral(
+        self, target: Target, body: str | discord.File, *, is_first: bool
+    ) -> str:
+        """Answer a slash command that was acknowledged as ephemeral, and never in the channel."""
+        token = _interaction_token(target)
+        if not token:
+            raise Refused(tr("It is too late to answer the command in its place"))
+        if is_first and isinstance(body, str):
+            return await internals.edit_interaction_response(self._client, token=token, text=body)
+        return await internals.send_ephemeral_followup(self._client, token=token, body=body)
 
     async def _find_destination(self, target: Target) -> str:
         """Return the id of the channel or thread to write in, opening the thread if need be."""

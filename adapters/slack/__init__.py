@@ -8,6 +8,7 @@ from common.i18n import tr
 
 BOT_TOKEN = Token("SLACK_BOT_TOKEN", pattern=r"xoxb-[\w-]+", label="xoxb-")
 APP_TOKEN = Token("SLACK_APP_TOKEN", pattern=r"xapp-[\w-]+", label="xapp-")
+SLASH_COMMAND = "/rapport"
 
 
 def manifest_path() -> Path:
@@ -32,10 +33,14 @@ PLATFORM = Platform(
     title="Slack",
     create_adapter=_create_adapter,
     order=3,
+    opens_threads=True,
     command_prefix="!",  # Slack keeps a typed /command for itself, and never delivers it
     # The slash command is a value, since one in the message would be rewritten with "!".
     help_hint=tr(
-        "On Slack, type `!new` or `{slash_command} new`, and so on.", slash_command="/rapport"
+        "On Slack, type `!new` or `{slash_command} new`, and so on. In a channel, everybody sees "
+        "what you type with `!`, and nobody sees a command that you give with `{slash_command}`. "
+        "To reply to a message with a command, share the message.",
+        slash_command=SLASH_COMMAND,
     ),
     tokens=(BOT_TOKEN, APP_TOKEN),
     setup_instructions=tr(

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from adapters.commands import typed_command
+from adapters.commands import ASK_ABOUT_MESSAGE, is_ephemeral, typed_command
 from adapters.messages import (
     Attachment,
     Chat,
@@ -21,11 +21,18 @@ from adapters.messages import (
 )
 from adapters.pastes import Pastes
 from adapters.recent import Recent
-from adapters.slack import PLATFORM, content
+from adapters.slack import PLATFORM, content, slash
 from adapters.slack.access import AccessLookup, bare_chat
 from adapters.slack.api import BotIdentity, WebApi
 from adapters.slack.errors import Rejected
-from adapters.slack.payloads import RawCommand, RawFile, RawMessage, RawReaction, RawUser
+from adapters.slack.payloads import (
+    RawCommand,
+    RawFile,
+    RawMessage,
+    RawReaction,
+    RawShortcut,
+    RawUser,
+)
 from adapters.slack.people import is_admin
 
 log = logging.getLogger(__name__)
@@ -66,7 +73,7 @@ class EventReader:
         self, channel_id: str, raw: RawMessage, menu: Sequence[MenuItem]
     ) -> Message | None:
         """Return the message, or None for the bot's own and for Slack's notices."""
-        if self._bot.wrote(raw) or not content.is_spoken(raw):
+        if self._bot.wrote(raw) or not content.is_spoken(raw) or slash.is_echo(raw, menu):
             return None
         chat = await self._find_chat(channel_id, writer_id=raw.get("user"))
         if raw.get("channel_type") == "group":  # it may have been made private since the look-up
@@ -107,24 +114,47 @@ class EventReader:
 
     async def read_slash_command(self, raw: RawCommand, menu: Sequence[MenuItem]) -> Message | None:
         """Return a use of `/rapport` as a message, or None in a channel that the bot is not in."""
-        channel_id = raw["channel_id"]
-        if self._bare_chat(channel_id).direct:  # it may be this person's chat with somebody else
-            chat = await self.open_direct_chat(raw["user_id"])
-        else:
-            channel = await self._access.find_record(channel_id, fresh=True)
-            if not channel.get("is_member"):
-                return None
-            chat = await self._find_chat(channel_id, writer_id=raw["user_id"])
-        typed = "/" + content.text_with_ids(raw.get("text", "")).lstrip("/!")
-        return Message(
+        chat = await self._find_chat_to_answer(raw["channel_id"], raw["user_id"])
+        if chat is None:
+            return None
+        markup = raw.get("text", "")
+        message = Message(
             chat=chat,
             id=raw["trigger_id"],
             sender=await self._read_sender(RawMessage(user=raw["user_id"], team=raw["team_id"])),
-            text=typed,
+            text=slash.question_in(await self._read_text(markup, without=self._bot.user_id)),
             sent_at=time.time(),
             addressed=True,
-            command=typed_command(typed, menu, unknown=True) or Command("help"),
         )
+        command = slash.read_command(markup, menu)
+        return _as_unseen_command(message, command, menu) if command else message
+
+    async def read_shortcut(self, raw: RawShortcut, menu: Sequence[MenuItem]) -> Message:
+        """Return a use of a message's shortcut as a reply to that message.
+
+        Where the bot cannot write, it is as if the person had shared the message with it directly.
+        """
+        user_id = raw["user"]["id"]
+        chosen = raw["message"]
+        chat = await self._find_chat_to_answer(raw["channel"]["id"], user_id)
+        chat = chat or await self.open_direct_chat(user_id)
+        is_question = raw["callback_id"] == slash.ASK
+        if chat.id == raw["channel"]["id"]:
+            new_thread = chosen["ts"] if is_question and not chat.direct else ""
+            chat = replace(chat, thread=chosen.get("thread_ts", new_thread))
+        message = Message(
+            chat=chat,
+            id=raw["action_ts"],
+            sender=await self._read_sender(RawMessage(user=user_id)),
+            text=ASK_ABOUT_MESSAGE,
+            sent_at=float(raw["action_ts"]),
+            addressed=True,
+            reply_to=await self.read_quote(chosen),
+        )
+        if not is_question:
+            return _as_unseen_command(message, Command(raw["callback_id"]), menu)
+        files = [await self._read_attachment(file) for file in chosen.get("files", [])]
+        return replace(message, attachments=tuple(files))
 
     async def read_revision(
         self, channel_id: str, raw: RawMessage, *, deleted: bool = False
@@ -174,6 +204,15 @@ class EventReader:
 
     def _bare_chat(self, channel_id: str) -> Chat:
         return bare_chat(channel_id, self._bot.team_id)
+
+    async def _find_chat_to_answer(self, channel_id: str, user_id: str) -> Chat | None:
+        """Return where to answer a slash command or a shortcut, which work in any channel."""
+        if self._bare_chat(channel_id).direct:  # it may be this person's chat with somebody else
+            return await self.open_direct_chat(user_id)
+        channel = await self._access.find_record(channel_id, fresh=True)
+        if not channel.get("is_member"):
+            return None
+        return await self._find_chat(channel_id, writer_id=user_id)
 
     async def _find_chat(self, channel_id: str, *, writer_id: str | None) -> Chat:
         """Return the chat of a message, whose writer may show that it has outsiders."""
@@ -240,6 +279,18 @@ class EventReader:
             log.info("Nothing is known of %s %s: %s", kind, item_id, error)
             return {"id": item_id}
         return answer[kind]
+
+
+def _as_unseen_command(message: Message, command: Command, menu: Sequence[MenuItem]) -> Message:
+    """Return a message as a command that has left no trace in its channel."""
+    ephemeral = not message.chat.direct and is_ephemeral(command, menu)
+    return replace(
+        message,
+        text=f"/{command.name} {command.arguments}".strip(),
+        command=command,
+        ephemeral=ephemeral,
+        reply_token=slash.new_reply_token() if ephemeral else "",
+    )
 
 
 def _display_name(user: RawUser) -> str:

@@ -18,7 +18,7 @@ from adapters.slack.api import Allowance, BotIdentity, WebApi
 from adapters.slack.bookmarks import Bookmarks
 from adapters.slack.errors import BAD_BOT_TOKEN
 from adapters.slack.events import EventReader
-from adapters.slack.payloads import Json, RawCommand, RawMessage, RawReaction, RawUser
+from adapters.slack.payloads import Json, RawCommand, RawMessage, RawReaction, RawShortcut, RawUser
 from adapters.slack.scopes import missing_scopes_message
 from adapters.slack.socket_mode import SocketConnection
 from common.i18n import compose, tr
@@ -68,6 +68,7 @@ class Listener:
             on_open=self._on_open,
             on_event=self._on_event,
             on_command=self._on_command,
+            on_shortcut=self._on_shortcut,
         )
         await connection.serve(app_token)
 
@@ -133,14 +134,21 @@ class Listener:
             async with self._lock_for(channel_id):
                 await self._pass_on(self._reader.read_reaction(raw))
 
-    async def _on_command(self, raw: RawCommand) -> str:
-        """Store a use of `/rapport`, and return any remark for the person who typed it."""
+    async def _on_command(self, raw: RawCommand) -> Json:
+        """Store a use of `/rapport`, and return what to acknowledge it with."""
         async with self._lock_for(raw["channel_id"]):
             message = await self._reader.read_slash_command(raw, self._intake.menu)
             if message is None:
-                return NOT_INVITED
+                return {"text": NOT_INVITED}
             await self._accept(message)
-        return "" if message.chat.id == raw["channel_id"] else ANSWERED_ELSEWHERE
+        if message.chat.id != raw["channel_id"]:
+            return {"text": ANSWERED_ELSEWHERE}
+        # Everybody there sees a question's answer, so Slack is told to show the question too.
+        return {} if message.command else {"response_type": "in_channel"}
+
+    async def _on_shortcut(self, raw: RawShortcut) -> None:
+        async with self._lock_for(raw["channel"]["id"]):
+            await self._pass_on(self._reader.read_shortcut(raw, self._intake.menu))
 
     def _lock_for(self, channel_id: str) -> asyncio.Lock:
         return self._channel_locks.setdefault(channel_id, asyncio.Lock())

@@ -156,3 +156,17 @@ class RawCommand(TypedDict):
     user_id: str
     trigger_id: str
     text: NotRequired[str]
+
+
+class RawReference(TypedDict):
+    id: str
+
+
+class RawShortcut(TypedDict):
+    """A use of one of the app's shortcuts in a message's menu."""
+
+    callback_id: str
+    action_ts: str
+    user: RawReference
+    channel: RawReference
+    message: RawMessage

@@ -10,7 +10,7 @@ from adapters.errors import Refused, TryAgain
 from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer, Rate
 from adapters.recent import Recent
-from adapters.slack import formatting, tags
+from adapters.slack import formatting, slash, tags
 from adapters.slack.api import POST_MESSAGE, Allowance, BotIdentity, WebApi
 from adapters.slack.errors import Rejected, Throttled, translate_errors
 from adapters.slack.payloads import Json, RawMessage, ReplyTag
@@ -20,6 +20,7 @@ from common.i18n import tr
 log = logging.getLogger(__name__)
 
 UPDATE_MESSAGE = "chat.update"
+POST_EPHEMERAL = "chat.postEphemeral"
 PER_CHANNEL = Rate(5, 5)  # one a second, with short bursts
 OVERALL = Rate(300, 60)  # Slack says "several hundred"
 # A workspace may update 50 messages a minute. Half is for finishing drafts, half for editing them.
@@ -84,6 +85,9 @@ class Replies:
         self._pacer.stop_expecting(target.chat, target.key)
         tag = tags.tag_for(target, index)
         with self._writing_to(target.chat):
+            if target.ephemeral:  # it is in no history, so it cannot be looked for
+                recipient = slash.ephemeral_recipient(target)
+                return await self._post(target.chat, markdown=part, tag=tag, only_for=recipient)
             handle_was_lost = index == 0 and not draft and target.key in self._draft_requested
             if (again or handle_was_lost) and (posted := await self._find_posted(target, index)):
                 if posted.get("metadata") == tag:
@@ -120,6 +124,8 @@ class Replies:
         """Send a file."""
         if not upload.content:
             raise Refused(tr("Slack takes no empty file"))
+        if target.ephemeral:
+            raise Refused(tr("Slack shows a file to everybody in its channel"))
         with self._writing_to(target.chat), translate_errors():
             await self._api.client.files_upload_v2(
                 file=upload.content,
@@ -176,22 +182,23 @@ class Replies:
     async def _find_posted(self, target: Target, index: int) -> RawMessage | None:
         return await tags.find_posted(self._api, self._bot, target=target, index=index)
 
-    async def _post(self, chat: Chat, *, markdown: str, tag: ReplyTag) -> str:
-        """Post a message and return its time.
+    async def _post(self, chat: Chat, *, markdown: str, tag: ReplyTag, only_for: str = "") -> str:
+        """Post a message and return its time. With `only_for`, that user alone sees it.
 
         If Slack refuses the thread it goes to the channel, and if the markup, as plain text.
         """
         thread_ts = chat.thread or None
         body: Json = {"markdown_text": markdown}
+        options: Json = {"metadata": tag, "unfurl_links": False, "unfurl_media": False}
+        if only_for:
+            options = {"user": only_for}
         while True:
             try:
                 answer = await self._api.call(
-                    POST_MESSAGE,
+                    POST_EPHEMERAL if only_for else POST_MESSAGE,
                     channel=chat.id,
                     thread_ts=thread_ts,
-                    metadata=tag,
-                    unfurl_links=False,
-                    unfurl_media=False,
+                    **options,
                     **body,
                 )
             except Rejected as error:
@@ -203,7 +210,7 @@ class Replies:
                     raise
                 log.warning("Posting again in channel %s in a simpler way: %s", chat.id, error)
             else:
-                return str(answer["ts"])
+                return str(answer["message_ts" if only_for else "ts"])
 
     async def _edit(self, chat: Chat, ts: str, *, markdown: str, tag: ReplyTag) -> bool:
         """Change a message. Return False if it was deleted, say, or the markup is refused."""

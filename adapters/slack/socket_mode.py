@@ -20,7 +20,7 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from adapters.errors import Misconfigured, TryAgain
 from adapters.slack.api import BotIdentity, WebApi, library_log
 from adapters.slack.errors import translate_errors
-from adapters.slack.payloads import Json, RawCommand
+from adapters.slack.payloads import Json, RawCommand, RawShortcut
 from common.i18n import tr
 
 log = logging.getLogger(__name__)
@@ -45,14 +45,16 @@ class SocketConnection:
         *,
         on_open: Callable[[], Awaitable[None]],
         on_event: Callable[[Json], Awaitable[None]],
-        on_command: Callable[[RawCommand], Awaitable[str]],
+        on_command: Callable[[RawCommand], Awaitable[Json]],
+        on_shortcut: Callable[[RawShortcut], Awaitable[None]],
     ) -> None:
-        """`on_open` runs beside the events. `on_command` returns a remark for the typist alone."""
+        """`on_open` runs beside the events. `on_command` returns the acknowledgement's body."""
         self._api = api
         self._bot = bot
         self._on_open = on_open
         self._on_event = on_event
         self._on_command = on_command
+        self._on_shortcut = on_shortcut
         self._greeted_or_ended = asyncio.Event()
         self._ended = asyncio.Event()
         self._failure: Exception | None = None
@@ -108,8 +110,14 @@ class SocketConnection:
         @app.command(_ANY_NAME)
         async def handle_command(command: RawCommand, ack: AsyncAck) -> None:
             self._track_current_task()
-            remark = await self._on_command(command)
-            await ack(remark)
+            response = await self._on_command(command)
+            await ack(response or "")
+
+        @app.message_shortcut(_ANY_NAME)
+        async def handle_shortcut(shortcut: RawShortcut, ack: AsyncAck) -> None:
+            self._track_current_task()
+            await self._on_shortcut(shortcut)
+            await ack()
 
         @app.error
         async def handle_error(error: Exception) -> None:

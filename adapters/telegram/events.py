@@ -18,7 +18,7 @@ from adapters.messages import (
     Sender,
     thumb_in,
 )
-from adapters.telegram import PLATFORM, content
+from adapters.telegram import PLATFORM, content, ephemeral
 
 NEARLY_FULL = 4000  # apps cut a long paste at a space or line end shortly before 4,096
 
@@ -38,7 +38,8 @@ def read_update(update: telegram.Update, bot: User, menu: Sequence[MenuItem]) ->
         return Revision(_read_chat(raw), str(raw.id), content.readable_text(raw, bot))
     if not (raw.text or raw.caption or content.attachment_of(raw)):
         return None
-    return _read_message(raw, sender=sender, bot=bot, menu=menu)
+    message = _read_message(raw, sender=sender, bot=bot, menu=menu)
+    return ephemeral.as_sent(message, raw, menu)
 
 
 def read_reactions(raw: telegram.MessageReactionUpdated) -> list[Reaction]:

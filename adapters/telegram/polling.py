@@ -10,6 +10,7 @@ from telegram.error import Conflict, InvalidToken, TelegramError
 
 from adapters.base import Intake
 from adapters.messages import Event, MenuItem, Message
+from adapters.telegram import ephemeral
 from adapters.telegram.api import BotApi, RawUpdate
 from adapters.telegram.changes import find_reader_changes
 from adapters.telegram.events import read_reactions, read_update
@@ -106,7 +107,11 @@ class Poller:
 
     async def _publish_menu(self, menu: Sequence[MenuItem]) -> None:
         commands = [
-            BotCommand(item.name, item.description[: BotCommand.MAX_DESCRIPTION] or item.name)
+            BotCommand(
+                item.name,
+                item.description[: BotCommand.MAX_DESCRIPTION] or item.name,
+                api_kwargs=ephemeral.menu_fields(item),
+            )
             for item in menu
             if not item.admin_only and _VALID_COMMAND_NAME.fullmatch(item.name)
         ]

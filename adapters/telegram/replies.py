@@ -20,7 +20,7 @@ from adapters.markdown.spans import utf16_length
 from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer
 from adapters.recent import Recent
-from adapters.telegram import formatting
+from adapters.telegram import ephemeral, formatting
 from adapters.telegram.api import BotApi, mentions_any, to_seconds
 
 log = logging.getLogger(__name__)
@@ -161,6 +161,7 @@ class Replies:
             self._api.send_message,
             link_preview_options=NO_LINK_PREVIEW,
             reply_parameters=_reply_parameters(target),
+            api_kwargs=ephemeral.send_fields(target),
             **_destination(target.chat),
         )
         sent = await _request_with_html(send, part)
@@ -172,14 +173,19 @@ class Replies:
         file = InputFile(upload.content, filename=name)
         destination = _destination(target.chat)
         question = _reply_parameters(target)
-        is_picture = upload.media_type in ("image/png", "image/jpeg")
+        is_picture = upload.media_type in ("image/png", "image/jpeg") and not target.ephemeral
         if is_picture and len(upload.content) <= FileSizeLimit.PHOTOSIZE_UPLOAD:
             try:
                 await self._api.send_photo(photo=file, reply_parameters=question, **destination)
                 return
             except BadRequest as error:  # such as for one that is too long and thin
                 log.info("Sending a picture as a file. %s", self._api.translate(error))
-        await self._api.send_document(document=file, reply_parameters=question, **destination)
+        await self._api.send_document(
+            document=file,
+            reply_parameters=question,
+            api_kwargs=ephemeral.send_fields(target),
+            **destination,
+        )
 
     def _end_preview(self, target: Target) -> None:
         chat = target.chat

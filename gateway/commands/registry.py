@@ -1,10 +1,11 @@
 """The table of all chat commands. /help and each platform's menu are made from it."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from adapters import registry as platforms
-from adapters.messages import MenuItem
+from adapters.messages import MenuItem, Parameter
 from common.i18n import compose, tr
 from gateway.access.actor import Role
 from gateway.commands import (
@@ -42,7 +43,9 @@ class CommandSpec(NamedTuple):
         run: Returns the reply. It raises `Refusal` to say no.
         arguments: A hint for /help and the menus.
         role: The least that it takes. `BLOCKED` opens it to all whom the bot has met.
-        private: Its reply goes to the sender's direct chat.
+        private: Nobody but its sender may see its reply, however it was given.
+        public: It concerns the whole chat, which sees its reply even if it was given unseen.
+        public_with: The words that make it so. This and the rest are as in `MenuItem`.
     """
 
     name: str
@@ -52,6 +55,22 @@ class CommandSpec(NamedTuple):
     role: Role = Role.MEMBER
     private: bool = False
     aliases: tuple[str, ...] = ()
+    public: bool = False
+    public_with: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
+    message_action: str = ""
+
+
+_PERSON = Parameter("person", tr("Who it is about"), "person")
+_HERE = Parameter("here", tr("Only here, and not for the whole bot"), "flag")
+_CHANNEL = Parameter("channel", tr("Which channel"), "channel")
+_GRANTEE = (
+    _PERSON,
+    Parameter("role", tr("Which role"), "role"),
+    _CHANNEL,
+    Parameter("community", tr("For a moderator: of which community"), "text"),
+)
 
 
 async def _help(context: CommandContext) -> str:
@@ -74,23 +93,28 @@ async def _help(context: CommandContext) -> str:
 
 COMMANDS = (
     CommandSpec("help", tr("List the commands"), _help, aliases=("start",)),
-    CommandSpec("new", tr("Start a fresh session"), sessions.new, aliases=("reset",)),
+    CommandSpec("new", tr("Start a fresh session"), sessions.new, aliases=("reset",), public=True),
     CommandSpec("stop", tr("Stop the reply under way"), sessions.stop),
-    CommandSpec("retry", tr("Answer your last message again"), sessions.retry),
+    CommandSpec("retry", tr("Answer your last message again"), sessions.retry, public=True),
     CommandSpec("undo", tr("Take back your last exchange"), sessions.undo),
-    CommandSpec("compress", tr("Shorten this session to a summary"), sessions.compress),
+    CommandSpec(
+        "compress", tr("Shorten this session to a summary"), sessions.compress, public=True
+    ),
     CommandSpec("status", tr("Show this session and the bot's health"), status.status),
     CommandSpec(
         "incognito",
         tr("Start a session that leaves no memory"),
         sessions.incognito,
         arguments="[off]",
+        choices=("off",),
     ),
     CommandSpec(
         "personality",
         tr("List or choose a voice"),
         personality.personality,
         arguments="[NAME] [here]",
+        public_with=("here",),
+        parameters=(_HERE,),
     ),
     CommandSpec(
         "profile",
@@ -104,9 +128,16 @@ COMMANDS = (
         tr("See what you missed"),
         catch_up.catch_up,
         arguments="[CHAT] [SINCE]",
+        parameters=(replace(_CHANNEL, leads=True),),
         private=True,
     ),
-    CommandSpec("why", tr("See what an answer was based on"), why.why, private=True),
+    CommandSpec(
+        "why",
+        tr("See what an answer was based on"),
+        why.why,
+        private=True,
+        message_action=tr("Why this answer"),
+    ),
     CommandSpec(
         "me",
         tr("See or correct what I know of you"),
@@ -147,12 +178,21 @@ COMMANDS = (
         arguments="[cancel ID]",
         private=True,
     ),
-    CommandSpec("usage", tr("Show tokens and cost"), usage.usage, arguments="[all]", private=True),
+    CommandSpec(
+        "usage",
+        tr("Show tokens and cost"),
+        usage.usage,
+        arguments="[all]",
+        private=True,
+        choices=("all",),
+    ),
     CommandSpec(
         "listen",
         tr("What I hear in a group"),
         groups.listen,
         arguments="[out|in|on|all|off]",
+        choices=("out", "in", "on", "all", "off"),
+        public_with=("on", "all", "off"),
         role=Role.BLOCKED,
     ),
     CommandSpec(
@@ -160,6 +200,8 @@ COMMANDS = (
         tr("See or reset a group's memory"),
         groups.memory,
         arguments="[reset | lock | unlock]",
+        choices=("reset", "reset yes", "lock", "unlock"),
+        public_with=("yes", "lock", "unlock"),
     ),
     CommandSpec(
         "answer",
@@ -175,24 +217,37 @@ COMMANDS = (
         arguments="[PAGE | answer ID TEXT | dismiss ID | show ID | save ID]",
     ),
     CommandSpec(
-        "retract", tr("Take a wrong answer out of memory"), retract.retract, role=Role.MODERATOR
+        "retract",
+        tr("Take a wrong answer out of memory"),
+        retract.retract,
+        role=Role.MODERATOR,
+        public=True,
+        message_action=tr("Retract this answer"),
     ),
     CommandSpec(
         "community",
         tr("Share memory between chats"),
         community.community,
         arguments="[on NAME | off | open | close | listen | backfill]",
+        parameters=(_CHANNEL,),
         role=Role.ADMIN,
         private=True,
     ),
     CommandSpec(
-        "allow", tr("Let somebody in"), admin.allow, arguments="[ID]", role=Role.ADMIN, private=True
+        "allow",
+        tr("Let somebody in"),
+        admin.allow,
+        arguments="[ID]",
+        parameters=(_PERSON,),
+        role=Role.ADMIN,
+        private=True,
     ),
     CommandSpec(
         "block",
         tr("Shut somebody out"),
         blocking.block,
         arguments="ID [here]",
+        parameters=(replace(_PERSON, leads=True), _HERE),
         role=Role.MODERATOR,
         private=True,
     ),
@@ -201,6 +256,7 @@ COMMANDS = (
         tr("List or lift blocks"),
         blocking.unblock,
         arguments="[ID] [here]",
+        parameters=(replace(_PERSON, leads=True), _HERE),
         role=Role.MODERATOR,
         private=True,
     ),
@@ -217,6 +273,7 @@ COMMANDS = (
         tr("List or give roles and access"),
         grants.grant,
         arguments="[admin ID | moderator ID | server | role ID | group]",
+        parameters=_GRANTEE,
         role=Role.ADMIN,
         private=True,
     ),
@@ -225,6 +282,7 @@ COMMANDS = (
         tr("Take back a role or access"),
         grants.revoke,
         arguments="admin ID | moderator ID | member ID | server | role ID | group",
+        parameters=_GRANTEE,
         role=Role.ADMIN,
         private=True,
     ),
@@ -248,6 +306,12 @@ MENU = tuple(
         arguments=spec.arguments,
         aliases=spec.aliases,
         admin_only=spec.role >= Role.MODERATOR,
+        for_moderators=spec.role == Role.MODERATOR,
+        ephemeral=not spec.public,
+        public_with=spec.public_with,
+        choices=spec.choices,
+        parameters=spec.parameters,
+        message_action=spec.message_action,
     )
     for spec in COMMANDS
 )

@@ -25,6 +25,8 @@ def gather(first: InboxEntry, later: Iterable[InboxEntry]) -> list[InboxEntry]:
         asks_on = item.kind == last.kind == "ask" and not others_came_between
         if not _plain_message(entry) or not (asks_on or continues(last.message, item.message)):
             break
+        if last.message.reply_token or item.message.reply_token:  # each awaits its own reply
+            break
         batch.append(entry)
         last = item
     return batch[:MAX_BATCH]

@@ -52,6 +52,7 @@ def settled_by(stop: InboxEntry, batch: BatchContext) -> list[InboxEntry]:
         for entry in _ahead_of(stop, batch.mailbox)
         if batching.is_question(entry) and _account_of(entry) == speaker
         if entry not in batch.entries
+        if not _incoming(entry).message.reply_token  # or it would show "thinking" for good
     ]
     return [*asked_meanwhile, stop]
 
@@ -61,7 +62,8 @@ def replies_to(stop: InboxEntry, batch: BatchContext) -> list[Outgoing]:
     item = _incoming(stop)
     if item.message.reply_token:  # it shows "thinking" until it has a reply of its own
         own_reply = Outgoing.to(item.reply_target(), STOPPED)
-        return [batch.reply(STOPPED), own_reply] if batch.attempt.preview else [own_reply]
+        is_shown = batch.attempt.preview or batch.target.reply_token
+        return [batch.reply(STOPPED), own_reply] if is_shown else [own_reply]
     below_the_stop = replace(batch.target, answers=item.message.id)
     return [replace(batch.reply(STOPPED), target=below_the_stop)]
 

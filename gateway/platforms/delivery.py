@@ -35,6 +35,9 @@ _LONG_TEXT = 1000  # characters, past which rendering could hold up other chats
 _FINISHING_SECONDS = 3
 LONG_WAIT = 15  # seconds under a rate limit, of which a group is told
 _TELL_AGAIN_AFTER = 600  # seconds
+# The parts that replace a refused ephemeral reply are counted from here, so that a later try
+# knows which way the last one went.
+_FIRST_FALLBACK_PART = 10_000
 
 SENT_PRIVATELY = tr("I've answered in our direct chat.")
 NO_DIRECT_CHAT = tr("That's private, and I can't write to you directly. Ask me in a direct chat.")
@@ -86,10 +89,25 @@ class Delivery:
 
     async def _deliver(self, outgoing: Outgoing) -> None:
         asked_in = outgoing.target
-        if outgoing.person and not (asked_in and asked_in.chat.direct):
+        if asked_in and asked_in.ephemeral and asked_in.recipient:
+            if not await self._deliver_ephemerally(outgoing, asked_in):
+                await self._deliver_privately(outgoing, asked_in.recipient)
+        elif outgoing.person and not (asked_in and asked_in.chat.direct):
             await self._deliver_privately(outgoing, outgoing.person)
         elif asked_in:
             await self._send_with_files(asked_in, outgoing)
+
+    async def _deliver_ephemerally(self, outgoing: Outgoing, target: Target) -> bool:
+        """Show a reply to its recipient alone, where they asked. Say whether that was possible."""
+        if self.entry.parts_sent < _FIRST_FALLBACK_PART:
+            try:
+                await self._send_with_files(target, outgoing)
+            except Refused as error:
+                log.info("An ephemeral reply goes to the direct chat instead: %s", error)
+            else:
+                return True
+        self._next_part = _FIRST_FALLBACK_PART
+        return False
 
     async def _deliver_privately(self, outgoing: Outgoing, person: Sender) -> None:
         try:
@@ -102,7 +120,17 @@ class Delivery:
             note = NO_DIRECT_CHAT
         if outgoing.target:
             self._next_part = max(self._next_part, self.entry.parts_sent)
-            await self._send_text(outgoing.target, note)
+            await self._send_note(outgoing.target, note)
+
+    async def _send_note(self, target: Target, note: str) -> None:
+        """Say what became of a private reply. A group hears of an unseen one only if it is lost."""
+        try:
+            await self._send_text(target, note)
+        except Refused:
+            if not target.ephemeral:
+                raise
+            if note is NO_DIRECT_CHAT:
+                await self._send_text(replace(target, ephemeral=False, reply_token=""), note)
 
     async def _send_with_files(self, target: Target, outgoing: Outgoing) -> None:
         began_at = entry_clock()
@@ -118,7 +146,7 @@ class Delivery:
 
     async def _send_text(self, target: Target, text: str, preview: str = "") -> None:
         parts = await self._split(text)
-        warned = await self._with_warning(target.chat, text, parts)
+        warned = None if target.ephemeral else await self._with_warning(target.chat, text, parts)
         try:
             await self._send_parts(target, warned or parts, preview)
         except PlatformError:
@@ -163,6 +191,8 @@ class Delivery:
         try:
             await self._send_once(target, partial(self.adapter.upload, target, upload))
         except Refused as error:
+            if target.ephemeral:  # the direct chat may take it
+                raise
             parts = await self._split(tr("I couldn't send the file. {cause}", cause=error))
             await self._send_once(target, partial(self.adapter.send, target, 0, parts[0]))
 

@@ -197,7 +197,7 @@ class InboxIntake:
         if kind is None:
             return
         mailboxes = self.state.mailboxes
-        conversation = message.chat.conversation
+        conversation = await self._inbox_for(message)
         rate = self._rate_for(message, kind)
         receipt = await mailboxes.receive(conversation, Incoming(message, kind), rate)
         if receipt == "over" and kind == "ask":
@@ -211,6 +211,26 @@ class InboxIntake:
             )
             await mailboxes.receive(conversation, Incoming(wordless, "flood"))
         log.log(logging.DEBUG if receipt == "dropped" else logging.INFO, "Inbox: %s.", receipt)
+
+    async def _inbox_for(self, message: Message) -> ConversationId:
+        """Return a message's conversation or, for a /stop in a channel, the thread that it means.
+
+        A mention is answered in a new thread, and Slack has no slash commands in threads.
+        """
+        chat = message.chat
+        stops_from_channel = _is_stop(message) and message.addressed and not chat.thread
+        if not (stops_from_channel and registry.describe(self.platform).opens_threads):
+            return chat.conversation
+        waiting = await self.state.mailboxes.waiting(within=chat.conversation)
+        questions = [
+            item.message
+            for item in waiting
+            if item.kind == "ask" and item.message.sender.account == message.sender.account
+            if item.message.command is None or item.message.command.name == "retry"
+        ]
+        if not questions or any(not question.chat.thread for question in questions):
+            return chat.conversation
+        return max(questions, key=lambda question: question.sent_at).chat.conversation
 
     async def _classify(self, message: Message) -> Kind | None:
         """Return what is to be done with a message, or None if it is not the bot's business."""
@@ -235,7 +255,7 @@ class InboxIntake:
         """Return the limit to count a message against. Counting it here bounds the inbox."""
         if registry.describe(self.platform).is_operator:
             return None
-        is_stop = message.command is not None and message.command.name == "stop"
+        is_stop = _is_stop(message)
         # By when it was sent: a backlog that comes all at once after a restart is no flood.
         minute = int(message.sent_at // 60)
         # A new limit counts afresh, or somebody already past it would be dropped with no notice.
@@ -245,6 +265,10 @@ class InboxIntake:
             limit=limit * _QUESTION_WEIGHT,
             weight=_QUESTION_WEIGHT if kind == "ask" and not message.album else 1,
         )
+
+
+def _is_stop(message: Message) -> bool:
+    return message.command is not None and message.command.name == "stop"
 
 
 def _stored_in(tx: Tx, key: MessageKey, revision: Revision) -> ConversationId | None:

@@ -75,6 +75,7 @@ class Incoming:
             recipient=message.sender,
             opens_thread=message.opens_thread,
             reply_token=message.reply_token,
+            ephemeral=message.ephemeral,
         )
 
     def aside_target(self, purpose: str) -> Target:

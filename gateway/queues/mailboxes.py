@@ -156,12 +156,16 @@ class Mailboxes:
         found = await self._redis.hmget(self._queued, keys)
         return [ConversationId(str(name)) if name else None for name in found]
 
-    async def waiting(self, before_id: str | None = None) -> list[Incoming]:
-        """Return every conversation's unhandled messages, or those older than an entry."""
+    async def waiting(self, before_id: str | None = None, *, within: str = "") -> list[Incoming]:
+        """Return the unhandled messages, or those older than an entry.
+
+        `within` keeps to one channel's conversation and those of its threads.
+        """
         end = f"({before_id}" if before_id else "+"
         async with self._redis.pipeline(transaction=False) as pipeline:
             for conversation in set(await self._redis.hvals(self._queued)):
-                pipeline.xrange(self._key(str(conversation), "inbox"), "-", end)
+                if str(conversation).startswith(within):
+                    pipeline.xrange(self._key(str(conversation), "inbox"), "-", end)
             inboxes = await pipeline.execute()
         items = [_decode_or_skip(fields) for inbox in inboxes for _, fields in inbox]
         return [item for item in items if isinstance(item, Incoming)]

@@ -42,6 +42,7 @@ DIRECT_MESSAGES = 1 << 12
 DIRECT_MESSAGE_REACTIONS = 1 << 13
 MESSAGE_CONTENT = 1 << 15
 HAS_THREAD = 1 << 5
+EPHEMERAL = 1 << 6
 LOADING = 1 << 7
 VOICE = 1 << 13
 LONG_AGO = "2020-01-01T00:00:00+00:00"
@@ -105,6 +106,8 @@ class FakeDiscord:
         self.channels = {}
         self.messages = {}  # by id, oldest first
         self.interactions = {}  # by token
+        self.ephemeral = []  # (user id, message), for each that only one member sees
+        self.closed_dms = set()  # ids of the direct chats of users who take no direct messages
         self.roles = {}  # by user id
         self.strangers = set()  # ids of users who are not in the server
         self.member_fields = {}  # by user id: `pending`, `flags`, `communication_disabled_until`
@@ -179,12 +182,33 @@ class FakeDiscord:
         message = await self._create(channel, author, content, attachments=attachments, **fields)
         return Said(message["id"], channel["id"], prefix)
 
-    async def command(self, user, text, *, group=None, thread=None, moderator=False):
+    async def command(self, user, text, *, group=None, thread=None, moderator=False, **options):
+        """What follows the name fills the first option. A hidden command goes through /ask."""
         name, _, arguments = text.partition(" ")
-        return await self._interact(2, user, name, arguments, group, thread, moderator)
+        known = await self._published(name)
+        self._user(user, moderator=moderator)
+        if self._is_hidden(known, user, group) and not options:
+            known, arguments = await self._published("ask"), f"/{text}"
+        if arguments:
+            assert known.get("options"), f"/{name} takes no arguments"
+            options[known["options"][0]["name"]] = arguments
+        fields = {"options": self._filled_in(known, options)} if options else {}
+        channel = await self._where(user, group, thread)
+        return await self._interact(2, user, known, fields, channel, moderator)
+
+    async def shortcut(self, user, name, said, *, moderator=False):
+        """Choose one of the bot's commands under Apps in a message's menu."""
+        known = await self._published(name)
+        assert known["type"] == 3
+        resolved = {"messages": {said.id: self._view(self.messages[said.id])}}
+        fields = {"target_id": said.id, "resolved": resolved}
+        return await self._interact(2, user, known, fields, self.channels[said.channel], moderator)
 
     async def complete(self, user, name, typed):
-        said = await self._interact(4, user, name, typed, None, None, False)
+        known = await self._published(name)
+        option = {"name": known["options"][0]["name"], "type": 3, "value": typed, "focused": True}
+        channel = await self._where(user, None, None)
+        said = await self._interact(4, user, known, {"options": [option]}, channel)
         interaction = self.interactions[f"token-{said.id}"]
         await until(lambda: "choices" in interaction)
         return [choice["value"] for choice in interaction["choices"]]
@@ -239,6 +263,10 @@ class FakeDiscord:
         return [
             message["content"] for message in self.sent(user, group, thread) if message["content"]
         ]
+
+    def ephemeral_texts(self, user):
+        theirs = [message for id, message in self.ephemeral if id == self.user_id(user)]
+        return [message["content"] for message in theirs if message["content"]]
 
     def uploads(self, user=None, group=None):
         files = [file for message in self.sent(user, group) for file in message["attachments"]]
@@ -531,20 +559,43 @@ class FakeDiscord:
             view.pop("poll", None)
         return view
 
-    async def _interact(self, kind, user, name, arguments, group, thread, moderator):
+    async def _published(self, name):
         await until(lambda: self.commands)
         known = next((command for command in self.commands if command["name"] == name), None)
         assert known, f"/{name} is not in the menu"
-        assert known.get("options") or not arguments, f"/{name} takes no arguments"
+        return known
+
+    def _is_hidden(self, command, user, group):
+        """In a server, a member is not offered a command whose permissions they lack."""
+        held = 0
+        for role in (GUILD, *self.roles.get(self.user_id(user), ())):
+            held |= self.permissions[role]
+        lacking = int(command.get("default_member_permissions", 0)) & ~held
+        return group is not None and lacking and not held & ADMINISTRATOR
+
+    def _filled_in(self, command, values):
+        """Options as the app sends them, which lets nobody send what the command does not take."""
+        options = {option["name"]: option for option in command.get("options", ())}
+        assert all(name in values for name in options if options[name].get("required"))
+        for name, value in values.items():
+            assert name in options, f"/{command['name']} takes no {name}"
+            choices = [choice["value"] for choice in options[name].get("choices", ())]
+            assert not choices or value in choices, f"{value} is not among the choices"
+            assert isinstance(value, bool) == (options[name]["type"] == 5)
+        return [
+            {"name": name, "type": options[name]["type"], "value": value}
+            for name, value in values.items()
+        ]
+
+    async def _interact(self, kind, user, known, fields, channel, moderator=False):
         author = self._user(user, moderator=moderator)
+        group = self._guild_of(channel["id"]) or None
+        assert not self._is_hidden(known, user, group), f"/{known['name']} is hidden from them"
         id = self._new_id()
-        channel = await self._where(user, group, thread)
-        data = {"id": known["id"], "name": name, "type": 1}
-        if arguments or kind == 4:
-            option = {"name": known["options"][0]["name"], "type": 3, "value": arguments}
-            data["options"] = [option | ({"focused": True} if kind == 4 else {})]
+        data = {"id": known["id"], "name": known["name"], "type": known["type"], **fields}
         member = {"member": self._member(author["id"]) | {"user": author}, "guild_id": GUILD}
         self.interactions[f"token-{id}"] = {"channel": channel, "at": time.monotonic()}
+        self.interactions[f"token-{id}"]["user"] = author["id"]
         await self._dispatch("INTERACTION_CREATE", {
             "id": id, "application_id": BOT, "type": kind, "token": f"token-{id}", "version": 1,
             "data": data, "channel": channel, "channel_id": channel["id"],
@@ -647,6 +698,7 @@ class FakeDiscord:
             ("PUT", "/applications/{application}/commands", self._put_commands),
             ("POST", "/interactions/{id}/{token}/callback", self._callback),
             ("PATCH", "/webhooks/{application}/{token}/messages/@original", self._edit_original),
+            ("POST", "/webhooks/{application}/{token}", self._follow_up),
             ("GET", "/channels/{channel}", self._get_channel),
             ("POST", "/channels/{channel}/typing", self._typing),
             ("GET", "/channels/{channel}/messages", self._history),
@@ -795,13 +847,17 @@ class FakeDiscord:
         return self.commands
 
     async def _put_commands(self, body, application):
-        for entry in [
-            *body,
-            *(option for command in body for option in command.get("options", ())),
-        ]:
+        slash = [command for command in body if command.get("type", 1) == 1]
+        options = [option for command in slash for option in command.get("options", ())]
+        for entry in [*slash, *options]:
             named = re.fullmatch(r"[-_a-z0-9]{1,32}", entry["name"])
             if not named or not 1 <= len(entry["description"]) <= 100:
                 raise Failure(400, 50035, f"{entry['name']}: bad name or description")
+            if entry.get("choices") and entry.get("autocomplete"):
+                raise Failure(400, 50035, f"{entry['name']}: both choices and autocomplete")
+        for entry in [command for command in body if command not in slash]:
+            if entry.get("description") or entry.get("options") or len(entry["name"]) > 32:
+                raise Failure(400, 50035, f"{entry['name']}: a message command has only a name")
 
         def stored(entry):  # without what is false or empty
             entry = entry | {"options": [stored(option) for option in entry.get("options", ())]}
@@ -819,18 +875,40 @@ class FakeDiscord:
                 raise Failure(400, 50035, "choices: Must be 25 or fewer in length.")
             interaction["choices"] = body["data"]["choices"]
         else:
-            channel = interaction["channel"]
-            bot = self._users[BOT]
-            interaction["message"] = await self._create(channel, bot, "", type=20, flags=LOADING)
+            flags = LOADING | body.get("data", {}).get("flags", 0)
+            interaction["message"] = await self._respond(interaction, "", flags=flags)
         return {"interaction": {"id": id, "type": 2}}
 
-    async def _edit_original(self, body, application, token):
+    async def _respond(self, interaction, content, **fields):
+        channel = interaction["channel"]
+        if not fields["flags"] & EPHEMERAL:
+            return await self._create(channel, self._users[BOT], content, type=20, **fields)
+        message = {"id": self._new_id(), "channel_id": channel["id"], "content": content, **fields}
+        self.ephemeral.append((interaction["user"], message))
+        return message
+
+    def _acknowledged(self, token):
         interaction = self.interactions.get(token, {})
         if "message" not in interaction:
             raise Failure(404, 10015, "Unknown Webhook")
         if time.monotonic() - interaction["at"] > 900:
             raise Failure(401, 50027, "Invalid Webhook Token")
+        return interaction
+
+    async def _follow_up(self, body, application, token):
+        interaction = self._acknowledged(token)
+        if interaction["message"]["flags"] & LOADING:  # then its own flags are ignored
+            return await self._edit_original(body, application, token)
+        fields = {"attachments": [self._attach(*file) for file in body.get("files", ())]}
+        fields["flags"] = body.get("flags", 0)
+        return await self._respond(interaction, self._content(body), **fields)
+
+    async def _edit_original(self, body, application, token):
+        interaction = self._acknowledged(token)
         interaction["message"]["flags"] &= ~LOADING
+        if interaction["message"]["flags"] & EPHEMERAL:
+            interaction["message"]["content"] = self._content(body)
+            return interaction["message"]
         return await self._update(interaction["message"], self._content(body))
 
     async def _get_channel(self, body, channel):
@@ -865,6 +943,8 @@ class FakeDiscord:
     async def _send(self, body, channel):
         if self._denied(channel, SEND_IN_THREADS if "parent_id" in channel else SEND):
             raise Failure(403, 50013, "Missing Permissions")
+        if channel["id"] in self.closed_dms:
+            raise Failure(403, 50007, "Cannot send messages to this user")
         if channel["type"] in (FORUM, MEDIA):
             raise Failure(400, 40058, "Cannot send a message in a forum channel")
         content = self._content(body)

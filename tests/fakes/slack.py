@@ -100,6 +100,7 @@ class FakeSlack:
         self.subscriptions = set(MANIFEST["settings"]["event_subscriptions"]["bot_events"])
         self.allowance = None  # set it to `dict(PER_MINUTE)` for a minute under the rate limits
         self.messages = defaultdict(dict)  # by channel, then by ts
+        self.ephemeral = []  # the arguments of each such message, which is in no history
         self.files = {}  # id -> (description, content)
         self.unacknowledged = {}  # envelopes, by id
         self.acknowledged = {}  # by envelope id: what came with it
@@ -149,6 +150,8 @@ class FakeSlack:
         self._writes_in(channel, author)
         root = self._root(channel, thread)
         prefix = f"<@{BOT}> " if mention and group is not None else ""
+        if not prefix and re.match(r"/[\w-]+(\s|$)", text):
+            return None  # Slack takes it for a slash command, and says that there is no such one
         message = {"user": author, "team": TEAM, "text": (prefix + escaped(text)).strip()}
         shared = [self._file(*file) for file in files]
         if voice:
@@ -182,6 +185,21 @@ class FakeSlack:
         payload |= {"team_id": TEAM, "user_id": author, "channel_id": channel}
         await self._send("slash_commands", payload, trigger, trigger)
         return Said(trigger, channel)
+
+    async def shortcut(self, user, name, said, *, moderator=False):
+        """Choose one of the app's shortcuts, by its name, in a message's menu."""
+        assert MANIFEST["settings"]["interactivity"]["is_enabled"]
+        [shortcut] = [one for one in MANIFEST["features"]["shortcuts"] if one["name"] == name]
+        author = await self._user(user, "", False, moderator)
+        trigger = f"{next(self._ids)}.7.f00d"
+        payload = {
+            "type": "message_action", "callback_id": shortcut["callback_id"], "trigger_id": trigger,
+            "action_ts": self._now(), "team": {"id": TEAM, "domain": "garden"},
+            "user": {"id": author, "name": f"user{user}", "team_id": TEAM},
+            "channel": {"id": said.channel, "name": "somewhere"}, "message_ts": said.id,
+            "message": self.messages[said.channel][said.id],
+        }  # fmt: skip
+        await self._send("interactive", payload, trigger, trigger)
 
     async def edit(self, said, text):
         edited = {"text": said.mention + escaped(text), "edited": {"ts": self._now()}}
@@ -242,6 +260,10 @@ class FakeSlack:
             for message in self.sent(user, group, thread)
             if message["text"]
         ]
+
+    def ephemeral_texts(self, user):
+        theirs = [message for message in self.ephemeral if message["user"] == self.user_id(user)]
+        return [unescaped(message["text"]) for message in theirs]
 
     def uploads(self, user=None, group=None):
         files = [file for message in self.sent(user, group) for file in message.get("files", ())]
@@ -460,11 +482,17 @@ class FakeSlack:
                 await socket.send_json(envelope | {"retry_attempt": 1})
             async for frame in socket:
                 answer = json.loads(frame.data)
-                self.unacknowledged.pop(answer["envelope_id"], None)
+                envelope = self.unacknowledged.pop(answer["envelope_id"], None)
                 self.acknowledged[answer["envelope_id"]] = answer.get("payload")
+                if envelope and answer.get("payload", {}).get("response_type") == "in_channel":
+                    await self._show_command(envelope["payload"])
         finally:
             self._sockets.remove(socket)
         return socket
+
+    async def _show_command(self, command):
+        typed = {"user": command["user_id"], "text": f"{command['command']} {command['text']}"}
+        await self._announce(command["channel_id"], self._add(command["channel_id"], "", typed))
 
     # The API
 
@@ -634,6 +662,12 @@ class FakeSlack:
 
     async def _chat_postmessage(self, query):
         return await self._post(query["channel"], query.get("thread_ts"), self._written(query))
+
+    async def _chat_postephemeral(self, query):
+        if query["user"] not in self.members[query["channel"]]:
+            raise Failure("user_not_in_channel")
+        self.ephemeral.append(query | self._written(query))
+        return {"message_ts": self._now()}
 
     async def _chat_update(self, query):
         if self._mine(query).get("streaming_state") == "in_progress":

@@ -126,6 +126,8 @@ class FakeTelegram:
         self.refusals = []
         self.requests = []  # (method, query), whatever the answer was
         self.sent = {}  # by message id
+        self.ephemeral = []  # (user, Sent), for each message that only one member sees
+        self.unseen = {}  # by the id of each ephemeral message to the bot: its sender, and when
         self.drafts = defaultdict(list)  # by chat id
         self.pending = []
         self.files = {}
@@ -230,6 +232,20 @@ class FakeTelegram:
             user, line, group=group, thread=thread, mention=False, moderator=moderator
         )
 
+    async def pick(self, user, text, *, group, moderator=False):
+        """Give a command from the menu, which sends it as ephemeral if the bot has marked it so."""
+        name = text.partition(" ")[0]
+        if not any(item["command"] == name and item.get("is_ephemeral") for item in self.menu):
+            return await self.command(user, text, group=group, moderator=moderator)
+        return await self.whisper(user, f"/{text}", group=group, moderator=moderator)
+
+    async def whisper(self, user, text, **where):
+        """Send the bot an ephemeral message: such a command, or a reply to such an answer."""
+        number = next(self._ids)
+        self.unseen[number] = (user, time.monotonic())
+        fields = {"message_id": 0, "ephemeral_message_id": number, "receiver_user": BOT}
+        return await self.say(user, text, mention=False, **where, **fields)
+
     async def edit(self, said, text):
         body = written(text, "text" if "text" in said.message else "caption")
         self.deliver({"edited_message": said.message | body | {"edit_date": int(time.time())}})
@@ -319,6 +335,9 @@ class FakeTelegram:
         topic = self._topic(thread)
         here = [sent for sent in self.sent.values() if sent.chat == chat and not sent.file]
         return [sent.text for sent in here if thread is None or sent.thread == topic]
+
+    def ephemeral_texts(self, user):
+        return [sent.text for to, sent in self.ephemeral if to == user and not sent.file]
 
     def uploads(self, *, user=None, group=None):
         chat = self._chat_id(user, group)
@@ -549,6 +568,8 @@ class FakeTelegram:
 
     def _post(self, query, **content):
         reply = json.loads(query.get("reply_parameters", "{}"))
+        if "ephemeral_message_id" in reply or "ephemeral_message_parameters" in query:
+            return self._post_ephemeral(query, reply, content)
         question = reply.get("message_id")
         if question in self._deleted:
             if not reply.get("allow_sending_without_reply"):
@@ -558,6 +579,19 @@ class FakeTelegram:
         topic = int(query.get("message_thread_id", 0)) or None
         self.sent[number] = Sent(int(query["chat_id"]), topic, reply_to=question, **content)
         return self._message(number)
+
+    def _post_ephemeral(self, query, reply, content):
+        """The reference has these rules, but not the words of their errors."""
+        receiver = json.loads(query.get("ephemeral_message_parameters", "{}"))
+        user, at = self.unseen.get(reply.get("ephemeral_message_id"), (None, 0))
+        if user is None or receiver.get("receiver_user_id") != user:
+            raise Malformed("a reply to an ephemeral message must be one, for its sender")
+        if time.monotonic() - at > 15:
+            raise Failure(400, "Bad Request: message to be replied not found")
+        chat = int(query["chat_id"])
+        self.ephemeral.append((user, Sent(chat, None, **content)))
+        head = {"message_id": 0, "date": int(time.time()), "chat": self._chat(chat), "from": BOT}
+        return head | {"ephemeral_message_id": next(self._ids), "receiver_user": self._person(user)}
 
     def _message(self, number):
         sent = self.sent[number]

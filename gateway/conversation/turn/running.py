@@ -80,6 +80,8 @@ async def run_turn(request: Request, retry: RetryTurn | None = None) -> list[Out
         time.time() - batch.arrived_at
     )
     if not (answer.text or answer.files):
+        if batch.target.reply_token:  # it shows "thinking" until it is answered
+            return [batch.reply(tr("I have nothing to add."))]
         await clear_preview(batch)
         return []
     reply = batch.reply(answer.text, files=answer.files)

@@ -148,7 +148,8 @@ async def test_the_menu_is_written_only_when_it_changes(fake, inbox, connect, st
         await connect()
         await stop()
         assert [method for method, _, _ in fake.requests].count("PUT") == writes
-    assert [one["name"] for one in fake.commands] == [item.name for item in inbox.menu]
+    names = ["ask", *(item.name for item in inbox.menu), "Ask about this"]
+    assert [one["name"] for one in fake.commands] == names
     assert inbox.advice == ""
 
 

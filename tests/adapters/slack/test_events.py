@@ -78,7 +78,7 @@ async def test_answering_or_sharing_the_bots_message_addresses_it(fake, adapter,
         ("!allow <@U00000002>", False, Command("allow", "U00000002")),
         ("/nwe", True, Command("nwe")),
         ("!wow", True, None),
-        ("/usr is full", False, None),
+        ("/usr/bin is full", False, None),
     ],
 )
 async def test_typed_commands_work_as_the_first_word_in_a_thread(gateway, text, mention, command):
@@ -91,9 +91,11 @@ async def test_typed_commands_work_as_the_first_word_in_a_thread(gateway, text, 
     ("text", "command"),
     [
         ("", Command("help")),
-        ("¿qué?", Command("help")),
+        ("ｎｅｗ", Command("new")),
+        ("nwe", Command("nwe")),
+        ("personaltiy of my boss", Command("personaltiy", "of my boss")),
         ("/new", Command("new")),
-        ("allow <@U00000002|tobin> <#C00000001|>", Command("allow", "U00000002 C00000001")),
+        ("/allow <@U00000002|tobin> <#C00000001|>", Command("allow", "U00000002 C00000001")),
     ],
 )
 async def test_the_slash_command_takes_a_verb(fake, gateway, text, command):

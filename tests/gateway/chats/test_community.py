@@ -12,8 +12,9 @@ LINKS = {"telegram": "https://t.me/c/", "discord": "discord.com/channels/", "sla
 
 async def privately(world, user, command, **where):
     before = len(world.chat.texts(user=user))
+    hidden_before = len(world.ephemeral(user))
     await world.ask(user, command, **where)
-    return "\n".join(world.chat.texts(user=user)[before:])
+    return "\n".join(world.chat.texts(user=user)[before:] + world.ephemeral(user)[hidden_before:])
 
 
 async def join(world):

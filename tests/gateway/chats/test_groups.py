@@ -164,14 +164,18 @@ async def test_moderators_get_their_own_chat_and_nothing_bot_wide(world, platfor
         assert result in world.model.turns[-1].results[0]
 
 
-async def test_personal_output_is_never_shown_to_a_group(bot):
+async def test_personal_output_is_never_shown_to_a_group(bot, platform):
     chat, reminder = bot.chat, {"text": "quince", "at": "2060-01-01T09:00Z"}
     bot.model.queue += [tool("memory", action="add", target="user", content="Loves quince")]
     bot.model.queue += [tool("remind", **reminder), "So."]
     await bot.ask(101, "I love quince")
-    for command in ("/me", "/reminders", "/usage", "/export", "/forget quince"):
+    prefix = "/" if platform == "telegram" else "!"  # typed, and so seen by everybody
+    for command in ("me", "reminders", "usage", "export", "forget quince"):
         before = len(chat.texts(user=101))
-        assert await bot.ask(101, command, group=1) == "I've answered in our direct chat."
+        await chat.say(101, prefix + command, group=1)
+        await until(lambda n=before: len(chat.texts(group=1)) >= n)
+        await bot.settled()
+        assert chat.texts(group=1)[-1] == "I've answered in our direct chat."
         assert len(chat.texts(user=101)) > before
     assert all("quince" in text for text in chat.texts(user=101)[1:3])
     assert len(chat.uploads(user=101)) == 1 and not chat.uploads(group=1)

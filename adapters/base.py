@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, Protocol
 
+from adapters.errors import Refused
 from adapters.messages import (
     Attachment,
     Chat,
@@ -18,6 +19,7 @@ from adapters.messages import (
 )
 from adapters.past import HistoryPage
 from adapters.readers import Channel, Membership
+from common.i18n import tr
 
 EVERYWHERE_ELSE = "*"  # the bookmark of every channel that has none of its own; never evicted
 
@@ -143,6 +145,13 @@ class Adapter(ABC):
     @abstractmethod
     async def direct_chat(self, person: Sender) -> Chat:
         """Return the chat that only this person reads, exactly as their own messages name it."""
+
+    async def find_person(self, user_id: str) -> Sender | None:
+        """Return who has a user id, with their own workspace, or None if nobody has it.
+
+        Raises Refused if the platform does not say.
+        """
+        raise Refused(tr("This platform does not say whose an id is"))
 
     async def moderates(self, message: Message) -> bool:
         """Return whether the sender moderates the message's group.

@@ -55,6 +55,7 @@ class Platform:
 
     # Talking to the bot
     command_prefix: str = "/"  # what the bot's messages put before a command's name
+    unseen_command_prefix: str = ""  # the same in an ephemeral reply, if others would see that one
     help_hint: str = ""  # a last line for /help, marked with `tr`
     opens_threads: bool = False  # it sets `Message.opens_thread`, so /stop looks in threads too
     is_operator: bool = False  # whoever writes there runs the bot, and is always an admin

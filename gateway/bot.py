@@ -237,7 +237,7 @@ class Bot:
             grants=GrantService(archive, state, live, self.alerts, cleanup),
             groups=GroupService(home, archive, live, cleanup, self.surveys),
             links=LinkService(state, cleanup),
-            members=MemberService(archive, state, live, cleanup),
+            members=MemberService(archive, state, live, cleanup, self.surveys.adapters),
             models=ModelService(self.model, live, self.alerts),
             personalities=PersonalityService(archive, live, self.alerts),
             portraits=PortraitService(home, archive, cleanup, directory, self.honcho),

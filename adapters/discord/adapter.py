@@ -137,6 +137,16 @@ class DiscordAdapter(Adapter):
             channel = await self._discord.client.create_dm(discord.Object(int(person.id)))
         return Chat(self.platform, str(channel.id), direct=True)
 
+    async def find_person(self, user_id: str) -> Sender | None:
+        async with rest.translate_errors():
+            try:
+                user = await self._discord.client.fetch_user(int(user_id))
+            except discord.HTTPException as error:
+                if error.code not in (rest.UNKNOWN_USER, rest.INVALID_FORM):
+                    raise
+                return None
+        return content.sender_without_roles(user)
+
     async def moderates_space(self, person: Sender, space: str) -> bool:
         return await self._discord.servers.is_moderated_by(person, space)
 

@@ -107,7 +107,8 @@ class EventReader:
             attachments = tuple(attachment for attachment in quoted if attachment.kind == "file")
 
         typed = content.text_with_ids(raw.content, without=own_ids)
-        command = typed_command(typed, menu, unknown=addressed)
+        prefixes = _command_prefixes(replied, calls_bot=calls_bot, in_own_thread=in_own_thread)
+        command = typed_command(typed, menu, prefixes, unknown=addressed)
         is_new_question = mentions_bot and not replies_to_bot and command is None
         opens_thread = is_new_question and self._can_open_thread(channel)
         message = Message(
@@ -249,6 +250,18 @@ class EventReader:
                     raise
                 self._members[key] = None
         return self._members.get(key)
+
+
+def _command_prefixes(
+    replied: discord.Message | None, *, calls_bot: bool, in_own_thread: bool
+) -> str:
+    """Return what a command for this bot can start with. Many other bots take `!stop` too."""
+    if calls_bot:
+        return "/!"
+    if replied and replied.author.bot:
+        return ""
+    # A slash command cannot be a reply, so `!` is the way to aim one at somebody's message.
+    return "/!" if in_own_thread or replied else "/"
 
 
 def _replied_message(raw: discord.Message) -> discord.Message | None:

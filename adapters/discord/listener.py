@@ -199,7 +199,8 @@ class Listener(ReaderEvents, discord.Client):
                 await slash.publish(self, self._intake)
         except (Refused, TryAgain) as error:
             advice = tr(
-                "The slash commands were not updated; typed ones such as !new work. {cause}.",
+                "The slash commands were not updated. Typed ones work, such as !new after a "
+                "mention. {cause}.",
                 cause=error,
             )
             return [advice]

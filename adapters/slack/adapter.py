@@ -130,6 +130,13 @@ class SlackAdapter(Adapter):
     async def direct_chat(self, person: Sender) -> Chat:
         return await self._slack.reader.open_direct_chat(person.id)
 
+    async def find_person(self, user_id: str) -> Sender | None:
+        user = await people.fetch_user(self._slack.api, user_id)
+        if user is None or user.get("deleted"):
+            return None
+        workspace = user.get("team_id", self._slack.bot.team_id)
+        return Sender(self.platform, user_id, workspace=workspace, is_bot=user.get("is_bot", False))
+
     async def moderates_space(self, person: Sender, space: str) -> bool:
         if space != self._slack.bot.team_id:
             return False

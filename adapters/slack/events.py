@@ -91,6 +91,8 @@ class EventReader:
         addressed = chat.direct or calls_bot or in_own_thread
 
         typed = content.text_with_ids(markup, without=bot_id)
+        if addressed and typed.count("`") == 2 and typed[0] == typed[-1] == "`":
+            typed = typed[1:-1]  # advice that is copied from the bot's message is pasted as code
         command = typed_command(typed, menu, unknown=addressed)
         opens_thread = calls_bot and not (chat.direct or thread or command)
         attachments = [await self._read_attachment(file) for file in raw.get("files", [])]
@@ -100,7 +102,7 @@ class EventReader:
             sender=await self._read_sender(raw),
             text=await self._read_text(markup, without=bot_id),
             sent_at=float(raw["ts"]),
-            addressed=addressed or command is not None,
+            addressed=addressed or bool(command and thread),
             command=command,
             reply_to=quote,
             attachments=tuple(attachments),
@@ -110,7 +112,7 @@ class EventReader:
             to_somebody_else=markup.startswith("<@") and not calls_bot,
         )
         writer = (channel_id, thread, message.sender.id)
-        return self._pastes.join(writer, message, stands_alone=message.addressed)
+        return self._pastes.join(writer, message, stands_alone=message.addressed or bool(command))
 
     async def read_slash_command(self, raw: RawCommand, menu: Sequence[MenuItem]) -> Message | None:
         """Return a use of `/rapport` as a message, or None in a channel that the bot is not in."""

@@ -69,12 +69,14 @@ def _read_message(
     chat = _read_chat(raw)
     text = content.readable_text(raw, bot)
     mentions_bot = _mentions_bot(raw, bot)
-    command = None
-    if _may_be_command(raw):
-        command = typed_command(text, menu, prefixes="/", unknown=chat.direct or mentions_bot)
-
     quote = _read_quote(raw, bot)
     replies_to_bot = quote is not None and quote.from_assistant
+    calls_bot = chat.direct or mentions_bot
+    replies_to_another_bot = quote is not None and quote.sender.is_bot and not replies_to_bot
+    command = None
+    if _may_be_command(raw) and (calls_bot or not replies_to_another_bot):
+        command = typed_command(text, menu, prefixes="/", unknown=calls_bot)
+
     addressed = (
         chat.direct
         or mentions_bot

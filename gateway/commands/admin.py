@@ -2,9 +2,10 @@
 
 from common.i18n import compose, tr
 from common.names import quote_name
+from gateway.access.errors import Refusal
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import section
-from gateway.commands.naming import named_account
+from gateway.commands.naming import checked_account, with_any_doubt
 
 _WAITING_SHOWN = 30
 
@@ -26,9 +27,12 @@ async def allow(context: CommandContext) -> str:
 
 async def let_in(context: CommandContext, typed: str) -> str:
     """Let in the person who is named or replied to, and lift all their blocks."""
-    account = await named_account(context, typed)
+    named = await checked_account(context, typed)
+    account = named.account
+    if named.is_bot:
+        raise Refusal(tr("`{account}` is a bot, and I never answer one.", account=account))
     await context.services.members.set_standing(context.actor, account, "allowed")
-    return tr("`{account}` can now talk to me.", account=account)
+    return with_any_doubt(tr("`{account}` can now talk to me.", account=account), named)
 
 
 async def model(context: CommandContext) -> str:

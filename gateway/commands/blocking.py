@@ -4,7 +4,14 @@ from common.i18n import compose, join, tr
 from common.names import quote_name
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
-from gateway.commands.naming import describe_person, describe_scope, named_account, split_last
+from gateway.commands.naming import (
+    checked_account,
+    describe_person,
+    describe_scope,
+    named_account,
+    split_last,
+    with_any_doubt,
+)
 from gateway.services.blocks import Blocked
 
 _SHOWN = 100
@@ -13,17 +20,20 @@ _SHOWN = 100
 async def block(context: CommandContext) -> str:
     """Shut somebody out: of the whole bot if an admin asks, and otherwise of this community."""
     typed, is_local = _parse(context)
-    account = await named_account(context, typed)
+    named = await checked_account(context, typed)
+    account = named.account
     if not is_local:
         await context.services.members.set_standing(context.actor, account, "blocked")
-        return tr("`{account}` is blocked. `/allow` with that id undoes it.", account=account)
+        done = tr("`{account}` is blocked. `/allow` with that id undoes it.", account=account)
+        return with_any_doubt(done, named)
     scope = await context.services.blocks.block(context.actor, context.message.chat, account)
-    return tr(
+    done = tr(
         "`{account}` is blocked in {scope}. I no longer answer them, hear them or recall their "
         "words there. `/unblock {account}` there undoes it.",
         account=account,
         scope=describe_scope(scope, context.message.chat),
     )
+    return with_any_doubt(done, named)
 
 
 async def unblock(context: CommandContext) -> str:

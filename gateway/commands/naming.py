@@ -2,11 +2,12 @@
 
 from adapters.messages import Chat
 from agent_core.audience import Place
-from common.i18n import compose, tr
+from common.i18n import compose, join, tr
 from common.ids import AccountId
 from common.names import quote_name
 from gateway.access.places import channel_place
 from gateway.commands.context import CommandContext
+from gateway.services.members import CheckedAccount
 
 
 async def named_account(context: CommandContext, typed: str) -> AccountId:
@@ -14,6 +15,23 @@ async def named_account(context: CommandContext, typed: str) -> AccountId:
     quote = context.message.reply_to
     replied_to = quote.sender.account if quote and not quote.from_assistant else ""
     return await context.services.members.resolve(context.actor, typed or replied_to)
+
+
+async def checked_account(context: CommandContext, typed: str) -> CheckedAccount:
+    """Like `named_account`, for a command that would otherwise take any id at its word."""
+    account = await named_account(context, typed)
+    quote = context.message.reply_to
+    if quote and not typed:
+        return CheckedAccount(account, is_confirmed=True, is_bot=quote.sender.is_bot)
+    return await context.services.members.check(context.actor, account)
+
+
+def with_any_doubt(outcome: str, named: CheckedAccount) -> str:
+    """Return a command's reply, with a warning if the account may be nobody's."""
+    if named.is_confirmed:
+        return outcome
+    doubt = tr("I haven't met that account, and can't tell whether it exists. Check the id.")
+    return join(" ", [outcome, doubt])
 
 
 def split_last(arguments: str, word: str) -> tuple[str, bool]:

@@ -35,6 +35,8 @@ async def incognito(context: CommandContext) -> str:
 
 async def stop(context: CommandContext) -> str:
     """Answer a /stop that found no turn. One that finds a turn never gets this far."""
+    if not context.message.addressed:  # it was most likely meant for another bot
+        return ""
     return tr("There is nothing of yours to stop.")
 
 

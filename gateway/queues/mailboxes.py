@@ -303,7 +303,11 @@ def entry_clock() -> float:
 
 def _encode_reply(reply: Outgoing, queue: Queue) -> str:
     """Every reply passes here, so this is where the bot's own words are written for the reader."""
-    text = render(reply.text, registry.reader_for(queue.kind))
+    reader = registry.reader_for(queue.kind)
+    unseen_prefix = registry.describe(queue.kind).unseen_command_prefix
+    if unseen_prefix and reply.target and reply.target.ephemeral:
+        reader = replace(reader, command_prefix=unseen_prefix)
+    text = render(reply.text, reader)
     return OUTBOX_FORMAT.encode(replace(reply, text=text))
 
 

@@ -1,9 +1,14 @@
 """Lists the people whom the bot has met, and lets them in or shuts them out."""
 
-from dataclasses import dataclass
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from adapters import registry
+from adapters.base import Adapter
+from adapters.errors import PlatformError, Refused
 from adapters.messages import Chat, Sender
 from agent_core.archive import people
 from agent_core.archive.database import Database
@@ -18,8 +23,11 @@ from gateway.access.actor import OPERATOR, Actor, Role
 from gateway.access.errors import Refusal
 from gateway.access.places import settings_of
 from gateway.cleanup import Cleanup
+from gateway.communities.surveys import WAIT_SECONDS
 from gateway.config.live import LiveConfig
 from gateway.queues.state import RedisState
+
+log = logging.getLogger(__name__)
 
 
 class Member(NamedTuple):
@@ -32,14 +40,27 @@ class Member(NamedTuple):
     linked: tuple[AccountId, ...]
 
 
+class CheckedAccount(NamedTuple):
+    """An account that somebody has named, after its platform was asked about it."""
+
+    account: AccountId
+    is_confirmed: bool  # the bot has met it, or its platform knows it
+    is_bot: bool = False
+
+
 @dataclass(frozen=True)
 class MemberService:
-    """Manages who may talk to the bot. All but `resolve` is for admins."""
+    """Manages who may talk to the bot. All but `resolve` and `check` is for admins.
+
+    Attributes:
+        adapters: Those that have signed in, by platform.
+    """
 
     archive: Database
     state: RedisState
     live: LiveConfig
     cleanup: Cleanup
+    adapters: Mapping[str, Adapter] = field(default_factory=dict)
 
     async def list_all(self, actor: Actor) -> list[Member]:
         """Return everybody whom the bot has met, oldest first."""
@@ -64,6 +85,40 @@ class MemberService:
                 tr("Name an account by its id, such as telegram:101 or slack:T01AB:U02CD.")
             )
         return account
+
+    async def check(self, actor: Actor, account: AccountId) -> CheckedAccount:
+        """Make sure that an account is somebody's, and put it in their own workspace.
+
+        A role, a channel and a server have ids just like a person's, and a mention does not say
+        which organisation somebody is from.
+        """
+        actor.require(Role.MODERATOR)
+        record = await self.archive.read(people.get, account)
+        if record and record.name:  # naming an id makes a record too, but one with no name
+            return CheckedAccount(account, is_confirmed=True)
+        named = Sender.from_account(account)
+        adapter = self.adapters.get(named.platform)
+        if adapter is None:
+            return CheckedAccount(account, is_confirmed=False)
+        try:
+            async with asyncio.timeout(WAIT_SECONDS):
+                found = await adapter.find_person(named.id)
+        except Refused:
+            return CheckedAccount(account, is_confirmed=False)
+        except (PlatformError, TimeoutError) as error:
+            log.warning("%s did not say who %s is. %s", named.platform, account, error)
+            raise Refusal(
+                tr("I can't look that id up just now, so I changed nothing. Try again shortly.")
+            ) from None
+        if found is None:
+            raise Refusal(
+                tr(
+                    "No person has the id `{id}`, so I changed nothing. To let in a role, a server "
+                    "or a group, an admin uses /grant.",
+                    id=named.id,
+                )
+            )
+        return CheckedAccount(found.account, is_confirmed=True, is_bot=found.is_bot)
 
     async def set_standing(self, actor: Actor, account: AccountId, standing: Standing) -> None:
         """Allow or block an account, or make it an admin. Somebody who was waiting is told.
@@ -116,7 +171,8 @@ class MemberService:
 
 
 def _resolve(tx: Tx, typed: str, asker: Sender) -> AccountId | None:
-    typed = registry.mentioned_user_id(typed.strip()) or typed.strip()
+    typed = typed.strip().strip("`")  # an id that is copied from a reply may keep its formatting
+    typed = registry.mentioned_user_id(typed) or typed
     platform, colon, rest = typed.partition(":")
     if colon:
         account = AccountId(f"{platform.lower()}:{rest}")

@@ -691,6 +691,7 @@ class FakeDiscord:
             ("GET", "/gateway/bot", self._get_gateway),
             ("POST", "/users/@me/channels", self._create_dm),
             ("GET", "/users/@me/guilds", self._get_my_guilds),
+            ("GET", "/users/{user}", self._get_user),
             ("GET", "/guilds/{guild}", self._get_guild),
             ("GET", "/guilds/{guild}/channels", self._get_channels),
             ("GET", "/guilds/{guild}/members/{user}", self._get_member),
@@ -809,6 +810,11 @@ class FakeDiscord:
 
     async def _get_me(self, body):
         return self._users[BOT]
+
+    async def _get_user(self, body, user):
+        if user not in self._users and not 10**17 < int(user) < 2 * 10**17:
+            raise Failure(404, 10013, "Unknown User")
+        return self._known_user(user)
 
     async def _get_application(self, body):
         return {

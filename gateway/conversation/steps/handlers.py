@@ -35,6 +35,8 @@ async def answer(request: Request) -> list[Outgoing]:
     if isinstance(outcome, Defer):
         await _defer(request)
         return [request.batch.reply(outcome.text)]
+    if not (outcome.text or outcome.files):
+        return []
     only_to = message.sender if outcome.private else None
     reply = request.batch.reply(outcome.text, only_to=only_to, files=outcome.files)
     return [replace(reply, marks=outcome.marks)]

@@ -1,0 +1,143 @@
+"""What the bot says to send works as written, and it reports only what a command has done."""
+
+import re
+
+import pytest
+
+from tests.fakes import discord, slack
+from tests.fakes.loopback import until
+from tests.gateway.chats.driving import flush, held, on, spoken
+from tests.gateway.chats.test_community import privately
+from tests.gateway.chats.test_moderation import is_answered
+from tests.world import ADMIN
+
+MIRA, TOBIN, OTHER_BOT = 101, 102, 900
+
+
+async def typed(world, user, text, **where):
+    """Send a text just as it is, and return what the bot then wrote in that chat."""
+    seen = {"group": where["group"]} if where else {"user": user}
+    before = len(world.chat.texts(**seen))
+    await world.chat.say(user, text, mention=False, **where)
+    await until(lambda: len(world.chat.texts(**seen)) > before)
+    await world.settled()
+    return "\n".join(world.chat.texts(**seen)[before:])
+
+
+async def standings(world):
+    return await world.rows("SELECT account, standing FROM accounts WHERE standing != ''")
+
+
+async def test_every_command_in_the_help_reaches_the_bot_as_written(bot):
+    listed = re.findall(r"(?m)^\S ([/!][a-z]+)", await bot.ask(ADMIN, "/help"))
+    assert len(listed) > 25
+    for command in listed:
+        assert "don't know that command" not in await typed(bot, ADMIN, command)
+    assert not bot.model.turns
+
+
+async def test_a_confirmation_works_as_written(bot):
+    await bot.ask(MIRA, "my diagnosis is gout")
+    advice = re.search(r"[/!]forget yes", await bot.ask(MIRA, "/forget gout"))[0]
+    assert "forgotten" in await typed(bot, MIRA, advice)
+    assert not await spoken(bot)
+
+
+@on("slack")
+async def test_slack_delivers_no_typed_slash_but_does_take_advice_pasted_as_code(bot):
+    await bot.chat.say(MIRA, "/forget all")
+    assert "fresh session" in await typed(bot, MIRA, "`!new`")
+    assert len(bot.chat.texts(user=MIRA)) == 1
+
+
+@on("slack")
+async def test_an_unseen_answer_advises_an_unseen_command(bot):
+    await bot.ask(MIRA, "my diagnosis is gout")
+    assert "`/rapport forget yes`" in await bot.ask(MIRA, "/forget gout", group=1)
+    assert "forgotten" in await bot.ask(MIRA, "/forget yes", group=1)
+    assert not bot.chat.messages[bot.chat.group_id(1)]
+
+
+async def test_full_width_commands_work(bot):
+    await bot.ask(MIRA, "my diagnosis is gout")
+    assert "Start a fresh session" in await typed(bot, MIRA, "／help")
+    assert "my diagnosis" in await typed(bot, MIRA, "／forget　gout")
+    assert "forgotten" in await typed(bot, MIRA, "／ｆｏｒｇｅｔ　ｙｅｓ")
+    assert len(bot.model.turns) == 1
+
+
+async def test_a_command_for_another_bot_or_from_one_is_not_obeyed(bot, platform):
+    chat = bot.chat
+    release = held(bot, "A long story.")
+    await chat.say(MIRA, "tell a story", group=1)
+    await until(lambda: bot.model.turns)
+    playing = await chat.say(OTHER_BOT, "Now playing", group=1, mention=False, bot=True)
+    stop = "/stop" if platform == "telegram" else "!stop"
+    await chat.say(OTHER_BOT, stop, group=1, bot=True)
+    await chat.say(MIRA, stop, group=1, mention=False, reply_to=playing)
+    await chat.say(
+        MIRA, "/stop@music_bot" if platform == "telegram" else stop, group=1, mention=False
+    )
+    await chat.command(TOBIN, "new", group=1)
+    await until(lambda: "fresh session" in "".join(chat.texts(group=1)))
+    release.set()
+    await bot.settled()
+    texts = chat.texts(group=1)
+    assert "A long story." in texts and len(texts) == 2
+
+
+@on("discord")
+async def test_a_typed_command_is_the_bots_own_where_nothing_else_can_be_meant(bot):
+    await bot.chat.say(MIRA, "!new", group=1, mention=False)
+    assert "fresh session" in await bot.ask(MIRA, "!new", group=1)
+    await flush(bot)
+    assert len(bot.chat.texts(group=1)) == 1
+    question = await bot.chat.say(TOBIN, "Where is the shed?", group=1, mention=False)
+    assert "Saved" in await typed(bot, ADMIN, "!answer By the gate", group=1, reply_to=question)
+
+
+@on("discord")
+@pytest.mark.parametrize("command", ["allow", "block", "grant member"])
+async def test_a_role_a_server_or_a_channel_is_not_taken_for_a_person(bot, command):
+    await bot.chat.add_channel(1)
+    channel = bot.chat.group_id(1)
+    for named in (f"<@&{discord.GARDENERS}>", discord.GUILD, f"<#{channel}>", "discord:7"):
+        assert "No person has" in await bot.ask(ADMIN, f"/{command} {named}")
+    assert await standings(bot) == []
+
+
+@on("slack")
+async def test_an_id_that_is_nobodys_or_cannot_be_looked_up_changes_nothing(bot):
+    await bot.ask(ADMIN, "/help")
+    assert "No person has" in await bot.ask(ADMIN, "/block U0NOBODY")
+    for named in ("<!subteam^S0TEAM|@team>", slack.TEAM, "<#C00000001|group-1>"):
+        assert "Name an account" in await bot.ask(ADMIN, f"/allow {named}")
+    bot.chat.fail("users.info", "internal_error")
+    assert "changed nothing" in await bot.ask(ADMIN, "/block U0SOMEBODY")
+    assert await standings(bot) == []
+
+
+@on("slack")
+async def test_somebody_from_another_organisation_is_blocked_as_who_they_are(bot):
+    user_id = bot.chat.user_id(TOBIN)
+    bot.chat.users[user_id] = {"id": user_id, "team_id": "T0OTHER"}
+    assert f"slack:T0OTHER:{user_id}" in await bot.ask(ADMIN, f"/block <@{user_id}|tobin>")
+    assert not await is_answered(bot, TOBIN, group=1)
+    await bot.ask(ADMIN, f"/unblock <@{user_id}|tobin>")
+    assert await is_answered(bot, TOBIN, group=1)
+
+
+async def test_a_bot_is_not_let_in(bot, platform):
+    said = await bot.chat.say(OTHER_BOT, "beep", group=1, mention=False, bot=True)
+    await bot.chat.say(ADMIN, "/allow", group=1, reply_to=said)
+    await until(lambda: "is a bot" in "".join(bot.chat.texts(user=ADMIN)))
+    if platform != "telegram":
+        assert "is a bot" in await bot.ask(ADMIN, f"/allow {bot.chat.user_id(OTHER_BOT)}")
+    assert await standings(bot) == []
+
+
+@on("telegram")
+async def test_an_id_that_cannot_be_checked_is_taken_with_a_warning(bot):
+    assert "Check the id" in await privately(bot, ADMIN, "/allow 555")
+    await bot.ask(MIRA, "hello")
+    assert "Check the id" not in await privately(bot, ADMIN, "/block 101")

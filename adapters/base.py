@@ -130,6 +130,10 @@ class Adapter(ABC):
     async def clear(self, target: Target, preview: str) -> None:  # noqa: B027  as `pace`
         """Remove the message that `show` has left behind, since no reply will take its place."""
 
+    async def show_home_tab(self, person: Sender, markdown: str) -> None:
+        """Replace all on the page that only this person sees. See `Message.for_home_tab`."""
+        raise Refused(tr("This platform has no home tab"))
+
     @abstractmethod
     def preview_interval(self, chat: Chat) -> float:
         """Return the least number of seconds between two calls of `show`."""

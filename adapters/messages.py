@@ -113,6 +113,7 @@ class Message:
     only_by_thread: bool = False  # it is addressed only in that it is in the bot's own thread
     to_somebody_else: bool = False  # it starts with a mention of somebody other than the bot
     ephemeral: bool = False  # a command in a group that only its sender has seen
+    for_home_tab: bool = False  # a command whose answer goes to `Adapter.show_home_tab`
 
     @property
     def calls_bot(self) -> bool:
@@ -166,6 +167,7 @@ class Target:
 
     Attributes:
         ephemeral: Only `recipient` may see it. An adapter that cannot ensure that raises Refused.
+        for_home_tab: It is no message, but takes the place of all on `recipient`'s home tab.
     """
 
     chat: Chat
@@ -175,6 +177,7 @@ class Target:
     opens_thread: bool = False
     reply_token: str = ""
     ephemeral: bool = False
+    for_home_tab: bool = False
 
 
 @dataclass(frozen=True, slots=True)

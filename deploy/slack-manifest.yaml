@@ -7,7 +7,7 @@ features:
     display_name: Rapport
     always_online: true
   app_home:
-    home_tab_enabled: false
+    home_tab_enabled: true
     messages_tab_enabled: true
     messages_tab_read_only_enabled: false
   shortcuts:
@@ -50,6 +50,7 @@ oauth_config:
 settings:
   event_subscriptions:
     bot_events:
+      - app_home_opened
       - app_mention
       - app_uninstalled
       - channel_archive

@@ -136,6 +136,7 @@ class Cleanup:
         if urgent:
             await self.state.cache.set(_JUST_DELETED, "1", SCRUB_SOON / 2)
         await self.state.chores.poke(SCRUB, SCRUB_SOON if urgent else SCRUB_LATER)
+        await self.state.home_tabs.note_removal()  # a platform keeps a copy of those
 
     async def scrub(self) -> None:
         """Wipe deleted words from all the stores' files, now."""

@@ -18,7 +18,16 @@ from adapters.messages import (
 )
 from adapters.past import HistoryPage
 from adapters.readers import Channel, Membership
-from adapters.slack import PLATFORM, content, files, formatting, history, people
+from adapters.slack import (
+    PLATFORM,
+    content,
+    files,
+    formatting,
+    history,
+    home_tab,
+    manifest_path,
+    people,
+)
 from adapters.slack.access import AccessLookup
 from adapters.slack.api import BotIdentity, WebApi
 from adapters.slack.backfill import Backfill
@@ -27,7 +36,7 @@ from adapters.slack.events import EventReader
 from adapters.slack.listener import Listener
 from adapters.slack.payloads import RawMessage
 from adapters.slack.replies import EDIT_INTERVAL, STREAM_INTERVAL, Replies
-from common.i18n import tr
+from common.i18n import join, tr
 
 READ_THREAD_SECONDS = 10
 
@@ -69,9 +78,23 @@ class SlackAdapter(Adapter):
         return self._slack.bot.name
 
     async def check(self) -> str:
-        """Try the app's token, without connecting. `open` tries only the bot's."""
+        """Try the app's token, without connecting, and say what a newer manifest would add."""
         await self._slack.api.fetch_socket_url(self._app_token)
-        return ""
+        bot = self._slack.bot
+        additions = []
+        if bot.missing_optional_scopes:
+            additions.append(tr("votes by reaction"))
+        # The rest needs no scope, and came after those that are optional.
+        if additions or await home_tab.is_turned_off(self._slack.api, bot):
+            additions.append(tr("buttons, message shortcuts and the App Home tab"))
+        if not additions:
+            return ""
+        return tr(
+            "The app works, but is from an older manifest. Updating it would add {additions}. "
+            "Paste {manifest} under App Manifest in the app's settings, and reinstall the app.",
+            additions=join(", ", additions),
+            manifest=manifest_path(),
+        )
 
     async def close(self) -> None:
         signed_in = self._signed_in
@@ -115,6 +138,9 @@ class SlackAdapter(Adapter):
 
     async def clear(self, target: Target, preview: str) -> None:
         await self._slack.replies.clear(target, preview)
+
+    async def show_home_tab(self, person: Sender, markdown: str) -> None:
+        await home_tab.publish(self._slack.api, person.id, markdown)
 
     def preview_interval(self, chat: Chat) -> float:
         return STREAM_INTERVAL if chat.thread else EDIT_INTERVAL

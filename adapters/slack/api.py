@@ -17,7 +17,12 @@ from adapters.pacing import Pacer, Rate
 from adapters.slack import PLATFORM
 from adapters.slack.errors import BAD_BOT_TOKEN, Throttled, translate_errors
 from adapters.slack.payloads import Json, RawMessage
-from adapters.slack.scopes import NEEDED_SCOPES, USEFUL_SCOPES, missing_scopes_message
+from adapters.slack.scopes import (
+    NEEDED_SCOPES,
+    OPTIONAL_SCOPES,
+    USEFUL_SCOPES,
+    missing_scopes_message,
+)
 
 POST_MESSAGE = "chat.postMessage"  # the one method that Slack limits by channel, not by workspace
 PAGE_SIZE = 200  # the most that Slack recommends asking for
@@ -39,6 +44,7 @@ class BotIdentity:
     name: str
     workspace_url: str
     missing_scopes: tuple[str, ...]  # only those that it can do without
+    missing_optional_scopes: tuple[str, ...] = ()
 
     def wrote(self, message: RawMessage) -> bool:
         """Return whether the message is the bot's own."""
@@ -109,6 +115,9 @@ class WebApi:
             name=answer["user"],
             workspace_url=answer["url"].rstrip("/"),
             missing_scopes=tuple(missing),
+            missing_optional_scopes=tuple(
+                scope for scope in OPTIONAL_SCOPES if granted and scope not in granted
+            ),
         )
 
     async def fetch_socket_url(self, app_token: str) -> str:
@@ -130,7 +139,7 @@ class WebApi:
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
             with translate_errors():
-                if method.startswith("chat."):  # the others do not all take JSON
+                if method.startswith(("chat.", "views.")):  # the others do not all take JSON
                     answer = await self.client.api_call(method, json=given)
                 else:
                     answer = await self.client.api_call(method, params=given)

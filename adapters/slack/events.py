@@ -26,6 +26,7 @@ from adapters.slack.access import AccessLookup, bare_chat
 from adapters.slack.api import BotIdentity, WebApi
 from adapters.slack.errors import Rejected
 from adapters.slack.payloads import (
+    Json,
     RawCommand,
     RawFile,
     RawMessage,
@@ -157,6 +158,21 @@ class EventReader:
             return _as_unseen_command(message, Command(raw["callback_id"]), menu)
         files = [await self._read_attachment(file) for file in chosen.get("files", [])]
         return replace(message, attachments=tuple(files))
+
+    async def read_home_opening(self, event: Json) -> Message | None:
+        """Return the opening of the Home tab as a /me, or None if another tab was opened."""
+        if event.get("tab") != "home":
+            return None
+        return Message(
+            chat=await self.open_direct_chat(event["user"]),
+            id=event["event_ts"],
+            sender=await self._read_sender(RawMessage(user=event["user"])),
+            text="/me",
+            sent_at=float(event["event_ts"]),
+            addressed=True,
+            command=Command("me"),
+            for_home_tab=True,
+        )
 
     async def read_revision(
         self, channel_id: str, raw: RawMessage, *, deleted: bool = False

@@ -116,6 +116,8 @@ class Listener:
                 await self._on_reaction(cast(RawReaction, event))
             case kind if kind in changes.USER_EVENTS:
                 await self._on_user_changed(event["user"])
+            case "app_home_opened":
+                await self._pass_on(self._reader.read_home_opening(event))
             case "app_uninstalled":
                 raise Misconfigured(BAD_BOT_TOKEN)
 

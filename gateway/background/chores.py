@@ -15,6 +15,7 @@ from gateway import outages
 from gateway.cleanup import SCRUB, SCRUB_INDEXES, SCRUB_SOON, Cleanup
 from gateway.communities.announcements import ANNOUNCE, announce_changes
 from gateway.config.live import LiveConfig
+from gateway.queues.home_tabs import EMPTY_HOME_TABS, REFRESH_HOME_TABS
 from gateway.queues.leases import Lease, RunAgain
 from gateway.queues.state import RedisState
 
@@ -56,6 +57,11 @@ class Chores:
         if chore == ANNOUNCE:
             await announce_changes(self.cleanup.archive, self.state.mailboxes)
             return None
+        if chore == REFRESH_HOME_TABS:
+            await self.state.home_tabs.refresh()
+            return None
+        if chore == EMPTY_HOME_TABS:
+            return await self.state.home_tabs.empty_expired()
         if chore == _EXPIRE:
             await self._expire_old_messages()
             return None

@@ -26,6 +26,7 @@ from gateway.health import logs
 from gateway.health.metrics import Metrics
 from gateway.outages import retry_until_available
 from gateway.platforms.pieces import continues
+from gateway.queues import home_tabs
 from gateway.queues.items import INBOX_FORMAT, Incoming, Kind, message_key
 from gateway.queues.mailboxes import Arrival, Rate
 from gateway.queues.state import RedisState
@@ -197,7 +198,11 @@ class InboxIntake:
         if kind is None:
             return
         mailboxes = self.state.mailboxes
-        conversation = await self._inbox_for(message)
+        if message.for_home_tab:
+            await self.state.home_tabs.note_opening(message)
+            conversation = home_tabs.inbox_of(message)
+        else:
+            conversation = await self._inbox_for(message)
         rate = self._rate_for(message, kind)
         receipt = await mailboxes.receive(conversation, Incoming(message, kind), rate)
         if receipt == "over" and kind == "ask":

@@ -76,6 +76,7 @@ class Incoming:
             opens_thread=message.opens_thread,
             reply_token=message.reply_token,
             ephemeral=message.ephemeral,
+            for_home_tab=message.for_home_tab,
         )
 
     def aside_target(self, purpose: str) -> Target:

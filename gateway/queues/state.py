@@ -8,6 +8,7 @@ from redis.exceptions import ResponseError
 
 from gateway.queues.bookmarks import Bookmarks
 from gateway.queues.cache import Cache
+from gateway.queues.home_tabs import HomeTabs
 from gateway.queues.leases import Queue
 from gateway.queues.mailboxes import Mailboxes
 from gateway.queues.windows import Windows
@@ -35,6 +36,7 @@ class RedisState:
         self.indexing = self.queue("indexing")  # of collections
         self.backfills = self.queue("backfill")  # of spaces
         self.chores = self.queue("chores")
+        self.home_tabs = HomeTabs(redis, self.prefix, self.mailboxes, self.chores)
 
     def queue(self, kind: str) -> Queue:
         return Queue(self.redis, self.prefix, kind)

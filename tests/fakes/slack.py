@@ -101,6 +101,8 @@ class FakeSlack:
         self.allowance = None  # set it to `dict(PER_MINUTE)` for a minute under the rate limits
         self.messages = defaultdict(dict)  # by channel, then by ts
         self.ephemeral = []  # the arguments of each such message, which is in no history
+        self.has_home_tab = MANIFEST["features"]["app_home"]["home_tab_enabled"]
+        self.home_tabs = {}  # the words of each, by user id
         self.files = {}  # id -> (description, content)
         self.unacknowledged = {}  # envelopes, by id
         self.acknowledged = {}  # by envelope id: what came with it
@@ -185,6 +187,10 @@ class FakeSlack:
         payload |= {"team_id": TEAM, "user_id": author, "channel_id": channel}
         await self._send("slash_commands", payload, trigger, trigger)
         return Said(trigger, channel)
+
+    async def open_app(self, user, tab="home"):
+        author = await self._user(user, "", False, False)
+        await self.emit("app_home_opened", user=author, channel=self._where(user, None), tab=tab)
 
     async def shortcut(self, user, name, said, *, moderator=False):
         """Choose one of the app's shortcuts, by its name, in a message's menu."""
@@ -711,6 +717,24 @@ class FakeSlack:
         tag = {key: query[key] for key in ["metadata"] if key in query}
         await self._change(query["channel"], query["ts"], {"streaming_state": "completed"} | tag)
         return answer
+
+    async def _views_publish(self, query):
+        if not self.has_home_tab:
+            raise Failure("not_enabled")
+        if query["user_id"] not in self.users:
+            raise Failure("invalid_arguments")
+        view = query["view"]
+        if len(json.dumps(view)) > 250_000:
+            raise Failure("view_too_large")
+        kinds = {block["type"] for block in view["blocks"]}
+        if view["type"] != "home" or len(view["blocks"]) > 100 or "markdown" in kinds:
+            raise Malformed("invalid_arguments")
+        sections = [section for block in view["blocks"] for section in block["elements"]]
+        words = [element["text"] for section in sections for element in section["elements"]]
+        if not all(words):
+            raise Malformed("invalid_arguments")
+        self.home_tabs[query["user_id"]] = "".join(words)
+        return {"view": view | {"id": f"V{next(self._ids):08}"}}
 
     async def _files_info(self, query):
         if query["file"] not in self.files:

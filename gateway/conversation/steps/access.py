@@ -40,6 +40,8 @@ async def check_access(request: Request) -> Halt | None:
 
     if message.addressed or message.command:
         log.info("Turned away %s, who is %s.", actor.account, actor.role.name.lower())
+    if message.for_home_tab:  # to look at it is not to ask the admins for access
+        return Halt(NOT_ALLOWED)
     is_first_contact = not (actor.record and actor.record.standing)
     if is_first_contact and message.chat.direct and request.kind == "ask":
         return Halt(await pairing.request_access(request.deps.alerts, message.sender))

@@ -15,15 +15,19 @@ from gateway.conversation.batch.context import Request
 from gateway.conversation.batch.dependencies import Defer, RetryTurn
 from gateway.conversation.turn.approval import read_answer
 from gateway.conversation.turn.running import run_turn
+from gateway.queues import home_tabs
 from gateway.queues.items import Incoming, Outgoing
 
 _WHICH_OFFER = tr("I asked you two things. Send `/profile yes`, `/questions yes`, or both.")
+_HOME_TAB_EMPTIED = tr("Open this tab again to see what I know of you.")
 
 
 async def answer(request: Request) -> list[Outgoing]:
     """Run the message's command if it is one, and otherwise a turn."""
     await _end_forbidden_personality(request)
     message = request.message
+    if message.for_home_tab and home_tabs.seconds_left(message) <= 0:
+        return [request.batch.reply(_HOME_TAB_EMPTIED)]
     meant = [message.command] if message.command else await _as_accepted_offers(request)
     if not meant:
         return await run_turn(request)

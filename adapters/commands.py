@@ -28,7 +28,8 @@ def typed_command(
         return None
     first_word, arguments = words.groups()
     head = _half_width(first_word)
-    prefix, name = head[0], head[1:].lower()
+    prefix = head[0]
+    name = head[1:].lower()
     if prefix not in prefixes or not _NAME.fullmatch(name):
         return None
     if head != first_word:  # the keyboard was still set that way for a `yes` or an id

@@ -78,12 +78,12 @@ async def test_a_command_for_another_bot_or_from_one_is_not_obeyed(bot, platform
     await chat.say(
         MIRA, "/stop@music_bot" if platform == "telegram" else stop, group=1, mention=False
     )
-    await chat.command(TOBIN, "new", group=1)
-    await until(lambda: "fresh session" in "".join(chat.texts(group=1)))
+    await chat.command(TOBIN, "stop", group=1)  # its answer shows that the others have been read
+    await until(lambda: "nothing of yours" in "".join(chat.texts(group=1) + bot.ephemeral(TOBIN)))
     release.set()
     await bot.settled()
-    texts = chat.texts(group=1)
-    assert "A long story." in texts and len(texts) == 2
+    replies = [text for text in chat.texts(group=1) if "nothing of yours" not in text]
+    assert replies == ["A long story."]
 
 
 @on("discord")

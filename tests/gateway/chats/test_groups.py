@@ -129,7 +129,8 @@ async def test_access_by_user_chat_role_and_workspace(world, platform):
     await chat.say(102, "hi", group=2)
     await flush(world, group=2)
     assert "admin has let in" in await world.ask(102, "hi")
-    assert len(world.model.turns) == len(chat.texts(group=2)) == 2
+    assert len(world.model.turns) == 2 and chat.texts(group=2).count("Noted.") == 1
+    assert len(chat.texts(group=2) + world.ephemeral(1)) == 2  # the other answers `flush`
 
     if platform == "discord":
         world.configure(platforms={platform: {"allow_roles": [discord.MODERATORS]}})

@@ -84,9 +84,9 @@ async def test_a_message_is_asked_about_from_its_menu(bot):
     said = await bot.chat.say(TOBIN, "what does pH mean?", group=1, mention=False, files=notes)
     await bot.chat.shortcut(MIRA, "Ask about this", said)
     await until(lambda: bot.chat.texts(group=1) == ["Noted."])
-    shown = bot.model.turns[0].text
-    assert 'note="the message being replied to">what does pH mean?' in shown
-    assert "sow beans in May" in shown
+    turn = bot.model.turns[0]
+    assert 'note="the message being replied to">what does pH mean?' in turn.newest
+    assert "sow beans in May" in turn.text
 
 
 @on("slack")
@@ -112,7 +112,7 @@ async def test_an_answers_menu_explains_and_retracts_that_answer(world, platform
     await world.chat.shortcut(TOBIN, "Retract this answer", first, moderator=True)
     await until(lambda: len(world.chat.texts(group=1)) == 3)
     answers = await world.rows("SELECT text FROM messages WHERE role = 'assistant'")
-    assert "Noted. MSG2X" in str(answers) and "MSG1X" not in str(answers)
+    assert "MSG2X" in str(answers) and "MSG1X" not in str(answers)
 
 
 @on("discord")

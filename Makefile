@@ -38,6 +38,7 @@ messages: | $(BIN)/pip
 		--no-default-keywords --keyword tr --keyword tr_plural:1,2 \
 		--omit-header --no-location --no-wrap --sort-output \
 		--output-file common/locales/messages.pot adapters agent_core common gateway
+	$(BIN)/python -m common.update_translations
 
 pins: | $(BIN)/pip
 	$(INSTALL) uv

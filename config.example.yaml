@@ -26,6 +26,10 @@ display:
   personality: none
   # People may choose a personality for their own direct chat.
   personal_choice: true
+  # The language of the bot's own messages (en, ja or zh) for whole groups, and for people who have
+  # chosen none and whose app's language it lacks. auto means English there. `rapport` itself uses
+  # this language too, or with auto the locale's.
+  language: auto
 
 # Servers, workspaces and Telegram groups whose open chats share their memory, by a name of your
 # choosing. An admin's /community on writes this.

@@ -5,6 +5,7 @@ from typing import Literal
 
 from adapters import registry
 from common.ids import AccountId, ConversationId
+from common.languages import ENGLISH
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,6 +187,7 @@ class Progress:
 
     text: str = ""  # Markdown; it usually grows at its end, but starts over if the model does
     activity: str = ""  # such as "Searching memory"
+    language: str = ENGLISH  # for any words that the adapter adds
 
 
 @dataclass(frozen=True, slots=True)

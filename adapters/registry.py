@@ -50,9 +50,9 @@ def describe(name: str) -> Platform:
     )
 
 
-def reader_for(name: str) -> Reader:
-    """Return how the bot's messages must be written for people on this platform."""
-    return Reader(command_prefix=describe(name).command_prefix)
+def reader_for(name: str, language: str) -> Reader:
+    """Return how the bot's messages must be written for a reader on this platform."""
+    return Reader(language, command_prefix=describe(name).command_prefix)
 
 
 def is_account(text: str) -> bool:

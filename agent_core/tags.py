@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from agent_core import tokens
 from agent_core.archive.messages import ArchivedMessage
+from common.i18n import tr
 from common.ids import AccountId
 
 RECALLED = "recalled"
@@ -15,6 +16,7 @@ _TAGS = (RECALLED, "message", "quoted", "file", "notes", "known", "knowledge", "
 _TAG_START = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(_TAGS)})\b)", re.IGNORECASE)
 _MAX_ATTRIBUTE = 250  # characters, as is the next; a link into a thread is the longest
 _MAX_NAME = 64
+_WEEKDAYS = (tr("Mon"), tr("Tue"), tr("Wed"), tr("Thu"), tr("Fri"), tr("Sat"), tr("Sun"))
 
 
 def escape_tags(text: str) -> str:
@@ -43,6 +45,18 @@ def format_time(at: float, zone: str | None = None) -> str:
     """Return a time as `Fri 2027-03-05 09:00 Asia/Kolkata`."""
     local = datetime.fromtimestamp(at, ZoneInfo(zone) if zone else UTC)
     return f"{local:%a %Y-%m-%d %H:%M} {zone or 'UTC'}"
+
+
+def describe_time(at: float, zone: str | None = None) -> str:
+    """Like `format_time`, for people, who get the weekday in their language."""
+    local = datetime.fromtimestamp(at, ZoneInfo(zone) if zone else UTC)
+    return tr(
+        "{weekday} {date} {time} {zone}",
+        weekday=_WEEKDAYS[local.weekday()],
+        date=f"{local:%Y-%m-%d}",
+        time=f"{local:%H:%M}",
+        zone=zone or "UTC",
+    )
 
 
 def quoted_name(name: str) -> str:

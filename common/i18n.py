@@ -7,20 +7,18 @@ made, so `render` can write it again for whoever reads it, just before it is sen
     render(text, Reader(command_prefix="!"))  # Send `!forget yes` to remove 3 notes.
 
 An f-string or `+` gives a plain string, which can no longer be rendered. Use `join`, or pass one
-text as a value of another. `make messages` collects the marked messages in `locales/messages.pot`.
+text as a value of another. `make messages` collects the marked messages in `locales/messages.pot`,
+and `languages.py` reads their translations.
 """
 
-import functools
-import gettext
-import io
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
-LOCALES = Path(__file__).with_name("locales")
+from common import languages
 
-# The slash of `/forget`, but not those of `and/or`, `https://` or `/etc/hosts`.
+# The slash of `/forget`, but not those of `and/or`, `https://` or `/etc/hosts`. Only ASCII
+# counts as a word's letters, since Chinese and Japanese put no space around a command.
 _COMMAND_SLASH = re.compile(r"(?<![\w/:.~}>])/(?=[a-z]+\b(?!/))", re.ASCII)
 
 
@@ -28,7 +26,7 @@ _COMMAND_SLASH = re.compile(r"(?<![\w/:.~}>])/(?=[a-z]+\b(?!/))", re.ASCII)
 class Reader:
     """How one person needs a message written."""
 
-    language: str = "en"
+    language: str = languages.ENGLISH
     command_prefix: str = "/"  # what a typed command starts with on their platform
 
 
@@ -45,31 +43,60 @@ def tr(message: str, /, **values: object) -> Text:
     """Mark a message for translation, and fill in its `{name}` placeholders."""
 
     def write_for(reader: Reader) -> str:
-        template = _translations(reader.language).gettext(message)
+        template = languages.load(reader.language).translate(message)
         return _fill(template, values, reader)
 
-    return _text(write_for)
+    return for_reader(write_for)
 
 
 def tr_plural(singular: str, plural: str, count: int, /, **values: object) -> Text:
     """Mark a message whose form depends on a number, which fills in `{count}`."""
 
     def write_for(reader: Reader) -> str:
-        template = _translations(reader.language).ngettext(singular, plural, count)
+        template = languages.load(reader.language).translate_plural(singular, plural, count)
         return _fill(template, {"count": count, **values}, reader)
 
-    return _text(write_for)
+    return for_reader(write_for)
 
 
 def join(separator: str, parts: Iterable[str]) -> Text:
     """Join the parts that are not empty, and keep each one translatable."""
     kept = [part for part in parts if part]
-    return _text(lambda reader: separator.join(render(part, reader) for part in kept))
+
+    def write_for(reader: Reader) -> str:
+        return render(separator, reader).join(render(part, reader) for part in kept)
+
+    return for_reader(write_for)
 
 
 def compose(layout: str, /, **values: object) -> Text:
     """Lay out texts in a pattern that has no words to translate, such as `**{title}**`."""
-    return _text(lambda reader: _fill(layout, values, reader))
+    return for_reader(lambda reader: _fill(layout, values, reader))
+
+
+def in_language(text: str, language: str) -> Text:
+    """Return a text that is in one language, whoever reads it."""
+    return for_reader(lambda reader: render(text, replace(reader, language=language)))
+
+
+def with_default(text: str, language: str) -> Text:
+    """Return a text that is in this language, and not in English, until it is rendered."""
+    written = Text(render(text, Reader(language)))
+    written.write_for = lambda reader: render(text, reader)
+    return written
+
+
+def in_every_language(labels: Sequence[str]) -> dict[str, dict[str, str]]:
+    """Return each label's wording in each language, as a menu needs. This loads no language.
+
+    A label is a whole `tr` message of one line, with no placeholders.
+    """
+    english = {label: str(render(label, DEFAULT_READER)) for label in labels}
+    wordings = {}
+    for language in languages.available():
+        found = languages.look_up(language, english.values())
+        wordings[language] = {label: found.get(text, text) for label, text in english.items()}
+    return wordings
 
 
 def error_text(error: BaseException) -> str:
@@ -83,7 +110,8 @@ def render(text: str, reader: Reader) -> str:
     return text.write_for(reader) if isinstance(text, Text) else text
 
 
-def _text(write_for: Callable[[Reader], str]) -> Text:
+def for_reader(write_for: Callable[[Reader], str]) -> Text:
+    """Return a text that a function writes, where `join` and `compose` cannot lay it out."""
     text = Text(write_for(DEFAULT_READER))
     text.write_for = write_for
     return text
@@ -100,20 +128,3 @@ def _render_value(value: object, reader: Reader) -> object:
     if isinstance(value, BaseException):
         value = error_text(value)
     return render(value, reader) if isinstance(value, str) else value
-
-
-@functools.cache
-def _translations(language: str) -> gettext.NullTranslations:
-    """Load `locales/LANGUAGE.po`. Without such a file, messages stay in English."""
-    path = {file.stem: file for file in LOCALES.glob("*.po")}.get(language)
-    if path is None:
-        return gettext.NullTranslations()
-
-    from babel.messages.mofile import write_mo
-    from babel.messages.pofile import read_po
-
-    compiled = io.BytesIO()
-    with path.open("rb") as source:
-        write_mo(compiled, read_po(source))
-    compiled.seek(0)
-    return gettext.GNUTranslations(compiled)

@@ -36,7 +36,7 @@ from agent_core.voice.transcriber import Transcriber
 from common.i18n import error_text, tr
 from common.ids import ConversationId
 from gateway import outages
-from gateway.access import listening
+from gateway.access import languages, listening
 from gateway.access.alerts import Alerts
 from gateway.access.budgets import Budgets
 from gateway.background.backfill import Backfills
@@ -53,7 +53,7 @@ from gateway.background.spending import SpendWatch
 from gateway.background.summaries import Summaries
 from gateway.cleanup import Cleanup
 from gateway.commands.dispatch import CommandDispatcher
-from gateway.commands.registry import MENU
+from gateway.commands.registry import MENU, menu_in
 from gateway.communities.directory import Directory
 from gateway.communities.surveys import Surveys
 from gateway.config.errors import ConfigError
@@ -77,6 +77,7 @@ from gateway.services.catching_up import CatchUpService
 from gateway.services.communities import CommunityService
 from gateway.services.grants import GrantService
 from gateway.services.groups import GroupService
+from gateway.services.languages import LanguageService
 from gateway.services.linking import LinkService
 from gateway.services.members import MemberService
 from gateway.services.models import ModelService
@@ -131,6 +132,7 @@ class Bot:
         self._mcp_started = asyncio.Event()
 
         # What the services, the conversations and the background jobs share.
+        state.mailboxes.language_of = lambda reader: languages.look_up(archive, self.config, reader)
         self.alerts = Alerts(archive, state, live, secrets)
         self.budgets = Budgets(archive, live, self.alerts)
         self.cleanup = Cleanup(self._home, archive, state)
@@ -184,7 +186,7 @@ class Bot:
             state=self.state,
             live=self.live,
             metrics=self.metrics,
-            menu=MENU,
+            menu=menu_in(languages.default(self.config)),
             suggest=self.commands.suggest,
         )
 
@@ -236,6 +238,7 @@ class Bot:
             communities=CommunityService(archive, state, live, self.alerts, cleanup, directory),
             grants=GrantService(archive, state, live, self.alerts, cleanup),
             groups=GroupService(home, archive, live, cleanup, self.surveys),
+            languages=LanguageService(archive, live),
             links=LinkService(state, cleanup),
             members=MemberService(archive, state, live, cleanup, self.surveys.adapters),
             models=ModelService(self.model, live, self.alerts),

@@ -16,6 +16,7 @@ from adapters.registry import TERMINAL
 from agent_core.archive.database import Database
 from agent_core.archive.errors import ArchiveUnusable
 from common.backoff import STORE_BACKOFF
+from common.console import choose_language, say
 from common.i18n import tr
 from gateway import outages
 from gateway.access import codes
@@ -46,6 +47,7 @@ def serve(home: Home, *, terminal: bool) -> int:
         terminal: Chat in this terminal, in place of the configured platforms.
     """
     live = LiveConfig(home)
+    choose_language(live.current.display.language)
     secrets = load_secrets(home)
     # At a keyboard, log lines would break into the chat.
     at_keyboard = terminal and sys.stdin.isatty() and sys.stdout.isatty()
@@ -162,4 +164,4 @@ async def _show_admin_code(archive: Database, config: Config) -> None:
         invitation = tr(
             "No admin yet. To become one, send the bot this code directly: {code}", code=code
         )
-        print(invitation, flush=True)
+        say(invitation, flush=True)

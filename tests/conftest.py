@@ -27,6 +27,7 @@ def pytest_configure():
             del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["NO_GCE_CHECK"] = "true"
+    os.environ["LANGUAGE"] = "en"  # the command line would otherwise follow this machine's locale
     for name in (
         "AWS_CONFIG_FILE",
         "AWS_SHARED_CREDENTIALS_FILE",

@@ -136,10 +136,11 @@ class EventReader:
         channel = await self._find_channel(interaction.channel_id or 0, given=interaction.channel)
         invocation = slash.read_invocation(interaction, menu)
         chosen = internals.chosen_message(interaction)
+        sender = await self._read_sender(interaction.user, interaction.guild)
         return Message(
             chat=to_chat(channel),
             id=str(interaction.id),
-            sender=await self._read_sender(interaction.user, interaction.guild),
+            sender=replace(sender, language=interaction.locale.value),  # a message has none
             text=invocation.text,
             sent_at=interaction.created_at.timestamp(),
             addressed=True,

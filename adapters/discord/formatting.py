@@ -10,7 +10,8 @@ from adapters.markdown.parser import Layout, parse
 from adapters.markdown.spans import BLOCK, Span, utf16_length
 from adapters.markdown.splitter import split
 from adapters.messages import Progress
-from common.i18n import tr
+from common import i18n
+from common.i18n import Reader, tr
 
 MAX_LENGTH = 2000  # markup included
 PREVIEW_LENGTH = 1800  # which leaves room for the status line
@@ -28,7 +29,8 @@ def render(markdown: str) -> list[str]:
 
 def preview(progress: Progress) -> str:
     """Return the start of a reply and, under it in small print, what the bot is doing."""
-    activity = " ".join(progress.activity.split())[:STATUS_LENGTH] or tr("Writing")
+    activity = " ".join(progress.activity.split())[:STATUS_LENGTH]
+    activity = activity or i18n.render(tr("Writing"), Reader(progress.language))
     status = f"-# {activity}…"
     length = PREVIEW_LENGTH
     while start := progress.text[:length].rstrip():

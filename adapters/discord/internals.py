@@ -63,8 +63,10 @@ async def fetch_session_limit(client: discord.Client) -> SessionLimit:
 
 async def fetch_commands(client: discord.Client) -> list["ApplicationCommand"]:
     """Return the bot's slash commands as JSON."""
-    assert client.application_id is not None
-    return await client.http.get_global_commands(client.application_id)
+    route = Route("GET", "/applications/{id}/commands", id=client.application_id)
+    # The library's own request does not ask for the localizations.
+    commands = await client.http.request(route, params={"with_localizations": "true"})
+    return cast("list[ApplicationCommand]", commands)
 
 
 async def replace_commands(client: discord.Client, commands: list[Any]) -> None:

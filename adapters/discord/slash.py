@@ -10,10 +10,11 @@ from discord.app_commands import Choice
 from adapters.base import Intake
 from adapters.commands import ASK_ABOUT_MESSAGE, find_item, is_ephemeral, typed_command
 from adapters.discord import content, internals
+from adapters.discord.localizations import localize
 from adapters.messages import Command, MenuItem, Parameter
 from common.i18n import tr
 
-MAX_TEXT = 100  # characters in a description or a suggestion
+MAX_TEXT = 100  # characters in a suggestion
 MAX_SUGGESTIONS = 25
 
 CommandJson = Mapping[str, Any]
@@ -60,6 +61,7 @@ async def publish(client: discord.Client, intake: Intake) -> None:
     """Write the commands, but only if they differ: Discord limits how many are made in a day."""
     wanted = [_ask_command(), *(_slash_command(item, intake) for item in intake.menu)]
     wanted += [_message_command(item) for item in (_ASK, *intake.menu) if item.message_action]
+    wanted = localize(wanted)
     published = await internals.fetch_commands(client)
     if _comparable(published) != _comparable(wanted):
         await internals.replace_commands(client, wanted)
@@ -137,7 +139,7 @@ def _slash_command(item: MenuItem, intake: Intake) -> CommandJson:
     return {
         **_command(item, AppCommandType.chat_input),
         "name": item.name,
-        "description": item.description[:MAX_TEXT],
+        "description": item.description,
         "options": [arguments, *map(_option, item.parameters)] if item.arguments else [],
     }
 
@@ -159,7 +161,7 @@ def _option(parameter: Parameter) -> CommandJson:
     return {
         "type": _OPTION_TYPES[parameter.kind].value,
         "name": parameter.name,
-        "description": parameter.description[:MAX_TEXT],
+        "description": parameter.description,
     }
 
 
@@ -180,6 +182,7 @@ def _comparable(commands: Sequence[CommandJson]) -> dict[str, object]:
         by_name[command["name"]] = {
             "description": command.get("description", "").strip(),
             "permissions": command.get("default_member_permissions"),
+            "localizations": _localizations_of(command),
             "options": options,
         }
     return by_name
@@ -188,4 +191,8 @@ def _comparable(commands: Sequence[CommandJson]) -> dict[str, object]:
 def _comparable_option(option: CommandJson) -> list[object]:
     fields = ("type", "name", "description", "autocomplete", "required")
     choices = [choice["value"] for choice in option.get("choices", ())]
-    return [*(option.get(field, False) for field in fields), choices]
+    return [*(option.get(field, False) for field in fields), choices, _localizations_of(option)]
+
+
+def _localizations_of(entry: CommandJson) -> list[object]:
+    return [entry.get(f"{field}_localizations") or {} for field in ("name", "description")]

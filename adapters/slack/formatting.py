@@ -7,7 +7,8 @@ from adapters.markdown.parser import Layout, parse
 from adapters.markdown.spans import Span, is_blank, utf16_length, well_formed
 from adapters.markdown.splitter import split
 from adapters.messages import Progress
-from common.i18n import tr
+from common import i18n
+from common.i18n import Reader, tr
 
 MAX_LENGTH = 12_000
 # Slack makes a block of each heading, rule and table, and of the text between, and takes 50.
@@ -43,6 +44,7 @@ def preview(progress: Progress) -> str:
     """Return the start of a reply and, under it, what the bot is doing."""
     text = "" if is_blank(progress.text) else render(progress.text[:PREVIEW_LENGTH])[0]
     status = status_line(progress.activity) or (tr("Writing") if text else tr("Working"))
+    status = i18n.render(status, Reader(progress.language))
     if utf16_length(text) > MAX_LENGTH - _ROOM_FOR_STATUS:
         text = ""
     return f"{text}\n\n*{status}…*".lstrip()

@@ -10,7 +10,7 @@ from adapters.slack import formatting
 from adapters.slack.api import Allowance, WebApi
 from adapters.slack.errors import Rejected
 from adapters.slack.payloads import Json, ReplyTag
-from common.i18n import tr
+from common.i18n import Reader, render, tr
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class _StreamState:
 
     def advanced_to(self, progress: Progress) -> "_StreamState":
         text = formatting.streamable(progress.text)
-        default_activity = "" if text else tr("Working")
+        default_activity = "" if text else render(tr("Working"), Reader(progress.language))
         activity = formatting.status_line(progress.activity or default_activity)
         starts_task = activity not in ("", self.activity)
         task_number = self.task_number + 1 if starts_task else self.task_number

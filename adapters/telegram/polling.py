@@ -1,19 +1,19 @@
 """Long polling that acknowledges an update only once the gateway has stored it."""
 
+import asyncio
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from telegram import BotCommand, Update
-from telegram.error import Conflict, InvalidToken, TelegramError
+from telegram import Update
+from telegram.error import Conflict, TelegramError
 
 from adapters.base import Intake
 from adapters.messages import Event, MenuItem, Message
-from adapters.telegram import ephemeral
 from adapters.telegram.api import BotApi, RawUpdate
 from adapters.telegram.changes import find_reader_changes
 from adapters.telegram.events import read_reactions, read_update
+from adapters.telegram.menus import Menus
 from common.i18n import tr
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,6 @@ PRIVACY_ADVICE = tr(
 )
 
 _KINDS_WITH_EVENTS = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.MESSAGE_REACTION)
-_VALID_COMMAND_NAME = re.compile(r"[a-z0-9_]{1,32}")
 
 
 class Poller:
@@ -36,19 +35,28 @@ class Poller:
 
     def __init__(self, api: BotApi) -> None:
         self._api = api
-        self._published_commands: list[BotCommand] = []
+        self._menus = Menus(api)
         self._had_conflict = False
 
     async def run(self, intake: Intake) -> None:
         """Publish the menu, and pass on updates until cancelled or a request fails."""
         me = await self._api.get_me()
-        await self._publish_menu(intake.menu)
+        await self._menus.publish_default(intake.menu)
         # The first poll only proves the connection. After a conflict it stays open for a while,
         # because an instant one succeeds even while the other process is still there.
         first_wait = POLL_SECONDS_AFTER_CONFLICT if self._had_conflict else 0
         updates = await self._poll(offset=None, wait=first_wait)
         in_privacy_mode = me.can_join_groups and not me.can_read_all_group_messages
         intake.connected(PRIVACY_ADVICE if in_privacy_mode else "")
+        # No message waits for the menus in other languages.
+        translating = asyncio.create_task(self._menus.publish_translations(intake.menu))
+        try:
+            await self._pass_on(updates, intake)
+        finally:
+            translating.cancel()
+
+    async def _pass_on(self, updates: list[RawUpdate], intake: Intake) -> None:
+        """Hand over these updates, and then all that follow."""
         while True:
             events = []
             for update in updates:
@@ -104,24 +112,3 @@ class Poller:
             return event
         sender = replace(event.sender, moderator=await self.moderates(event))
         return replace(event, sender=sender)
-
-    async def _publish_menu(self, menu: Sequence[MenuItem]) -> None:
-        commands = [
-            BotCommand(
-                item.name,
-                item.description[: BotCommand.MAX_DESCRIPTION] or item.name,
-                api_kwargs=ephemeral.menu_fields(item),
-            )
-            for item in menu
-            if not item.admin_only and _VALID_COMMAND_NAME.fullmatch(item.name)
-        ]
-        if commands == self._published_commands:
-            return
-        try:
-            await self._api.set_my_commands(commands)
-        except InvalidToken:
-            raise
-        except TelegramError as error:  # commands still work when typed
-            log.warning("The command menu was not updated. %s", self._api.translate(error))
-        else:
-            self._published_commands = commands

@@ -16,7 +16,9 @@ from adapters.messages import Attachment, Chat, Message, Progress, Sender, Targe
 from adapters.terminal import PLATFORM
 from adapters.terminal.pipe import Pipe
 from adapters.terminal.screen import Screen
+from common import console
 from common.i18n import tr
+from common.languages import ENGLISH
 
 CHAT = Chat(PLATFORM.name, "local", direct=True)
 QUIT_COMMANDS = ("/quit", "/exit")
@@ -30,7 +32,9 @@ class TerminalAdapter(Adapter):
     platform = PLATFORM.name
 
     def __init__(self) -> None:
-        self._operator = Sender(self.platform, "local", name=_login_name())
+        self._operator = Sender(
+            self.platform, "local", name=_login_name(), language=_language_hint()
+        )
         self._unanswered: dict[str, asyncio.Event] = {}  # by message id, oldest first
         self._console: Screen | Pipe
         if sys.stdin.isatty() and sys.stdout.isatty():
@@ -89,7 +93,8 @@ class TerminalAdapter(Adapter):
                     cause=error.strerror,
                 )
             ) from None
-        await self.send(Target(target.chat, key=""), index=0, part=tr("Saved `{path}`", path=path))
+        saved = console.localize(tr("Saved `{path}`", path=path))
+        await self.send(Target(target.chat, key=""), index=0, part=saved)
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         raise Refused(tr("The terminal chat takes no files."))
@@ -119,6 +124,11 @@ class TerminalAdapter(Adapter):
         while message_id in self._unanswered:
             oldest = next(iter(self._unanswered))
             self._unanswered.pop(oldest).set()
+
+
+def _language_hint() -> str:
+    """English is only what the command line falls back to, and says nothing of its user."""
+    return "" if console.language() == ENGLISH else console.language()
 
 
 def _login_name() -> str:

@@ -8,6 +8,7 @@ from collections import deque
 
 from adapters.base import Intake
 from adapters.terminal.formatting import coloured, print_now, replace_controls
+from common.console import say
 from common.files import decode
 from common.i18n import error_text, tr
 
@@ -35,7 +36,7 @@ class Pipe:
         try:
             return await self._next_line()
         except _UnreadableInput as error:
-            print(error_text(error), file=sys.stderr)
+            say(error_text(error), file=sys.stderr)
             return None
 
     async def write(self, markdown: str) -> None:

@@ -15,7 +15,8 @@ from prompt_toolkit.shortcuts import CompleteStyle
 from adapters.base import Intake
 from adapters.messages import Progress
 from adapters.terminal.formatting import coloured, print_now, replace_controls
-from common.i18n import tr
+from common.console import localize
+from common.i18n import Reader, render, tr
 
 HINT = tr("/help lists the commands. Ctrl-C stops a reply, Ctrl-D leaves.")
 
@@ -92,12 +93,13 @@ class Screen:
         room = max(1, rows - _ROWS_BELOW_PREVIEW)
         text = "".join(f"{line}\n" for line in preview.lines[-room:])
         default_status = tr("Writing") if preview.lines else tr("Thinking")
-        status = replace_controls(preview.progress.activity) or default_status
+        activity = replace_controls(preview.progress.activity)
+        status = activity or render(default_status, Reader(preview.progress.language))
         return [*to_formatted_text(ANSI(text)), (_FAINT, f"{status}…\n")]
 
     def _draw_hint(self) -> StyleAndTextTuples:
         if self._shows_hint and not self._session.app.is_done:
-            return [(_FAINT, HINT)]
+            return [(_FAINT, localize(HINT))]
         return []
 
     def _on_interrupt(self, event: KeyPressEvent) -> None:

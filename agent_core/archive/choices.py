@@ -1,8 +1,12 @@
 """The `choices` table: settings made from chat, each for a place, a channel or a conversation."""
 
-from agent_core.archive.transaction import Tx
+from collections.abc import Sequence
+
+from agent_core.archive.transaction import Tx, placeholders
 
 PERSONALITY = "personality"  # of a place
+LANGUAGE = "language"  # that a person chose for the bot's messages; kept with their direct chat
+APP_LANGUAGE = "app_language"  # that their app was last set to; kept there too
 LOCKED = "locked"  # a place whose notes and skills only its moderators may change
 MODE = "mode"  # which of a channel's messages the bot answers or hears
 ANNOUNCED = "announced"  # a channel or thread that has been told that the bot listens along
@@ -16,6 +20,14 @@ def get(tx: Tx, scope: str, name: str) -> str | None:
         "SELECT value FROM choices WHERE scope = ? AND name = ?", scope, name
     )
     return value
+
+
+def among(tx: Tx, scopes: Sequence[str]) -> dict[tuple[str, str], str]:
+    """Return all the choices of some scopes, by scope and name."""
+    rows = tx.all(
+        f"SELECT scope, name, value FROM choices WHERE scope IN ({placeholders(scopes)})", *scopes
+    )
+    return {(scope, name): value for scope, name, value in rows}
 
 
 def put(tx: Tx, scope: str, name: str, value: str | None) -> None:

@@ -36,6 +36,14 @@ def get(tx: Tx, account: AccountId) -> Account | None:
     return Account(*row) if row else None
 
 
+def in_any_workspace(tx: Tx, platform: str, user_id: str) -> AccountId | None:
+    """Return the account that has a user id, on a platform whose accounts name a workspace."""
+    found: AccountId | None = tx.value(
+        "SELECT MIN(account) FROM accounts WHERE account LIKE ?", f"{platform}:%:{user_id}"
+    )
+    return found
+
+
 def among(tx: Tx, accounts: Collection[AccountId]) -> dict[AccountId, Account]:
     """Return those of the accounts that the bot has met."""
     wanted = filters.one_of("account", list(accounts))

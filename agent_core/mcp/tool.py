@@ -98,7 +98,7 @@ class McpTool(Tool):
     def _approval_question(self, call: ToolCall, shown_arguments: str) -> str:
         sentences = []
         if call.resumed:
-            sentences.append(tr("I was interrupted, and this may have run already."))
+            sentences.append(tr("I was interrupted, so this tool may have run already."))
         if call.permit.incognito:
             sentences.append(tr("This chat is incognito, but the tool may keep what it is sent."))
         sentences.append(tr("Run `{tool}` with this?", tool=self.name))

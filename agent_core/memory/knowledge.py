@@ -39,12 +39,19 @@ class Reference:
     Attributes:
         link: Where it is published, if it is.
         is_markdown: The title is Rapport's own wording, and not a page's, which must be escaped.
+        credit: If it is a vetted answer, what `credit_for` needs.
     """
 
     ref: str
     title: str
     link: str
     is_markdown: bool = False
+    credit: tuple[int | None, str, str] | None = None
+
+    @property
+    def shown_title(self) -> str:
+        """The title, translatable if it is Rapport's own wording. A window stores it in English."""
+        return credit_for(*self.credit) if self.credit else self.title
 
 
 class KnowledgeView:
@@ -125,8 +132,8 @@ def reference_to(document: Document, passage: Passage) -> Reference:
     """Return how to cite a passage."""
     ref = ref_of(passage.id)
     if document.is_vetted_answer:
-        credit = credit_for(document.answer_id, document.author_name, document.moderator_name)
-        return Reference(ref, str(credit), link="", is_markdown=True)
+        credit = (document.answer_id, document.author_name, document.moderator_name)
+        return Reference(ref, str(credit_for(*credit)), link="", is_markdown=True, credit=credit)
     link = links.link_to(document, passage.anchor)
     return Reference(ref, title_of(document, passage), link)
 

@@ -10,7 +10,7 @@ from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
 from agent_core.reminders import schedule
 from agent_core.reminders.schedule import BadSchedule
-from agent_core.tags import format_time
+from agent_core.tags import describe_time
 from agent_core.text import strip_unstorable
 from agent_core.types import TextMatcher
 from common.i18n import join, tr
@@ -112,7 +112,7 @@ def next_due(reminder: Reminder, now: float) -> int | None:
 
 def describe_timing(reminder: Reminder) -> str:
     """Return when a reminder is next due, and how it repeats."""
-    when = format_time(reminder.due_at, reminder.zone)
+    when = describe_time(reminder.due_at, reminder.zone)
     if reminder.cron:
         when = tr("{when}, repeats `{cron}`", when=when, cron=reminder.cron)
     elif reminder.every_minutes:

@@ -39,7 +39,7 @@ NOTICES: dict[Notice, str] = {
     ),
     "over_budget": tr("(I stopped here, because a spending limit has been reached. See /usage.)"),
 }
-NO_REPLY = tr("I came up with no reply to that. Try /retry, or put it another way.")
+NO_REPLY = tr("I couldn't come up with a reply to that. Try /retry, or put it another way.")
 
 # A window keeps the tools that it began with, unless one of these comes, goes or changes.
 _TOOLS_BY_AUDIENCE = (

@@ -14,7 +14,7 @@ from agent_core.memory.knowledge import REF, SOURCES_HEADING, Reference
 from agent_core.model.blocks import WindowBlock
 from agent_core.turn import hosted
 from agent_core.turn.window import Window
-from common.i18n import join
+from common.i18n import compose, join
 
 MAX_SOURCES = 10
 _MAX_TITLE = 100  # characters
@@ -150,7 +150,8 @@ def _comparable(address: str) -> str:
 def _line_for(reference: Reference) -> str:
     if reference.link:
         return _link_line(reference.title, reference.link)
-    return f"- {reference.title if reference.is_markdown else _escape(reference.title)}"
+    title = reference.shown_title if reference.is_markdown else _escape(reference.title)
+    return compose("- {title}", title=title)
 
 
 def _link_line(title: str, address: str) -> str:

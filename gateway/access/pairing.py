@@ -4,6 +4,7 @@ from adapters.messages import Sender
 from agent_core.archive import people
 from common.i18n import tr
 from common.names import quote_name
+from gateway.access import languages
 from gateway.access.alerts import DAY, HOUR, Alerts
 
 _ALERTS_PER_MINUTE = 5  # past that, the admins are not told of strangers one by one
@@ -23,6 +24,7 @@ async def request_access(alerts: Alerts, stranger: Sender) -> str:
         news = tr("More people are asking. `/allow` lists them all.")
         await alerts.send("pairing-rush", news, quiet_for=HOUR)
     await alerts.archive.write(people.set_standing, account, "waiting", stranger.name)
+    await alerts.archive.write(languages.save_hint, stranger)  # for the news that they are let in
     return tr(
         "Hello! I talk only with people whom an admin has let in. I've passed on your request, "
         "with your id `{account}`, and I'll write when it is granted.",

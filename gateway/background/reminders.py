@@ -16,11 +16,11 @@ from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
 from agent_core.reminders import store, zones
 from agent_core.reminders.schedule import BadSchedule
-from agent_core.tags import format_time
+from agent_core.tags import describe_time
 from common.i18n import join, render, tr
 from common.names import quote_name
 from common.stored_json import UnreadableEntry
-from gateway.access import places
+from gateway.access import languages, places
 from gateway.access.alerts import DAY, Alerts
 from gateway.background.spare import SpareRoom
 from gateway.config.live import LiveConfig
@@ -113,11 +113,12 @@ def _as_inbox_item(tx: Tx, reminder: Reminder, now: float, config: Config) -> In
         zone = zones.known_to(tx, Audience(place, reminder.account))
     name = _name_of_owner(tx, reminder, place)
     text = _text_of(reminder, name, zone, now, in_group=not origin.chat.direct)
+    language = languages.language_of(tx, origin.sender, config)
     message = Message(
         chat=origin.chat,
         id=f"reminder-{reminder.id}-{reminder.due_at}",
         sender=replace(origin.sender, name=name),
-        text=str(render(text, registry.reader_for(origin.chat.platform))),
+        text=str(render(text, registry.reader_for(origin.chat.platform, language))),
         sent_at=now,
         addressed=True,
     )
@@ -149,5 +150,5 @@ def _text_of(
         text = tr("Reminder: {text}", text=reminder.text)
     if now <= reminder.due_at + LATE_AFTER:
         return text
-    due = format_time(reminder.due_at, zone)
+    due = describe_time(reminder.due_at, zone)
     return join("\n\n", [text, tr("(Late: this was due {due}.)", due=due)])

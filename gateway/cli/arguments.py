@@ -4,8 +4,27 @@ import argparse
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from common.console import localize
 from common.i18n import tr
+
+
+class _HelpFormatter(argparse.HelpFormatter):
+    """Writes the help in the operator's language."""
+
+    def add_text(self, text: str | None) -> None:
+        super().add_text(text and localize(text))
+
+    def _get_help_string(self, action: argparse.Action) -> str | None:
+        return action.help and localize(action.help)
+
+
+class _Parser(argparse.ArgumentParser):
+    """A parser with that help. Those of its commands are of the same class."""
+
+    def __init__(self, prog: str, **options: Any) -> None:
+        super().__init__(prog, formatter_class=_HelpFormatter, **options)
 
 
 class _Commands:
@@ -39,7 +58,7 @@ def _profile_parser() -> argparse.ArgumentParser:
 
 
 def _main_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "rapport",
         parents=[_profile_parser()],
         allow_abbrev=False,

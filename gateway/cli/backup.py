@@ -4,6 +4,7 @@ import json
 import time
 from pathlib import Path
 
+from common.console import say
 from common.i18n import tr
 from gateway.backup import contents, restoring, saving
 from gateway.backup.manifest import Manifest
@@ -22,8 +23,8 @@ async def backup(home: Home, target: str | None, as_json: bool) -> int:
         _print_json(manifest, file=str(file))
         return 0
 
-    print(tr("Saved {contents} to {file}.", contents=_summarise(manifest), file=file))
-    print(
+    say(tr("Saved {contents} to {file}.", contents=_summarise(manifest), file=file))
+    say(
         tr(
             "It holds your keys and everybody's messages, unencrypted, "
             "and /forget does not reach it."
@@ -40,7 +41,7 @@ async def restore(home: Home, file: Path, force: bool, as_json: bool) -> int:
         _print_json(manifest, home=str(home.path), database=database)
         return 0
 
-    print(
+    say(
         tr(
             "Restored {contents} to {home}, with the archive in {database}.",
             contents=_summarise(manifest),
@@ -48,7 +49,7 @@ async def restore(home: Home, file: Path, force: bool, as_json: bool) -> int:
             database=database,
         )
     )
-    print(
+    say(
         tr(
             "The bot is as it was on {date}: whatever was erased since then must be erased again.",
             date=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(manifest.made_at)),

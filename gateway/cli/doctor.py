@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
+from common.console import say
 from common.i18n import error_text, join, tr
 from gateway.access import roles
 from gateway.cli.checks import (
@@ -46,9 +47,9 @@ async def run(home: Home, *, as_json: bool) -> int:
         print(json.dumps(report, indent=2))
     else:
         for finding in findings:
-            print(finding)
+            say(finding.describe())
         print()
-        print(tr("{count} to put right.", count=failures) if failures else tr("All is well."))
+        say(tr("{count} to put right.", count=failures) if failures else tr("All is well."))
     return 1 if failures else 0
 
 

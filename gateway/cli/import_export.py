@@ -19,7 +19,8 @@ from agent_core.archive.database import Database
 from agent_core.audience import Place
 from agent_core.model import pricing
 from agent_core.types import Json
-from common.i18n import compose, tr
+from common.console import localize, say
+from common.i18n import compose, join, tr
 from gateway.access import places
 from gateway.cli import import_report
 from gateway.commands.registry import MENU
@@ -144,7 +145,7 @@ class _Import:
             return True
         if sys.stdin.isatty() and not self._request.as_json:
             with contextlib.suppress(EOFError):
-                if input(tr("Go ahead? [y/N] ")).strip().lower() in ("y", "yes"):
+                if input(localize(tr("Go ahead? [y/N] "))).strip().lower() in ("y", "yes"):
                     return True
         self._tell(tr("Nothing is learnt yet. To agree, import again with --learn --yes."))
         return False
@@ -166,7 +167,7 @@ class _Import:
             print(json.dumps(import_report.to_json(self._report) | self._details, indent=2))
 
     def _tell(self, text: str) -> None:
-        print(text, file=sys.stderr if self._request.as_json else sys.stdout)
+        say(text, file=sys.stderr if self._request.as_json else sys.stdout)
 
     def _report_counts(self, reader: ExportReader, contents: Contents, outcome: Outcome) -> None:
         report = self._report
@@ -237,7 +238,7 @@ class _Import:
             lines.append(pricing.describe_unknown(self._config.model.utility))
         if has_honcho(self._config, self._secrets):
             lines.append(tr("They would also be sent to Honcho, which may bill them on top."))
-        return " ".join(lines)
+        return join(" ", lines)
 
 
 def _whole_export(request: Request) -> Path:
@@ -261,5 +262,5 @@ def _progress_bar(description: str, *, total: int | None) -> Iterator[Advance]:
         transient=total is None,
     )
     with progress:
-        task = progress.add_task(description, total=total)
+        task = progress.add_task(localize(description), total=total)
         yield lambda count: progress.advance(task, count)

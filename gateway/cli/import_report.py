@@ -1,6 +1,7 @@
 """Shows an import's report, to people or as JSON."""
 
 from agent_core.types import Json
+from common.console import localize
 from common.i18n import tr
 from gateway.importers.report import MESSAGES, NOTES, SKILLS, TASKS, ImportReport
 
@@ -15,7 +16,7 @@ _COUNT_LABELS = {
 def print_lines(report: ImportReport) -> None:
     """Print a report for people."""
     for line in _as_lines(report):
-        print(_blank_unprintable(line))
+        print(_blank_unprintable(localize(line)))
 
 
 def to_json(report: ImportReport) -> Json:
@@ -36,13 +37,13 @@ def _as_lines(report: ImportReport) -> list[str]:
         lines.append(tr("Would import from {source}:", source=report.source))
     else:
         lines.append(tr("Imported from {source}:", source=report.source))
-    lines += [f"  {item}" for item in _list_imported(report)]
+    lines += [f"  {localize(item)}" for item in _list_imported(report)]
 
     if report.skipped:
         lines += ["", tr("Left behind:")]
     for reason, items in report.skipped.items():
-        lines.append(f"  {reason}:")
-        lines.append(f"    {', '.join(items)}")
+        lines.append(f"  {localize(reason)}:")
+        lines.append(f"    {', '.join(map(localize, items))}")
 
     if report.notices:
         lines += ["", *report.notices]
@@ -53,7 +54,7 @@ def _list_imported(report: ImportReport) -> list[str]:
     items = [name for name in report.imported if name not in _COUNT_LABELS]
     for kind, label in _COUNT_LABELS.items():
         if kind in report.imported:
-            items.append(f"{label}: {report.imported[kind]:,}")
+            items.append(f"{localize(label)}: {report.imported[kind]:,}")
     return items or [tr("nothing new")]
 
 

@@ -11,6 +11,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import track
 
+from common.console import say
 from common.i18n import tr
 from gateway.cli import import_report
 from gateway.config.errors import ConfigError
@@ -71,7 +72,7 @@ async def run(
     else:
         import_report.print_lines(report)
     for error in report.errors:
-        print(tr("{error} Then import again.", error=error), file=sys.stderr)
+        say(tr("{error} Then import again.", error=error), file=sys.stderr)
     return 1 if report.errors else 0
 
 

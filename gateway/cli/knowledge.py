@@ -19,6 +19,7 @@ from agent_core.knowledge.ranking import Hit
 from agent_core.memory.knowledge import credit_for, title_of
 from agent_core.search import embedding
 from agent_core.types import Json
+from common.console import localize, say
 from common.i18n import error_text, tr, tr_plural
 from gateway.access.actor import OPERATOR
 from gateway.access.errors import Refusal
@@ -68,8 +69,8 @@ async def _add(service: KnowledgeService, arguments: argparse.Namespace) -> None
             len(report.left_out),
             names=", ".join(report.left_out[:_NAMES_SHOWN]),
         )
-        _print_safely(f"   {summary}")
-    print(
+        _print_safely(f"   {localize(summary)}")
+    say(
         tr(
             "New or changed: {indexed}. Removed: {removed}.",
             indexed=report.indexed,
@@ -87,7 +88,7 @@ async def _list(service: KnowledgeService, arguments: argparse.Namespace) -> Non
     for state in states:
         _print_state(service, state)
     if not states:
-        print(
+        say(
             tr(
                 "There are no documents yet. Put some in {folder}, or run "
                 "`rapport knowledge add PATH|URL`.",
@@ -102,7 +103,7 @@ async def _remove(service: KnowledgeService, arguments: argparse.Namespace) -> N
     if arguments.json:
         print(json.dumps({"removed": location}))
     else:
-        print(tr("Removed {location} from what the bot knows.", location=location))
+        say(tr("Removed {location} from what the bot knows.", location=location))
 
 
 async def _search(service: KnowledgeService, arguments: argparse.Namespace) -> None:
@@ -120,10 +121,11 @@ async def _search(service: KnowledgeService, arguments: argparse.Namespace) -> N
         return
     for number, result in enumerate(results, 1):
         start = tokens.clip(" ".join(result["text"].split()), _TOKENS_SHOWN)
-        _print_safely(f"{number}. {result['title']}\n   {result['link'] or result['source']}")
+        _print_safely(f"{number}. {localize(result['title'])}")
+        _print_safely(f"   {result['link'] or result['source']}")
         _print_safely(textwrap.indent(textwrap.fill(start, 90), "   ") + "\n")
     if not results:
-        print(tr("Nothing found. Try other words, or see `rapport knowledge list`."))
+        say(tr("Nothing found. Try other words, or see `rapport knowledge list`."))
 
 
 async def _load_encoder(service: KnowledgeService) -> embedding.Encoder | None:
@@ -150,7 +152,7 @@ def _progress_bar() -> Iterator[Progress]:
 
     columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(tr("Indexing"), total=None)
+        task = bar.add_task(localize(tr("Indexing")), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
@@ -198,9 +200,9 @@ def _print_state(service: KnowledgeService, state: CollectionState) -> None:
         location=_where(service, collection.location),
         readers=_readers_of(collection),
     )
-    _print_safely(f"{collection.id}. {summary}")
+    _print_safely(f"{collection.id}. {localize(summary)}")
     if collection.base_url:
-        print("  ", tr("Published at {address}", address=collection.base_url))
+        print("  ", localize(tr("Published at {address}", address=collection.base_url)))
     if collection.problem:
         _print_safely(f"   {collection.problem}")
     for path, cause in state.unreadable.items():

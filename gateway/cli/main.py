@@ -4,11 +4,13 @@ A command's modules are imported only when it is the one asked for, so that star
 """
 
 import argparse
+import contextlib
 import io
 import os
 import sys
 from collections.abc import Sequence
 
+from common import console
 from common.i18n import error_text
 from gateway.cli.arguments import parse_arguments
 from gateway.config.errors import ConfigError
@@ -20,13 +22,14 @@ EX_INTERRUPTED = 130  # what a shell reports after Ctrl-C
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, by default the process's own, and return the exit code."""
+    console.choose_language()  # the locale's, until the config has been read
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # An ASCII locale must be able to show any text, and a log's pipe needs each line at once.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
     if arguments.version:
         _print_version()
         return 0
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # An ASCII locale must be able to show any text, and a log's pipe needs each line at once.
-        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     os.umask(0o077)  # all that Rapport writes is somebody's private business
     return _run_and_report_errors(arguments)
 
@@ -45,6 +48,8 @@ def _run_and_report_errors(arguments: argparse.Namespace) -> int:
     try:
         home = locate_home(arguments.profile)
         home.refuse_root()
+        if arguments.command not in (None, "run", "chat"):  # these read the config only once
+            _use_configured_language(home)
         return _run_command(home, arguments)
     except (ConfigError, UnreadableFile, ArchiveUnusable) as error:
         return _fail(error, os.EX_CONFIG)  # on which the systemd unit does not restart
@@ -61,8 +66,16 @@ def _run_and_report_errors(arguments: argparse.Namespace) -> int:
         return 0
 
 
+def _use_configured_language(home: Home) -> None:
+    from gateway.config.reading import load_config
+
+    # A command that needs the config reports its fault, and the others must work in spite of it.
+    with contextlib.suppress(ConfigError):
+        console.choose_language(load_config(home).display.language)
+
+
 def _fail(error: Exception, exit_code: int) -> int:
-    print(error_text(error), file=sys.stderr)
+    console.say(error_text(error), file=sys.stderr)
     return exit_code
 
 

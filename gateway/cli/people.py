@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from agent_core.archive.people import Standing
+from common.console import localize, say
 from common.i18n import error_text, tr
 from common.ids import AccountId
 from gateway.access.actor import OPERATOR
@@ -107,9 +108,9 @@ def _print_members(members: list[Member], *, as_json: bool) -> None:
     for row in rows:
         name = "".join(filter(str.isprintable, row["name"]))  # it must not steer the terminal
         linked = tr("(also {accounts})", accounts=row["linked"]) if row["linked"] else ""
-        print(f"{row['account']:32} {row['role']:9} {name}  {linked}".rstrip())
+        print(f"{row['account']:32} {row['role']:9} {name}  {localize(linked)}".rstrip())
     if not rows:
-        print(tr("Nobody has written to the bot yet."))
+        say(tr("Nobody has written to the bot yet."))
 
 
 def _print_outcome(account: AccountId, outcome: str, *, as_json: bool) -> None:

@@ -15,6 +15,7 @@ from agent_core.prompt import layers, personality, situation
 from agent_core.prompt.layers import Layer
 from agent_core.prompt.situation import Situation
 from agent_core.skills.library import Skills
+from common.console import localize, say
 from common.files import read_text
 from common.i18n import tr
 from gateway.config.home import Home
@@ -40,7 +41,7 @@ async def run(home: Home, typed_place: str | None, *, as_json: bool) -> int:
     """Print the prompt of one place, or what all places share, and return the exit code."""
     place = Place(typed_place) if typed_place else None
     if place and not (place.is_direct or place.is_group):
-        print(tr("Write a place such as dm:telegram:101 or group:telegram:-1001."), file=sys.stderr)
+        say(tr("Write a place such as dm:telegram:101 or group:telegram:-1001."), file=sys.stderr)
         return os.EX_USAGE
 
     config = load_config(home)
@@ -108,11 +109,11 @@ def _print_text(prompt: _Prompt, config: Config) -> None:
     overlay = prompt.overlay
     if overlay.text:
         heading = tr("overlay: {name} ({source})", name=overlay.name, source=overlay.source)
-        print(f"== {heading}\n{overlay.text}\n")
+        print(f"== {localize(heading)}\n{overlay.text}\n")
     else:
         heading = tr("overlay: none")
-        print(f"== {heading}\n")
+        print(f"== {localize(heading)}\n")
 
     if config.agent.system_prompt.strip() and overlay.source != personality.FROM_MANUAL:
-        print(tr("agent.system_prompt is set, and is not used while a personality is selected."))
-    print(tr("About {count:,} tokens, without the tools.", count=prompt.estimate_tokens()))
+        say(tr("agent.system_prompt is set, and is not used while a personality is selected."))
+    say(tr("About {count:,} tokens, without the tools.", count=prompt.estimate_tokens()))

@@ -5,6 +5,7 @@ import gc
 import signal
 import sys
 
+from common.console import say
 from common.i18n import tr
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
@@ -19,7 +20,7 @@ def run_default(home: Home) -> int:
             _run_first_setup(home, with_bots=True)
         secrets = _load_secrets_with_model(home)
         if not secrets.has_bot:
-            print(
+            say(
                 tr("There is no bot token, so this is the terminal chat. `rapport setup` adds one.")
             )
         return _start(home, terminal=not secrets.has_bot)

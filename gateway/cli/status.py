@@ -2,6 +2,8 @@
 
 import json
 
+from common.console import say
+from common.i18n import join
 from gateway.cli.stores import open_stores
 from gateway.config.home import Home
 from gateway.config.reading import load_config
@@ -19,5 +21,5 @@ async def run(home: Home, *, as_json: bool) -> int:
     if as_json:
         print(json.dumps(status, indent=1))
     else:
-        print("\n".join(report.describe(status)))
+        say(join("\n", report.describe(status)))
     return 0

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent_core.archive.database import Database
 from common.i18n import error_text
+from gateway.access import languages
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.schema import Config
@@ -31,6 +32,8 @@ async def open_stores(home: Home, config: Config) -> AsyncIterator[Stores]:
             open_archive(home, config.database.url) as archive,
             connect(home, config) as redis,
         ):
-            yield Stores(archive, RedisState(redis, home.profile))
+            state = RedisState(redis, home.profile)
+            state.mailboxes.language_of = lambda reader: languages.look_up(archive, config, reader)
+            yield Stores(archive, state)
     except RedisUnavailable as error:
         raise ConfigError(error_text(error)) from None

@@ -17,7 +17,7 @@ async def allow(context: CommandContext) -> str:
 
     waiting = await context.services.members.list_waiting(context.actor)
     if not waiting:
-        return tr("Nobody is waiting. Use `/allow ID`.")
+        return tr("Nobody is waiting. To let somebody in, send `/allow ID`.")
     lines = [
         compose("{name}: `/allow {account}`", name=quote_name(record.name), account=record.account)
         for record in waiting[-_WAITING_SHOWN:]

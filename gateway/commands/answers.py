@@ -77,8 +77,13 @@ async def _reach(context: CommandContext, saved: VettedAnswer) -> str:
     if saved.place == EVERYBODY:
         return tr("I will use it in every chat, with everybody.")
     if community := await context.services.answers.community_reading(saved):
-        return tr("I will use it all over {name}.", name=quote_name(community.community_name))
-    return tr("Its chat is not open to a community, so I will use it only for its readers.")
+        return tr(
+            "I will use it in every chat of {name}.", name=quote_name(community.community_name)
+        )
+    return tr(
+        "Its chat is not open to a community, so I will use it only for people who can read that "
+        "chat."
+    )
 
 
 async def _list_page(context: CommandContext, page: int) -> str:

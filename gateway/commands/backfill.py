@@ -38,8 +38,8 @@ async def _start(context: CommandContext) -> str:
         started.queued,
     )
     effect = tr(
-        "Every member of the community will be able to have me recall it. I'll say so in the "
-        "chats, and write to you when it ends."
+        "Every member of the community will be able to ask me about it. I'll say so in the chats, "
+        "and write to you when I have finished."
     )
     gaps = [
         tr("I can't read the past of `{space}`. `rapport import` can.", space=space.name)

@@ -40,7 +40,9 @@ async def budget(context: CommandContext) -> str:
         raise Refusal(paragraphs(tr("Name one limit. I've changed nothing."), HOW_TO))
     amount = _read_amount(typed_amount)
     await context.services.usage.set_limit(context.actor, _KEYS[named[0]], amount)
-    return paragraphs(tr("That holds from the next message."), await _describe_limits(context))
+    return paragraphs(
+        tr("The change applies from the next message."), await _describe_limits(context)
+    )
 
 
 def _read_amount(typed: str) -> float | None:

@@ -2,8 +2,8 @@
 
 from agent_core.memory.catch_up import references
 from agent_core.memory.catch_up.backlog import Backlog
-from agent_core.tags import format_time
-from common.i18n import tr, tr_plural
+from agent_core.tags import describe_time
+from common.i18n import Reader, compose, for_reader, render, tr, tr_plural
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
 from gateway.conversation.batch.dependencies import CommandReply, Defer
@@ -33,7 +33,7 @@ def _heading(backlog: Backlog) -> str:
     with_news = [part for part in backlog.chats if part.items]
     parts = with_news or backlog.chats
     where = parts[0].chat.name if len(parts) == 1 else tr("{count} chats", count=len(parts))
-    since = format_time(min(part.since for part in parts), backlog.zone)
+    since = describe_time(min(part.since for part in parts), backlog.zone)
     if not with_news:
         return tr("I have heard nothing new in {where} since {since}.", where=where, since=since)
     return tr_plural(
@@ -52,6 +52,9 @@ def _with_links(result: CatchUp, zone: str | None) -> str:
         cited = result.citations.get(number)
         if cited is None:
             return tr("(from a summary)")
-        return cited.link or f"({format_time(cited.message.at, zone)})"
+        return cited.link or compose("({time})", time=describe_time(cited.message.at, zone))
 
-    return references.replace(result.digest.text, write)
+    def write_for(reader: Reader) -> str:
+        return references.replace(result.digest.text, lambda number: render(write(number), reader))
+
+    return for_reader(write_for)

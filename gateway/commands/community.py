@@ -16,7 +16,9 @@ _RESTRICTIONS = {
     "private": tr("it is private"),
     "age_restricted": tr("it is age-restricted"),
     "history_hidden": tr("its history is hidden"),
-    "outsiders": tr("guests or another organisation can read it, so it reads only itself"),
+    "outsiders": tr(
+        "guests or another organisation can read it, so I use no other chat's memory there"
+    ),
     POOLED_WITH_CLOSED: tr("they share one memory with a closed chat"),
     UNLISTED: tr("I know it only from an export, and not who can read it"),
 }
@@ -94,7 +96,9 @@ def _describe_pool(pool: KnownChat) -> str:
         "The config's `places` gives {chats} one memory, so they still read each other.",
         chats=quote_words(pool.title),
     )
-    closed = tr("That memory is closed to the rest of the community while any of them is.")
+    closed = tr(
+        "While any of those chats is closed, that memory is closed to the rest of the community."
+    )
     return join(" ", [shared, "" if pool.is_open else closed])
 
 
@@ -109,7 +113,7 @@ def _describe_choice(known: KnownChat) -> str:
     )
     caveat = tr(
         "That includes members who cannot read it on the platform. It closes again if its readers "
-        "narrow."
+        "are restricted further."
     )
     return join(" ", [opened, caveat if known.restriction else ""])
 

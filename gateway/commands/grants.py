@@ -56,7 +56,7 @@ async def revoke(context: CommandContext) -> str:
     services = context.services
     actor = context.actor
     chat = context.message.chat
-    others_hold = tr("Anybody whom something else lets in keeps their access.")
+    others_hold = tr("Anybody who was also let in another way keeps their access.")
     match context.subcommand:
         case "admin":
             typed, is_sure = split_last(context.rest, "yes")

@@ -27,11 +27,12 @@ async def listen(context: CommandContext) -> str:
     if choice == "out":
         await groups.set_opted_out(actor, True)
         return tr(
-            "In every group, I now keep only what you address to me. /forget erases the past."
+            "In every group, I now keep only what you address to me. /forget erases what I heard "
+            "before."
         )
     if choice == "in":
         await groups.set_opted_out(actor, False)
-        return tr("Where I listen along, I hear you again.")
+        return tr("I now hear you again in the groups where I listen along.")
 
     chat = context.message.chat
     if choice == "all" and await groups.rejoin_thread(actor, chat):
@@ -46,7 +47,10 @@ async def listen(context: CommandContext) -> str:
         await groups.set_mode(actor, chat, _MODES[choice])
     elif choice:
         raise Refusal(
-            tr("Use `/listen out` or `in` for yourself; `on`, `all` or `off` for the chat.")
+            tr(
+                "For yourself, send `/listen out` or `/listen in`. For this chat, send `/listen "
+                "on`, `/listen all` or `/listen off`."
+            )
         )
     return _MODE_DESCRIPTIONS[await groups.mode(actor, chat)]
 

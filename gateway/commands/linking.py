@@ -14,7 +14,8 @@ async def link(context: CommandContext) -> str:
         if not await links.unlink(actor):
             return tr("This account is linked to no other.")
         return tr(
-            "This account stands alone again. It keeps what was said here, and reads no other."
+            "This account is no longer linked. It keeps what was said here, and no longer shares "
+            "your other accounts' memory."
         )
     if argument == "yes":
         return linked_notice(actor.account, await links.confirm(actor))

@@ -28,12 +28,15 @@ async def me(context: CommandContext) -> str:
         raise Refusal(tr("Use `/me`, `/me correct OLD -> NEW` or `/me remove WORDS`."))
 
     portrait = await context.services.portraits.portrait(context.actor)
-    nothing_yet = tr("I haven't formed a picture of you yet. I do that when a session ends.")
+    nothing_yet = tr(
+        "I haven't formed a picture of you yet. I do that after a conversation, when its session "
+        "ends."
+    )
     everywhere = tr("in every chat, public ones too")
     return paragraphs(
         section(_heading(tr("Your profile"), everywhere), portrait.profile.splitlines()),
         _learned(portrait, context.actor.place) or nothing_yet,
-        section(tr("On record, for your eyes only"), _on_record(portrait)),
+        section(tr("On record, and shown only to you"), _on_record(portrait)),
         _HOW_TO_CHANGE,
     )
 
@@ -50,12 +53,15 @@ async def _correct(context: CommandContext) -> str:
         reply = tr("Nothing that I have learned of you has those exact words. /me shows it all.")
     elif right:
         reply = tr(
-            "Corrected. Wherever this chat's words are not shared, I dropped the wrong sentence "
-            "and added nothing."
+            "Corrected. In chats that may not use what you say here, I only removed the wrong "
+            "sentence."
         )
     else:
         reply = tr("Removed. To erase the messages that I learned it from, use /forget.")
-    unreachable = tr("Honcho can't be reached. Send that again later, for its conclusions.")
+    unreachable = tr(
+        "Honcho, my memory service, can't be reached. Send that again later to correct what it has "
+        "concluded too."
+    )
     return paragraphs(
         reply,
         in_profile if outcome.changed_profile else "",
@@ -78,7 +84,8 @@ def _learned(portrait: Portrait, here: Place) -> str:
     if portrait.other_groups:
         parts.append(
             tr(
-                "Groups with their own picture of you: {count}. Send /me in one to see it.",
+                "Groups where I keep a separate picture of you: {count}. Send /me in a group to "
+                "see it.",
                 count=portrait.other_groups,
             )
         )

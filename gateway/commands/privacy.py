@@ -27,7 +27,7 @@ _MATCH_TITLES: dict[MatchKind, str] = {
     "reminder": tr("Reminders"),
     "vetted_answer": tr("Vetted answers"),
     "question": tr("Questions for the moderators, and your answers as one"),
-    "summary": tr("Summaries and pictures of you, which lose it"),
+    "summary": tr("Summaries and pictures of you (only the matching part is removed)"),
     "profile": tr("Your profile"),
     "conclusion": tr("What Honcho has concluded"),
     "setting": tr("Settings"),
@@ -79,7 +79,9 @@ async def forget(context: CommandContext) -> str:
     if typed == "yes" or (looked_for and typed == f"{looked_for.lower()} yes"):
         return _confirm_forgetting(await privacy.forget(actor))
     findings = await privacy.find(actor, context.arguments)
-    unreachable = tr("Honcho can't be reached, so I haven't looked among its conclusions.")
+    unreachable = tr(
+        "Honcho, my memory service, can't be reached, so I haven't searched what it has concluded."
+    )
     return paragraphs(
         _list_matches(findings.matches), unreachable if findings.honcho_is_unreachable else ""
     )
@@ -91,8 +93,8 @@ def _confirm_forgetting(outcome: Forgetting) -> str:
     else:
         done = tr("That's forgotten. /me shows what I still know.")
     unreachable = tr(
-        "Honcho can't be reached. Its copy of the messages goes as soon as it can. For what it has "
-        "concluded, send the same /forget again later."
+        "Honcho, my memory service, can't be reached. Its copy of the messages will be erased when "
+        "it is back. To erase what it has concluded, send the same /forget again later."
     )
     return paragraphs(done, unreachable if outcome.in_honcho else "")
 
@@ -131,6 +133,9 @@ def _list_matches(matches: list[Match]) -> str:
         parts.append(section(compose("{title} ({count})", title=title, count=len(texts)), shown))
     if groups := {match.group.place for match in matches if match.group and match.text is None}:
         parts.append(
-            tr("Groups where my answers, notes or skills have it: {count}.", count=len(groups))
+            tr(
+                "Groups where my answers, notes or skills have those words: {count}.",
+                count=len(groups),
+            )
         )
     return paragraphs(*parts, tr("To remove all these, send `/forget yes` within ten minutes."))

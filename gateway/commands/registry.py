@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from adapters import registry as platforms
 from adapters.messages import MenuItem, Parameter
-from common.i18n import compose, tr
+from common.i18n import compose, tr, with_default
 from gateway.access.actor import Role
 from gateway.commands import (
     admin,
@@ -17,6 +17,7 @@ from gateway.commands import (
     community,
     grants,
     groups,
+    language,
     linking,
     personality,
     portrait,
@@ -110,7 +111,7 @@ COMMANDS = (
     ),
     CommandSpec(
         "personality",
-        tr("List or choose a voice"),
+        tr("List or choose a personality"),
         personality.personality,
         arguments="[NAME] [here]",
         public_with=("here",),
@@ -122,6 +123,12 @@ COMMANDS = (
         profile.profile,
         arguments="[TEXT | off]",
         private=True,
+    ),
+    CommandSpec(
+        "language",
+        tr("Choose the language of my messages"),
+        language.language,
+        arguments="[NAME | auto]",
     ),
     CommandSpec(
         "catchup",
@@ -148,7 +155,11 @@ COMMANDS = (
         aliases=("whoami",),
     ),
     CommandSpec(
-        "export", tr("Get all that as a file"), privacy.export, role=Role.BLOCKED, private=True
+        "export",
+        tr("Get all that I hold on you as a file"),
+        privacy.export,
+        role=Role.BLOCKED,
+        private=True,
     ),
     CommandSpec(
         "forget",
@@ -160,7 +171,7 @@ COMMANDS = (
     ),
     CommandSpec(
         "link",
-        tr("Join your accounts"),
+        tr("Link your accounts, so that they share one memory"),
         linking.link,
         arguments="[CODE | yes | off]",
         aliases=("unlink",),
@@ -188,7 +199,7 @@ COMMANDS = (
     ),
     CommandSpec(
         "listen",
-        tr("What I hear in a group"),
+        tr("Choose what I hear in a group"),
         groups.listen,
         arguments="[out|in|on|all|off]",
         choices=("out", "in", "on", "all", "off"),
@@ -317,6 +328,13 @@ MENU = tuple(
 )
 
 _BY_NAME = {name: spec for spec in COMMANDS for name in (spec.name, *spec.aliases)}
+
+
+def menu_in(default_language: str) -> list[MenuItem]:
+    """Return the menu as it is for an app whose own language has no translation."""
+    return [
+        replace(item, description=with_default(item.description, default_language)) for item in MENU
+    ]
 
 
 def find(name: str) -> CommandSpec | None:

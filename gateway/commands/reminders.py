@@ -1,7 +1,7 @@
 """/reminders and /tasks."""
 
 from agent_core.reminders.store import describe, short_id, shorten
-from agent_core.tags import format_time
+from agent_core.tags import describe_time
 from common.i18n import join, tr
 from common.names import quote_name, quote_words
 from gateway.access.errors import Refusal
@@ -48,7 +48,7 @@ async def tasks(context: CommandContext) -> str:
 
 
 def _describe_task(task: ScheduledTask) -> str:
-    when = format_time(task.due_at)
+    when = describe_time(task.due_at)
     text = quote_words(shorten(task.text))
     parts = [
         short_id(task.id),

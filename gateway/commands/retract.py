@@ -1,7 +1,7 @@
 """/retract."""
 
 from agent_core.memory.citations import Citation
-from agent_core.tags import format_time
+from agent_core.tags import describe_time
 from common.i18n import join, tr
 from common.names import quote_name
 from gateway.access.errors import Refusal
@@ -20,7 +20,7 @@ async def retract(context: CommandContext) -> str:
     done = tr(
         "I've taken my answer of {time} out of my memory. It stays in the chat until somebody "
         "deletes it.",
-        time=format_time(cited.message.at),
+        time=describe_time(cited.message.at),
     )
     still_there = section(
         tr("These earlier answers say much the same, and I still recall them"),
@@ -32,5 +32,5 @@ async def retract(context: CommandContext) -> str:
 
 def _locate(cited: Citation) -> str:
     chat = quote_name(cited.chat) if cited.chat else ""
-    where = join(", ", [chat, format_time(cited.message.at)])
+    where = join(", ", [chat, describe_time(cited.message.at)])
     return join(" ", [where, cited.link])

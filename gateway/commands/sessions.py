@@ -37,7 +37,7 @@ async def stop(context: CommandContext) -> str:
     """Answer a /stop that found no turn. One that finds a turn never gets this far."""
     if not context.message.addressed:  # it was most likely meant for another bot
         return ""
-    return tr("There is nothing of yours to stop.")
+    return tr("I'm not writing a reply to you, so there is nothing to stop.")
 
 
 async def undo(context: CommandContext) -> str:

@@ -10,7 +10,8 @@ from gateway.services.skills import HOW_TO_REVIEW
 
 _DESCRIPTION_SHOWN = 150  # characters
 _HOW_TO_USE = tr(
-    "`/skills offer NAME` offers one of this chat's to everybody; `/skills delete NAME` deletes it."
+    "`/skills offer NAME` offers one of this chat's skills to everybody, and `/skills delete NAME` "
+    "deletes it."
 )
 
 
@@ -23,7 +24,7 @@ async def skills(context: CommandContext) -> str | CommandReply:
             return await _list_all(context)
         case "offer":
             await service.offer(actor, context.rest)
-            return tr("Offered. It becomes everybody's, as it is now, if an admin accepts it.")
+            return tr("Offered. If an admin accepts it, everybody can use it as it is now.")
         case "delete":
             await service.delete(actor, context.rest)
             return tr("Deleted.")
@@ -45,8 +46,8 @@ async def skills(context: CommandContext) -> str | CommandReply:
 async def _list_all(context: CommandContext) -> str:
     listing = await context.services.skills.list_all(context.actor)
     listed = paragraphs(
-        section(tr("Everybody's"), map(_describe, listing.everybodys)),
-        section(tr("This chat's"), map(_describe, listing.own)),
+        section(tr("Skills for everybody"), map(_describe, listing.everybodys)),
+        section(tr("Skills of this chat"), map(_describe, listing.own)),
     )
     for_admins = tr("`/skills offers` lists those that wait for an admin.")
     return paragraphs(

@@ -3,7 +3,7 @@
 from agent_core import tokens
 from agent_core.memory.citations import Citation
 from agent_core.memory.knowledge import Reference
-from agent_core.tags import format_time
+from agent_core.tags import describe_time
 from common.i18n import compose, join, tr, tr_plural
 from common.names import quote_name, quote_words
 from gateway.commands.context import CommandContext
@@ -24,18 +24,20 @@ async def why(context: CommandContext) -> str:
         section(tr("Summaries"), [join(": ", summary) for summary in _summaries(explanation)]),
         section(tr("Notes"), explanation.notes),
         section(tr("Your profile"), explanation.profile.splitlines()),
-        section(tr("My picture of you, and of how to behave"), explanation.representations),
+        section(tr("What I know of you, and how I behave with you"), explanation.representations),
         tr("What Honcho had concluded, which /me shows.") if explanation.used_honcho else "",
         *_left_out(explanation),
     )
     answer = _describe(explanation.answer)
     if not given:
-        return paragraphs(answer, tr("I had only our conversation and my instructions for that."))
-    return paragraphs(answer, tr("Beside our conversation and my instructions, I had:"), given)
+        return paragraphs(
+            answer, tr("For that answer I had only our conversation and my instructions.")
+        )
+    return paragraphs(answer, tr("Besides our conversation and my instructions, I had:"), given)
 
 
 def _name_passage(reference: Reference) -> str:
-    title = reference.title if reference.is_markdown else quote_words(reference.title)
+    title = reference.shown_title if reference.is_markdown else quote_words(reference.title)
     return join(" ", [title, reference.link])
 
 
@@ -56,7 +58,7 @@ def _list_messages(title: str, citations: list[Citation]) -> str:
 def _describe(cited: Citation) -> str:
     message = cited.message
     author = quote_name(message.name) if message.author else tr("My answer")
-    where = [author, quote_name(cited.chat) if cited.chat else "", format_time(message.at)]
+    where = [author, quote_name(cited.chat) if cited.chat else "", describe_time(message.at)]
     words = quote_words(tokens.clip(message.text, _MESSAGE_TOKENS))
     line = compose("{where}: {words}", where=join(", ", where), words=words)
     return join(" ", [line, cited.link])

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, create_model, field_
 from adapters import registry
 from adapters.platform import Platform
 from agent_core.settings import CoreSettings, HonchoSettings, ModelSettings, Section
+from common import languages
 from common.i18n import tr
 from common.money import parse_dollars
 
@@ -82,11 +83,21 @@ def _normalize_space(space: str) -> str:
 SpaceName = Annotated[str, AfterValidator(_normalize_space)]
 
 
+def _check_language(typed: str) -> str:
+    if typed.strip().lower() in ("", languages.AUTO):
+        return languages.AUTO
+    if language := languages.find(typed):
+        return language
+    codes = ", ".join([languages.AUTO, *languages.available()])
+    raise ValueError(tr("write one of {codes}", codes=codes))
+
+
 class DisplaySettings(Section):
-    """Which personality the bot has, and who may choose another."""
+    """Which personality the bot has, who may choose another, and the bot's language."""
 
     personality: Annotated[str, AfterValidator(_normalize_personality)] = "none"
     personal_choice: bool = True  # people may choose a personality for their own direct chat
+    language: Annotated[str, AfterValidator(_check_language)] = languages.AUTO
 
 
 class PlatformSettings(Section):

@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from adapters.messages import Reaction, Revision
+from common.languages import read_answer
 from gateway.conversation import batching
-from gateway.conversation.turn.approval import read_answer
 from gateway.conversation.turn.running import MAX_RESTARTS
 from gateway.queues.items import Attempt, Incoming
 from gateway.queues.mailboxes import InboxEntry

@@ -200,7 +200,8 @@ class Delivery:
 
     async def _split(self, text: str) -> list[str]:
         """Return a text as the platform's own markup, in parts that it takes."""
-        text = render(text, registry.reader_for(self.adapter.platform))
+        reader = registry.reader_for(self.adapter.platform, self.entry.outgoing.language)
+        text = render(text, reader)
         if len(text) > _LONG_TEXT:
             parts = await asyncio.to_thread(self.adapter.render, text)
         else:

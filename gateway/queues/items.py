@@ -113,6 +113,7 @@ class Outgoing:
         turn: If it is a turn's answer, that turn.
         marks: If it is a catch-up, how far its reader has come once it is delivered.
         offer: If it offers to pass a question on to the moderators, that question's id.
+        language: Of the bot's own words in it. If it is empty, the outbox looks the reader's up.
     """
 
     key: str
@@ -125,6 +126,7 @@ class Outgoing:
     marks: tuple[Mark, ...] = ()
     offer: int = 0
     may_have_preview: bool = False
+    language: str = ""
 
     @classmethod
     def to(cls, target: Target, text: str) -> "Outgoing":

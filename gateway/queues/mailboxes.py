@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from adapters import registry
 from adapters.messages import Chat, Sender, Target
 from common.i18n import render
 from common.ids import ConversationId, MessageKey
+from common.languages import ENGLISH
 from common.stored_json import UnreadableEntry
 from gateway.queues import mailbox_scripts as scripts
 from gateway.queues.items import (
@@ -82,10 +83,16 @@ class Backlog(NamedTuple):
 
 
 class Mailboxes:
-    """The inboxes and outboxes of one bot."""
+    """The inboxes and outboxes of one bot.
+
+    Attributes:
+        language_of: Gives the language for a person, or with None for a whole group. Whoever has
+            the archive and the config sets it.
+    """
 
     def __init__(self, redis: Redis, prefix: str) -> None:
         self.set_aside = SetAside(redis, prefix)
+        self.language_of: Callable[[Sender | None], Awaitable[str]] = _english
         self._redis = redis
         self._prefix = prefix
         self._queued = f"{prefix}queued"  # each waiting message's conversation, by its key
@@ -136,7 +143,7 @@ class Mailboxes:
 
     async def _send(self, platform: str, conversation: str, outgoing: Outgoing) -> None:
         queue = self.queue(platform)
-        entry = _encode_reply(outgoing, queue)
+        entry = _encode_reply(await self._with_language(outgoing), queue)
         keys = [*self._keys(conversation, "outbox"), self._unsent]
         await queue.run(scripts.SEND, conversation, keys, [entry])
 
@@ -272,8 +279,15 @@ class Mailboxes:
             self._unsent,
         ]
         pairs = [value for pair in ids_and_keys for value in pair]
+        replies = [await self._with_language(reply) for reply in replies]
         encoded = [_encode_reply(reply, lease.queue) for reply in replies]
         await lease.run(scripts.FINISH, keys, len(ids_and_keys), *pairs, *encoded)
+
+    async def _with_language(self, reply: Outgoing) -> Outgoing:
+        if reply.language:
+            return reply
+        reader = reply.person or (reply.target.recipient if reply.target else None)
+        return replace(reply, language=await self.language_of(reader))
 
     async def _save_progress(self, lease: Lease, side: str, entry_id: str, value: str) -> bool:
         keys = self._keys(lease.name, "state", f"{side}box")
@@ -301,9 +315,13 @@ def entry_clock() -> float:
     return int(time.time() * 1e3) / 1e3
 
 
+async def _english(reader: Sender | None) -> str:
+    return ENGLISH
+
+
 def _encode_reply(reply: Outgoing, queue: Queue) -> str:
     """Every reply passes here, so this is where the bot's own words are written for the reader."""
-    reader = registry.reader_for(queue.kind)
+    reader = registry.reader_for(queue.kind, reply.language)
     unseen_prefix = registry.describe(queue.kind).unseen_command_prefix
     if unseen_prefix and reply.target and reply.target.ephemeral:
         reader = replace(reader, command_prefix=unseen_prefix)

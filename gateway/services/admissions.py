@@ -75,7 +75,7 @@ class AdmissionService:
         admission = _resolve(chat, crowd, typed)
         ids = self._ids(admission.platform, admission.crowd)
         if admission.id not in ids:
-            raise Refusal(tr("That has not been let in. /grant lists what has."))
+            raise Refusal(tr("That is not among those that have been let in. /grant lists them."))
         await self._save(admission, [id for id in ids if id != admission.id])
         return admission
 

@@ -10,6 +10,7 @@ from gateway.services.catching_up import CatchUpService
 from gateway.services.communities import CommunityService
 from gateway.services.grants import GrantService
 from gateway.services.groups import GroupService
+from gateway.services.languages import LanguageService
 from gateway.services.linking import LinkService
 from gateway.services.members import MemberService
 from gateway.services.models import ModelService
@@ -40,6 +41,7 @@ class Services:
     communities: CommunityService
     grants: GrantService
     groups: GroupService
+    languages: LanguageService
     links: LinkService
     members: MemberService
     models: ModelService

@@ -207,7 +207,7 @@ def _parse(
         if name and not any(known.is_named(name) for known in by_known):
             continue
         if start is not None and start > now:
-            raise Refusal(tr("That time has not come yet."))
+            raise Refusal(tr("That time is in the future. Give an earlier one."))
         return by_known[find_chat(list(by_known), name)] if name else None, start
     raise Refusal(
         tr(

@@ -196,7 +196,7 @@ class CommunityService:
                 )
             )
         if not COMMUNITY_NAME.fullmatch(typed or DEFAULT_NAME):
-            raise Refusal(tr("That won't do: {rule}.", rule=COMMUNITY_NAME_RULE))
+            raise Refusal(tr("I can't use that name: {rule}.", rule=COMMUNITY_NAME_RULE))
         return match_key(typed or DEFAULT_NAME, existing)
 
     def _find(self, channels: list[KnownChat], chat: Chat, typed: str) -> KnownChat:

@@ -117,8 +117,8 @@ class GrantService:
             if account == actor.account and not is_sure:
                 raise Refusal(
                     tr(
-                        "That is you, and you could not undo it. To step down, send "
-                        "`/revoke admin {account} yes`.",
+                        "That is your own account, and you could not make yourself an admin again. "
+                        "To step down, send `/revoke admin {account} yes`.",
                         account=account,
                     )
                 )

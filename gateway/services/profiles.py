@@ -47,7 +47,9 @@ class ProfileService:
         """Save the profile that the bot has just offered the actor, and return it."""
         offer = await self.archive.read(profile.waiting_offer, actor.person)
         if offer is None:
-            raise Refusal(tr("I haven't just offered you a profile. Send `/profile TEXT`."))
+            raise Refusal(
+                tr("No profile is waiting for your yes. To set one, send `/profile TEXT`.")
+            )
         return await self.save(actor, offer.text)
 
     async def decline_offer(self, actor: Actor) -> None:

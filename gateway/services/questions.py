@@ -123,7 +123,9 @@ class QuestionService:
         audience = await self._moderated_by(actor)
         question = await self.archive.read(questions.answered, audience, id)
         if question is None or question.moderator != actor.account:
-            raise Refusal(tr("I have no answer of yours to question {id}.", id=id))
+            raise Refusal(
+                tr("You have not answered question {id}, so there is nothing to save.", id=id)
+            )
         if question.place.is_direct and not wording:
             raise Refusal(
                 tr(
@@ -183,7 +185,7 @@ class QuestionService:
         def accept(tx: Tx) -> Place:
             offer = asking.waiting_offer(tx, actor.account)
             if offer is None or said_at < offer.shown_at:
-                raise Refusal(tr("I haven't just offered to pass a question on."))
+                raise Refusal(tr("No question is waiting for your yes."))
             community = Place.community(community_name) if community_name else offer.listed_in
             if community not in theirs:
                 name = quote_name(community.community_name)
@@ -306,4 +308,4 @@ def _count_people(group: Sequence[Question]) -> int:
 
 
 def _not_waiting(id: int) -> Refusal:
-    return Refusal(tr("No question {id} is waiting for you. /questions lists them.", id=id))
+    return Refusal(tr("Question {id} is not on your list. /questions shows it.", id=id))

@@ -15,7 +15,7 @@ from gateway.access.alerts import HOUR, Alerts
 from gateway.cleanup import Cleanup
 
 HOW_TO_REVIEW = tr(
-    "`/skills show ID` to read one, then `/skills accept ID` or `/skills decline ID`."
+    "Send `/skills show ID` to read one, then `/skills accept ID` or `/skills decline ID`."
 )
 
 

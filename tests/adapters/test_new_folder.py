@@ -74,7 +74,7 @@ print(json.dumps({
     "on": [secrets.has_bot, secrets.has_token_for("pigeon"), secrets.has_token_for("slack")],
     "adapters": {name: one.name for name, one in catalog.configured(config, secrets).items()},
     "roles": config.platforms.pigeon.allow_roles,
-    "prefix": registry.reader_for("pigeon").command_prefix,
+    "prefix": registry.reader_for("pigeon", "en").command_prefix,
     "account": [registry.is_account("pigeon:@a:b"), Sender.from_account("pigeon:@a:b").id],
 }))
 """

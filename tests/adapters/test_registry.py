@@ -31,10 +31,10 @@ def test_an_adapter_with_no_description_gets_a_plain_one():
 
 def test_commands_are_written_as_each_platform_needs_them():
     text = tr("Send `/new`.")
-    assert render(text, registry.reader_for("telegram")) == "Send `/new`."
-    assert render(text, registry.reader_for("slack")) == "Send `!new`."
+    assert render(text, registry.reader_for("telegram", "en")) == "Send `/new`."
+    assert render(text, registry.reader_for("slack", "en")) == "Send `!new`."
     hint = registry.describe("slack").help_hint
-    assert "`/rapport new`" in render(hint, registry.reader_for("slack"))
+    assert "`/rapport new`" in render(hint, registry.reader_for("slack", "en"))
 
 
 @pytest.mark.parametrize("text", ["telegram:101", "discord:9", "slack:T01AB:U02CD"])

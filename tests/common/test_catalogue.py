@@ -10,7 +10,7 @@ from babel.messages.extract import extract
 from babel.messages.pofile import read_po
 
 from common import message_extractor
-from common.i18n import LOCALES
+from common.languages import LOCALES
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("adapters", "agent_core", "common", "gateway")

@@ -18,6 +18,11 @@ from tests.fakes.loopback import serving, until
 TOKEN = "fake.discord.token"
 BOT, GUILD, BOT_ROLE, MODERATORS, OWNER = (str(9 * 10**17 + number) for number in range(1, 6))
 GARDENERS = str(9 * 10**17 + 6)  # a role that grants nothing, for tests to give and take
+LOCALES = re.findall(
+    r"\S+",
+    "id da de en-GB en-US es-ES es-419 fr hr it lt hu nl no pl pt-BR ro fi sv-SE vi tr cs el bg ru"
+    " uk hi th zh-CN ja zh-TW ko",
+)
 TEXT = 0
 DM = 1
 VOICE_CHANNEL = 2
@@ -103,6 +108,7 @@ class FakeDiscord:
         self.refusals = []
         self.requests = []  # (method, path, body)
         self.commands = []
+        self.locales = {}  # by user id
         self.channels = {}
         self.messages = {}  # by id, oldest first
         self.interactions = {}  # by token
@@ -600,6 +606,7 @@ class FakeDiscord:
             "id": id, "application_id": BOT, "type": kind, "token": f"token-{id}", "version": 1,
             "data": data, "channel": channel, "channel_id": channel["id"],
             "attachment_size_limit": self.upload_limit,
+            "locale": self.locales.get(author["id"], "en-US"),
             **({"user": author} if group is None else member),
         })  # fmt: skip
         return Said(id, channel["id"])
@@ -850,7 +857,14 @@ class FakeDiscord:
         return self._member_with_user(user)
 
     async def _get_commands(self, body, application):
-        return self.commands
+        def plain(entry):
+            entry = {key: value for key, value in entry.items() if "_localizations" not in key}
+            options = [plain(option) for option in entry.get("options", ())]
+            return entry | ({"options": options} if options else {})
+
+        if body.get("with_localizations") == "true":
+            return self.commands
+        return [plain(command) for command in self.commands]
 
     async def _put_commands(self, body, application):
         slash = [command for command in body if command.get("type", 1) == 1]
@@ -859,11 +873,17 @@ class FakeDiscord:
             named = re.fullmatch(r"[-_a-z0-9]{1,32}", entry["name"])
             if not named or not 1 <= len(entry["description"]) <= 100:
                 raise Failure(400, 50035, f"{entry['name']}: bad name or description")
+            for locale, text in entry.get("description_localizations", {}).items():
+                if locale not in LOCALES or not 1 <= len(text) <= 100:
+                    raise Failure(400, 50035, f"{entry['name']}: bad localization for {locale}")
             if entry.get("choices") and entry.get("autocomplete"):
                 raise Failure(400, 50035, f"{entry['name']}: both choices and autocomplete")
         for entry in [command for command in body if command not in slash]:
             if entry.get("description") or entry.get("options") or len(entry["name"]) > 32:
                 raise Failure(400, 50035, f"{entry['name']}: a message command has only a name")
+            for locale, name in entry.get("name_localizations", {}).items():
+                if locale not in LOCALES or not 1 <= len(name) <= 32:
+                    raise Failure(400, 50035, f"{entry['name']}: bad name for {locale}")
 
         def stored(entry):  # without what is false or empty
             entry = entry | {"options": [stored(option) for option in entry.get("options", ())]}

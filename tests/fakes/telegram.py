@@ -132,6 +132,7 @@ class FakeTelegram:
         self.pending = []
         self.files = {}
         self.menu = []
+        self.menus = {}  # for apps in one language, by its code
         self.locales = {}  # by user id
         self.privacy_mode = False
         self.webhook = False
@@ -417,7 +418,12 @@ class FakeTelegram:
                     named = re.fullmatch("[a-z0-9_]{1,32}", item["command"])
                     if not named or not 1 <= len(item["description"]) <= 256:
                         raise Malformed("BOT_COMMAND_INVALID")
-                self.menu = menu
+                if not (language := query.get("language_code")):
+                    self.menu = menu
+                elif re.fullmatch("[a-z]{2}", language):  # ISO 639-1
+                    self.menus[language] = menu
+                else:
+                    raise Malformed("invalid language code specified")
             case "getChat":
                 return self._full_chat(self._find_chat(query))
             case "getChatMemberCount":

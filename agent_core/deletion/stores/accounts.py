@@ -45,7 +45,13 @@ class AccountStore(PersonalStore):
     def export(self, tx: Tx, request: ExportRequest) -> Json:
         person = request.person
         accounts = [
-            {"account": known.account, "name": known.name, "time_zone": known.time_zone}
+            {
+                "account": known.account,
+                "name": known.name,
+                "time_zone": known.time_zone,
+                "language": choices.get(tx, Place.direct(known.account), choices.LANGUAGE),
+                "app_language": choices.get(tx, Place.direct(known.account), choices.APP_LANGUAGE),
+            }
             for known in _accounts(tx, person)
         ]
         personality = choices.get(tx, Place.direct(person.account), choices.PERSONALITY)

@@ -10,7 +10,7 @@ from agent_core.audience import Audience
 from agent_core.memory.catch_up.backlog import Backlog, ChatBacklog
 from agent_core.memory.catch_up.digest import Digest
 from agent_core.memory.catch_up.entries import ENTRY_TOKENS, Entry
-from agent_core.tags import format_time
+from agent_core.tags import describe_time
 from common.i18n import join, tr, tr_plural
 from common.ids import ConversationId
 
@@ -40,7 +40,7 @@ def never_heard(
         if first is None:
             late.append(tr("{chat} (nothing yet)", chat=part.chat.name))
         elif first > part.since:
-            when = format_time(first, backlog.zone)
+            when = describe_time(first, backlog.zone)
             late.append(tr("{chat} (from {when})", chat=part.chat.name, when=when))
 
     lines: list[str] = []
@@ -54,14 +54,15 @@ def never_heard(
     if late:
         lines.append(tr("What I have heard starts later in {chats}.", chats=_listed(late)))
     if any(part.since < expired_before for part in backlog.chats):
-        when = format_time(expired_before, backlog.zone)
+        when = describe_time(expired_before, backlog.zone)
         lines.append(
             tr("Messages from before {when} have expired. Only summaries remain.", when=when)
         )
     if pooled := [part.chat.name for part in backlog.chats if part.chat.in_closed_pool]:
         lines.append(
             tr(
-                "Part of {chats} is kept together with a closed chat. Ask there to include it.",
+                "Part of {chats} shares its memory with a closed chat, so I left it out. Ask in "
+                "that chat to include it.",
                 chats=_listed(pooled),
             )
         )
@@ -92,14 +93,14 @@ def left_out(backlog: Backlog, digest: Digest | None) -> list[str]:
         )
     if digest and digest.unaffordable:
         counts = _counted(digest.unaffordable)
-        lines.append(tr("A budget ran out before I had read {counts}.", counts=counts))
+        lines.append(tr("The budget ran out before I could read {counts}.", counts=counts))
     if digest and digest.declined:
         counts = _counted(digest.declined)
         lines.append(
-            tr("I left out {counts}, because of what my model declines to read.", counts=counts)
+            tr("I left out {counts}, because my model declined to read them.", counts=counts)
         )
     if digest and digest.failed:
-        lines.append(tr("I couldn't get through {counts}.", counts=_counted(digest.failed)))
+        lines.append(tr("I couldn't finish reading {counts}.", counts=_counted(digest.failed)))
     return lines
 
 
@@ -112,7 +113,7 @@ def _past_bound(part: ChatBacklog, zone: str | None) -> str:
     )
     sentences = [line]
     if part.messages:
-        when = format_time(part.messages[0].at, zone)
+        when = describe_time(part.messages[0].at, zone)
         sentences.append(tr("I read from {when} on.", when=when))
     if part.summaries:
         sentences.append(

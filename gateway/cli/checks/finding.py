@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from typing import Literal, NamedTuple
 
+from common.console import localize
 from common.i18n import tr
 
 # A note explains something that may surprise. What is down may come back; what is wrong will not.
@@ -29,8 +30,9 @@ class Finding(NamedTuple):
     def failed(self) -> bool:
         return self.status in ("down", "wrong")
 
-    def __str__(self) -> str:
-        indented = self.message.replace("\n", "\n" + " " * _STATUS_WIDTH)
+    def describe(self) -> str:
+        """Return the finding as the operator reads it."""
+        indented = localize(self.message).replace("\n", "\n" + " " * _STATUS_WIDTH)
         return f"{self.status:<{_STATUS_WIDTH}}{self.check}: {indented}"
 
 

@@ -11,6 +11,7 @@ import time
 from agent_core.archive.usage import Spend
 from agent_core.model import pricing
 from agent_core.settings import ModelSettings
+from common.console import say
 from common.i18n import error_text, tr
 from common.money import dollars
 from gateway.cli.checks import model
@@ -47,13 +48,13 @@ class _Report:
         self._findings += findings
         if not self._as_json:
             for finding in findings:
-                print(finding)
+                say(finding.describe())
 
     def record_spend(self, spend: Spend) -> None:
         self._cost = spend.cost
 
     def tell(self, text: str, end: str = "\n") -> None:
-        print(text, end=end, file=sys.stderr if self._as_json else sys.stdout, flush=True)
+        say(text, end=end, file=sys.stderr if self._as_json else sys.stdout, flush=True)
 
     def tell_cost(self, seconds: float) -> None:
         self.tell("")

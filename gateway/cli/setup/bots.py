@@ -4,6 +4,7 @@ import asyncio
 
 from adapters import registry
 from adapters.platform import Platform, Token
+from common.console import localize, say
 from common.i18n import join, tr
 from gateway.cli.checks import services
 from gateway.cli.setup.keyboard import Keyboard, identify_token
@@ -38,7 +39,7 @@ class BotSetup:
         """Say how to share memory between chats. Only the chat can show what that would open."""
         if load_secrets(self._home).has_bot and not communities_in(self._config):
             print()
-            print(
+            say(
                 tr(
                     "Rapport keeps each chat's memory apart. To have it know people and answers "
                     "across a server, a\nworkspace or some groups, add the bot there and send "
@@ -48,17 +49,17 @@ class BotSetup:
 
     def _ask_for_tokens(self) -> None:
         print()
-        print(_token_instructions())
+        say(_token_instructions())
         values = self._secrets.named()
         while answer := self._keyboard.ask_token(self._token_question()):
             match = identify_token(answer)
             if match is None:
-                print(_not_a_token_message())
+                say(_not_a_token_message())
                 continue
             values[match.token.variable] = answer
             missing = [token for token in match.platform.tokens if token.variable not in values]
             if missing:
-                print(_missing_token_message(match.platform, missing[0]))
+                say(_missing_token_message(match.platform, missing[0]))
             else:
                 self._try_tokens(match.platform, values)
 
@@ -74,7 +75,7 @@ class BotSetup:
         (finding,) = asyncio.run(
             services.check_platforms(self._config, Secrets.from_variables(tokens))
         )
-        print(finding)
+        say(finding.describe())
         if finding.status == "wrong":
             self.rejected.add(finding.check)
             return
@@ -91,7 +92,7 @@ def _token_instructions() -> str:
     for platform in platforms:
         heading = f"  {platform.title:<{title_width}}  "
         indent = " " * len(heading)
-        lines.append(heading + platform.setup_instructions.replace("\n", "\n" + indent))
+        lines.append(heading + localize(platform.setup_instructions).replace("\n", "\n" + indent))
     return join("\n", lines)
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from common.console import say
 from common.i18n import tr
 from common.money import NO_LIMIT, as_setting, dollars, parse_dollars
 from gateway.cli.setup.keyboard import Keyboard
@@ -19,7 +20,7 @@ def ask_for_budget(home: Home, keyboard: Keyboard) -> None:
     current = load_config(home).limits.monthly_budget
     default = current or SUGGESTED_BUDGET
     print()
-    print(
+    say(
         tr(
             "How many US dollars may the model cost in a month? {suggested} is a fair start for "
             "a small\ncommunity. Admins are warned at 80%. Type none for no limit.",
@@ -31,14 +32,14 @@ def ask_for_budget(home: Home, keyboard: Keyboard) -> None:
         try:
             budget = _parse_budget(answer) if answer else default
         except ValueError:
-            print(tr("Write an amount of US dollars above 0, such as 150 or 12.50, or none."))
+            say(tr("Write an amount of US dollars above 0, such as 150 or 12.50, or none."))
             continue
         if budget != current:
             set_keys(home, {"limits.monthly_budget": as_setting(budget)})
         if budget is None:
-            print(tr("There is no monthly budget."))
+            say(tr("There is no monthly budget."))
         else:
-            print(tr("The monthly budget is {amount}.", amount=dollars(budget)))
+            say(tr("The monthly budget is {amount}.", amount=dollars(budget)))
         return
 
 

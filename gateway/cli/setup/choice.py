@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from agent_core.settings import ModelSettings
+from common.console import say
 from common.i18n import tr
 from gateway.cli.checks import model as checks
 from gateway.cli.setup import model_names
@@ -81,7 +82,7 @@ class Choice:
         old_key = read_env(home).get(KEY)
         if old_key and old_key != self.values.get(KEY) and self.service != in_place_of.service:
             save_secrets(home, {_FORMER_KEY: old_key})
-            print(tr("The former key is kept in .env, unused, as {name}.", name=_FORMER_KEY))
+            say(tr("The former key is kept in .env, unused, as {name}.", name=_FORMER_KEY))
         save_variables(home, self.values)
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 
+from common.console import say
 from common.i18n import tr
 from gateway.cli.setup.bots import BotSetup
 from gateway.cli.setup.budget import ask_for_budget
@@ -28,13 +29,13 @@ def run(home: Home) -> int:
         ask_for_budget(home, keyboard)
     if model.needs_mending:
         print()
-        print(tr("The model does not work yet. Put right what is marked `wrong` above."))
+        say(tr("The model does not work yet. Put right what is marked `wrong` above."))
     if model.is_denied or bots.rejected:  # other faults are for `doctor` to fail on
         return os.EX_CONFIG
 
     bots.offer_community()
     print()
-    print(
+    say(
         tr(
             "The secrets are in {path}. Start the bot with: {command}\n"
             "To try tools, pictures and memory with this model first: {command} doctor --live",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from adapters import registry
 from adapters.platform import Platform, Token
+from common.console import localize, say
 from common.i18n import tr
 from gateway.config.errors import ConfigError
 from gateway.config.secrets import tidy
@@ -43,7 +44,7 @@ class Keyboard:
         if self._has_ended or self._early_token:
             return None
         try:
-            return input(question).strip()
+            return input(localize(question)).strip()
         except EOFError:
             self._end()
             return None
@@ -55,11 +56,11 @@ class Keyboard:
         """
         if self._has_ended or self._early_token:
             return None
-        print(question, end="", flush=True)
+        say(question, end="", flush=True)
         if _is_answered_within(_BRIEF_SECONDS):
             return self.ask("")
         self._end()
-        print(tr("There is no answer, so the rest stays as it is. `rapport setup` asks again."))
+        say(tr("There is no answer, so the rest stays as it is. `rapport setup` asks again."))
         return None
 
     def ask_secret(self, question: str) -> str | None:
@@ -76,18 +77,18 @@ class Keyboard:
         """Keep an answer for `ask_token` if it is a bot token, and say whether it was."""
         if not is_bot_token(answer):
             return False
-        print(tr("That is a bot token, so set-up goes on to the platforms."))
+        say(tr("That is a bot token, so set-up goes on to the platforms."))
         self._early_token = answer
         return True
 
     def _read_hidden(self, question: str) -> str | None:
         while not self._has_ended:
             try:
-                return tidy("That", getpass.getpass(question)) or ""
+                return tidy("That", getpass.getpass(localize(question))) or ""
             except EOFError:
                 self._end()
             except ConfigError:
-                print(
+                say(
                     tr("That holds a space or a character that no key or token has. Copy it again.")
                 )
         return None

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from agent_core.model.errors import CredentialsRefused, NoSuchModel
+from common.console import say
 from common.i18n import tr
 from gateway.cli.checks import model as checks
 from gateway.cli.setup import model_names
@@ -49,7 +50,7 @@ class ModelSetup:
             is_kept |= self._ask(may_keep=is_kept)
         if is_kept:
             for finding in checks.check_prices(load_config(self._home).model):
-                print(finding)
+                say(finding.describe())
         elif self._has_failed:
             raise ConfigError(tr("Rapport cannot start without a model and a key that works."))
         else:
@@ -59,9 +60,9 @@ class ModelSetup:
         """Ask until an answer is saved or none is given. Return whether one was saved."""
         self.has_asked = True
         print()
-        print(_INSTRUCTIONS)
+        say(_INSTRUCTIONS)
         if self._current.service != ("anthropic", ""):
-            print(
+            say(
                 tr(
                     "Requests now go to {service}. To use Anthropic's own API, type anthropic.",
                     service=self._current.service_name,
@@ -80,7 +81,7 @@ class ModelSetup:
         try:
             address = read_address(answer)
         except ValueError:
-            print(tr("That address cannot be used. Write it like http://127.0.0.1:8080."))
+            say(tr("That address cannot be used. Write it like http://127.0.0.1:8080."))
             return False
         provider = self._current.settings.provider
         if address:
@@ -90,10 +91,10 @@ class ModelSetup:
         if answer.lower() == "anthropic":
             return self._set_up_anthropic()
         if is_bot_token(answer):
-            print(tr("That is a bot token. Set-up asks for those after the model."))
+            say(tr("That is a bot token. Set-up asks for those after the model."))
             return False
         if provider in CLOUDS:
-            print(tr("Say whose key that is: type {cloud}, or anthropic, first.", cloud=provider))
+            say(tr("Say whose key that is: type {cloud}, or anthropic, first.", cloud=provider))
             return False
         return self._try_key(self._current.with_value(KEY, answer))
 
@@ -107,7 +108,7 @@ class ModelSetup:
     def _set_up_anthropic(self) -> bool:
         choice = self._move_to(provider="anthropic", base_url=None)
         if exported := os.environ.get(ADDRESS, "").strip():
-            print(tr("The environment sets {name}, so requests go there.", name=ADDRESS))
+            say(tr("The environment sets {name}, so requests go there.", name=ADDRESS))
         choice = self._ask_for_key(choice.with_value(ADDRESS, exported))
         if not choice.values[KEY]:
             return False
@@ -191,7 +192,7 @@ class ModelSetup:
         for key, substitute in (("utility", name), ("fallback", None)):
             error = faults.get(f"model.{key}")
             if error and checks.status_of(error) == "wrong":
-                print(
+                say(
                     tr(
                         "{old} cannot be used there, so model.{key} is set to {new}.",
                         old=getattr(choice.settings, key),
@@ -225,7 +226,7 @@ class ModelSetup:
             )
         else:
             return True
-        print(warning)
+        say(warning)
         answer = self._keyboard.ask(tr("Save this address all the same? [y/N] ")) or ""
         return answer.lower() in ("y", "yes")
 
@@ -250,7 +251,7 @@ class ModelSetup:
     def _report(self, choice: Choice, faults: checks.Faults) -> None:
         self._has_failed |= bool(faults)
         for finding in checks.describe(choice.config, choice.secrets, faults):
-            print(finding)
+            say(finding.describe())
 
     def _save(self, choice: Choice, faults: checks.Faults) -> None:
         self.needs_mending = _is_wrong(faults)
@@ -273,11 +274,11 @@ def _may_be_misnamed(name: str, listed: Sequence[str], faults: checks.Faults) ->
 def _show_names(listed: Sequence[str]) -> None:
     if not listed:
         return
-    print(tr("The server lists these models. Type a number or a name."))
+    say(tr("The server lists these models. Type a number or a name."))
     for number, name in enumerate(listed[:_MAX_NAMES_SHOWN], 1):
         print(f"{number:>4}  {name}")
     if len(listed) > _MAX_NAMES_SHOWN:
-        print(tr("      and {count:,} more", count=len(listed) - _MAX_NAMES_SHOWN))
+        say(tr("      and {count:,} more", count=len(listed) - _MAX_NAMES_SHOWN))
 
 
 def _read_name(answer: str, listed: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 
+from common.console import say
 from common.i18n import tr
 from gateway.config.home import Home
 from gateway.config.secrets import load_secrets, read_env, save_secrets
@@ -19,7 +20,7 @@ def save_variables(home: Home, values: Mapping[str, str]) -> None:
     in_use = load_secrets(home).named()
     for name, value in values.items():
         if in_use.get(name, "") != value:
-            print(
+            say(
                 tr(
                     "The environment has another {name}, which would win next time. Unset it.",
                     name=name,

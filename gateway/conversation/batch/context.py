@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from adapters import registry
 from adapters.base import Adapter
 from adapters.messages import Message, Sender, Target
 from agent_core.memory.history import Speaker
-from common.i18n import join, tr
+from common.i18n import Reader, join, tr
 from common.ids import ConversationId
 from common.names import quote_name
 from gateway.access.actor import Actor
+from gateway.access.languages import Preference
 from gateway.conversation.batch.dependencies import Dependencies
 from gateway.queues.held_mailbox import HeldMailbox
 from gateway.queues.items import Attempt, File, Incoming, Kind, Outgoing
@@ -31,6 +33,7 @@ class BatchContext:
         entries: What leaves the inbox when the batch is finished.
         items: The messages to act on. A step may leave some out, or change their kind.
         stop: Is given the entry of a /stop that is for this batch.
+        preference: What is known of the sender's language, once they have been identified.
     """
 
     deps: Dependencies
@@ -41,6 +44,7 @@ class BatchContext:
     attempt: Attempt
     items: list[Incoming] = field(init=False)
     stop: asyncio.Future[InboxEntry] = field(default_factory=asyncio.Future)
+    preference: Preference | None = None
 
     def __post_init__(self) -> None:
         self.items = [entry.item for entry in self.entries if isinstance(entry.item, Incoming)]
@@ -56,6 +60,16 @@ class BatchContext:
     @property
     def lease(self) -> Lease:
         return self.mailbox.lease
+
+    @property
+    def language(self) -> str:
+        """The language of the bot's own words to the sender, or nothing if it is not yet known."""
+        return self.preference.language(self.deps.config) if self.preference else ""
+
+    @property
+    def reader(self) -> Reader:
+        """How the bot's own words are written for the sender."""
+        return registry.reader_for(self.adapter.platform, self.language)
 
     @property
     def arrived_at(self) -> float:
@@ -108,6 +122,7 @@ class BatchContext:
             files=files,
             preview=self.attempt.preview,
             may_have_preview=self.attempt.starts > 1 and not self.attempt.preview,
+            language=self.language,
         )
 
     def excuse(self, text: str) -> Outgoing:

@@ -8,12 +8,12 @@ from agent_core.archive import choices, reminders
 from agent_core.memory import history, profile
 from agent_core.memory.history import Overheard, UserInput
 from agent_core.memory.questions import asking
-from common.i18n import tr
+from common.i18n import in_language, tr
 from common.ids import ConversationId
-from gateway.access import listening
+from common.languages import read_answer
+from gateway.access import languages, listening
 from gateway.conversation.batch.context import Request
 from gateway.conversation.batch.dependencies import Defer, RetryTurn
-from gateway.conversation.turn.approval import read_answer
 from gateway.conversation.turn.running import run_turn
 from gateway.queues import home_tabs
 from gateway.queues.items import Incoming, Outgoing
@@ -79,7 +79,8 @@ async def remember_all(requests: list[Request]) -> None:
     deps = first.deps
     chat = first.message.chat
     if await deps.archive.read(listening.must_announce, chat, deps.config):
-        await first.batch.say_aside(listening.ANNOUNCEMENT, "announce")
+        for_everybody = in_language(listening.ANNOUNCEMENT, languages.default(deps.config))
+        await first.batch.say_aside(for_everybody, "announce")
         await deps.archive.write(listening.mark_announced, chat)
 
     rules = deps.agent.session_rules()

@@ -9,8 +9,9 @@ from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from common.ids import MessageKey
-from gateway.access import listening, places, roles
+from gateway.access import languages, listening, places, roles
 from gateway.access.actor import Actor, Role
+from gateway.access.languages import Preference
 from gateway.communities.spaces import Space, community_of
 from gateway.config.schema import Config
 from gateway.conversation.batch.context import BatchContext, Request
@@ -43,12 +44,31 @@ async def identify(batch: BatchContext) -> Request | None:
     if item.kind == "ask" and actor.role == Role.MEMBER and counts_moderators:
         sender = replace(message.sender, moderator=await batch.adapter.moderates(message))
         actor = await _actor_for(batch, replace(message, sender=sender))
+    if item.kind == "ask":
+        await _follow_app_language(batch, message, actor)
     return Request(batch, actor)
 
 
 async def _actor_for(batch: BatchContext, message: Message) -> Actor:
+    """Return a message's sender as an actor. The same read gives the batch their language."""
     deps = batch.deps
-    return await deps.archive.read(roles.identify, message, deps.config, batch.lease.fence)
+    # A reply to any other kind is rare, and has its language looked up by the outbox.
+    needs_language = batch.main_item.kind in ("ask", "task")
+
+    def read(tx: Tx) -> tuple[Actor, Preference | None]:
+        actor = roles.identify(tx, message, deps.config, batch.lease.fence)
+        return actor, languages.preference_of(tx, actor.person) if needs_language else None
+
+    actor, batch.preference = await deps.archive.read(read)
+    return actor
+
+
+async def _follow_app_language(batch: BatchContext, message: Message, actor: Actor) -> None:
+    """Go by the language that a new message names, and keep a member's for later notices."""
+    stored = batch.preference or Preference()
+    batch.preference = stored._replace(hint=message.sender.language or stored.hint)
+    if actor.role >= Role.MEMBER and languages.is_hint_news(stored, message, batch.deps.config):
+        await batch.deps.archive.write(languages.save_hint, message.sender)
 
 
 async def _as_of_now(batch: BatchContext, message: Message) -> Message:

@@ -6,7 +6,7 @@ from gateway.conversation.batch.context import Request
 from gateway.conversation.steps.verdict import Halt
 from gateway.queues.items import Incoming
 
-WITHDRAWN = tr("That message was taken back, so I've left it unanswered.")
+WITHDRAWN = tr("That message was withdrawn, so I haven't answered it.")
 
 
 async def check_not_withdrawn(request: Request) -> Halt | None:

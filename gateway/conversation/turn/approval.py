@@ -4,20 +4,13 @@ import time
 from dataclasses import dataclass
 
 from common.i18n import join, tr
+from common.languages import read_answer
 from gateway.conversation.batch.context import BatchContext
 from gateway.conversation.turn.preview import Preview
 from gateway.queues.items import Incoming
 from gateway.queues.mailboxes import InboxEntry
 
 APPROVAL_SECONDS = 300
-_YES = ("yes", "y", "ok", "okay", "sure", "approve", "go ahead")
-_NO = ("no", "n", "nope", "deny", "cancel")
-
-
-def read_answer(text: str) -> bool | None:
-    """Return whether a message is a yes or a no, or None if it is neither."""
-    word = text.strip(" .!/").lower()
-    return word in _YES if word in _YES + _NO else None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 
-from adapters import registry
 from adapters.errors import PlatformError, Refused
 from adapters.messages import Attachment
 from agent_core.attachments import reading, store
@@ -143,7 +142,7 @@ class InputReader:
     def _describe_unread(
         self, attachment: Attachment, error: UnsupportedFile | PlatformError
     ) -> FileInfo:
-        reader = registry.reader_for(self._batch.adapter.platform)
+        reader = self._batch.reader
         complaint = render(_cannot_read(attachment, error), reader)  # since it is stored
         return reading.describe_unread(attachment.name, str(complaint))
 

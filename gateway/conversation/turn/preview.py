@@ -6,7 +6,6 @@ import logging
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
-from adapters import registry
 from adapters.errors import PlatformError
 from adapters.messages import Progress
 from agent_core.archive.fences import Superseded
@@ -77,9 +76,9 @@ async def _keep_updating(batch: BatchContext, preview: Preview, done: asyncio.Ev
 
 async def _update(batch: BatchContext, progress: ReplyProgress) -> None:
     attempt = batch.attempt
-    activity = render(progress.activity, registry.reader_for(batch.adapter.platform))
+    activity = render(progress.activity, batch.reader)
     try:
-        shown = Progress(progress.text, activity)
+        shown = Progress(progress.text, activity, batch.language)
         handle = await batch.adapter.show(batch.target, shown, attempt.preview)
         if handle != attempt.preview:
             attempt.preview = handle

@@ -19,6 +19,7 @@ from agent_core.turn.request import TurnRequest, TurnResult
 from common.i18n import join, tr
 from common.ids import MessageKey, SessionId, TurnId
 from gateway.access.actor import Role
+from gateway.access.languages import Preference
 from gateway.conversation.batch.context import BatchContext, Request, Stopped
 from gateway.conversation.batch.dependencies import RetryTurn
 from gateway.conversation.turn import incognito, offers, posting, resuming, thread_context
@@ -31,7 +32,9 @@ log = logging.getLogger(__name__)
 
 MAX_RESTARTS = 2  # after which a turn goes without the community's other chats
 
-_KEPT_CHANGING = tr("(What I read in other chats kept changing, so I answered without them.)")
+_KEPT_CHANGING = tr(
+    "(The other chats that I was reading kept changing, so I answered without them.)"
+)
 _ROLES: dict[Role, SpeakerRole] = {Role.MODERATOR: "moderator", Role.ADMIN: "admin"}
 _DELETE_FILES_AFTER = 600  # seconds; a crash before the reply is stored would need them again
 
@@ -158,6 +161,7 @@ async def _ended_session(request: Request, retry: RetryTurn | None) -> SessionId
 def _situation_of(request: Request) -> Situation:
     message = request.message
     platform = registry.describe(message.chat.platform)
+    preference = request.batch.preference or Preference()
     return Situation(
         platform=platform.title,
         chat=message.chat.title,
@@ -165,7 +169,7 @@ def _situation_of(request: Request) -> Situation:
         is_public=message.chat.public,
         command_prefix=platform.command_prefix,
         role=_ROLES.get(request.actor.role, "member"),
-        language=message.sender.language,
+        language=preference.chosen or preference.hint,
         is_called=request.batch.calls_bot,
     )
 

@@ -61,7 +61,7 @@ async def test_a_conflict_names_the_rival_and_is_never_healthy(fake, inbox, list
     await until(lambda: fake.listening)
     assert [event.text for event in inbox.events] == ["waiting"]
     assert inbox.advice == ""
-    assert len(fake.calls("setMyCommands")) == 1
+    assert sum("language_code" not in call for call in fake.calls("setMyCommands")) == 1
 
 
 async def test_a_rival_that_keeps_coming_back_is_not_mistaken_for_health(fake, inbox, listen):

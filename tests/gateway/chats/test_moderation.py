@@ -43,7 +43,7 @@ async def test_a_group_is_let_in_listed_and_shut_out_again(world, platform):
     assert undo in await world.ask(ADMIN, "/grant")
     assert "no longer" in await world.ask(ADMIN, f"/{undo}")
     assert not await is_answered(world, MIRA, group=1)
-    assert "has not been let in" in await world.ask(ADMIN, f"/{undo}")
+    assert "not among those that have been let in" in await world.ask(ADMIN, f"/{undo}")
 
 
 @on("discord", "slack")
@@ -90,7 +90,7 @@ async def test_admins_are_made_and_removed_but_never_the_last(bot):
     assert "That is you" in await bot.ask(MIRA, "/revoke admin 101")
     assert "stays a member" in await bot.ask(MIRA, "/revoke admin 101 yes")
     assert "Only an admin" in await bot.ask(MIRA, "/grant")
-    assert "taken back" in bot.chat.texts(user=TOBIN)[-1]
+    assert "withdrawn" in bot.chat.texts(user=TOBIN)[-1]
 
 
 @on("telegram")

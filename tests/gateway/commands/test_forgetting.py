@@ -59,7 +59,7 @@ async def test_me_and_export_show_ones_own_and_only_in_private(world):
     me = await world.ask(MIRA, "/me")
     for part in ("person_1: In short. SECRETown", "assistant: In short", "Likes SECRETown"):
         assert part in me
-    assert "said: remember SECRETown" in me and "own picture of you: 1" in me
+    assert "said: remember SECRETown" in me and "separate picture of you: 1" in me
     await world.ask(MIRA, "/export")
     ((_, raw),) = world.chat.uploads(user=MIRA)
     export = json.loads(raw)
@@ -113,7 +113,7 @@ async def test_what_the_bot_noted_in_a_group_in_its_own_words_can_be_forgotten(b
     bot.model.queue += [tool("memory", action="add", content="Mira has an allergy"), "Noted."]
     await bot.ask(MIRA, "nuts make me ill", group=1)
     assert "Nothing that I remember" in await bot.ask(TOBIN, "/forget allergy")
-    assert "have it: 1" in await bot.ask(MIRA, "/forget allergy")
+    assert "have those words: 1" in await bot.ask(MIRA, "/forget allergy")
     await bot.ask(MIRA, "/forget allergy yes")
     assert "allergy" not in await bot.ask(1, "/memory", group=1) + await everywhere(bot)
 

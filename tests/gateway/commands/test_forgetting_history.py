@@ -78,7 +78,7 @@ async def test_a_groups_note_history_is_counted_and_exported_only_there(bot):
     assert "diabetes" not in await exported(bot)
     assert "Has diabetes" in await exported(bot, group=1)
     shown = await bot.ask(MIRA, "/forget diabetes")
-    assert "have it: 1" in shown and "Has diabetes" not in shown
+    assert "have those words: 1" in shown and "Has diabetes" not in shown
     await bot.ask(MIRA, "/forget yes")
     assert await bot.rows("SELECT 1 FROM note_writes") == []
 

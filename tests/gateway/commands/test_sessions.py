@@ -48,7 +48,7 @@ async def test_a_link_takes_a_code_and_a_yes_and_can_be_undone(world):
 
     assert "are linked" in await world.ask(MIRA, "/link yes")
     assert "SECRETa" in await searched(world, MIRA, "locker", on="slack")
-    assert "stands alone" in await world.ask(MIRA, "/link off")
+    assert "no longer linked" in await world.ask(MIRA, "/link off")
     assert "SECRETa" not in await searched(world, MIRA, "locker", on="slack")
     assert "SECRETa" in await searched(world, MIRA, "locker")
 

@@ -113,7 +113,7 @@ async def test_a_title_may_have_spaces_and_a_time_is_in_the_persons_zone(server,
     assert "SECRETnovel" in answer and "00:00 Asia/Tokyo" in answer
     assert "Answer in Japanese" in server.model.writings[-1].newest
     assert "User101#" in server.model.writings[-1].newest
-    assert "has not come yet" in await server.say(MIRA, "/catchup book 2099-01-01")
+    assert "is in the future" in await server.say(MIRA, "/catchup book 2099-01-01")
     assert "is not a chat" in await server.say(MIRA, "/catchup book whenever")
 
 
@@ -131,7 +131,7 @@ async def test_a_pooled_channel_has_its_own_messages_from_both_places(apart):
     apart.chat.public.remove("support")
     await apart.chat.readers_changed()
     answer = await apart.say(MIRA, "/catchup dev 1h")
-    assert "SECRETpooled" not in answer and "together with a closed chat" in answer
+    assert "SECRETpooled" not in answer and "memory with a closed chat" in answer
 
 
 async def test_the_model_cannot_make_a_link_up(server):
@@ -187,7 +187,7 @@ async def test_it_stops_when_the_budget_runs_out_and_keeps_the_mark(server):
 
 
 @pytest.mark.parametrize(
-    ("failure", "words"), [(Failure(401), MODEL_DOWN), (Failure(400), "couldn't get through")]
+    ("failure", "words"), [(Failure(401), MODEL_DOWN), (Failure(400), "couldn't finish reading")]
 )
 async def test_a_failing_model_does_not_move_the_mark(server, failure, words):
     await said(server, "dev", ["SECRETnews"])

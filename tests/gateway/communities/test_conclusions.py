@@ -52,7 +52,7 @@ async def test_an_outage_is_told_and_not_taken_for_nothing_found(inferred):
     await inferred.say(MIRA, "/forget diabetes")
     inferred.world.honcho.fail(503)
     assert "send the same /forget again" in await inferred.say(MIRA, "/forget yes")
-    assert "haven't looked among" in await inferred.say(MIRA, "/forget diabetes")
+    assert "haven't searched" in await inferred.say(MIRA, "/forget diabetes")
 
 
 async def test_a_block_takes_the_summaries_of_their_sessions_out_of_honcho(apart):

@@ -87,7 +87,7 @@ async def test_stop_ends_only_its_senders_turn_however_much_waits_between(crowd)
     await crowd.begin(MIRA, 2)
     for _ in range(PAGE + 10):
         await crowd.say(MIRA, 3)
-    await crowd.command(YUKI, "/stop", "nothing of yours")
+    await crowd.command(YUKI, "/stop", "nothing to stop")
     await crowd.command(MIRA, "/stop", STOPPED)
     await crowd.end(1)
     await crowd.world.settled()
@@ -252,5 +252,5 @@ async def test_two_stops_for_one_turn_end_no_other(crowd):
     ]
     together = [Arrival(Incoming(stop), rate=None) for stop in stops]
     await crowd.world.bot.state.mailboxes.receive_all(chat.conversation, together)
-    await until(lambda: any("nothing of yours" in text for text in crowd.chat.texts(group=1)))
+    await until(lambda: any("nothing to stop" in text for text in crowd.chat.texts(group=1)))
     await crowd.end(2)

@@ -56,7 +56,7 @@ async def test_a_moderators_stop_that_comes_too_late_ends_nobody_elses_turn(crow
     await crowd.begin(MIRA, 1)
     answered = await crowd.begin(TOBIN, 2)
     await crowd.end(2)
-    await crowd.command(ADMIN, "/stop", "nothing of yours", reply_to=answered)
+    await crowd.command(ADMIN, "/stop", "nothing to stop", reply_to=answered)
     await crowd.end(1)
 
 

@@ -27,7 +27,7 @@ def bots_answer(to):
 
 async def test_it_is_used_all_over_the_community_and_cited_with_its_author(server):
     await server.say(TOBIN, "the kiln cools in one hour, how long else", "dev")
-    assert "all over `garden`" in await server.say(ADMIN, SAVE, "general", name="Noor")
+    assert "in every chat of `garden`" in await server.say(ADMIN, SAVE, "general", name="Noor")
     server.model.queue.append(citing("Twelve hours [REF]."))
     answer = await server.say(MIRA, "how long does my kiln need to cool", "support")
     assert answer == "Twelve hours.\n\nSources:\n- Vetted answer 1, by `Noor`"
@@ -42,7 +42,7 @@ async def test_it_goes_before_the_documents(server, shelve):
 
 
 async def test_one_from_a_closed_chat_stays_there_and_follows_its_opening(server):
-    assert "only for its readers" in await server.say(ADMIN, SAVE, "staff")
+    assert "people who can read" in await server.say(ADMIN, SAVE, "staff")
     assert "SECRET" not in await server.prompt(TOBIN, ASKED, "support")
     assert "SECRET" not in await server.prompt(TOBIN, ASKED)
     assert "no vetted answers" in await server.say(ADMIN, "/answer", "support")

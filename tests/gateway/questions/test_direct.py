@@ -12,7 +12,7 @@ from tests.gateway.communities.server import MIRA, TOBIN
 from tests.gateway.questions.desk import KILN
 
 PRIVATE = "my SECRETdivorce has me distracted, and the kiln is stuck"
-NOT_OFFERED = "haven't just offered"
+NOT_OFFERED = "waiting for your yes"
 
 
 def tools_offered(desk):

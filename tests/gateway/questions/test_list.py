@@ -41,7 +41,7 @@ async def test_a_moderator_sees_only_the_chats_that_they_can_read_now(desk):
 
     hidden = await desk.first_id(user=MIRA)
     for typed in (f"show {hidden}", f"answer {hidden} No.", f"dismiss {hidden}", f"split {hidden}"):
-        assert "is waiting for you" in await desk.moderate(f"/questions {typed}")
+        assert "not on your list" in await desk.moderate(f"/questions {typed}")
     assert "SECRETkey" in await desk.moderate("/questions", "dev", thread=8, private=True)
 
     desk.chat.private["staff"].remove(MIRA)
@@ -67,7 +67,7 @@ async def test_each_asker_gets_the_answer_once_with_only_their_own_words(desk):
 
     typed = f"/questions answer {await desk.first_id(user=ADMIN)} {ANSWER}"
     assert "3 people" in await desk.moderate(typed, user=ADMIN, name="Ada")
-    assert "is waiting for you" in await desk.moderate(typed, user=ADMIN)
+    assert "not on your list" in await desk.moderate(typed, user=ADMIN)
     await desk.relayed()
     got = {(chat, thread): text for chat, thread, text in sent_in if ANSWER in text}
     assert set(got) == {("staff", ""), ("dev", "7"), ("dm104", "")}

@@ -18,9 +18,11 @@ async def test_the_next_asker_is_given_it_and_erasing_the_first_takes_their_word
     await desk.stump(MIRA, f"{KILN} SECRETmine", "dev")
     id = await answer_first(desk)
     assert "SECRETbutton" not in await desk.prompt(TOBIN, KILN, "support")
-    assert "no answer of yours" in await desk.moderate(f"/questions save {id}", user=ADMIN)
+    assert "nothing to save" in await desk.moderate(f"/questions save {id}", user=ADMIN)
     for _ in range(2):
-        assert "answer 1. I will use it all over" in await desk.moderate(f"/questions save {id}")
+        assert "answer 1. I will use it in every chat of" in await desk.moderate(
+            f"/questions save {id}"
+        )
     assert "SECRETbutton" in await desk.prompt(TOBIN, KILN, "general")
     await desk.say(MIRA, "/forget all yes")
     assert await desk.world.rows("SELECT question, text FROM vetted_answers") == [("", ANSWER)]

@@ -18,6 +18,7 @@ PREVIEW_LENGTH = 1800  # which leaves room for the status line
 STATUS_LENGTH = 80
 
 _LAYOUT = Layout(headings=3, lists=True)
+_BRACKETED_EMAIL = re.compile(r"<(?=[^\s<>@]+@)")  # whose brackets would be taken for a link's
 _ENDS_CODE_BLOCK = re.compile("`(?=``)")
 _ENDS_INLINE_CODE = re.compile("`(?=`)")
 
@@ -51,7 +52,8 @@ def _fits(part: str) -> bool:
 
 def _escape(span: Span) -> str:
     if not span.is_code:
-        return writer.escape(span)
+        text = writer.escape(span)
+        return text if span.is_literal else _BRACKETED_EMAIL.sub(r"\\<", text)
     # Discord has no longer fence, so a run of backticks that would end the code is broken up.
     closing_run = _ENDS_CODE_BLOCK if span.kind == BLOCK else _ENDS_INLINE_CODE
     return closing_run.sub("`\u200b", span.text)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from markdown_it.rules_block.table import escapedSplit
 from markdown_it.token import Token
@@ -31,6 +32,13 @@ class Layout:
     rule: str = "──────────"
 
 
+class _Marker(NamedTuple):
+    """What stands before a list's item."""
+
+    text: str
+    is_markup: bool = True  # or else the platform must show it as it is
+
+
 class BlockReader:
     """Turns the tokens of one document into spans."""
 
@@ -40,12 +48,15 @@ class BlockReader:
         self._spans: list[Span] = []
         self._quote_depth = 0
         self._pending_gap = ""  # the line ends that go before the next block
-        self._pending_marker = ""  # the bullet or number of an item that holds nothing yet
-        self._open_lists: list[list[str]] = []  # for each, its items' numbers as typed
+        self._pending_marker: _Marker | None = None  # of an item that holds nothing yet
+        self._open_lists: list[Iterator[_Marker]] = []  # for each, the markers still to come
         self._indents = [""]
 
     def read(self, tokens: Sequence[Token]) -> list[Span]:
         """Return the spans of the whole document."""
+        items = _items_by_list(tokens)
+        # Beside a plus, a minus is a sign too: a sum, a diff, or pros and cons.
+        has_signs = any(token.markup == "+" for token in tokens)
         stream = iter(tokens)
         for token in stream:
             match token.type:
@@ -63,13 +74,16 @@ class BlockReader:
                 case "blockquote_open" | "blockquote_close":
                     self._flush_marker()
                     self._quote_depth += token.nesting
-                case "bullet_list_open" | "ordered_list_open":
-                    self._flush_marker()
-                    self._open_lists.append([])
+                case "bullet_list_open":
+                    is_sign = has_signs and token.markup != "*"
+                    bullet = _Marker(f"{token.markup} ", False) if is_sign else self._bullet()
+                    self._open_list([bullet for _ in next(items)])
+                case "ordered_list_open":
+                    self._open_list(_numbers(next(items)))
                 case "bullet_list_close" | "ordered_list_close":
                     self._close_list()
                 case "list_item_open":
-                    self._open_item(token.info)
+                    self._open_item()
                 case "list_item_close":
                     self._flush_marker()
                     self._indents.pop()
@@ -82,35 +96,38 @@ class BlockReader:
         if self._spans:
             follows_quote = QUOTE in self._spans[-1].styles
             self._spans.append(Span(self._pending_gap, outer if follows_quote else ()))
-        self._spans.append(Span(self._pending_marker or indent, (*outer, VERBATIM)))
+        marker = self._pending_marker or _Marker(indent)
+        self._spans.append(Span(marker.text, (*outer, VERBATIM) if marker.is_markup else outer))
         for span in spans:
             self._spans.append(Span(span.text.replace("\n", "\n" + indent), outer + span.styles))
-        self._pending_marker = ""
+        self._pending_marker = None
         self._pending_gap = "\n" if tight else "\n\n"
 
     def _flush_marker(self) -> None:
         if self._pending_marker:
             self._add_block([], tight=True)
 
-    def _open_item(self, typed_number: str) -> None:
-        self._open_lists[-1].append(typed_number)
-        marker = self._number_marker() if typed_number else self._bullet_marker()
+    def _open_list(self, markers: list[_Marker]) -> None:
+        self._flush_marker()
+        self._open_lists.append(iter(markers))
+
+    def _open_item(self) -> None:
+        marker = next(self._open_lists[-1])
         indent = self._indents[-1]
-        self._pending_marker = indent + marker
-        extra_indent = len(marker) if self._layout.lists else _IMITATED_INDENT
-        self._indents.append(indent + " " * extra_indent)
+        self._pending_marker = marker._replace(text=indent + marker.text)
+        if not self._layout.lists:
+            indent += " " * _IMITATED_INDENT
+        elif marker.is_markup:
+            indent += " " * len(marker.text)
+        else:  # four spaces under what is no list would make code
+            indent = indent or "  "
+        self._indents.append(indent)
 
-    def _number_marker(self) -> str:
-        typed = self._open_lists[-1]
-        if typed[-1] == typed[0]:  # a list that is typed as 1, 1, 1 is counted
-            return f"{int(typed[0]) + len(typed) - 1}. "
-        return f"{typed[-1]}. "
-
-    def _bullet_marker(self) -> str:
+    def _bullet(self) -> _Marker:
         if self._layout.lists:
-            return "- "
-        depth = len(self._open_lists) - 1
-        return _BULLETS[depth % len(_BULLETS)] + " "
+            return _Marker("- ")
+        depth = len(self._open_lists)
+        return _Marker(_BULLETS[depth % len(_BULLETS)] + " ")
 
     def _close_list(self) -> None:
         self._open_lists.pop()
@@ -148,7 +165,7 @@ class BlockReader:
             elif token.type == "th_open":
                 aligns.append(str(token.attrs.get("style", "")).removeprefix("text-align:"))
             elif token.type == "inline":
-                rows[-1].append(read_inline(token))
+                rows[-1].append(tables.on_one_line(read_inline(token)))
 
         first_line, end_line = opening.map or (0, 0)
         typed_lines = self._source_lines[first_line:end_line]
@@ -164,6 +181,28 @@ class BlockReader:
             return False
         characters = sum(len(line) for line in typed_lines)
         return characters <= MAX_REAL_TABLE and rows <= MAX_ROWS and columns <= MAX_COLUMNS
+
+
+def _items_by_list(tokens: Sequence[Token]) -> Iterator[list[Token]]:
+    """Return the opening tokens of each list's items, in the order in which the lists begin."""
+    lists: list[list[Token]] = []
+    latest_by_level: dict[int, list[Token]] = {}
+    for token in tokens:
+        if token.type.endswith("_list_open"):
+            lists.append([])
+            latest_by_level[token.level] = lists[-1]
+        elif token.type == "list_item_open":
+            latest_by_level[token.level - 1].append(token)
+    return iter(lists)
+
+
+def _numbers(items: list[Token]) -> list[_Marker]:
+    typed = [item.info for item in items]
+    counted = [str(int(typed[0]) + step) for step in range(len(typed))]
+    if typed == counted or set(typed) == {"1"}:  # a list that is typed as 1, 1, 1 is counted
+        return [_Marker(f"{number}. ") for number in counted]
+    # A platform would count these afresh, though they may be years, a countdown or a tie.
+    return [_Marker(f"{number}. ", is_markup=False) for number in typed]
 
 
 def _has_cells_without_heading(typed_lines: list[str], *, columns: int) -> bool:

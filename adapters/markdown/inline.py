@@ -73,7 +73,9 @@ def _read_link(label: list[Span], token: Token, styles: Styles) -> list[Span]:
     """Return the spans of a link or picture, as a real link where that is possible."""
     address = str(token.attrs.get("href") or token.attrs.get("src") or "")
     label_text = text_of(label)
-    if token.markup == "autolink" or label_text == address:
+    if token.markup == "autolink" and address == f"mailto:{label_text}":
+        spans = read_plain(f"<{label_text}>", styles)  # as in Name <name@example.org>
+    elif token.markup == "autolink" or label_text == address:
         spans = read_plain(label_text, styles)
     elif is_blank(label_text):
         spans = read_plain(address, styles)

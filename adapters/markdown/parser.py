@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 
 from adapters.markdown.blocks import BlockReader, Layout
 from adapters.markdown.inline import read_plain
+from adapters.markdown.notation import keep_notation
 from adapters.markdown.spans import Span, is_blank, merged, text_of, well_formed
 
 __all__ = ["Layout", "parse"]
@@ -16,7 +17,7 @@ MAX_CHARACTERS = 100_000
 MAX_MARKS = 10_000  # line ends, and punctuation that may be markup
 MAX_NESTING = 20  # the parser drops what lies deeper; a list takes two levels
 
-_MARKS = "\n*_~`|\\<>&!]"
+_MARKS = "\n*_~`|\\<>&!]$"
 _OPENING_BRACKET_WEIGHT = 4  # it costs the parser as much as this many other marks
 _SAFE_ADDRESS = re.compile(r"https?://[^\W_][\w.-]*(:\d+)?([/?#]|$)|mailto:.", re.IGNORECASE)
 _WOULD_END_A_LINK = re.compile(r"""[\s\x00-\x1f<>()"`|\\]""")
@@ -35,11 +36,13 @@ class _Parser(MarkdownIt):
         return link
 
 
-# HTML, entities and link definitions are off, since each would make typed text vanish.
+# HTML, entities, link definitions and underlined headings are off, since each would make typed
+# text vanish. The last would take the line under a column of figures.
 _PARSER = (
     _Parser("commonmark", {"html": False, "maxNesting": MAX_NESTING})
     .enable(["table", "strikethrough"])
-    .disable(["entity", "reference"])
+    .disable(["entity", "reference", "lheading"])
+    .use(keep_notation)
 )
 _PARSER.parse("a")  # it orders its rules at first use, which two threads must not do at once
 

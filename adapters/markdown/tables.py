@@ -1,9 +1,10 @@
 """Writes a table as Markdown, or as aligned monospace text where a platform has no tables."""
 
+import re
 import unicodedata
 from itertools import groupby
 
-from adapters.markdown.spans import LINK, VERBATIM, Span, text_of
+from adapters.markdown.spans import LINK, STRIKE, VERBATIM, Span, text_of
 
 MAX_COLUMN = 60  # a wider cell sticks out, so that it does not pad every other row
 
@@ -12,6 +13,18 @@ Rows = list[list[Cell]]  # the first row holds the headings
 
 _RULES = {"left": ":--", "center": ":-:", "right": "--:"}
 _JOINING_CATEGORIES = ("Mn", "Me", "Cf")  # combining marks, and invisible format characters
+_LINE_BREAK = re.compile(r" ?<br ?/?> ?")
+_LEFT_TO_RIGHT_MARK = "\u200e"
+
+
+def on_one_line(cell: Cell) -> Cell:
+    """Return a cell with a semicolon for each `<br>`, which no platform takes in a table."""
+    if text_of(cell).startswith("<br"):  # it is about that tag
+        return cell
+    return [
+        span if span.is_code else span._replace(text=_LINE_BREAK.sub("; ", span.text))
+        for span in cell
+    ]
 
 
 def piped(rows: Rows, aligns: list[str]) -> list[Span]:
@@ -37,7 +50,7 @@ def aligned(rows: Rows, aligns: list[str]) -> str:
     lines = []
     for row in texts:
         padded = map(_pad, row, widths, aligns)
-        lines.append("  ".join(padded).rstrip())
+        lines.append("  ".join(map(_keep_in_its_column, padded)).rstrip())
     return "\n".join(lines)
 
 
@@ -62,10 +75,10 @@ def _escape_pipes_in_code(span: Span) -> Span:
 
 
 def _plain_text(cell: Cell) -> str:
-    """Return a cell's text, with each link's address after its label."""
+    """Return a cell's text, with each link's address after its label, and strike-outs marked."""
     text = ""
     for address, run in groupby(cell, key=_link_address):
-        text += text_of(run)
+        text += "".join(f"~~{s.text}~~" if STRIKE in s.styles else s.text for s in run)
         if address is not None:
             text += f" ({address})"
     return text
@@ -73,6 +86,13 @@ def _plain_text(cell: Cell) -> str:
 
 def _link_address(span: Span) -> str | None:
     return next((style.value for style in span.styles if style.kind == LINK), None)
+
+
+def _keep_in_its_column(cell: str) -> str:
+    """Neighbouring cells in Arabic or Hebrew would be drawn as one run, and so change places."""
+    if any(unicodedata.bidirectional(character) in ("R", "AL") for character in cell):
+        return f"{_LEFT_TO_RIGHT_MARK}{cell}{_LEFT_TO_RIGHT_MARK}"
+    return cell
 
 
 def _column_width(column: tuple[str, ...]) -> int:

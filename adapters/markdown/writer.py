@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from adapters.markdown.flanking import with_readable_marks
 from adapters.markdown.spans import (
     BLOCK,
     BOLD,
@@ -13,21 +14,26 @@ from adapters.markdown.spans import (
     VERBATIM,
     Span,
     Style,
+    merged,
     write,
 )
 
 _EMPHASIS_MARKS = {BOLD: "**", ITALIC: "*", STRIKE: "~~"}
 # Only what could be read as markup is escaped, so that notifications and copied text stay clean.
+# To Discord's parser, only ASCII has letters.
 _INLINE_MARKUP = re.compile(
     r"""[`|]
-      | \\(?![^\W_])                # a backslash, unless a letter or digit follows
+      | \\(?![A-Za-z0-9])           # a backslash, unless a letter or digit follows
       | (?<!\S[ ])\* | \*(?![ ])    # a star, unless it stands alone as in 2 * 3
-      | (?<![^\W_])_ | _(?![^\W_])  # an underscore, unless it is inside a word
+      | (?<![^\W_])_ | _(?![A-Za-z0-9])  # an underscore, unless it is inside a word
       | ~(?![^~]) | (?<![^~])~      # a tilde beside another, or at either end
       | (?<=\])[(:]                 # what would make brackets a link
     """,
     re.VERBOSE,
 )
+# In `std::thread::spawn` or `1:100:500` there is an emoji's name. None is two digits, as in a time.
+_WORD_WITH_COLONS = re.compile(r"(?<![\w:+-])\w++(?::++[\w-]++){2,}", re.ASCII)
+_SHORTCODE_START = re.compile(r":(?!\d\d:)(?=[\w-]+:)", re.ASCII)
 # Matches a line that would be a quote, heading, list or rule, up to where the backslash goes.
 _BLOCK_MARKUP = re.compile(
     r"^[ \t]*(?:(?=>|#+(?!\S)|-#[ ]|[-+](?!\S)|[-=][-= \t]*$)|\d{1,9}(?=[.)](?!\S)))", re.MULTILINE
@@ -36,6 +42,7 @@ _BLOCK_MARKUP = re.compile(
 
 def markdown(spans: list[Span], escape: Callable[[Span], str]) -> str:
     """Return the spans as Markdown. `escape` writes one span's text in the platform's dialect."""
+    spans = merged(with_readable_marks(spans))
     return write(_escape_by_context(spans), escape, _wrap)
 
 
@@ -44,6 +51,7 @@ def escape(span: Span) -> str:
     if span.is_literal:
         return span.text
     text = _INLINE_MARKUP.sub(r"\\\g<0>", span.text)
+    text = _WORD_WITH_COLONS.sub(lambda word: _SHORTCODE_START.sub(r"\\:", word[0]), text)
     if span.in_link:
         text = text.replace("[", "\\[").replace("]", "\\]")
     return text

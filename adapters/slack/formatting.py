@@ -1,6 +1,7 @@
 """Writes the model's Markdown for Slack's `markdown_text`, so that it notifies nobody."""
 
 import re
+from functools import partial
 
 from adapters.markdown import writer
 from adapters.markdown.parser import Layout, parse
@@ -19,6 +20,7 @@ STATUS_LENGTH = 80
 _ROOM_FOR_STATUS = 4 * STATUS_LENGTH  # ample, even if it is all emoji
 _LAYOUT = Layout(headings=6, lists=True, tables=True, rule="---")
 _TAG = re.compile(r"<(?!\s)(?P<inside>[^<>\s]*)(?P<closing>>?)")
+_ESCAPE_OR_TILDE = re.compile(r"(?P<escape>\\.)|~")
 _ENTITY_START = re.compile(r"&(?=#?\w+;)")
 _PING_START = re.compile(r"<(?=@[A-Z]|!(?:channel|here|everyone|group|subteam))", re.IGNORECASE)
 _POSSIBLE_PING_START = re.compile("<(?=[@!])")
@@ -67,7 +69,9 @@ def streamable(markdown: str) -> str:
 
 
 def _write(spans: list[Span]) -> str:
-    return writer.markdown(spans, _escape)
+    # Between two single tildes, as in "3~5 or 7~9", the words may be struck out.
+    tildes = sum(span.text.count("~") for span in spans if not span.is_literal)
+    return writer.markdown(spans, partial(_escape, escapes_tildes=tildes > 1))
 
 
 def _fits(part: str) -> bool:
@@ -77,10 +81,12 @@ def _fits(part: str) -> bool:
     return len(dividers) <= MAX_DIVIDERS
 
 
-def _escape(span: Span) -> str:
+def _escape(span: Span, *, escapes_tildes: bool) -> str:
     if span.is_code:
         return _PING_START.sub(_BROKEN_PING_START, span.text)
     text = _ENTITY_START.sub("&amp;", writer.escape(span))
+    if escapes_tildes and not span.is_literal:
+        text = _ESCAPE_OR_TILDE.sub(lambda found: found["escape"] or "\\~", text)
     return _TAG.sub(_escape_tag, text)
 
 

@@ -11,10 +11,13 @@ from rich.markdown import Markdown, TableElement
 from rich.segment import Segment, Segments
 from rich.table import Table
 
+from adapters.markdown.notation import keep_notation
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _TRAILING_SPACES = re.compile(r" +$", re.MULTILINE)
 # rich's own parser takes `List<Item>` for HTML, and drops it.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_PARSER.use(keep_notation)
 
 
 class _FoldingTable(TableElement):

@@ -14,6 +14,8 @@ from adapters.discord import formatting as discord
 from adapters.slack import formatting as slack
 from adapters.telegram import formatting as telegram
 
+EMPHASES = {"b": "bold", "strong": "bold", "i": "italic", "em": "italic", "s": "struck"}
+
 
 def units(text):
     return len(text.encode("utf-16-le")) // 2
@@ -26,6 +28,7 @@ class Page(HTMLParser):
         self.addresses = []
         self.blocks = []
         self.tags = []
+        self.emphasised = {"bold": "", "italic": "", "struck": ""}
         self._open = []
         self.feed(html)
         self.close()
@@ -42,6 +45,8 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
+        for style in {EMPHASES[tag] for tag in self._open if tag in EMPHASES}:
+            self.emphasised[style] += data
         if "pre" in self._open:
             self.blocks[-1] += data
 

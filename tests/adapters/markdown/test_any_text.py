@@ -8,8 +8,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from adapters.markdown.parser import Layout, parse
+from adapters.markdown.spans import text_of
 from adapters.telegram import formatting as telegram
-from tests.adapters.markdown.readers import DISCORD, PLATFORMS, SLACK, TELEGRAM, Page, units
+from tests.adapters.markdown.readers import PLATFORMS, SLACK, TELEGRAM, Page, units
 
 EACH = pytest.mark.parametrize("platform", PLATFORMS, ids=lambda platform: platform.name)
 
@@ -32,7 +34,9 @@ def ink(text):
 
 
 def literally(text):
-    return re.sub(f"[{re.escape(string.punctuation)}]", r"\\\g<0>", text)
+    """Escape what may be markup. Any other backslash belongs to a formula or a pattern."""
+    marks = "".join(sorted(set(string.punctuation) - set("([{},;%^?/.")))
+    return re.sub(rf"[{re.escape(marks)}]|(?<=\d)\.", r"\\\g<0>", text)
 
 
 def across_a_split(platform, text, filler, before):
@@ -48,8 +52,8 @@ def check_no_letter_is_lost(platform, text):
 
 @EACH
 @given(INLINE)
-def test_any_styled_line_shows_what_commonmark_would(platform, text):
-    expected = DISCORD.read(f"a {text}").text
+def test_any_styled_line_shows_the_same_on_each_platform(platform, text):
+    expected = text_of(parse(f"a {text}", Layout()))
     assert ink(platform.shown(f"a {text}")) == ink(expected)
 
 

@@ -5,6 +5,7 @@ import json
 from adapters.base import EVERYWHERE_ELSE
 from gateway.health import report
 from gateway.queues import bookmarks
+from tests.adapters.markdown.readers import DISCORD, SLACK
 from tests.fakes.loopback import until
 from tests.gateway.chats.driving import held, on
 
@@ -51,6 +52,14 @@ async def test_a_long_reply_arrives_whole_and_pings_nobody(bot, platform):
     if platform == "discord":
         written = [body for *_, body in bot.chat.requests if "content" in body]
         assert written and all(body["allowed_mentions"] == {"parse": []} for body in written)
+
+
+async def test_notation_arrives_as_typed_and_bold_needs_no_spaces(bot, platform):
+    bot.model.queue.append("3*4*5 = 60, __init__, $a_1*b_2$\n\nこれは**「満潮」**の時刻")
+    shown = await bot.ask(101, "go", group=1)
+    if platform != "telegram":  # whose fake has read the markup already
+        shown = {"discord": DISCORD, "slack": SLACK}[platform].read(shown).text
+    assert shown.split() == ["3*4*5", "=", "60,", "__init__,", "$a_1*b_2$", "これは「満潮」の時刻"]
 
 
 @on("telegram")

@@ -59,6 +59,7 @@ class Delivery:
     lease: Lease
     entry: OutboxEntry
     _next_part: int = field(default=0, init=False)
+    _parts_done: int = field(default=0, init=False)  # as this try has recorded them
 
     async def run(self) -> RunAgain | None:
         """Send the entry and take it out of the outbox, or else say when to try again."""
@@ -189,14 +190,19 @@ class Delivery:
         return longer if is_first else None
 
     async def _send_file(self, target: Target, file: File) -> None:
+        """Upload a file. Where that is refused, say so, and send its fallback if it has one."""
         upload = Upload(file.name, base64.b64decode(file.base64), file.media_type)
+        fallback = await self._split(file.fallback) if file.fallback else []
         try:
-            await self._send_once(target, partial(self.adapter.upload, target, upload))
+            send = partial(self.adapter.upload, target, upload)
+            await self._send_once(target, send, replaces=len(fallback))
         except Refused as error:
             if target.ephemeral:  # the direct chat may take it
                 raise
             parts = await self._split(tr("I couldn't send the file. {cause}", cause=error))
             await self._send_once(target, partial(self.adapter.send, target, 0, parts[0]))
+        for index, part in enumerate(fallback, start=1):
+            await self._send_once(target, partial(self.adapter.send, target, index, part))
 
     async def _split(self, text: str) -> list[str]:
         """Return a text as the platform's own markup, in parts that it takes."""
@@ -209,19 +215,24 @@ class Delivery:
         return parts or self.adapter.render("…")
 
     async def _send_once(
-        self, target: Target, request: Callable[[], Awaitable[str | None]]
+        self, target: Target, request: Callable[[], Awaitable[str | None]], *, replaces: int = 0
     ) -> None:
-        """Make the request for the next part, unless that part has been delivered already."""
+        """Make the request for the next part, unless that part has been delivered already.
+
+        Args:
+            replaces: How many of the parts after it are not needed once it has been delivered.
+        """
         part = self._next_part
 
         async def send_and_record() -> None:
             message_id = await request()
-            record = partial(self.mailboxes.record_sent, self.lease, self.entry, part + 1)
+            self._parts_done = part + 1 + replaces
+            record = partial(self.mailboxes.record_sent, self.lease, self.entry, self._parts_done)
             await outages.retry_until_available(record)
             if message_id:
                 await self._note_message_id(target, message_id)
 
-        if part >= self.entry.parts_sent:
+        if part >= max(self.entry.parts_sent, self._parts_done):
             await self.adapter.pace(target.chat)
             if await self.mailboxes.begin_sending(self.lease, self.entry, part):
                 await _finish_if_cancelled(send_and_record())

@@ -100,6 +100,7 @@ class File:
     name: str
     media_type: str
     base64: str
+    fallback: str = ""  # Markdown to send in its place, in a chat that takes no files
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,8 @@ agent:
   context_dir: none
   # Model calls in one turn.
   max_steps: 25
+  # A longer answer is sent as a file. With none, it is split into messages.
+  file_after_characters: none
 
 display:
   # The bot-wide personality. An admin's /personality NAME writes it.

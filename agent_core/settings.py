@@ -32,6 +32,7 @@ class AgentSettings(Section):
     personalities: dict[str, str | Personality] = {}
     context_dir: Path | None = None
     max_steps: int = Field(default=25, ge=1)
+    file_after_characters: int | None = Field(default=None, ge=1)  # None splits a long answer
 
 
 class Price(Section):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from agent_core.attachments.reading import FileInfo
+from agent_core.attachments.file_info import FileInfo
 
 _CHUNK_BYTES = 2**20
 

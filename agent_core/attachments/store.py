@@ -1,32 +1,41 @@
 """Keeps a session's files on disk while it is open, so that Redis holds only references.
 
 A message with files has a JSON list of them, and beside it a folder with the bytes of each picture
-and PDF, named by its position in the list. The list is written last.
+and PDF, named by its position in the list. The list is written last. A file that has been given a
+smaller form has an empty mark there too, such as `0.text`. Rewriting the list instead could bring
+back a file that was erased just then.
 """
 
 import contextlib
 import hashlib
 import logging
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent_core.attachments import reading
-from agent_core.attachments.reading import FileInfo
+from agent_core.attachments.file_info import FileInfo, Form, Reduction
+from agent_core.attachments.room import Allowance, Room
 from agent_core.attachments.spool import SpooledFile
 from agent_core.audience import Place
 from agent_core.home import place_folder
-from agent_core.model.blocks import FILE_GONE, ContentBlock, FilesReference, WindowBlock, with_data
+from agent_core.model.blocks import (
+    FILE_GONE,
+    ContentBlock,
+    FilesReference,
+    WindowBlock,
+    text_block,
+    with_data,
+)
 from common import files
 from common.ids import SessionId
 from common.stored_json import JsonFormat, UnreadableEntry
 
 log = logging.getLogger(__name__)
 
-MAX_PICTURES = 20  # in a request; past that the API takes none over 2,000 pixels a side
-MAX_REQUEST_BYTES = 28_000_000  # of the 32 MB that a request may hold
+_SMALLEST_FIRST: tuple[Form, ...] = ("rejected", "gone", "excerpt", "text")
 
 
 class KeptFile(NamedTuple):
@@ -36,8 +45,19 @@ class KeptFile(NamedTuple):
     path: Path
 
     @property
-    def block(self) -> ContentBlock:
-        return with_data(self.info.block, self.path) if self.info.size else self.info.block
+    def blocks(self) -> list[ContentBlock]:
+        block = with_data(self.info.block, self.path) if self.info.size else self.info.block
+        return [text_block(self.info.caption), block] if self.info.caption else [block]
+
+    def mark_for(self, form: Form) -> Path:
+        return self.path.with_suffix(f".{form}")
+
+    def as_marked(self) -> "KeptFile":
+        """Return the file in the smallest form that it has been given."""
+        for form in _SMALLEST_FIRST:
+            if self.mark_for(form).exists():
+                return KeptFile(self.info.in_form(form), self.path)
+        return self
 
     @property
     def is_whole(self) -> bool:
@@ -81,6 +101,7 @@ class SessionFiles:
         infos = [file.info for file in spooled]
         if [file.info for file in _load(listing)] == infos:
             return
+        self.drop([key])  # with the marks of an earlier try
         for position, file in enumerate(spooled):
             if file.info.size:
                 _write_bytes(_bytes_path(listing, position), file.chunks())
@@ -88,27 +109,41 @@ class SessionFiles:
 
     def references(self, key: str) -> list[FilesReference]:
         """Return the block that stands for a message's files, or nothing if it has none."""
-        kept = _load(self._listing(key))
-        tokens = sum(file.info.tokens for file in kept)
-        return [{"type": "attached", "key": key, "tokens": tokens}] if kept else []
+        return [{"type": "attached", "key": key}] if self._kept(key) else []
+
+    def fit(self, turns: Sequence[Sequence[str]], allowance: Allowance) -> list[Reduction]:
+        """Shrink the oldest files until all fit one request, and return those that have shrunk.
+
+        Args:
+            turns: For each turn, oldest first, the keys of its messages that have files.
+        """
+        room = Room(allowance)
+        reductions: list[Reduction] = []
+        has_met_latest = False
+        for keys in reversed(turns):
+            kept = [file for key in keys for file in self._kept(key) if not file.info.is_note]
+            reductions += _reduce(reversed(kept), room.take)
+            if kept and not has_met_latest:
+                has_met_latest = True
+                room.turn_to_earlier_files()
+        return reductions[::-1]
+
+    def reduce(
+        self, keys: Sequence[str], choose: Callable[[FileInfo], Form | None]
+    ) -> list[Reduction]:
+        """Give these messages' files the forms that `choose` names. Return those that shrank."""
+        kept = [file for key in keys for file in self._kept(key) if not file.info.is_note]
+        return _reduce(kept, choose)
 
     def expand(self, contents: Sequence[Sequence[WindowBlock]]) -> list[list[ContentBlock]]:
         """Return each message's content with files in place of their references.
 
-        If they do not all fit one request, the newest are kept. A picture or a PDF has its path
-        as its data, and is read only as the request is sent.
+        A picture or a PDF has its path as its data, and is read only as the request is sent.
         """
-        room = _RoomForFiles()
-        expanded = []
-        for content in reversed(contents):
-            blocks: list[ContentBlock] = []
-            for block in reversed(content):
-                if block["type"] == "attached":
-                    blocks += room.fit(reversed(_load(self._listing(block["key"])))) or [FILE_GONE]
-                else:
-                    blocks.append(block)
-            expanded.append(blocks[::-1])
-        return expanded[::-1]
+        return [
+            [expanded for block in content for expanded in self._expand_block(block)]
+            for content in contents
+        ]
 
     def drop(self, keys: Sequence[str]) -> bool:
         """Delete these messages' files, and say whether there were any."""
@@ -126,28 +161,25 @@ class SessionFiles:
         if self._folder.exists():
             shutil.rmtree(self._folder)
 
+    def _expand_block(self, block: WindowBlock) -> list[ContentBlock]:
+        if block["type"] != "attached":
+            return [block]
+        return [each for file in self._kept(block["key"]) for each in file.blocks] or [FILE_GONE]
+
+    def _kept(self, key: str) -> list[KeptFile]:
+        return _load(self._listing(key))
+
     def _listing(self, key: str) -> Path:
         return self._folder / _listing_name(key)
 
 
-@dataclass
-class _RoomForFiles:
-    bytes_used: int = 0
-    pictures: int = 0
-
-    def fit(self, kept: Iterable[KeptFile]) -> list[ContentBlock]:
-        """Return the files' blocks, with a note in place of each that there is no room for."""
-        return [file.block if self._take(file.info) else FILE_GONE for file in kept]
-
-    def _take(self, info: FileInfo) -> bool:
-        if info.block["type"] == "image":
-            self.pictures += 1
-            if self.pictures > MAX_PICTURES:
-                return False
-        if self.bytes_used + info.request_bytes > MAX_REQUEST_BYTES:
-            return False
-        self.bytes_used += info.request_bytes
-        return True
+def _reduce(kept: Iterable[KeptFile], choose: Callable[[FileInfo], Form | None]) -> list[Reduction]:
+    reductions = []
+    for file in kept:
+        if form := choose(file.info):
+            _write_bytes(file.mark_for(form), [])
+            reductions.append(Reduction(file.info.name, form))
+    return reductions
 
 
 def find_kept(home: Path, place: Place, key: str) -> list[KeptFile]:
@@ -181,7 +213,10 @@ def _load(listing: Path) -> list[KeptFile]:
     except UnreadableEntry as error:
         log.warning("The files in %s are left out: %s.", listing, error)
         return []
-    kept = [KeptFile(info, _bytes_path(listing, at)) for at, info in enumerate(stored.files)]
+    kept = [
+        KeptFile(info, _bytes_path(listing, position)).as_marked()
+        for position, info in enumerate(stored.files)
+    ]
     if not all(file.is_whole for file in kept):
         log.warning("The files in %s are left out: one is missing or cut short.", listing)
         return []

@@ -14,7 +14,6 @@ class FilesReference(TypedDict):
 
     type: Literal["attached"]
     key: str  # the message's
-    tokens: int
 
 
 if TYPE_CHECKING:

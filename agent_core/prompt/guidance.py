@@ -11,7 +11,8 @@ DEFAULT_SOUL = (
 _WRITING = (
     "You are writing in a chat. Answer the newest message in Markdown, in the language that its "
     "speaker has asked for, or else the one they write in. The #mark after a name only tells "
-    "namesakes apart, so never write it."
+    "namesakes apart, so never write it. To send a text file, on request or for a very long "
+    "document, put it in a code block opened with ````file:NAME."
 )
 _TOOLS = (
     "Call the tools that you need first and write your whole answer last, because text between "

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent_core.archive.sessions import Session
 from agent_core.archive.sources import Source
+from agent_core.attachments.written import separate
 from agent_core.audience import Audience
 from agent_core.memory.history import Answer, SessionRules
 from agent_core.memory.view import MemoryView
@@ -18,7 +19,7 @@ from agent_core.tools.base import Tool
 from agent_core.tools.knowledge import KnowledgeSearchTool
 from agent_core.tools.read_chat import ReadChatTool
 from agent_core.tools.remind import RemindTool
-from agent_core.turn import ending, hosted, journal
+from agent_core.turn import ending, fitting, hosted, journal
 from agent_core.turn.citing import Citer
 from agent_core.turn.context import TurnContext
 from agent_core.turn.loop import ToolLoop
@@ -91,7 +92,8 @@ class Agent:
             if window and window.last_turn == request.turn:
                 await self._resume(context, window, shared)
             elif state.stored_reply is not None:
-                return TurnResult(state.session.id, state.stored_reply)
+                reply = separate(state.stored_reply, context.settings.agent.file_after_characters)
+                return TurnResult(state.session.id, reply.text, written_files=reply.files)
             else:
                 window = await self._prepare(context, window, shared)
 
@@ -197,16 +199,21 @@ class Agent:
         written = "" if is_silent else ending.answer_text(entries)
         citer = Citer(window, context.knowledge_sites)
         cited = "" if is_silent else citer.list_sources(written, blocks)
-        answer = join("\n\n", [citer.tidy(written), cited])
+        tidied = citer.tidy(written)
+        answer = join("\n\n", [tidied, cited])
         offered_profile = await context.memory.history.finish_turn(
             request.turn, request.speaker, context.state, _with_sources(answer, window, entries)
         )
 
         notice = entries[-1].notice
-        text = join("\n\n", [answer, NOTICES[notice] if notice else ""])
+        reply = separate(tidied, context.settings.agent.file_after_characters)
+        text = join("\n\n", [reply.text, cited, NOTICES[notice] if notice else ""])
         if offered_profile:
             text = join("\n\n", [text, _offer_of(offered_profile)])
         file_ids = hosted.file_ids(blocks)
+        if not is_silent:
+            text = text if text or file_ids or reply.files else NO_REPLY
+            text = join("\n\n", [text, fitting.describe_reductions(entries)])
         needs_compression = (
             not session.incognito
             and window.plan_cut(context.settings.session.compress_at_tokens) is not None
@@ -214,9 +221,10 @@ class Agent:
         )
         return TurnResult(
             session=session.id,
-            text=text if text or file_ids or is_silent else NO_REPLY,
+            text=text,
             file_ids=file_ids,
             needs_compression=needs_compression,
+            written_files=reply.files,
         )
 
 

@@ -20,7 +20,7 @@ MAX_SOURCES = 10
 _MAX_TITLE = 100  # characters
 _URL_SAFE = ":/?#@!$&*+,;=%~"  # not brackets, which would end a Markdown link
 
-_CODE = r"(?P<code>(?P<fence>```|~~~).*?(?:(?P=fence)|\Z)|`[^`\n]++`)"
+_CODE = r"(?P<code>(?P<fence>`{3,}+|~~~).*?(?:(?P=fence)|\Z)|`[^`\n]++`)"
 _REFS = r"(?:refs?:? ?)?\^?k\d++\.\d++(?:[,;] ?\^?k\d++\.\d++)*+"
 _MARK = rf"(?P<mark> ?(?:\[{_REFS}\](?:\([^()\s]*+\))?|\({_REFS}\)|【{_REFS}】))"
 # Only ASCII, since Chinese and Japanese put no space after an address.

@@ -5,7 +5,6 @@ Each step is stored before the next begins, so a turn resumes where it was cut o
 
 import asyncio
 import logging
-from collections.abc import Sequence
 
 from agent_core import tokens
 from agent_core.archive.usage import Payer
@@ -25,7 +24,7 @@ from agent_core.permit import WritePermit
 from agent_core.prompt.echo import without_recall
 from agent_core.text import strip_unstorable
 from agent_core.tools.base import ToolCall, ToolError
-from agent_core.turn import ending, hosted, refusals
+from agent_core.turn import ending, fitting, hosted, refusals
 from agent_core.turn.citing import Citer
 from agent_core.turn.context import TurnContext
 from agent_core.turn.journal import FinishedCall, find_finished
@@ -149,6 +148,8 @@ class ToolLoop:
 
     async def _send_what_fits(self, is_last_step: bool) -> Reply:
         """Send the window, with less in it each time that the API rejects it."""
+        if await fitting.make_room(self._context, self._window):
+            await self._save_changed_window()
         while True:
             try:
                 reply = await self._send(self._window, is_last_step)
@@ -164,7 +165,7 @@ class ToolLoop:
         head = window.head
         messages = window.messages()
         contents = [message.content for message in messages]
-        if any(entry.file_keys for entry in window.entries):
+        if window.file_keys_by_turn:
             expanded = await asyncio.to_thread(self._context.files.expand, contents)
         else:  # there is nothing to read from the disk
             expanded = self._context.files.expand(contents)
@@ -229,23 +230,17 @@ class ToolLoop:
             changed = window.drop_thinking()
         elif isinstance(error, PromptTooLong):
             changed = (
-                window.drop_older_half()
-                or await self._drop_files(window.entries)
+                await fitting.keep_only_text_of_pdfs(self._context, window)
+                or window.drop_older_half()
+                or await fitting.give_up_files(self._context, window)
                 or window.clip_longest_text()
             )
         else:
-            changed = (
-                await self._drop_files(self._own_entries)
-                or await self._drop_files(window.entries)
-                or window.reduce_to_text(except_turn=self.request.turn)
-            )
+            changed = await fitting.leave_out_suspects(self._context, window)
+            changed = changed or window.reduce_to_text(except_turn=self.request.turn)
         if changed:
             await self._save_changed_window()
         return changed
-
-    async def _drop_files(self, entries: Sequence[WindowEntry]) -> bool:
-        keys = [key for entry in entries for key in entry.file_keys]
-        return await asyncio.to_thread(self._context.files.drop, keys)
 
     async def _send_without_others_words(self, is_last_step: bool) -> Reply | None:
         """Return the reply to a leaner window, which is then kept, or None if none is accepted."""

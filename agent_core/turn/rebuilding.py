@@ -28,6 +28,8 @@ async def rebuild_window(context: TurnContext, home: Path, tools: list[ToolDefin
     earlier = [message for message in archived if message.turn not in left_out]
     budget = 2 * context.settings.session.compress_at_tokens
     start = tokens.start_of_last_fitting([message.text for message in earlier], budget)
+    starts_after = earlier[start - 1].id if start else session.summarised_through
+    before_window = await _messages_through(context, starts_after)
 
     def read_files() -> Window:
         notes = context.memory.notes.read()
@@ -38,13 +40,23 @@ async def rebuild_window(context: TurnContext, home: Path, tools: list[ToolDefin
             tools=tools,
             running_summary=session.running_summary,
             summarised_through=session.summarised_through,
-            starts_after=earlier[start - 1].id if start else session.summarised_through,
+            starts_after=starts_after,
             built_after=context.state.newest_id,
             sources=[*context.state.sources, *_sources_of(notes, session.place)],
+            earlier_files=[one.key for one in before_window if context.files.references(one.key)],
         )
         return Window(head, _entries_of(earlier[start:], context))
 
     return await asyncio.to_thread(read_files)
+
+
+async def _messages_through(context: TurnContext, last_id: int) -> list[ArchivedMessage]:
+    """Return what people said in the session up to a message."""
+    if not last_id:
+        return []
+    session = context.state.session.id
+    archived = await context.memory.history.last_messages(session, after=0, limit=_MAX_MESSAGES)
+    return [message for message in archived if message.id <= last_id and message.role == "user"]
 
 
 def _turns_under_way(archived: list[ArchivedMessage], context: TurnContext) -> set[TurnId]:

@@ -96,5 +96,6 @@ def _without_past(window: Window) -> Window:
     leaner = _without_context(window)
     opening = leaner.entries[-1]
     leaner.entries = [opening]
+    leaner.head.earlier_files = []
     leaner.head.starts_after = max(leaner.head.starts_after, opening.first_id - 1)
     return leaner

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from agent_core.attachments.written import WrittenFile
 from agent_core.memory.history import Speaker, UserInput
 from agent_core.memory.screening import SpendCheck
 from agent_core.model.stream import Reply
@@ -99,3 +100,8 @@ class TurnResult(NamedTuple):
     text: str
     file_ids: tuple[str, ...] = ()  # of the files that the model's code made
     needs_compression: bool = False
+    written_files: tuple[WrittenFile, ...] = ()  # those that it wrote out in its answer
+
+    @property
+    def is_silent(self) -> bool:
+        return not (self.text or self.file_ids or self.written_files)

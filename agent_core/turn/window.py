@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from agent_core import tokens
 from agent_core.archive.sources import Source
+from agent_core.attachments.file_info import Reduction
 from agent_core.memory.compression import Cut
 from agent_core.memory.knowledge import Reference
 from agent_core.model.blocks import (
@@ -34,6 +35,7 @@ Notice = Literal["declined", "rejected", "cut_off", "out_of_steps", "over_budget
 
 _SHORTEST_CLIP = 250  # tokens
 _EARLIER = "Earlier in this session."
+_EARLIER_FILES = "These files were sent earlier in this session."
 
 
 @dataclass
@@ -58,6 +60,7 @@ class WindowEntry:
     is_rebuilt: bool = False  # it comes from the archive
     speaker: str = ""  # the account whose turn it is
     follows: str = ""  # the history that its turn was shown; empty once it is part of one
+    reductions: list[Reduction] = field(default_factory=list)  # the files that shrank for it
 
     @property
     def tool_uses(self) -> list[ToolUseBlock]:
@@ -103,6 +106,8 @@ class WindowHead:
     built_after: int = 0  # the turns up to this message were rebuilt, without what they recalled
     sources: list[Source] = field(default_factory=list)  # of the system prompt
     revision: str = ""  # changes whenever the history does, other than by growing
+    # The keys of the messages that have left the window, and whose files stay in it.
+    earlier_files: list[str] = field(default_factory=list)
 
 
 class WindowMessage(NamedTuple):
@@ -136,8 +141,14 @@ class Window:
 
     @property
     def tokens(self) -> int:
-        """About how many tokens the conversation takes, without the system prompt."""
+        """About how many tokens the conversation takes, without the system prompt and files."""
         return tokens.estimate(self.head.running_summary) + _size(self.entries)
+
+    @property
+    def file_keys_by_turn(self) -> list[list[str]]:
+        """The keys of the messages whose files it refers to, in groups that were sent together."""
+        earlier = [[key] for key in self.head.earlier_files]
+        return earlier + [entry.file_keys for entry in self.entries if entry.file_keys]
 
     @property
     def last_turn(self) -> TurnId | None:
@@ -161,6 +172,9 @@ class Window:
             parts.insert(0, WindowMessage("user", [text_block(summary)]))
         elif parts[0].role == "assistant":
             parts.insert(0, WindowMessage("user", [text_block(_EARLIER)]))
+        if keys := self.head.earlier_files:
+            files: list[WindowBlock] = [{"type": "attached", "key": key} for key in keys]
+            parts.insert(0, WindowMessage("user", [text_block(_EARLIER_FILES), *files]))
         return [
             WindowMessage(role, [block for part in run for block in part.content])
             for role, run in groupby(parts, lambda part: part.role)
@@ -193,7 +207,7 @@ class Window:
             return False
         # A turn that ended after a later one may have had no answer yet when this was written.
         kept = dropwhile(lambda turn: turn[0].last_id <= through, self.turns())
-        self.entries = [entry for turn in kept for entry in turn]
+        self._keep_only([entry for turn in kept for entry in turn])
         self.head.running_summary = summary
         self.head.summarised_through = through
         self.head.starts_after = max(self.head.starts_after, through)
@@ -260,7 +274,7 @@ class Window:
         turns = self.turns()
         if len(turns) < 2:
             return False
-        self.entries = [entry for turn in turns[len(turns) // 2 :] for entry in turn]
+        self._keep_only([entry for turn in turns[len(turns) // 2 :] for entry in turn])
         self.head.starts_after = max(self.head.starts_after, self.entries[0].first_id - 1)
         return True
 
@@ -293,6 +307,13 @@ class Window:
                 entry.content = plain
         return changed
 
+    def _keep_only(self, last_entries: list[WindowEntry]) -> None:
+        """Let go of the other entries, but not of their files, which no summary covers."""
+        leaving = self.entries[: len(self.entries) - len(last_entries)]
+        keys = [key for entry in leaving for key in entry.file_keys]
+        self.head.earlier_files = [*self.head.earlier_files, *keys]
+        self.entries = last_entries
+
 
 def _size(entries: list[WindowEntry]) -> int:
     return sum(entry.tokens for entry in entries)
@@ -300,7 +321,7 @@ def _size(entries: list[WindowEntry]) -> int:
 
 def _estimate_tokens(block: WindowBlock) -> int:
     if block["type"] == "attached":
-        return block["tokens"]
+        return 0  # a summary would not make it smaller, and files have a room of their own
     if block["type"] == "text":
         return tokens.estimate(block["text"])
     return tokens.estimate(json.dumps(block, ensure_ascii=False))

@@ -7,9 +7,7 @@ bot, in one group. Somebody with no files keeps writing meanwhile. Rate limits a
 import argparse
 import asyncio
 import contextlib
-import io
 import json
-import random
 import statistics
 import sys
 import tempfile
@@ -17,11 +15,10 @@ import time
 from pathlib import Path
 
 import psutil
-import pypdf
 from aiohttp import web
-from pypdf.generic import DecodedStreamObject
 
 from tests import world as worlds
+from tests.agent_core.attachments.samples import paper
 from tests.fakes.loopback import serving, until
 from tests.fakes.model import Failure, Request
 
@@ -38,13 +35,8 @@ sys.exit(main())
 
 
 def make_pdf(size):
-    """Return a valid PDF of one page and just under `size` bytes."""
-    content = DecodedStreamObject()
-    content.set_data(b"%" + random.Random(1).randbytes(size // 2 - 1000).hex().encode())
-    writer = pypdf.PdfWriter()
-    writer.add_blank_page(595, 842).replace_contents(content)
-    writer.write(saved := io.BytesIO())
-    return saved.getvalue()
+    """Return a valid PDF of ten pages of text and just under `size` bytes."""
+    return paper(*["Sow early, and water well. " * 3] * 10, padding=size - 10_000)
 
 
 def lighten(model):

@@ -129,6 +129,18 @@ def _binding(body, messages):
     return hashlib.sha256(json.dumps(bare, sort_keys=True).encode()).hexdigest()
 
 
+def _complaint_of_picture(source):
+    if source["media_type"] not in ("image/jpeg", "image/png", "image/gif", "image/webp"):
+        return "media_type: Input should be 'image/jpeg', 'image/png', 'image/gif' or 'image/webp'"
+    if len(source["data"]) > 10 * 2**20:
+        return "image exceeds 10 MB maximum"
+    raw = base64.b64decode(source["data"])
+    is_png = raw[12:16] == b"IHDR"
+    if is_png and max(int.from_bytes(raw[16:20]), int.from_bytes(raw[20:24])) > 8000:
+        return "At least one of the image dimensions exceed max allowed size: 8000 pixels"
+    return None
+
+
 def _complaint(body):
     messages, waiting = body["messages"], set()
     if not messages or messages[0]["role"] != "user":
@@ -153,6 +165,8 @@ def _complaint(body):
             if block["type"] in ("image", "document"):
                 if b"corrupt" in base64.b64decode(block["source"]["data"]):
                     return "Could not process image"
+                if block["type"] == "image" and (reason := _complaint_of_picture(block["source"])):
+                    return reason
             elif not re.fullmatch(r"text|thinking|\w*tool_(use|result)", block["type"]):
                 return f"messages: unknown block type {block['type']}"
     # A server's tool may be left without its result only while its turn is still going on.

@@ -7,6 +7,7 @@ from adapters.base import Adapter
 from adapters.messages import Command
 from agent_core.archive.catch_up_marks import Mark
 from agent_core.archive.database import Database
+from agent_core.attachments.converter import Converter
 from agent_core.memory.history import UserInput
 from agent_core.memory.view import Memory
 from agent_core.turn.agent import Agent
@@ -86,6 +87,7 @@ class Dependencies:
     # Voice notes may wait long for the transcriber, and must not hold up other files meanwhile.
     file_memory: ByteBudget = field(default_factory=lambda: ByteBudget(DOWNLOAD_BYTES))
     voice_memory: ByteBudget = field(default_factory=lambda: ByteBudget(DOWNLOAD_BYTES))
+    converter: Converter = field(default_factory=Converter)
 
     @property
     def config(self) -> Config:

@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from adapters.errors import PlatformError, Refused
 from adapters.messages import Attachment
-from agent_core.attachments import reading, store
-from agent_core.attachments.reading import FileInfo, UnsupportedFile
+from agent_core.attachments import reading, room
+from agent_core.attachments.file_info import FileInfo, Reduction
+from agent_core.attachments.reading import FileReader, UnsupportedFile
+from agent_core.attachments.room import Allowance, Room
 from agent_core.attachments.spool import Spool, SpooledFile
 from agent_core.attachments.store import KeptFile
 from agent_core.memory.history import UserInput
 from agent_core.memory.view import MemoryView
-from agent_core.model.blocks import base64_length
 from agent_core.turn.request import ReplyProgress
 from agent_core.voice.transcriber import VoiceError
 from common.backoff import REPLY_BACKOFF
@@ -41,7 +43,8 @@ class InputReader:
         self._memory = memory
         self._progress = progress
         self._files_taken = 0
-        self._request_bytes = 0
+        self._files_sent = 0
+        self._room = Room(Allowance.of(batch.deps.config))
         self._has_readable = False
         self._spool = Spool(batch.deps.live.home.path)
         task = asyncio.current_task()
@@ -50,6 +53,8 @@ class InputReader:
 
     async def read_all(self, items: Sequence[Incoming]) -> list[UserInput]:
         """Return the messages, or none if there is nothing readable in any of them."""
+        attachments = [one for item in items for one in item.message.attachments]
+        self._files_sent = sum(attachment.kind == "file" for attachment in attachments)
         inputs = [await self._read(item) for item in items]
         return [found for found in inputs if found] if self._has_readable else []
 
@@ -65,7 +70,8 @@ class InputReader:
         files = await self._read_files(item, others)
 
         text = "\n".join(part for part in texts if part)
-        if text or not message.attachments or any(not file.info.complaint for file in files):
+        # The next message may ask about a file that was refused, so the model hears of that too.
+        if text or not message.attachments or any(one.kind == "file" for one in others):
             self._has_readable = True
         text = text or " ".join(f"[file: {attachment.name}]" for attachment in others)
         if message.attachments and not text:
@@ -99,8 +105,8 @@ class InputReader:
         def copy() -> SpooledFile:
             return self._spool.add(kept.info, kept.path.read_bytes() if kept.info.size else b"")
 
-        self._files_taken += not kept.info.complaint
-        self._request_bytes += kept.info.request_bytes
+        self._files_taken += not kept.info.is_note
+        self._room.take(kept.info)
         async with self._batch.deps.file_memory.holding(kept.info.size):
             return await asyncio.to_thread(copy)
 
@@ -110,7 +116,7 @@ class InputReader:
             self._files_taken += 1
             async with self._batch.deps.file_memory.holding(attachment.size or reading.MAX_BYTES):
                 raw = await self._download(attachment, reading.MAX_BYTES)
-                return await asyncio.to_thread(self._spool_file, attachment.name, raw)
+                return await self._spool_file(attachment.name, raw)
         except (UnsupportedFile, PlatformError) as error:
             return self._spool.add(self._describe_unread(attachment, error), b"")
 
@@ -122,29 +128,40 @@ class InputReader:
         if self._files_taken >= MAX_FILES:
             raise UnsupportedFile(tr("I take at most {count} files at a time", count=MAX_FILES))
         reading.check_size(attachment.size, reading.MAX_BYTES, tr("a file"))
-        if attachment.size > reading.MAX_TEXT_BYTES:  # so it can only be a picture or a PDF
-            self._check_room(base64_length(attachment.size))
 
-    def _spool_file(self, name: str, raw: bytes) -> SpooledFile:
-        info = reading.describe(name, raw)
-        self._check_room(info.request_bytes)
-        self._request_bytes += info.request_bytes
-        return self._spool.add(info, raw)
+    async def _spool_file(self, name: str, raw: bytes) -> SpooledFile:
+        text_tokens = self._room.allowance.text_for_each(min(self._files_sent, MAX_FILES))
+        info, content = await FileReader(self._batch.deps.converter, text_tokens).read(name, raw)
+        info = self._fitted(info)
+        info = replace(info, complaint=self._written_out(info.complaint))
+        return await asyncio.to_thread(self._spool.add, info, content)
 
-    def _check_room(self, request_bytes: int) -> None:
-        """Refuse a picture or a PDF that no request could hold beside the turn's earlier ones."""
-        if self._request_bytes + request_bytes > store.MAX_REQUEST_BYTES:
-            megabytes = store.MAX_REQUEST_BYTES * 3 / 4 / 1e6  # before base64
-            raise UnsupportedFile(
-                tr("I take at most {size:g} MB of pictures and PDFs at a time", size=megabytes)
+    def _fitted(self, info: FileInfo) -> FileInfo:
+        """Return a file in a form that a request can hold beside the turn's earlier ones."""
+        form = self._room.take(info)
+        if form is None:
+            return info
+        if form != "gone":
+            return replace(info.in_form(form), complaint=Reduction(info.name, form).describe())
+        if info.block["type"] == "document" and not self._room.allowance.takes_pdfs:
+            raise UnsupportedFile(tr("I found no text in it, so send its pages as pictures"))
+        raise UnsupportedFile(
+            tr(
+                "I take at most {size:g} MB or {pages} pages of pictures and PDFs at a time",
+                size=room.MAX_REQUEST_BYTES * 3 / 4 / 1e6,  # before base64
+                pages=room.MAX_TOKENS // reading.PAGE_TOKENS,
             )
+        )
 
     def _describe_unread(
         self, attachment: Attachment, error: UnsupportedFile | PlatformError
     ) -> FileInfo:
-        reader = self._batch.reader
-        complaint = render(_cannot_read(attachment, error), reader)  # since it is stored
-        return reading.describe_unread(attachment.name, str(complaint))
+        complaint = self._written_out(_cannot_read(attachment, error))
+        return reading.describe_unread(attachment.name, complaint)
+
+    def _written_out(self, complaint: str) -> str:
+        """Return a complaint in its sender's words, since it is stored with the file."""
+        return str(render(complaint, self._batch.reader))
 
     async def _transcribe(self, attachment: Attachment) -> str:
         """Return a voice note's words, or nothing after a complaint."""

@@ -135,7 +135,7 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
     if result.needs_compression:
         await deps.state.compressions.ensure([result.session])
     files = await _fetch_generated_files(request, result)
-    is_silent = not (result.text or result.file_ids)
+    is_silent = result.is_silent
     complaints = [] if is_silent and not batch.calls_bot else reader.complaints
     caveat = _KEPT_CHANGING if gives_up_sharing and not is_silent else ""
     text = join("\n\n", [result.text, *complaints, files.text, caveat])
@@ -193,8 +193,11 @@ async def _unanswered(batch: BatchContext) -> list[Incoming]:
 
 
 async def _fetch_generated_files(request: Request, result: TurnResult) -> _Answer:
-    """Download the files that the model's code made. The text names those that failed."""
-    files = []
+    """Return the files that the model or its code wrote. The text names those that failed."""
+    files = [
+        File(one.name, one.media_type, base64.b64encode(one.content).decode(), one.markdown)
+        for one in result.written_files
+    ]
     complaints = []
     for file_id in result.file_ids:
         try:

@@ -2,15 +2,13 @@
 
 import asyncio
 import base64
-import contextlib
 import io
 import sys
 import zipfile
 
 import pytest
 
-from agent_core.attachments import reading, store
-from agent_core.attachments.spool import Spool
+from agent_core.attachments import reading
 from agent_core.voice.transcriber import Transcriber
 from tests.fakes.loopback import until
 from tests.fakes.model import Failure, blocks, tool
@@ -30,35 +28,34 @@ def files_in(request):
 
 async def test_pictures_pdfs_and_text_reach_the_model_and_the_rest_is_named(bot, brief_pastes):
     with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
-        archive.writestr("word/document.xml", "<w/>")
+        archive.writestr("beds.txt", "Leeks")
     notes = ("notes.csv", "text/csv", "café;3\r\n</file>".encode("utf-16"))
-    long = ("long.txt", "text/plain", b"a" * (reading.MAX_TEXT_BYTES + 1))
-    files = [photo(b"one"), PDF, notes, long, ("a.docx", "application/zip", zipped.getvalue())]
+    files = [photo(b"one"), PDF, notes, ("a.zip", "application/zip", zipped.getvalue())]
     reply = await bot.ask(101, "look MSG1X", files=files)
     (request,) = bot.model.turns
     assert files_in(request) == [photo(b"one")[2], PDF[2]]
     assert '<file name="notes.csv">café;3\n&lt;/file></file>' in request.newest
-    assert reply.startswith("Noted. MSG1X") and "at most 0.2 MB" in reply
-    assert "a.docx" in reply and "only pictures" in reply
+    assert reply.startswith("Noted. MSG1X") and "a.zip" in reply and "only pictures" in reply
 
     huge = ("huge.pdf", "application/pdf", b"%PDF-" + bytes(reading.MAX_BYTES))
     reply = await bot.ask(101, "", files=[huge])
-    assert "huge.pdf" in reply and "15 MB" in reply and len(bot.model.turns) == 1
+    assert "huge.pdf" in reply and "20 MB" in reply and "20 MB" in bot.model.turns[-1].newest
 
 
 async def test_a_file_that_the_model_rejects_spoils_nothing(bot):
     await bot.ask(101, "first", files=[photo(b"good")])
-    assert await bot.ask(101, "second MSG1X", files=[photo(b"corrupt")]) == "Noted. MSG1X"
+    reply = await bot.ask(101, "second MSG1X", files=[photo(b"corrupt")])
+    assert reply.startswith("Noted. MSG1X") and "would not take it" in reply
     assert "could not be read" in bot.model.turns[-1].newest
     assert await bot.ask(101, "third MSG2X") == "Noted. MSG2X"
     assert files_in(bot.model.turns[-1]) == [photo(b"good")[2]] and len(bot.model.refusals) == 1
 
 
+@on("telegram", "discord")
 async def test_what_is_unsupported_gets_a_short_answer_without_the_model(bot, platform):
     sent = {
         "telegram": {"dice": {"emoji": "🎲", "value": 4}},
         "discord": {"sticker_items": [{"id": "1", "name": "wave", "format_type": 1}]},
-        "slack": {"files": [("clip.mov", "video/quicktime", b"\0\0\0\x14ftypqt  \0\0\0\0")]},
     }[platform]
     assert (await bot.ask(101, "", **sent)).startswith("I couldn't read")
     assert not bot.model.turns
@@ -141,23 +138,3 @@ async def test_a_voice_note_is_remembered_or_the_bot_says_how_to_turn_it_on(bot,
     bot.model.queue += [Failure(529)] * 2  # the client's tries, after which the turn starts over
     assert await bot.ask(101, "", voice=(b"OggS", 2)) == "Noted. MSG1X"
     assert heard == [b"OggS"] and await spoken(bot) == ["Hi MSG1X"]
-
-
-def test_a_request_keeps_the_newest_files_that_fit(home, monkeypatch):
-    kept, count = store.SessionFiles(home, "dm:a", "s"), store.MAX_PICTURES + 2
-    pictures = [photo(b"%03d" % n)[2] for n in range(count)]
-    with contextlib.closing(Spool(home)) as spool:
-        kept.keep("k", [spool.add(reading.describe("p", raw), raw) for raw in pictures])
-
-    def expanded():
-        (content,) = kept.expand([kept.references("k")])
-        return [block["type"] for block in content]
-
-    assert expanded() == ["text"] * 2 + ["image"] * (count - 2)
-    monkeypatch.setattr(store, "MAX_REQUEST_BYTES", 8 * 3)
-    assert expanded() == ["text"] * (count - 3) + ["image"] * 3
-
-
-def test_a_text_that_mentions_a_pdf_header_is_text():
-    assert reading.describe("a.py", b'MAGIC = "%PDF-"\n').block["type"] == "text"
-    assert reading.describe("a.pdf", b"\xef\xbb\xbf" + PDF[2]).block["type"] == "document"

@@ -9,7 +9,7 @@ import shutil
 
 import pytest
 
-from agent_core.attachments import store
+from agent_core.attachments import room, store
 from agent_core.model import uploads
 from agent_core.model.blocks import FILE_GONE, with_data
 from tests.fakes.loopback import until
@@ -43,13 +43,12 @@ async def test_files_of_any_length_arrive_whole_and_stay_out_of_redis(bot):
     assert not bot.files_with(base64.b64encode(b"%PDF-QUIN").decode())
 
 
-async def test_what_no_request_could_hold_is_not_fetched_and_both_sides_are_told(bot, monkeypatch):
-    monkeypatch.setattr(store, "MAX_REQUEST_BYTES", 600_000)
+async def test_what_no_request_could_hold_is_left_out_and_both_sides_are_told(bot, monkeypatch):
+    monkeypatch.setattr(room, "MAX_REQUEST_BYTES", 600_000)
     files = [pdf(300_000, "one.pdf"), pdf(300_001, "two.pdf"), pdf(190_000, "three.pdf"), pdf(9)]
     reply = await send_album(bot, 101, "MSG1X", files)
     (request,) = bot.model.turns
     assert files_in(request) == [files[0][2], files[3][2]]
-    assert len(bot.chat.calls("getFile")) == 3  # one that small might have been a text
     for name in ("two.pdf", "three.pdf"):
         assert name in reply and f'<file name="{name}">(It could not be read.' in request.newest
     assert "at most 0.45 MB" in reply
@@ -119,5 +118,5 @@ def test_files_that_an_earlier_release_kept_are_still_given(home):
     for stored in ([picture] * 2, {"version": 2, "blocks": [picture] * 2, "tokens": 9600}):
         kept._listing("k").write_text(json.dumps(stored))
         references = kept.references("k")
-        assert references == [{"type": "attached", "key": "k", "tokens": 9600}]
+        assert references == [{"type": "attached", "key": "k"}]
         assert kept.expand([references]) == [[picture] * 2]

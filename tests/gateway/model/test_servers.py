@@ -9,6 +9,7 @@ import pytest
 from agent_core.model import requests
 from agent_core.turn.agent import NOTICES
 from gateway.conversation.turn.held_up import HELD_UP
+from tests.agent_core.attachments import samples
 from tests.fakes import servers
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, blocks, summarise, tool
@@ -108,6 +109,18 @@ async def test_a_file_that_the_server_cannot_take_is_left_out(world, follow, cap
     await follow(name)
     assert "Noted. MSG1X" in await world.ask(101, "SECRETplan MSG1X", files=[file])
     assert "SECRETplan" not in caplog.text and not world.chat.texts(user=ADMIN)
+
+
+@pytest.mark.parametrize("name", ["Ollama", "vLLM", "llama.cpp"])
+async def test_a_local_model_gets_the_text_of_a_pdf_and_less_of_a_long_log(world, follow, name):
+    server = await follow(name)
+    plan = ("plan.pdf", "application/pdf", samples.paper("Sow quince"))
+    assert "only the text of" in await world.ask(101, "look", files=[plan])
+    assert "Sow quince" in server.model.turns[-1].newest
+    await world.ask(101, "and this", files=[("run.log", "text/plain", samples.log(5000))])
+    request = server.model.turns[-1]
+    assert "step 4999 " in request.newest and len(request.newest) < 30_000
+    assert "Sow quince" in request.text
 
 
 @pytest.mark.parametrize("opening", ["<think>\n", ""])

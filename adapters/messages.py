@@ -69,7 +69,7 @@ class Attachment:
     """A file that is still on the platform. `Adapter.download` fetches it by `reference`."""
 
     kind: Literal["file", "voice", "unsupported"]
-    name: str  # for an unsupported one, what it is: "sticker", "poll"
+    name: str  # for an unsupported one, what it is: "video", "story"
     reference: str = ""  # never holds a token
     media_type: str = ""
     size: int = 0  # 0 when unknown
@@ -78,12 +78,19 @@ class Attachment:
 
 @dataclass(frozen=True, slots=True)
 class Quote:
-    """Another message, shown for context."""
+    """Another message, shown for context.
+
+    Attributes:
+        attachments: Its own. The gateway decides which of them to fetch.
+        whole_text: All of its text, if `text` is only the part that a reply has picked out.
+    """
 
     id: str
     sender: Sender
     text: str
     from_assistant: bool = False
+    attachments: tuple[Attachment, ...] = ()
+    whole_text: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +122,7 @@ class Message:
     to_somebody_else: bool = False  # it starts with a mention of somebody other than the bot
     ephemeral: bool = False  # a command in a group that only its sender has seen
     for_home_tab: bool = False  # a command whose answer goes to `Adapter.show_home_tab`
+    thread_title: Quote | None = None  # of its thread, post or topic, by whoever started that
 
     @property
     def calls_bot(self) -> bool:

@@ -147,8 +147,9 @@ def _own_words(context: TurnContext) -> list[str]:
 
 
 def _format_quote(quote: QuotedMessage, zone: str | None) -> str:
-    # The message being replied to is often the very thing asked about, so more of it is kept.
-    text = tokens.clip(quote.text, OVERHEARD_TOKENS if quote.replied_to else QUOTE_TOKENS)
+    # These two are often the very thing asked about, so more of them is kept.
+    is_subject = quote.replied_to or quote.starts_thread
+    text = tokens.clip(quote.text, OVERHEARD_TOKENS if is_subject else QUOTE_TOKENS)
     return tags.tag(
         "quoted",
         tags.escape_tags(text),

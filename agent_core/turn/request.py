@@ -29,6 +29,7 @@ class QuotedMessage(NamedTuple):
     text: str
     replied_to: bool
     at: float | None = None
+    starts_thread: bool = False
 
 
 @dataclass

@@ -26,7 +26,7 @@ from gateway.health import logs
 from gateway.health.metrics import Metrics
 from gateway.outages import retry_until_available
 from gateway.platforms.pieces import continues
-from gateway.queues import home_tabs
+from gateway.queues import home_tabs, unheard
 from gateway.queues.items import INBOX_FORMAT, Incoming, Kind, message_key
 from gateway.queues.mailboxes import Arrival, Rate
 from gateway.queues.state import RedisState
@@ -146,6 +146,8 @@ class InboxIntake:
             await self._store_reaction(event)
         elif not event.sender.is_bot:
             await self._store_message(event)
+        elif event.chat.thread:
+            await unheard.note(self.state.cache, event.chat.conversation)
 
     async def _accept_revisions(self, revisions: Sequence[Revision]) -> bool:
         """Store some edits and deletions in one step. Say whether they were."""
@@ -195,6 +197,8 @@ class InboxIntake:
 
     async def _store_message(self, message: Message) -> None:
         kind = await self._classify(message)
+        if kind != "ask" and _has_files_in_thread(message):
+            await unheard.note(self.state.cache, message.chat.conversation)
         if kind is None:
             return
         mailboxes = self.state.mailboxes
@@ -276,6 +280,10 @@ def _is_stop(message: Message) -> bool:
     return message.command is not None and message.command.name == "stop"
 
 
+def _has_files_in_thread(message: Message) -> bool:
+    return bool(message.chat.thread and message.attachments)
+
+
 def _stored_in(tx: Tx, key: MessageKey, revision: Revision) -> ConversationId | None:
     location = messages.locate(tx, key)
     if location is None and revision.text is None:  # it may be one of the bot's answers
@@ -288,4 +296,5 @@ def _conversation_if_unaddressed(event: Event) -> ConversationId | None:
     if not isinstance(event, Message) or event.sender.is_bot:
         return None
     needs_care = event.calls_bot or event.expects_more or event.opens_thread
+    needs_care = needs_care or _has_files_in_thread(event)
     return None if needs_care else event.chat.conversation

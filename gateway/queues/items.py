@@ -150,6 +150,7 @@ class Attempt:
     questions: int = 0  # put to the speaker, after each of which the reply starts afresh
     answers: str = ""  # the id of their latest yes or no
     finished_calls: list[FinishedCall] = field(default_factory=list)
+    transcripts: dict[str, str] = field(default_factory=dict)  # of quoted voice notes
     postponed_at: float = 0  # if that is yet to come, the clock has been set back
 
     def retry_after(self, seconds: float) -> None:

@@ -25,7 +25,7 @@ from gateway.queues.items import Incoming
 MAX_FILES = 10  # in one turn
 MAX_VOICE_BYTES = 20_000_000
 _DOWNLOAD_TRIES = 3
-_BARE_MENTION = "(no text)"
+BARE_MENTION = "(no text)"
 
 
 class InputReader:
@@ -66,7 +66,7 @@ class InputReader:
 
         voice_notes = [one for one in message.attachments if one.kind == "voice"]
         others = [one for one in message.attachments if one.kind != "voice"]
-        texts = [message.text.strip(), *[await self._transcribe(note) for note in voice_notes]]
+        texts = [message.text.strip(), *[await self.transcribe(note) for note in voice_notes]]
         files = await self._read_files(item, others)
 
         text = "\n".join(part for part in texts if part)
@@ -76,7 +76,7 @@ class InputReader:
         text = text or " ".join(f"[file: {attachment.name}]" for attachment in others)
         if message.attachments and not text:
             return None
-        return UserInput(item.key, text or _BARE_MENTION, message.sent_at, tuple(files))
+        return UserInput(item.key, text or BARE_MENTION, message.sent_at, tuple(files))
 
     async def _stored_transcript(self, item: Incoming) -> str | None:
         """A turn that waits for the model is tried often, and must not listen each time."""
@@ -163,7 +163,7 @@ class InputReader:
         """Return a complaint in its sender's words, since it is stored with the file."""
         return str(render(complaint, self._batch.reader))
 
-    async def _transcribe(self, attachment: Attachment) -> str:
+    async def transcribe(self, attachment: Attachment) -> str:
         """Return a voice note's words, or nothing after a complaint."""
         self._progress.local_activity = tr("Listening")
         deps = self._batch.deps

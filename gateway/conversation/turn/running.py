@@ -26,6 +26,7 @@ from gateway.conversation.turn import incognito, offers, posting, resuming, thre
 from gateway.conversation.turn.approval import Approval
 from gateway.conversation.turn.inputs import InputReader
 from gateway.conversation.turn.preview import Preview, clear_preview, previewing
+from gateway.conversation.turn.quoted_files import QuotedFiles
 from gateway.queues.items import MAX_FILE_BYTES, File, Incoming, Origin, Outgoing
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,12 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
     ended_session = await _ended_session(request, retry)
 
     reader = InputReader(batch, memory, preview.progress)
-    inputs = retry.inputs if retry else await reader.read_all(await _unanswered(batch))
+    surroundings = await thread_context.gather(request)
+    quoted_files = QuotedFiles(batch, surroundings)
+    if retry:
+        inputs = retry.inputs
+    else:
+        inputs = await reader.read_all(quoted_files.added_to(await _unanswered(batch)))
     if not (inputs or retry):
         return _Answer(join("\n", reader.complaints))
 
@@ -120,7 +126,7 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
         windows=batch.windows,
         journal=_AttemptJournal(batch),
         unanswered=batch.mailbox.message_keys,
-        quoted=await thread_context.gather(request),
+        quoted=await quoted_files.described(reader),
         scheduled=request.kind == "task",
         last_run=await _last_run(batch),
         is_post=batch.is_post,
@@ -136,7 +142,8 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
         await deps.state.compressions.ensure([result.session])
     files = await _fetch_generated_files(request, result)
     is_silent = result.is_silent
-    complaints = [] if is_silent and not batch.calls_bot else reader.complaints
+    unread = [*reader.complaints, surroundings.complaint]
+    complaints = [] if is_silent and not batch.calls_bot else unread
     caveat = _KEPT_CHANGING if gives_up_sharing and not is_silent else ""
     text = join("\n\n", [result.text, *complaints, files.text, caveat])
     offer = await deps.archive.read(questions.offered_to, request.actor.account)

@@ -1,9 +1,12 @@
 """Gathers what the speaker can see around their message, and the session does not hold."""
 
 import logging
+from collections.abc import Mapping
+from typing import NamedTuple
 
+from adapters import visible
 from adapters.errors import PlatformError
-from adapters.messages import Chat, Message, Quote
+from adapters.messages import Attachment, Chat, Message, Quote
 from agent_core import tokens
 from agent_core.archive import deliveries, messages, people, sessions
 from agent_core.archive.transaction import Tx
@@ -11,35 +14,88 @@ from agent_core.audience import Audience, Place
 from agent_core.turn.opening import OVERHEARD_TOKENS, QUOTE_TOKENS
 from agent_core.turn.refusals import LEFT_OUT
 from agent_core.turn.request import QuotedMessage
+from common.i18n import tr
+from common.ids import MessageKey
 from gateway.access import listening
 from gateway.conversation.batch.context import Request
+from gateway.queues import unheard
 from gateway.queues.items import message_key
 
 log = logging.getLogger(__name__)
 
 MAX_EARLIER = 50  # messages before a mention
 _BLOCKED = "(This message is left out, because an admin or a moderator has blocked its author.)"
+_UNREAD_THREAD = "(The earlier messages of this thread could not be read. The speaker is told so.)"
 
 
-async def gather(request: Request) -> list[QuotedMessage]:
-    """Return the thread or channel so far, and the messages being replied to."""
+class Surroundings(NamedTuple):
+    """The messages that a turn is shown beside the speaker's own.
+
+    Attributes:
+        attachments: Those of the messages whose words may be shown, by their keys.
+        complaint: What could not be read, for the speaker.
+    """
+
+    messages: list[QuotedMessage]
+    attachments: Mapping[MessageKey, tuple[Attachment, ...]]
+    complaint: str = ""
+
+
+async def gather(request: Request) -> Surroundings:
+    """Return the thread's title, the thread or channel so far, and the messages replied to."""
+    archive = request.deps.archive
+    audience = request.actor.audience
     items = request.batch.items
     first = items[0].message
-    earlier = []
-    if first.opens_thread:
-        archive = request.deps.archive
-        earlier = await archive.read(_channel_so_far, request.actor.audience, first.chat)
-    elif first.chat.thread and request.kind != "task":
-        earlier = await _thread_so_far(request, first)
+    chat = first.chat
 
-    quotes = [item.message.reply_to for item in items if item.message.reply_to]
-    replied_to = [_from_platform(first.chat, quote, replied_to=True) for quote in quotes]
-    if replied_to:
-        place = request.actor.place
-        replied_to = await request.deps.archive.read(_without_blocked_words, place, replied_to)
-    by_key = {quoted.key: quoted for quoted in earlier + replied_to}
-    found = [quoted for quoted in by_key.values() if quoted.text.strip()]
-    return await request.deps.archive.read(_without_unusable_words, found) if found else []
+    earlier = []
+    thread: list[Quote] = []
+    complaint = ""
+    if first.opens_thread:
+        earlier = await archive.read(_channel_so_far, audience, chat)
+    elif chat.thread and request.kind != "task":
+        try:
+            thread = await _thread_so_far(request, first)
+        except PlatformError as error:
+            log.warning("The thread so far could not be read: %s", error)
+            complaint = tr("I couldn't read the earlier messages of this thread.")
+            key = message_key(chat, f"{first.id}-unread")
+            earlier = [QuotedMessage(key, None, name="", text=_UNREAD_THREAD, replied_to=False)]
+    if thread:
+        quoted = [_from_platform(chat, quote, replied_to=False) for quote in thread]
+        earlier = await archive.read(_new_to_the_bot, audience, chat, quoted)
+    title = await archive.read(_title_of, audience, first) if first.thread_title else []
+
+    answered = [item.message.reply_to for item in items if item.message.reply_to]
+    replied_to = [_from_platform(chat, quote, replied_to=True) for quote in answered]
+    wanted = {quoted.key: quoted for quoted in title + earlier + replied_to}
+    if not wanted:
+        return Surroundings([], {})
+    stand_ins = await archive.read(_stand_ins, audience.place, list(wanted.values()))
+    attachments = {message_key(chat, quote.id): quote.attachments for quote in thread + answered}
+    usable = {key: attachments.get(key, ()) for key in wanted if key not in stand_ins}
+    shown = [one._replace(text=stand_ins.get(key, one.text)) for key, one in wanted.items()]
+    return Surroundings(
+        messages=[one for one in shown if one.text.strip() or usable[one.key]],
+        attachments=usable,
+        complaint=complaint,
+    )
+
+
+def _title_of(tx: Tx, audience: Audience, message: Message) -> list[QuotedMessage]:
+    """A title is its author's words, like a message. It has a key, so a window shows it once."""
+    title = message.thread_title
+    assert title is not None
+    quoted = QuotedMessage(
+        key=message_key(message.chat, f"{title.id}-title"),
+        author=title.sender.account,
+        name=title.sender.name,
+        text=visible.label("The title of this thread", title.text),
+        replied_to=False,
+    )
+    is_own = title.sender.account == message.sender.account
+    return [quoted] if is_own or _may_be_heard(tx, audience.place, quoted) else []
 
 
 def _channel_so_far(tx: Tx, audience: Audience, thread: Chat) -> list[QuotedMessage]:
@@ -60,19 +116,13 @@ def _channel_so_far(tx: Tx, audience: Audience, thread: Chat) -> list[QuotedMess
     ]
 
 
-async def _thread_so_far(request: Request, first: Message) -> list[QuotedMessage]:
-    archive = request.deps.archive
-    if await archive.read(_is_heard_in_full, first.chat):
+async def _thread_so_far(request: Request, first: Message) -> list[Quote]:
+    """Return the thread from the platform, unless the session holds all of it."""
+    deps = request.deps
+    is_heard = await deps.archive.read(_is_heard_in_full, first.chat)
+    if is_heard and not await unheard.has_any(deps.state.cache, first.chat.conversation):
         return []
-    try:
-        quotes = await request.batch.adapter.earlier(first, MAX_EARLIER)
-    except PlatformError as error:
-        log.warning("The thread so far could not be read: %s", error)
-        return []
-    if not quotes:
-        return []
-    thread = [_from_platform(first.chat, quote, replied_to=False) for quote in quotes]
-    return await archive.read(_new_to_the_bot, request.actor.audience, first.chat, thread)
+    return await request.batch.adapter.earlier(first, MAX_EARLIER)
 
 
 def _is_heard_in_full(tx: Tx, chat: Chat) -> bool:
@@ -92,28 +142,24 @@ def _new_to_the_bot(
     return [quoted for quoted in thread if _may_be_heard(tx, audience.place, quoted)]
 
 
-def _without_blocked_words(
-    tx: Tx, place: Place, quotes: list[QuotedMessage]
-) -> list[QuotedMessage]:
-    """A reply carries the current text of its original, whatever its author has made of it."""
-    return [
-        quoted._replace(text=_BLOCKED) if people.is_hidden_in(tx, quoted.author, place) else quoted
-        for quoted in quotes
-    ]
+def _stand_ins(tx: Tx, place: Place, quotes: list[QuotedMessage]) -> dict[MessageKey, str]:
+    """Return what is shown in place of each message that must not be, files and all.
 
-
-def _without_unusable_words(tx: Tx, quotes: list[QuotedMessage]) -> list[QuotedMessage]:
-    """A retracted answer is still on the platform, and so is a message that the model refused."""
+    The platform still has a blocked person's words, a retracted answer, and a message that the
+    model refused.
+    """
     refused = messages.refused_among(tx, [quoted.key for quoted in quotes])
 
-    def usable_text(quoted: QuotedMessage) -> str:
+    def stand_in(quoted: QuotedMessage) -> str:
         if quoted.key in refused:
             return LEFT_OUT
+        if quoted.replied_to and people.is_hidden_in(tx, quoted.author, place):
+            return _BLOCKED
         if quoted.author is None and deliveries.is_retracted(tx, quoted.key):
             return messages.RETRACTED
-        return quoted.text
+        return ""
 
-    return [quoted._replace(text=usable_text(quoted)) for quoted in quotes]
+    return {quoted.key: text for quoted in quotes if (text := stand_in(quoted))}
 
 
 def _may_be_heard(tx: Tx, place: Place, quoted: QuotedMessage) -> bool:
@@ -126,10 +172,14 @@ def _may_be_heard(tx: Tx, place: Place, quoted: QuotedMessage) -> bool:
 
 
 def _from_platform(chat: Chat, quote: Quote, *, replied_to: bool) -> QuotedMessage:
+    text = quote.text
+    if quote.whole_text:
+        text = visible.lines("[The part picked out:]", text, "[The whole:]", quote.whole_text)
     return QuotedMessage(
         key=message_key(chat, quote.id),
         author=None if quote.from_assistant else quote.sender.account,
         name=quote.sender.name,
-        text=quote.text,
+        text=text,
         replied_to=replied_to,
+        starts_thread=bool(chat.thread) and quote.id == chat.thread,
     )

@@ -3,30 +3,12 @@
 from typing import NamedTuple
 
 import telegram
-from telegram import MessageEntity, PhotoSize, User
+from telegram import MessageEntity, User
 
-from adapters.messages import Attachment
-from adapters.telegram.api import to_seconds
-
-MAX_PHOTO_SIDE = 2000  # pixels; a model gains nothing from more
-# What to call each kind of message that the bot cannot read, by its field. The order matters,
-# since a GIF is also a document, a venue a location and a live photo a photo.
-UNSUPPORTED = {
-    "animation": "GIF",
-    "sticker": "sticker",
-    "video": "video",
-    "video_note": "video message",
-    "venue": "place",
-    "location": "location",
-    "contact": "contact",
-    "poll": "poll",
-    "checklist": "checklist",
-    "dice": "dice roll",
-    "game": "game",
-    "story": "story",
-    "invoice": "invoice",
-    "paid_media": "paid post",
-}
+from adapters import visible
+from adapters.telegram import fields, parts
+from adapters.telegram.rich_text import RichMessage
+from adapters.visible import Content, label, lines
 
 _BYTES_PER_UNIT = 2  # Telegram counts an entity's position in UTF-16 code units
 
@@ -54,16 +36,60 @@ def names_bot(entity: MessageEntity, words: str, bot: User) -> bool:
     return False
 
 
-def readable_text(message: telegram.Message, bot: User) -> str:
-    """Return a message's words without the bot's name, and with each link's hidden address."""
-    encoded = _utf16(message.text or message.caption or "")
-    # From the end backwards, so that the positions of the others stay right.
-    for replacement in sorted(_find_replacements(message, bot), reverse=True):
-        encoded = _apply(replacement, encoded)
-    text = encoded.decode("utf-16-le", "replace").strip()
+def read(message: telegram.Message, bot: User) -> Content:
+    """Return all that a message shows, without the bot's name. A notice shows nothing."""
+    words = _words(message, bot)
+    if rich := rich_message(message, bot):
+        part = Content("" if words in rich.text else words, tuple(rich.attachments))
+        words = rich.text
+    elif message.text:
+        part = Content("")
+    else:
+        part = parts.read_or_name(message.to_dict())
+    text = lines(part.text, words, _hidden_preview(message, words), _buttons(message))
     if message.forward_origin and not message.is_automatic_forward:
-        return f"[Forwarded from {author_name(message.forward_origin)}]\n{text}".strip()
-    return text
+        text = lines(f"[Forwarded from {author_name(message.forward_origin)}]", text)
+    return visible.bounded(text, part.attachments)
+
+
+def readable_text(message: telegram.Message, bot: User) -> str:
+    """Return the text of `read`."""
+    return read(message, bot).text
+
+
+def rich_message(message: telegram.Message, bot: User) -> RichMessage | None:
+    raw = message.api_kwargs.get("rich_message")  # it is newer than the library
+    return RichMessage(raw, bot) if raw else None
+
+
+def read_external(reply: telegram.ExternalReplyInfo) -> Content:
+    """Return what a bot is given of a message in another chat, which is all but its text."""
+    part = parts.read_or_name(reply.to_dict())
+    preview = reply.link_preview_options
+    address = label("Link preview", str(preview.url)) if preview and preview.url else ""
+    return visible.bounded(lines(part.text, address), part.attachments)
+
+
+def notice_in(message: telegram.Message) -> str:
+    """Return which of Telegram's own notices a message is, such as `[Notice: pinned message]`."""
+    kinds = [field for field, value in message.to_dict().items() if value]
+    names = [kind.replace("_", " ") for kind in kinds if kind in fields.NOTICES]
+    people = [user.full_name for user in message.new_chat_members]
+    return label("Notice", *names, *people, message.new_chat_title) if names else ""
+
+
+def picked_part(reply: telegram.Message) -> str:
+    """Return the words, the task or the poll's option that a reply has picked out, if any."""
+    replied = reply.reply_to_message
+    if reply.quote:
+        return reply.quote.text
+    if replied and replied.checklist:
+        tasks = {task.id: task.text for task in replied.checklist.tasks}
+        return tasks.get(reply.reply_to_checklist_task_id or 0, "")
+    if replied and replied.poll:
+        options = {option.persistent_id: option.text for option in replied.poll.options}
+        return options.get(reply.reply_to_poll_option_id or "", "")
+    return ""
 
 
 def author_name(origin: telegram.MessageOrigin) -> str:
@@ -80,48 +106,29 @@ def author_name(origin: telegram.MessageOrigin) -> str:
     return "somebody"
 
 
-def attachment_of(message: telegram.Message) -> Attachment | None:
-    """Return what a message carries besides its text. On Telegram that is one thing at most."""
-    for field, name in UNSUPPORTED.items():
-        if getattr(message, field):
-            return Attachment("unsupported", name)
-    if "rich_message" in message.api_kwargs and not message.text:  # newer than the library
-        return Attachment("unsupported", "rich text message")
-    if message.photo:
-        photo = _choose_size(message.photo)
-        return Attachment(
-            kind="file",
-            name="photo.jpg",
-            reference=photo.file_id,
-            media_type="image/jpeg",
-            size=photo.file_size or 0,
-        )
-    if sound := message.voice or message.audio:
-        file_name = message.audio.file_name if message.audio else None
-        return Attachment(
-            kind="voice",
-            name=file_name or "voice.ogg",
-            reference=sound.file_id,
-            media_type=sound.mime_type or "audio/ogg",
-            size=sound.file_size or 0,
-            seconds=to_seconds(sound.duration),
-        )
-    if document := message.document:
-        return Attachment(
-            kind="file",
-            name=document.file_name or "file",
-            reference=document.file_id,
-            media_type=document.mime_type or "",
-            size=document.file_size or 0,
-        )
-    return None
+def _words(message: telegram.Message, bot: User) -> str:
+    """Return a message's text or caption, with each link's hidden address."""
+    encoded = _utf16(message.text or message.caption or "")
+    # From the end backwards, so that the positions of the others stay right.
+    for replacement in sorted(_find_replacements(message, bot), reverse=True):
+        encoded = _apply(replacement, encoded)
+    return encoded.decode("utf-16-le", "replace").strip()
 
 
-def _choose_size(sizes: tuple[PhotoSize, ...]) -> PhotoSize:
-    """Return the largest size that is within the limit, or else the smallest."""
-    by_width = sorted(sizes, key=lambda size: size.width)
-    within = [size for size in by_width if max(size.width, size.height) <= MAX_PHOTO_SIDE]
-    return within[-1] if within else by_width[0]
+def _hidden_preview(message: telegram.Message, words: str) -> str:
+    """A preview stays when its link is taken out of the text. A bot gets only its address."""
+    preview = message.link_preview_options
+    if not (preview and preview.url) or preview.is_disabled:
+        return ""
+    address = str(preview.url)
+    is_written = address.partition("://")[2].rstrip("/") in words
+    return "" if is_written else label("Link preview", address)
+
+
+def _buttons(message: telegram.Message) -> str:
+    rows = message.reply_markup.inline_keyboard if message.reply_markup else ()
+    buttons = [button for row in rows for button in row]
+    return " ".join(label("Button", visible.link(one.text, one.url)) for one in buttons)
 
 
 def _find_replacements(message: telegram.Message, bot: User) -> list[_Replacement]:
@@ -131,6 +138,11 @@ def _find_replacements(message: telegram.Message, bot: User) -> list[_Replacemen
         end = start + _BYTES_PER_UNIT * entity.length
         if entity.type == MessageEntity.TEXT_LINK and entity.url != words:
             replacements.append(_Replacement(start=end, end=end, text=f" ({entity.url})"))
+        elif entity.type == MessageEntity.DATE_TIME and entity.unix_time:
+            when = visible.moment(entity.unix_time.timestamp())
+            replacements.append(_Replacement(start=end, end=end, text=f" ({when})"))
+        elif entity.type == MessageEntity.STRIKETHROUGH:  # it is the one style that takes back
+            replacements += [_Replacement(start=at, end=at, text="~~") for at in (start, end)]
         elif names_bot(entity, words, bot):
             command = words.partition("@")[0] if entity.type == MessageEntity.BOT_COMMAND else ""
             replacements.append(_Replacement(start=start, end=end, text=command))

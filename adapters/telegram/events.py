@@ -1,13 +1,16 @@
 """Turns Telegram's updates into the gateway's messages, revisions and reactions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import telegram
 from telegram import MessageEntity, ReactionType, ReactionTypeEmoji, User
 
+from adapters import visible
 from adapters.commands import typed_command
 from adapters.markdown.spans import utf16_length
 from adapters.messages import (
+    Attachment,
     Chat,
     Event,
     MenuItem,
@@ -18,9 +21,12 @@ from adapters.messages import (
     Sender,
     thumb_in,
 )
-from adapters.telegram import PLATFORM, content, ephemeral
+from adapters.telegram import PLATFORM, content, ephemeral, fields
+from adapters.telegram.api import RawUpdate
 
 NEARLY_FULL = 4000  # apps cut a long paste at a space or line end shortly before 4,096
+
+_THE_REST = "part of the message"
 
 
 def read_update(update: telegram.Update, bot: User, menu: Sequence[MenuItem]) -> Event | None:
@@ -36,10 +42,25 @@ def read_update(update: telegram.Update, bot: User, menu: Sequence[MenuItem]) ->
         if raw.location:  # a live location has moved
             return None
         return Revision(_read_chat(raw), str(raw.id), content.readable_text(raw, bot))
-    if not (raw.text or raw.caption or content.attachment_of(raw)):
-        return None
     message = _read_message(raw, sender=sender, bot=bot, menu=menu)
+    is_notice = not (raw.text or raw.caption or message.text or message.attachments)
+    if is_notice and not _mentions_bot(raw, bot):
+        return None
     return ephemeral.as_sent(message, raw, menu)
+
+
+def read_envelope(update: RawUpdate, bot: User, menu: Sequence[MenuItem]) -> Event | None:
+    """Return the words of a message that the library cannot parse whole, and name the rest."""
+    kind = "message" if "message" in update else "edited_message"
+    raw = update[kind]
+    if fields.NOTICES & raw.keys():
+        return None
+    envelope = {field: raw[field] for field in fields.ENVELOPE & raw.keys()} | {_THE_REST: True}
+    parsed = telegram.Update.de_json({"update_id": update["update_id"], kind: envelope})
+    event = read_update(parsed, bot, menu)
+    if isinstance(event, Message):
+        return replace(event, attachments=(visible.unknown(_THE_REST),))
+    return event
 
 
 def read_reactions(raw: telegram.MessageReactionUpdated) -> list[Reaction]:
@@ -67,7 +88,7 @@ def _read_message(
     raw: telegram.Message, *, sender: Sender, bot: User, menu: Sequence[MenuItem]
 ) -> Message:
     chat = _read_chat(raw)
-    text = content.readable_text(raw, bot)
+    text, attachments = content.read(raw, bot)
     mentions_bot = _mentions_bot(raw, bot)
     quote = _read_quote(raw, bot)
     replies_to_bot = quote is not None and quote.from_assistant
@@ -84,14 +105,6 @@ def _read_message(
         or (replies_to_bot and not _starts_with_command_for_a_bot(raw))
     )
 
-    attachment = content.attachment_of(raw)
-    replied = _replied_message(raw)
-    if addressed and replied and not attachment and not replies_to_bot:
-        # "What is in this picture?" asks about the file in the message that it replies to.
-        quoted_file = content.attachment_of(replied)
-        if quoted_file and quoted_file.kind == "file":
-            attachment = quoted_file
-
     return Message(
         chat=chat,
         id=str(raw.id),
@@ -101,10 +114,11 @@ def _read_message(
         addressed=addressed,
         command=command,
         reply_to=quote,
-        attachments=(attachment,) if attachment else (),
+        attachments=attachments,
         expects_more=bool(raw.media_group_id) or utf16_length(raw.text or "") >= NEARLY_FULL,
         album=raw.media_group_id or "",
         to_somebody_else=_starts_with_mention(raw) and not mentions_bot,
+        thread_title=_read_topic_title(raw),
     )
 
 
@@ -142,22 +156,39 @@ def _read_sender(raw: telegram.Message) -> Sender | None:
 
 
 def _read_quote(raw: telegram.Message, bot: User) -> Quote | None:
-    selected = raw.quote.text if raw.quote else ""  # the part that the person chose to quote
+    picked = content.picked_part(raw)
     replied = _replied_message(raw)
     author = _read_sender(replied) if replied else None
     if replied and author:
-        attachment = content.attachment_of(replied)
-        file_label = f"[{attachment.name}]" if attachment else ""
+        text, attachments = content.read(replied, bot)
         return Quote(
             id=str(replied.id),
             sender=author,
-            text=selected or content.readable_text(replied, bot) or file_label,
+            text=picked or text or content.notice_in(replied),
             from_assistant=author.id == str(bot.id),
+            attachments=attachments,
+            whole_text=text if picked else "",
         )
-    if raw.external_reply and selected:  # it is from another chat, where ids mean something else
-        author = Sender(PLATFORM.name, id="", name=content.author_name(raw.external_reply.origin))
-        return Quote(id="", sender=author, text=selected)
+    # The rest are from other chats, where ids mean something else.
+    if external := raw.external_reply:
+        author = Sender(PLATFORM.name, id="", name=content.author_name(external.origin))
+        text, attachments = content.read_external(external)
+        if not (picked or text or attachments):
+            attachments = (Attachment("unsupported", "message in another chat"),)
+        return Quote("", author, visible.lines(text, picked), attachments=attachments)
+    if story := raw.reply_to_story:
+        author = Sender(PLATFORM.name, id="", name=story.chat.effective_name or "")
+        return Quote("", author, "", attachments=(Attachment("unsupported", "story"),))
     return None
+
+
+def _read_topic_title(raw: telegram.Message) -> Quote | None:
+    """Return the name that the topic was given at first. A reply within it does not have that."""
+    opening = raw.reply_to_message
+    if not (opening and opening.forum_topic_created):
+        return None
+    creator = _read_sender(opening)
+    return Quote(str(opening.id), creator, opening.forum_topic_created.name) if creator else None
 
 
 def _replied_message(raw: telegram.Message) -> telegram.Message | None:
@@ -174,6 +205,8 @@ def _is_forwarded(raw: telegram.Message) -> bool:
 def _mentions_bot(raw: telegram.Message, bot: User) -> bool:
     if _is_forwarded(raw):
         return False
+    if rich := content.rich_message(raw, bot):
+        return rich.mentions_bot
     entities = content.entities_of(raw)
     return any(content.names_bot(entity, words, bot) for entity, words in entities.items())
 

@@ -12,7 +12,7 @@ from adapters.base import Intake
 from adapters.messages import Event, MenuItem, Message
 from adapters.telegram.api import BotApi, RawUpdate
 from adapters.telegram.changes import find_reader_changes
-from adapters.telegram.events import read_reactions, read_update
+from adapters.telegram.events import read_envelope, read_reactions, read_update
 from adapters.telegram.menus import Menus
 from common.i18n import tr
 
@@ -28,6 +28,7 @@ PRIVACY_ADVICE = tr(
 )
 
 _KINDS_WITH_EVENTS = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.MESSAGE_REACTION)
+_PARSING_ERRORS = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Poller:
@@ -92,11 +93,8 @@ class Poller:
         if not any(kind in update for kind in _KINDS_WITH_EVENTS):
             return []
         try:
-            parsed = Update.de_json(update, self._api)
-            if parsed.message_reaction:
-                return read_reactions(parsed.message_reaction)
-            event = read_update(parsed, self._api.bot, menu)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            return self._parse(update, menu)
+        except _PARSING_ERRORS as error:
             log.error(
                 "Skipped Telegram update %s, which could not be read (%s). "
                 "Upgrading python-telegram-bot may help.",
@@ -104,6 +102,21 @@ class Poller:
                 type(error).__name__,
             )
             return []
+
+    def _parse(self, update: RawUpdate, menu: Sequence[MenuItem]) -> Sequence[Event]:
+        try:
+            parsed = Update.de_json(update, self._api)
+            if parsed.message_reaction:
+                return read_reactions(parsed.message_reaction)
+            event = read_update(parsed, self._api.bot, menu)
+        except _PARSING_ERRORS as error:
+            event = read_envelope(update, self._api.bot, menu)
+            log.warning(
+                "Only the words of Telegram update %s could be read (%s). "
+                "Upgrading python-telegram-bot may help.",
+                update["update_id"],
+                type(error).__name__,
+            )
         return [event] if event else []
 
     async def _with_moderator_flag(self, event: Event) -> Event:

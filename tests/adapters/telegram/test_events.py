@@ -6,10 +6,13 @@ from telegram import Update, User
 from adapters.errors import Refused
 from adapters.messages import Command, Revision, Target
 from adapters.telegram.events import read_update
+from tests.fakes.shapes import CHECKLIST, paragraph, rich
 from tests.fakes.telegram import BOT, written
 
 PICTURE = ("pear.jpg", "image/jpeg", b"pear")
 FILE = {"file_id": "f", "file_unique_id": "f"}
+SIZED = FILE | {"width": 1, "height": 1}
+STICKER = SIZED | {"type": "regular", "is_animated": False, "is_video": False}
 FORWARDED = {"type": "hidden_user", "date": 1, "sender_user_name": "Tobin"}
 
 
@@ -74,7 +77,7 @@ async def test_a_quote_is_the_selected_part_and_brings_its_picture(fake, inbox, 
     await inbox.next()
     message = await hear(1, "ripe?", group=1, reply_to=said, quote={"text": "pears", "position": 0})
     assert (message.reply_to.text, message.reply_to.sender.id) == ("pears", "2")
-    assert await adapter.download(message.attachments[0], 100) == b"pear"
+    assert await adapter.download(message.reply_to.attachments[0], 100) == b"pear"
 
 
 async def test_topics_are_separate_conversations(hear):
@@ -120,7 +123,11 @@ async def test_voice_notes_and_documents(adapter, hear):
     ("fields", "kind", "name"),
     [
         ({"audio": FILE | {"duration": 9, "file_name": "memo.m4a"}}, "voice", "memo.m4a"),
-        ({"location": {"latitude": 1, "longitude": 2}}, "unsupported", "location"),
+        ({"sticker": STICKER}, "file", "sticker.webp"),
+        ({"sticker": STICKER | {"is_video": True}}, "unsupported", "sticker"),
+        ({"rich_message": rich({"type": "photo", "photo": [SIZED]})}, "file", "photo.jpg"),
+        ({"rich_message": rich({"type": "hologram"})}, "unsupported", "hologram"),
+        ({"live_photo": SIZED | {"duration": 1, "photo": [SIZED]}}, "file", "photo.jpg"),
         ({"video_note": FILE | {"length": 1, "duration": 1}}, "unsupported", "video message"),
         (
             {"animation": FILE | {"width": 1, "height": 1, "duration": 1}, "document": FILE},
@@ -146,6 +153,37 @@ async def test_a_hidden_link_shows_its_address(hear):
     link = {"type": "text_link", "offset": 7, "length": 3, "url": "https://example.org/m"}
     message = await hear(1, "🌿 the map here", entities=[link])
     assert message.text == "🌿 the map (https://example.org/m) here"
+
+
+async def test_struck_words_and_a_preview_without_its_link_are_shown(hear):
+    struck = {"type": "strikethrough", "offset": 3, "length": 3}
+    preview = {"url": "https://a.example/map"}
+    message = await hear(1, "at six seven", entities=[struck], link_preview_options=preview)
+    assert message.text == "at ~~six~~ seven\n[Link preview: https://a.example/map]"
+
+
+async def test_a_rich_message_can_mention_the_bot(hear):
+    name = {"type": "mention", "text": "@rapport_bot", "username": "rapport_bot"}
+    sent = rich(paragraph([name, " hello"]))
+    message = await hear(1, "", group=1, mention=False, rich_message=sent)
+    assert (message.text, message.addressed) == ("hello", True)
+
+
+async def test_a_reply_to_a_task_or_a_notice_says_which(fake, inbox, hear):
+    tasks = await fake.say(2, "", checklist=CHECKLIST)
+    await inbox.next()
+    assert (await hear(2, "how?", reply_to=tasks, reply_to_checklist_task_id=2)).reply_to.text == (
+        "Mulch"
+    )
+    renamed = await fake.say(2, "", group=1, mention=False, new_chat_title="Plots")
+    reply = await hear(1, "why?", group=1, reply_to=renamed)
+    assert reply.reply_to.text == "[Notice: new chat title, Plots]"
+
+
+async def test_the_words_of_a_message_that_the_library_cannot_parse_are_kept(hear, caplog):
+    message = await hear(1, "private words", poll={"of": "a newer shape"})
+    assert message.text == "private words" and "private words" not in caplog.text
+    assert [one.name for one in message.attachments] == ["part of the message"]
 
 
 async def test_anonymous_senders_are_their_chats_and_have_no_direct_chat(fake, adapter, hear):

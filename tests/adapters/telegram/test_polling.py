@@ -109,7 +109,7 @@ async def test_a_menu_that_cannot_be_set_does_not_stop_messages(fake, inbox, lis
 
 
 async def test_an_unreadable_update_does_not_block_those_behind_it(fake, hear, caplog):
-    await fake.say(1, "private words", poll={"of": "a newer shape"})
+    await fake.say(1, "private words", entities=[{"of": "a newer shape"}])
     assert (await hear(1, "next")).text == "next"
     assert "Skipped Telegram update" in caplog.text
     assert "private words" not in caplog.text

@@ -175,9 +175,9 @@ class DiscordAdapter(Adapter):
             return []
         async with rest.translate_errors():
             newest_first = await self._fetch_earlier(message, limit)
+            names = await threads.fetch_names(self._discord.client, message.chat, newest_first)
         bot_id = self._discord.bot_user.id
-        quotes = [content.to_quote(raw, bot_id) for raw in reversed(newest_first)]
-        return [quote for quote in quotes if quote.text]
+        return [content.to_quote(raw, bot_id, names) for raw in reversed(newest_first)]
 
     @property
     def _discord(self) -> SignedIn:

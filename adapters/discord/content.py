@@ -1,16 +1,33 @@
 """Reads what a Discord message says and carries. Nothing here makes a request."""
 
-import re
 from collections.abc import Collection
+from types import MappingProxyType
 from typing import NamedTuple
 
 import discord
+from yarl import URL
 
-from adapters.discord import PLATFORM
+from adapters import visible
+from adapters.discord import PLATFORM, cards, mentions
+from adapters.discord.mentions import Names
+from adapters.discord.mentions import text_with_ids as text_with_ids
 from adapters.messages import Attachment, Quote, Sender
+from adapters.visible import Content, label, lines
 
-_MENTION = re.compile(r"<(?P<kind>@!?|@&|#)(?P<id>\d{1,20})>(?P<space> ?)")
-_CUSTOM_EMOJI = re.compile(r"<a?(?P<name>:\w+:)\d+>")
+# The others are Discord's own notices. The last two are an app's answers to its commands.
+SPOKEN_TYPES = (
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,
+    discord.MessageType.context_menu_command,
+)
+WITHHELD = Attachment("unsupported", "message that does not mention me by name")
+
+_KNOWN_TYPES = frozenset(kind.value for kind in discord.MessageType)
+_NO_NAMES: Names = MappingProxyType({})
+_IN_A_CARD = 0  # in place of a file's id
+
+_Body = discord.Message | discord.MessageSnapshot
 
 
 class FileReference(NamedTuple):
@@ -32,68 +49,109 @@ class FileReference(NamedTuple):
 
 def is_spoken(message: discord.Message) -> bool:
     """Return whether somebody wrote the message, unlike the notice of a pin or a join."""
-    return message.type in (discord.MessageType.default, discord.MessageType.reply)
+    is_new_kind = message.type.value not in _KNOWN_TYPES
+    return message.type in SPOKEN_TYPES or (is_new_kind and bool(message.content))
+
+
+def read(
+    message: discord.Message, *, without: Collection[int] = (), names: Names = _NO_NAMES
+) -> Content:
+    """Return all that a message shows, with names for ids, less the mentions of `without`."""
+    text = mentions.spell_out(markup_of(message), message, names=names, without=without)
+    return visible.bounded(text, attachments_of(message))
 
 
 def readable_text(message: discord.Message, *, without: Collection[int] = ()) -> str:
-    """Return a message's text with names in place of ids, less the mentions of `without`."""
-
-    def spell_out(mention: re.Match[str]) -> str:
-        if int(mention["id"]) in without:
-            return ""
-        return _mentioned_name(message, mention["kind"], int(mention["id"])) + mention["space"]
-
-    text = message.content
-    for snapshot in message.message_snapshots:
-        if snapshot.content:
-            text += "\nForwarded:\n> " + snapshot.content.replace("\n", "\n> ")
-    text = _MENTION.sub(spell_out, text)
-    return _CUSTOM_EMOJI.sub(r"\g<name>", text).strip()
+    """Return the text of `read`."""
+    return read(message, without=without).text
 
 
-def text_with_ids(text: str, *, without: Collection[int] = ()) -> str:
-    """Return the text with a bare id for each mention, less the mentions of `without`.
+def markup_of(message: discord.Message) -> str:
+    """Return all of a message's words, with its mentions as they were sent."""
+    forwarded = [
+        lines("Forwarded:", visible.quotation(_body_text(snapshot)))
+        for snapshot in message.message_snapshots
+    ]
+    return lines(
+        post_title(message),
+        _notice_text(message),
+        _body_text(message),
+        cards.poll_text(message.poll) if message.poll else "",
+        label("An invitation to an activity") if message.activity else "",
+        *forwarded,
+    )
 
-    This is for commands, where `/allow @someone` must name an account and not a display name.
-    """
 
-    def bare_id(mention: re.Match[str]) -> str:
-        return "" if int(mention["id"]) in without else mention["id"] + mention["space"]
-
-    return _MENTION.sub(bare_id, text).strip()
+def title_of(thread: discord.Thread) -> str:
+    """Return a thread's name, with its tags if it is a forum post."""
+    tags = ", ".join(tag.name for tag in thread.applied_tags)
+    return f"{thread.name} (tags: {tags})" if tags else thread.name
 
 
 def sender_without_roles(user: discord.User | discord.Member) -> Sender:
     return Sender(PLATFORM.name, str(user.id), name=user.display_name, is_bot=user.bot)
 
 
-def to_quote(message: discord.Message, bot_id: int) -> Quote:
-    """Return the message as a quote. One with no text shows the names of its files."""
-    file_labels = " ".join(f"[{attachment.name}]" for attachment in attachments_of(message))
+def to_quote(message: discord.Message, bot_id: int, names: Names = _NO_NAMES) -> Quote:
+    """Return the message as a quote. Without the content intent, Discord empties most of them."""
+    text, attachments = read(message, names=names)
+    is_own = message.author.id == bot_id
     return Quote(
         id=str(message.id),
         sender=sender_without_roles(message.author),
-        text=readable_text(message) or file_labels,
-        from_assistant=message.author.id == bot_id,
+        text=text,
+        from_assistant=is_own,
+        attachments=attachments if text or attachments or is_own else (WITHHELD,),
     )
 
 
-def files_of(message: discord.Message) -> list[discord.Attachment]:
-    """Return a message's own files, and those of the messages that it forwards."""
-    files = list(message.attachments)
-    for snapshot in message.message_snapshots:
-        files += snapshot.attachments
-    return files
+def attachments_of(message: discord.Message) -> list[Attachment]:
+    """Return the files and pictures of a message, and of the messages that it forwards."""
+    bodies: list[_Body] = [message, *message.message_snapshots]
+    files = [file for body in bodies for file in body.attachments]
+    attachments = [_to_attachment(file, message) for file in files]
+    # A card can show one of the message's own files.
+    paths = {URL(file.url).path for file in files}
+    for body in bodies:
+        shown = [media for embed in _embeds_shown(body) for media in cards.embed_media(embed)]
+        shown += cards.components_media(body.components)
+        attachments += [_from_card(one, message) for one in shown if URL(one.url).path not in paths]
+        if body.flags.components_v2 and not body.components:  # the library drops unknown ones
+            attachments.append(visible.unknown("component"))
+    return attachments
 
 
-def attachments_of(message: discord.Message) -> tuple[Attachment, ...]:
-    """Return all that a message carries besides its text."""
-    attachments = [_to_attachment(file, message) for file in files_of(message)]
-    if message.stickers:
-        attachments.append(Attachment("unsupported", "sticker"))
-    if message.poll:
-        attachments.append(Attachment("unsupported", "poll"))
-    return tuple(attachments)
+def post_title(message: discord.Message) -> str:
+    """A forum post's title is often its whole question, so it is part of its first message."""
+    post = message.channel
+    if not (isinstance(post, discord.Thread) and post.id == message.id):
+        return ""
+    return label("Post", title_of(post)) if isinstance(post.parent, discord.ForumChannel) else ""
+
+
+def _body_text(body: _Body) -> str:
+    described = [file for file in body.attachments if file.description]
+    return lines(
+        body.content,
+        *map(cards.embed_text, _embeds_shown(body)),
+        cards.components_text(body.components),
+        *(label("Sticker, whose picture is not shown", sticker.name) for sticker in body.stickers),
+        *(label(f"Description of {file.filename}", file.description) for file in described),
+    )
+
+
+def _embeds_shown(body: _Body) -> list[discord.Embed]:
+    return [] if body.flags.suppress_embeds else body.embeds
+
+
+def _notice_text(message: discord.Message) -> str:
+    """Return which of Discord's notices a message is. One is read only if it is asked about."""
+    return "" if is_spoken(message) else label("Notice", message.type.name.replace("_", " "))
+
+
+def _from_card(media: cards.Media, message: discord.Message) -> Attachment:
+    reference = FileReference(message.channel.id, message.id, _IN_A_CARD, media.url)
+    return Attachment("file", media.name or URL(media.url).name or "picture", str(reference))
 
 
 def _to_attachment(file: discord.Attachment, message: discord.Message) -> Attachment:
@@ -108,15 +166,3 @@ def _to_attachment(file: discord.Attachment, message: discord.Message) -> Attach
         size=file.size,
         seconds=file.duration or 0,
     )
-
-
-def _mentioned_name(message: discord.Message, kind: str, target_id: int) -> str:
-    """Return `#channel`, `@role` or `@person`, with the id where the name is not known."""
-    guild = message.guild
-    if kind == "#":
-        channel = guild.get_channel_or_thread(target_id) if guild else None
-        return f"#{channel.name if channel else target_id}"
-    if guild and (role := guild.get_role(target_id)):
-        return f"@{role.name}"
-    user = discord.utils.get(message.mentions, id=target_id)
-    return f"@{user.display_name if user else target_id}"

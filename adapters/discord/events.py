@@ -6,16 +6,17 @@ from dataclasses import replace
 
 import discord
 
+from adapters import visible
 from adapters.commands import typed_command
-from adapters.discord import PLATFORM, content, internals, slash
+from adapters.discord import PLATFORM, content, internals, mentions, slash
 from adapters.discord.access import role_ids
-from adapters.discord.permissions import is_moderator, is_public
+from adapters.discord.permissions import can_view, is_moderator, is_public
 from adapters.discord.rest import is_refusal
 from adapters.messages import (
-    Attachment,
     Chat,
     MenuItem,
     Message,
+    Quote,
     Reaction,
     Revision,
     Sender,
@@ -28,9 +29,10 @@ NEARLY_FULL = 1900  # characters of the 2,000 that a message holds
 PASTE_GAP = 5  # seconds
 LOOKUP_SECONDS = 300  # how long a fetched channel or member is trusted
 MAX_SERVERS_ASKED = 10  # for the roles behind a direct message
-WITHHELD = Attachment("unsupported", "message that does not mention me by name")
+MAX_NAMED_CHANNELS = 20  # in one direct message; the rest keep their ids
 
 Channel = discord.abc.GuildChannel | discord.abc.PrivateChannel | discord.Thread
+ServerChannel = discord.abc.GuildChannel | discord.Thread
 Author = discord.User | discord.Member
 RawClearing = discord.RawReactionClearEvent | discord.RawReactionClearEmojiEvent
 
@@ -86,25 +88,21 @@ class EventReader:
         own_ids = self._own_ids(guild)
 
         replied = _replied_message(raw)
-        quote = content.to_quote(replied, self._bot_id) if replied else None
+        names = await self._find_channel_names(raw, replied) if chat.direct else {}
+        quote = content.to_quote(replied, self._bot_id, names) if replied else None
         replies_to_bot = quote is not None and quote.from_assistant
         mentions_bot = any(target.id in own_ids for target in [*raw.mentions, *raw.role_mentions])
         in_own_thread = isinstance(channel, discord.Thread) and channel.owner_id == self._bot_id
         calls_bot = chat.direct or mentions_bot or replies_to_bot
         addressed = calls_bot or in_own_thread
 
-        text = content.readable_text(raw, without=own_ids)
-        attachments = content.attachments_of(raw)
+        text, attachments = content.read(raw, without=own_ids, names=names)
         if not (raw.content or text or attachments):
+            if not addressed:
+                return None
             # Without the intent, Discord empties a server's messages that do not mention the bot.
             is_withheld = not chat.direct and not self._client.intents.message_content
-            if not (addressed and is_withheld):
-                return None
-            attachments = (WITHHELD,)
-        if addressed and replied and not attachments and not replies_to_bot:
-            # "What is in this picture?" asks about the files in the message that it replies to.
-            quoted = content.attachments_of(replied)
-            attachments = tuple(attachment for attachment in quoted if attachment.kind == "file")
+            attachments = (content.WITHHELD if is_withheld else visible.unknown("message"),)
 
         typed = content.text_with_ids(raw.content, without=own_ids)
         prefixes = _command_prefixes(replied, calls_bot=calls_bot, in_own_thread=in_own_thread)
@@ -125,6 +123,7 @@ class EventReader:
             opens_thread=opens_thread,
             only_by_thread=in_own_thread and not calls_bot,
             to_somebody_else=raw.content.startswith("<@") and not mentions_bot,
+            thread_title=self._read_thread_title(channel, raw),
         )
         writer = (channel.id, raw.author.id)
         return self._pastes.join(writer, message, stands_alone=command is not None)
@@ -156,7 +155,8 @@ class EventReader:
         if raw.edited_at is None or raw.author.id == self._bot_id:
             return None
         channel = await self._find_channel(raw.channel.id, given=raw.channel)
-        text = content.readable_text(raw, without=self._own_ids(raw.guild))
+        names = await self._find_channel_names(raw) if to_chat(channel).direct else {}
+        text = content.read(raw, without=self._own_ids(raw.guild), names=names).text
         return Revision(to_chat(channel), str(raw.id), text)
 
     async def read_deletion(self, channel_id: int, message_id: int) -> Revision:
@@ -201,6 +201,34 @@ class EventReader:
             return False
         allowed = channel.permissions_for(channel.guild.me)
         return allowed.create_public_threads and allowed.send_messages_in_threads
+
+    def _read_thread_title(self, channel: Channel, raw: discord.Message) -> Quote | None:
+        """The bot names its own threads after their question, and a post has its title already."""
+        if not isinstance(channel, discord.Thread):
+            return None
+        if channel.owner_id == self._bot_id or content.post_title(raw):
+            return None
+        owner = Sender(PLATFORM.name, str(channel.owner_id))
+        return Quote(str(channel.id), owner, content.title_of(channel))
+
+    async def _find_channel_names(
+        self, raw: discord.Message, replied: discord.Message | None = None
+    ) -> mentions.Names:
+        """Name the channels in a direct message, but only those that its sender can see."""
+        markup = " ".join(content.markup_of(one) for one in (raw, replied) if one)
+        names = {}
+        for channel_id in mentions.ids_in(markup, "#")[:MAX_NAMED_CHANNELS]:
+            channel = self._client.get_channel(channel_id)
+            if isinstance(channel, ServerChannel) and await self._can_see(raw.author, channel):
+                names[channel_id] = channel.name
+        return names
+
+    async def _can_see(self, user: Author, channel: ServerChannel) -> bool:
+        if isinstance(channel, discord.Thread):
+            parent = None if channel.is_private() else channel.parent
+            return parent is not None and await self._can_see(user, parent)
+        member = await self._find_member(channel.guild, user)
+        return member is not None and can_view(member, channel)
 
     async def _find_channel(self, channel_id: int, given: object = None) -> Channel:
         """Return the channel that came with an event or, if that is only a stub, look it up."""
@@ -267,5 +295,7 @@ def _command_prefixes(
 
 def _replied_message(raw: discord.Message) -> discord.Message | None:
     """Return the message that this one replies to, unless that has been deleted."""
-    replied = raw.reference.resolved if raw.reference else None
+    if raw.reference is None or raw.reference.type is discord.MessageReferenceType.forward:
+        return None
+    replied = raw.reference.resolved
     return replied if isinstance(replied, discord.Message) else None

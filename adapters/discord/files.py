@@ -12,7 +12,13 @@ from adapters.errors import Refused, TryAgain, is_temporary_status
 from adapters.messages import Attachment
 from common.i18n import tr
 
-FILE_HOSTS = ("https://cdn.discordapp.com", "https://media.discordapp.net")
+FILE_HOSTS = (
+    "https://cdn.discordapp.com",
+    "https://media.discordapp.net",
+    # Discord's copies of the pictures that embeds show from other sites.
+    "https://images-ext-1.discordapp.net",
+    "https://images-ext-2.discordapp.net",
+)
 
 
 async def download(
@@ -34,8 +40,9 @@ async def download(
 async def _find_fresh_url(client: discord.Client, reference: content.FileReference) -> str | None:
     channel = client.get_partial_messageable(reference.channel_id)
     message = await channel.fetch_message(reference.message_id)
-    file = discord.utils.get(content.files_of(message), id=reference.file_id)
-    return file.url if file else None
+    files = [one for one in content.attachments_of(message) if one.reference]
+    urls = [content.FileReference.parse(file.reference).url for file in files]
+    return next((url for url in urls if URL(url).path == URL(reference.url).path), None)
 
 
 async def _fetch(url: str, *, limit: int, hosts: tuple[str, ...]) -> bytes | None:

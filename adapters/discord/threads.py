@@ -4,7 +4,7 @@ import logging
 
 import discord
 
-from adapters.discord import content, internals, rest
+from adapters.discord import content, internals, mentions, rest
 from adapters.messages import Chat
 
 log = logging.getLogger(__name__)
@@ -50,8 +50,24 @@ async def fetch_starter(client: discord.Client, chat: Chat) -> discord.Message |
             if not rest.is_refusal(error):
                 raise
         else:
-            return starter if content.is_spoken(starter) else None
+            # One that was started by itself has only a notice of that in the channel.
+            return None if starter.type is discord.MessageType.thread_created else starter
     return None
+
+
+async def fetch_names(
+    client: discord.Client, chat: Chat, found: list[discord.Message]
+) -> mentions.Names:
+    """Return the names of the server's channels and roles, if these messages mention any.
+
+    A message that was fetched does not know its server, as one from the connection does.
+    """
+    markup = " ".join(map(content.markup_of, found))
+    if not (chat.workspace and mentions.ids_in(markup, "#", "@&")):
+        return {}
+    server = await client.fetch_guild(int(chat.workspace), with_counts=False)
+    channels = await internals.fetch_channels(client, server)
+    return {role.id: role.name for role in server.roles} | {one.id: one.name for one in channels}
 
 
 def _name_for(question: discord.Message, *, bot_id: int) -> str:

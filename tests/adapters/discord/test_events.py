@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from adapters.discord.events import WITHHELD
+from adapters.discord.content import WITHHELD
 from adapters.errors import Refused
 from adapters.messages import Command
 from tests.fakes.discord import BOT_ROLE, CREATE_THREADS, FORUM, GUILD, MODERATORS, VIEW, Said
@@ -119,13 +119,29 @@ async def test_a_reply_brings_the_picture_that_it_asks_about(fake, adapter, inbo
     said = await fake.say(2, "", group=1, mention=False, files=[PICTURE])
     await inbox.next()
     message = await hear(1, "ripe?", group=1, reply_to=said)
-    assert (message.reply_to.text, message.reply_to.sender.id) == ("[pear.png]", fake.user_id(2))
-    assert await adapter.download(message.attachments[0], 100) == b"pear"
+    assert message.reply_to.sender.id == fake.user_id(2)
+    assert await adapter.download(message.reply_to.attachments[0], 100) == b"pear"
 
 
-async def test_a_sticker_is_named_as_unsupported(hear):
-    message = await hear(1, "", sticker_items=[{"id": "1", "name": "wave", "format_type": 1}])
-    assert [(one.kind, one.name) for one in message.attachments] == [("unsupported", "sticker")]
+async def test_the_pictures_of_cards_are_fetched_from_discords_copy(fake, adapter, hear):
+    def copy(content):
+        file = fake._attach("chart.png", "image/png", content)
+        proxy_url = f"{fake.api_url}/files/{file['id']}?hm={fake.signature}"
+        return {"url": "https://a.example/chart.png", "proxy_url": proxy_url}
+
+    page = {"type": "article", "title": "News", "thumbnail": copy(b"logo")}
+    embeds = [{"type": "rich", "image": copy(b"chart")}, page]
+    gallery = {"type": 12, "items": [{"media": copy(b"pear"), "description": "A pear"}]}
+    message = await hear(1, "", embeds=embeds, components=[gallery])
+    assert [await adapter.download(one, 100) for one in message.attachments] == [b"chart", b"pear"]
+    assert message.text == "[Link preview]\n> News\n[Picture: A pear]"
+    assert (await hear(1, "hidden", embeds=embeds, flags=1 << 2)).text == "hidden"
+
+
+async def test_a_reply_to_a_notice_says_which(fake, hear):
+    joined = await fake.say(2, "", group=1, mention=False, type=7)
+    message = await hear(1, "say hello", group=1, reply_to=joined)
+    assert message.reply_to.text == "[Notice: new member]"
 
 
 async def test_an_expired_address_is_renewed_while_the_message_exists(fake, adapter, inbox, hear):

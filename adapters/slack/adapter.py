@@ -203,7 +203,7 @@ class SlackAdapter(Adapter):
             async with asyncio.timeout(READ_THREAD_SECONDS):
                 earlier = await self._fetch_earlier(message, limit)
                 quotes = [await self._slack.reader.read_quote(raw) for raw in earlier]
-        return [quote for quote in quotes if quote.text]
+        return [quote for quote in quotes if quote.text or quote.attachments]
 
     @property
     def _slack(self) -> SignedIn:
@@ -225,7 +225,8 @@ class SlackAdapter(Adapter):
         thread = await history.fetch_thread(
             self._slack.api, chat.id, chat.thread, latest=message.id
         )
-        spoken = [raw for raw in thread if raw["ts"] < message.id and content.is_spoken(raw)]
+        before = [raw for raw in thread if raw["ts"] < message.id]
+        spoken = [raw for raw in before if content.is_part_of_thread(raw)]
         excess = max(0, len(spoken) - limit)
         return spoken[:1] + spoken[1 + excess :]
 

@@ -107,15 +107,11 @@ class Backfill:
         """Unlike a live message, one from a former guest says nothing of who reads it now."""
         markup = content.markup_of(raw)
         bot_id = self._bot.user_id
-        words_alone = raw.copy()
-        words_alone["text"] = markup.replace(f"<@{bot_id}> ", "").replace(f"<@{bot_id}>", "")
-        words_alone["files"] = []
-        quote = await self._reader.read_quote(words_alone)
         return Message(
             chat=replace(chat, thread=_thread_of(raw)),
             id=raw["ts"],
-            sender=quote.sender,
-            text=quote.text,
+            sender=await self._reader.read_author(raw),
+            text=await self._reader.read_words(raw),
             sent_at=float(raw["ts"]),
             addressed=False,
             command=typed_command(content.text_with_ids(markup, without=bot_id), menu),

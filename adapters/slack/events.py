@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from adapters import visible
 from adapters.commands import ASK_ABOUT_MESSAGE, is_ephemeral, typed_command
 from adapters.messages import (
     Attachment,
@@ -25,6 +26,7 @@ from adapters.slack import PLATFORM, content, slash
 from adapters.slack.access import AccessLookup, bare_chat
 from adapters.slack.api import BotIdentity, WebApi
 from adapters.slack.errors import Rejected
+from adapters.slack.layout import Layout
 from adapters.slack.payloads import (
     Json,
     RawCommand,
@@ -35,6 +37,7 @@ from adapters.slack.payloads import (
     RawUser,
 )
 from adapters.slack.people import is_admin
+from adapters.visible import Content
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +87,7 @@ class EventReader:
 
         bot_id = self._bot.user_id
         markup = content.markup_of(raw)
-        shared = content.shared_message(raw)
+        own, shared = content.split_off_shared(raw)
         quote = await self.read_quote(shared) if shared else None
         quotes_bot = quote is not None and quote.from_assistant
         calls_bot = quotes_bot or bot_id in content.mentioned_users(markup)
@@ -96,17 +99,17 @@ class EventReader:
             typed = typed[1:-1]  # advice that is copied from the bot's message is pasted as code
         command = typed_command(typed, menu, unknown=addressed)
         opens_thread = calls_bot and not (chat.direct or thread or command)
-        attachments = [await self._read_attachment(file) for file in raw.get("files", [])]
+        text, attachments = await self._read_content(own, without=bot_id)
         message = Message(
             chat=replace(chat, thread=raw["ts"] if opens_thread else thread),
             id=raw["ts"],
             sender=await self._read_sender(raw),
-            text=await self._read_text(markup, without=bot_id),
+            text=text,
             sent_at=float(raw["ts"]),
             addressed=addressed or bool(command and thread),
             command=command,
             reply_to=quote,
-            attachments=tuple(attachments),
+            attachments=attachments,
             expects_more=len(markup) >= NEARLY_FULL,
             opens_thread=opens_thread,
             only_by_thread=in_own_thread and not (chat.direct or calls_bot),
@@ -183,8 +186,7 @@ class EventReader:
             return Revision(chat, raw["ts"], text=None)
         if self._bot.wrote(raw):
             return None
-        text = await self._read_text(content.markup_of(raw), without=self._bot.user_id)
-        return Revision(chat, raw["ts"], text)
+        return Revision(chat, raw["ts"], await self.read_words(raw))
 
     async def read_reaction(self, raw: RawReaction) -> Reaction | None:
         """Return the reaction, or None if it is no thumb or is on a person's message."""
@@ -201,15 +203,25 @@ class EventReader:
         )
 
     async def read_quote(self, raw: RawMessage) -> Quote:
-        """Return the message as a quote. One with no text shows the names of its files."""
-        file_labels = [f"[{content.to_attachment(file).name}]" for file in raw.get("files", [])]
-        text = await self._read_text(content.markup_of(raw))
+        """Return the message as a quote, with any that it shares in its text."""
+        text, attachments = await self._read_content(raw)
         return Quote(
             id=raw["ts"],
             sender=await self._read_sender(raw),
-            text=text or " ".join(file_labels),
+            text=text,
             from_assistant=self._bot.wrote(raw),
+            attachments=attachments,
         )
+
+    async def read_author(self, raw: RawMessage) -> Sender:
+        """Return who wrote a message, and take no note of where."""
+        return await self._read_sender(raw)
+
+    async def read_words(self, raw: RawMessage) -> str:
+        """Return the text that `read_message` would give, and look up no file."""
+        own, _shared = content.split_off_shared(raw)
+        text = await self._read_text(Layout(own).markup, without=self._bot.user_id)
+        return visible.bounded(text, ()).text
 
     async def open_direct_chat(self, user_id: str) -> Chat:
         """Return the chat between the bot and one user, which Slack opens if need be."""
@@ -249,7 +261,7 @@ class EventReader:
             return Sender(
                 platform=PLATFORM.name,
                 id=raw["bot_id"],
-                name=raw.get("username", ""),
+                name=raw.get("username") or raw.get("bot_profile", {}).get("name", ""),
                 workspace=self._bot.team_id,
                 is_bot=True,
             )
@@ -267,11 +279,22 @@ class EventReader:
             language=user.get("locale", ""),
         )
 
+    async def _read_content(self, raw: RawMessage, *, without: str = "") -> Content:
+        layout = Layout(raw)
+        files = [await self._read_attachment(file) for file in layout.files]
+        text = await self._read_text(layout.markup, without=without)
+        return visible.bounded(text, [*files, *layout.others])
+
     async def _read_text(self, markup: str, *, without: str = "") -> str:
         names = {}
         for user_id in content.mentioned_users(markup)[:MAX_NAMED_MENTIONS]:
             if user_id != without:
                 names[user_id] = _display_name(await self._find_user(user_id)) or user_id
+        for channel_id in content.unnamed_channels(markup)[:MAX_NAMED_MENTIONS]:
+            channel = await self._access.find_record(channel_id)
+            # Slack hides a private channel's name from those who are not in it.
+            if channel.get("name") and not channel.get("is_private"):
+                names[channel_id] = channel["name"]
         return content.readable_text(markup, names, without=without)
 
     async def _read_attachment(self, file: RawFile) -> Attachment:

@@ -9,6 +9,7 @@ from adapters.downloads import check_size, read_within
 from adapters.errors import Refused, TryAgain, is_temporary_status
 from adapters.messages import Attachment
 from adapters.slack.api import WebApi
+from adapters.slack.content import PAGE_MODES
 from adapters.slack.errors import translate_errors
 from adapters.slack.payloads import RawFile
 from adapters.slack.scopes import missing_scopes_message
@@ -20,9 +21,11 @@ FILE_HOST = "https://files.slack.com"
 async def download(api: WebApi, attachment: Attachment, *, limit: int, host: str) -> bytes:
     """Return a file's content. The token is sent to `host`, and nowhere else."""
     check_size(attachment.size, limit)
+    if not attachment.reference:
+        raise Refused(tr("The file is not on Slack's own servers"))
     answer = await api.call("files.info", file=attachment.reference)
     file: RawFile = answer["file"]
-    url = URL(file.get("url_private_download", ""))
+    url = URL(file.get("url_private_download") or file.get("url_private", ""))
     if not url.absolute or url.origin() != URL(host).origin():
         raise Refused(tr("The file is not on Slack's own servers"))
     headers = {"Authorization": f"Bearer {api.client.token}"}
@@ -41,5 +44,6 @@ def _check_response(response: aiohttp.ClientResponse, file: RawFile) -> None:
     if response.status != HTTPStatus.OK:
         raise Refused(tr("The file is no longer on Slack"))
     is_html_file = "html" in f"{file.get('mimetype')} {file.get('filetype')}"
-    if response.content_type == "text/html" and not is_html_file:  # it is the page for signing in
+    is_page = is_html_file or file.get("mode") in PAGE_MODES
+    if response.content_type == "text/html" and not is_page:  # it is the page for signing in
         raise Refused(missing_scopes_message(["files:read"]))

@@ -12,7 +12,7 @@ from adapters.errors import Misconfigured, PlatformError, TryAgain
 from adapters.messages import Event, Message, Sender
 from adapters.pacing import Rate
 from adapters.recent import Recent
-from adapters.slack import PLATFORM, changes, history
+from adapters.slack import PLATFORM, changes, content, history
 from adapters.slack.access import ROSTER_SECONDS, AccessLookup
 from adapters.slack.api import Allowance, BotIdentity, WebApi
 from adapters.slack.bookmarks import Bookmarks
@@ -238,7 +238,7 @@ class Listener:
                 gone: RawMessage = {**previous, "ts": raw["deleted_ts"]}
                 await self._pass_on(self._reader.read_revision(channel_id, gone, deleted=True))
             case "message_changed":
-                if raw["message"].get("text") != previous.get("text"):  # else a link preview, say
+                if content.was_edited(raw["message"], previous):
                     await self._pass_on(self._reader.read_revision(channel_id, raw["message"]))
             case _:
                 await self._store_new_message(channel_id, raw)

@@ -60,6 +60,7 @@ class RawChannel(TypedDict, total=False):
 class RawFile(TypedDict, total=False):
     id: str
     name: str
+    title: str
     mode: str
     subtype: str
     mimetype: str
@@ -68,18 +69,50 @@ class RawFile(TypedDict, total=False):
     size: int
     duration_ms: int
     file_access: str
+    url_private: str
     url_private_download: str
 
 
-class RawCard(TypedDict, total=False):
-    """What Slack calls an attachment: a link's preview, a shared message, or an app's card."""
+class RawCardField(TypedDict, total=False):
+    title: str
+    value: str
 
+
+class RawCard(TypedDict, total=False):
+    """What Slack calls an attachment: a link's preview, a shared message, a table, or an app's."""
+
+    pretext: str
+    service_name: str
+    author_name: str
+    title: str
+    title_link: str
     text: str
+    fields: list[RawCardField]
+    blocks: list[Json]
+    image_url: str
+    actions: list[Json]
+    footer: str
     fallback: str
+    files: list[RawFile]
+
+    # Of a link's preview
+    from_url: str
+    original_url: str
+    is_app_unfurl: bool
+
+    # Of a shared message
     ts: str
     author_id: str
+    author_subname: str
     is_share: bool
     is_msg_unfurl: bool
+    is_reply_unfurl: bool
+    message_blocks: list[Json]  # each has the original's blocks under `message`
+    attachments: list["RawCard"]
+
+
+class RawBotProfile(TypedDict, total=False):
+    name: str
 
 
 class RawEdit(TypedDict):
@@ -107,8 +140,10 @@ class RawMessage(TypedDict, total=False):
     channel: str
     channel_type: str
     text: str
+    blocks: list[Json]
     files: list[RawFile]
     attachments: list[RawCard]
+    hidden: bool
     edited: RawEdit
     metadata: ReplyTag
     streaming_state: str
@@ -119,6 +154,7 @@ class RawMessage(TypedDict, total=False):
     user_team: str
     bot_id: str
     username: str
+    bot_profile: RawBotProfile
 
     # Its thread
     thread_ts: str

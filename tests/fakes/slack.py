@@ -167,7 +167,10 @@ class FakeSlack:
         if reply_to:
             quoted = self.messages[reply_to.channel][reply_to.id]
             card = {"is_share": True, "author_id": quoted["user"], "text": quoted["text"]}
-            message["attachments"] = [card | {"ts": quoted["ts"]}]
+            card |= {key: quoted[key] for key in ("ts", "files", "attachments") if key in quoted}
+            if "blocks" in quoted:
+                card["message_blocks"] = [{"message": {"blocks": quoted["blocks"]}}]
+            message["attachments"] = [card]
         message = self._add(channel, root, message | fields)
         await self._announce(channel, message)
         if f"<@{BOT}>" in message["text"] and group is not None:

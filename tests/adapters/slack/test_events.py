@@ -7,6 +7,8 @@ import pytest
 from adapters.errors import Refused
 from adapters.messages import Attachment, Command, Revision, Sender, Target
 from adapters.slack.listener import ANSWERED_ELSEWHERE, NOT_INVITED
+from adapters.visible import MAX_CHARACTERS
+from tests.fakes.shapes import TABLE, mrkdwn, rich_text, section
 from tests.fakes.slack import BOT, TEAM
 
 
@@ -233,17 +235,79 @@ async def test_files_and_voice_clips_can_be_downloaded(adapter, gateway):
     assert [await adapter.download(one, 5) for one in found] == [b"%PDF", b"<p>", b"sound"]
 
 
-async def test_a_shared_channels_file_is_looked_up_and_a_canvas_is_unsupported(fake, gateway):
+async def test_a_shared_channels_file_is_looked_up_and_a_list_is_unsupported(fake, gateway):
     file = fake._file("a.png", "image/png", b"png")
     stub = {"id": file["id"], "file_access": "check_file_info"}
-    canvas = {"id": "F9", "mode": "quip", "pretty_type": "Canvas"}
+    tasks = {"id": "F9", "mode": "list", "pretty_type": "List", "title": "Jobs"}
     event = {"type": "message", "channel": "D1", "user": "U1", "ts": "1.1"}
-    await fake.deliver(event | {"files": [stub, canvas]})
+    await fake.deliver(event | {"files": [stub, tasks]})
     (message,) = await gateway.news()
     assert message.attachments == (
         Attachment("file", "a.png", file["id"], "image/png", 3),
-        Attachment("unsupported", "canvas"),
+        Attachment("unsupported", "list: Jobs"),
     )
+
+
+async def test_a_canvas_is_downloaded_as_a_page(fake, adapter, gateway):
+    canvas = fake._file("Plan", "text/html", b"<h1>Plan</h1>", mode="quip")
+    sent = canvas | {"mimetype": "application/vnd.slack-docs"}
+    await fake.deliver(
+        {"type": "message", "channel": "D1", "user": "U1", "ts": "1.1"} | {"files": [sent]}
+    )
+    (message,) = await gateway.news()
+    assert await adapter.download(message.attachments[0], 99) == b"<h1>Plan</h1>"
+
+
+async def test_a_picture_block_is_fetched_only_if_it_is_slacks_own_file(fake, adapter, gateway):
+    file = fake._file("a.png", "image/png", b"png")
+    own = {"type": "image", "alt_text": "chart", "slack_file": {"id": file["id"]}}
+    linked = {"type": "image", "alt_text": "map", "image_url": file["url_private_download"]}
+    first, second = (await gateway.hear(1, "", blocks=[own, linked])).attachments
+    assert await adapter.download(first, 9) == b"png"
+    with pytest.raises(Refused, match="not on Slack's own servers"):
+        await adapter.download(second, 9)
+
+
+async def test_the_text_and_the_blocks_are_both_read_only_if_they_differ(gateway):
+    bold = {"type": "text", "text": "潮", "style": {"bold": True}}
+    steps = {
+        "type": "rich_text_list",
+        "style": "ordered",
+        "indent": 1,
+        "elements": [section("Dig")],
+    }
+    typed = [rich_text(section("満", bold, "です"), steps)]
+    text = "満*潮*です\n    a. Dig"
+    assert (await gateway.hear(1, text, blocks=typed)).text == text
+    alert = [{"type": "section", "text": mrkdwn("Disk is full on db1")}]
+    assert (await gateway.hear(1, "Disk is full", blocks=alert)).text == "Disk is full on db1"
+    assert (await gateway.hear(1, "Alert", blocks=alert)).text == "Alert\nDisk is full on db1"
+
+
+async def test_a_links_address_is_kept_when_it_ends_like_its_label(gateway):
+    message = await gateway.hear(1, "<https://a.example/pricing|pricing>")
+    assert message.text == "[pricing](https://a.example/pricing)"
+
+
+async def test_an_odd_block_or_too_much_text_is_named_and_the_rest_is_read(gateway):
+    odd = await gateway.hear(1, "hello", blocks=[{"type": "table"}], attachments=[{"fields": 7}])
+    assert odd.text == "hello"
+    assert [one.name for one in odd.attachments] == ["part of an unknown kind", "card"]
+    long = await gateway.hear(1, "", attachments=[{"text": "a" * 8000}] * 20)
+    assert len(long.text) == MAX_CHARACTERS and "very long" in long.attachments[0].name
+
+
+async def test_an_edit_to_a_table_alone_is_reported(fake, gateway):
+    said = await fake.say(1, "see")
+    await gateway.news()
+    changed = {"attachments": [{"blocks": [TABLE]}], "edited": {"ts": "1900000000.000001"}}
+    await fake._change(said.channel, said.id, changed)
+    (revision,) = await gateway.news()
+    assert revision.text.startswith("see\n| Crop |")
+
+
+async def test_a_subtype_that_is_not_known_as_a_notice_is_read(gateway):
+    assert (await gateway.hear(1, "hello", subtype="hologram_share")).text == "hello"
 
 
 async def test_a_download_that_cannot_work_says_why(fake, adapter):

@@ -54,8 +54,8 @@ async def test_a_file_that_the_model_rejects_spoils_nothing(bot):
 @on("telegram", "discord")
 async def test_what_is_unsupported_gets_a_short_answer_without_the_model(bot, platform):
     sent = {
-        "telegram": {"dice": {"emoji": "🎲", "value": 4}},
-        "discord": {"sticker_items": [{"id": "1", "name": "wave", "format_type": 1}]},
+        "telegram": {"story": {"id": 1, "chat": {"id": 102, "type": "private"}}},
+        "discord": {"flags": 1 << 15, "components": [{"type": 99}]},
     }[platform]
     assert (await bot.ask(101, "", **sent)).startswith("I couldn't read")
     assert not bot.model.turns

@@ -12,6 +12,8 @@ from adapters.messages import Attachment
 MAX_CHARACTERS = 100_000  # of one message, with all its cards; people can type 40,000 on Slack
 MAX_ATTACHMENTS = 30
 
+SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError)  # from a payload of a new shape
+
 _THE_REST = Attachment("unsupported", "the end of a very long message")
 
 
@@ -49,6 +51,12 @@ def label(kind: str, *details: str | None) -> str:
     """Return a label such as `[Contact: Mira, +44 20 7946 0000]`."""
     said = joined(", ", details)
     return f"[{kind}: {said}]" if said else f"[{kind}]"
+
+
+def reactions(counts: Iterable[tuple[str, int]]) -> str:
+    """Return a label such as `[Reactions: 👍 3, 🎉 1]`, or nothing if there are none."""
+    counted = [f"{emoji} {count}" for emoji, count in counts]
+    return label("Reactions", *counted) if counted else ""
 
 
 def link(words: str | None, address: str | None) -> str:

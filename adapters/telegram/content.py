@@ -39,6 +39,8 @@ def names_bot(entity: MessageEntity, words: str, bot: User) -> bool:
 def read(message: telegram.Message, bot: User) -> Content:
     """Return all that a message shows, without the bot's name. A notice shows nothing."""
     words = _words(message, bot)
+    if _is_only_text(message):
+        return Content(words)
     if rich := rich_message(message, bot):
         part = Content("" if words in rich.text else words, tuple(rich.attachments))
         words = rich.text
@@ -104,6 +106,11 @@ def author_name(origin: telegram.MessageOrigin) -> str:
         case telegram.MessageOriginChannel():
             return origin.chat.title or "a chat"
     return "somebody"
+
+
+def _is_only_text(message: telegram.Message) -> bool:
+    has_more = message.forward_origin or message.link_preview_options or message.reply_markup
+    return bool(message.text) and not (has_more or message.api_kwargs)
 
 
 def _words(message: telegram.Message, bot: User) -> str:

@@ -90,6 +90,7 @@ NOTICES = frozenset(
         "checklist_tasks_added",
         "checklist_tasks_done",
         "community_chat_added",
+        "community_chat_joined",
         "community_chat_removed",
         "connected_website",
         "delete_chat_photo",

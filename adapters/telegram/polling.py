@@ -14,6 +14,7 @@ from adapters.telegram.api import BotApi, RawUpdate
 from adapters.telegram.changes import find_reader_changes
 from adapters.telegram.events import read_envelope, read_reactions, read_update
 from adapters.telegram.menus import Menus
+from adapters.visible import SHAPE_ERRORS
 from common.i18n import tr
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,6 @@ PRIVACY_ADVICE = tr(
 )
 
 _KINDS_WITH_EVENTS = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.MESSAGE_REACTION)
-_PARSING_ERRORS = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Poller:
@@ -94,7 +94,7 @@ class Poller:
             return []
         try:
             return self._parse(update, menu)
-        except _PARSING_ERRORS as error:
+        except SHAPE_ERRORS as error:
             log.error(
                 "Skipped Telegram update %s, which could not be read (%s). "
                 "Upgrading python-telegram-bot may help.",
@@ -109,7 +109,7 @@ class Poller:
             if parsed.message_reaction:
                 return read_reactions(parsed.message_reaction)
             event = read_update(parsed, self._api.bot, menu)
-        except _PARSING_ERRORS as error:
+        except SHAPE_ERRORS as error:
             event = read_envelope(update, self._api.bot, menu)
             log.warning(
                 "Only the words of Telegram update %s could be read (%s). "

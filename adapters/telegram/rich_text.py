@@ -19,6 +19,7 @@ _MARKS = {
 }
 # The field that has a link's address, by the link's type.
 _ADDRESSES = {"url": "url", "email_address": "email_address", "phone_number": "phone_number"}
+_MAX_COLUMNS = 100  # that one cell may span
 _MEDIA_BLOCKS = ("animation", "audio", "document", "map", "photo", "video", "voice_note")
 
 
@@ -45,7 +46,7 @@ class RichMessage:
         caption = block.get("caption")
         # A table's caption is a text, and the others hold a text and a credit.
         credit = block.get("credit") or (isinstance(caption, dict) and caption.get("credit"))
-        return lines(body, self._words(caption), credit and f"— {self._words(credit)}")
+        return lines(body, self._words(caption), f"— {self._words(credit)}" if credit else "")
 
     def _body(self, block: RawObject) -> str:
         words = self._words(block.get("text"))
@@ -62,12 +63,14 @@ class RichMessage:
                 return f"$${block['expression']}$$"
             case "list":
                 return lines(*map(self._list_item, block["items"]))
-            case "blockquote" | "pullquote":
+            case "blockquote" | "expandable_blockquote" | "pullquote":
                 return visible.quotation(lines(words, self._blocks(block)))
             case "collage" | "slideshow" | "details":
                 return lines(self._words(block.get("summary")), self._blocks(block))
             case "table":
-                return visible.table(map(self._row, block["cells"]))
+                return visible.table(self._grid(block["cells"]))
+            case "buttons":
+                return " ".join(map(self._button, block["buttons"]))
             case _ if kind in _MEDIA_BLOCKS:
                 media = parts.read(block)
                 self.attachments += media.attachments
@@ -80,12 +83,24 @@ class RichMessage:
         box = visible.checkbox(is_checked=is_checked) if item.get("has_checkbox") else ""
         return visible.list_item(joined(" ", (item.get("label") or "-", box)), self._blocks(item))
 
-    def _row(self, cells: list[RawObject]) -> list[str]:
-        """A wide cell is followed by empty ones, so that the columns stay in line."""
-        row = []
-        for cell in cells:
-            row += [self._words(cell.get("text")), *[""] * (cell.get("colspan", 1) - 1)]
-        return row
+    def _grid(self, rows: list[list[RawObject]]) -> list[list[str]]:
+        """Put empty cells beside a wide one and below a tall one, so the columns stay in line."""
+        covered_until: dict[int, int] = {}  # by column, the first row that is free again
+        grid = []
+        for number, cells in enumerate(rows):
+            row: list[str] = []
+            for cell in cells:
+                while covered_until.get(len(row), 0) > number:
+                    row.append("")
+                width = min(cell.get("colspan", 1), _MAX_COLUMNS)
+                for column in range(len(row), len(row) + width):
+                    covered_until[column] = number + cell.get("rowspan", 1)
+                row += [self._words(cell.get("text")), *[""] * (width - 1)]
+            grid.append(row)
+        return grid
+
+    def _button(self, button: RawObject) -> str:
+        return visible.label("Button", visible.link(self._words(button["text"]), button.get("url")))
 
     def _words(self, text: Any) -> str:
         """Read what the Bot API calls RichText: a string, a list of them, or one with a style."""
@@ -102,10 +117,16 @@ class RichMessage:
             return f"${text['expression']}$"
         if kind == "date_time":
             return f"{words} ({visible.moment(text['unix_time'])})"
+        if kind == "button":
+            return self._button(text["button"])
+        if kind == "custom_emoji":
+            return str(text["alternative_text"])
+        if "text" not in text and kind != "anchor":
+            self.attachments.append(visible.unknown(kind or ""))
         if kind in _ADDRESSES:
             return visible.link(words, text.get(_ADDRESSES[kind]))
         before, after = _MARKS.get(kind, ("", ""))
-        return before + (words or text.get("alternative_text", "")) + after
+        return before + words + after
 
     def _names_bot(self, text: RawObject) -> bool:
         if text.get("type") == "text_mention":

@@ -72,6 +72,13 @@ RICH_MESSAGE = rich(
     },
     {"type": "details", "summary": "More", "blocks": [{"type": "pre", "text": "sow()"}]},
     {"type": "blockquote", "blocks": [paragraph("Wait for rain")], "credit": "An almanac"},
+    {"type": "expandable_blockquote", "text": "Thin them later"},
+    {"type": "buttons", "buttons": [{"text": "Order", "url": "https://a.example/order"}]},
+    paragraph({"type": "button", "button": {"text": "Done", "callback_data": "1"}}),
+    {
+        "type": "table",
+        "cells": [[cells("Peas")[0] | {"rowspan": 2}, *cells("March")], cells("April")],
+    },
     {
         "type": "map",
         "location": SPOT,
@@ -113,6 +120,8 @@ TELEGRAM = {
         "1. [x] Dig",
         "More\n```\nsow()\n```",
         "> Wait for rain\n— An almanac",
+        "> Thin them later\n[Button: Order (https://a.example/order)]\n[Button: Done]",
+        "| Peas | March |\n|  | April |",
         "longitude -0.1276]\nPlot",
         rich_message=RICH_MESSAGE,
     ),

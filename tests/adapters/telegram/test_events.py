@@ -127,6 +127,7 @@ async def test_voice_notes_and_documents(adapter, hear):
         ({"sticker": STICKER | {"is_video": True}}, "unsupported", "sticker"),
         ({"rich_message": rich({"type": "photo", "photo": [SIZED]})}, "file", "photo.jpg"),
         ({"rich_message": rich({"type": "hologram"})}, "unsupported", "hologram"),
+        ({"rich_message": rich(paragraph({"type": "sparkle"}))}, "unsupported", "sparkle"),
         ({"live_photo": SIZED | {"duration": 1, "photo": [SIZED]}}, "file", "photo.jpg"),
         ({"video_note": FILE | {"length": 1, "duration": 1}}, "unsupported", "video message"),
         (

@@ -83,6 +83,7 @@ class Quote:
     Attributes:
         attachments: Its own. The gateway decides which of them to fetch.
         whole_text: All of its text, if `text` is only the part that a reply has picked out.
+        reactions: In words, from `visible.reactions`.
     """
 
     id: str
@@ -91,6 +92,7 @@ class Quote:
     from_assistant: bool = False
     attachments: tuple[Attachment, ...] = ()
     whole_text: str = ""
+    reactions: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,8 @@
 """Reads what a Discord message says and carries. Nothing here makes a request."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import partial
+from pathlib import PurePosixPath
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -49,16 +51,33 @@ class FileReference(NamedTuple):
 
 def is_spoken(message: discord.Message) -> bool:
     """Return whether somebody wrote the message, unlike the notice of a pin or a join."""
-    is_new_kind = message.type.value not in _KNOWN_TYPES
-    return message.type in SPOKEN_TYPES or (is_new_kind and bool(message.content))
+    if message.type in SPOKEN_TYPES:
+        return True
+    return message.type.value not in _KNOWN_TYPES and bool(message.content)
 
 
 def read(
     message: discord.Message, *, without: Collection[int] = (), names: Names = _NO_NAMES
 ) -> Content:
     """Return all that a message shows, with names for ids, less the mentions of `without`."""
-    text = mentions.spell_out(markup_of(message), message, names=names, without=without)
-    return visible.bounded(text, attachments_of(message))
+    spelled_out = partial(mentions.spell_out, message=message, names=names, without=without)
+    if _is_only_text(message):
+        return Content(spelled_out(message.content).strip())
+    try:
+        return visible.bounded(spelled_out(_markup_of(message)), attachments_of(message))
+    except visible.SHAPE_ERRORS:  # apps fill in their cards freely, and one must not stop the bot
+        return Content(spelled_out(message.content).strip(), (visible.unknown(""),))
+
+
+def mentioned_ids(messages: Iterable[discord.Message], *kinds: str) -> list[int]:
+    """Return the ids that these mention as one of the kinds, in their cards too."""
+    markup = []
+    for message in messages:
+        try:
+            markup.append(message.content if _is_only_text(message) else _markup_of(message))
+        except visible.SHAPE_ERRORS:  # `read` names it
+            markup.append(message.content)
+    return mentions.ids_in(" ".join(markup), *kinds)
 
 
 def readable_text(message: discord.Message, *, without: Collection[int] = ()) -> str:
@@ -66,7 +85,7 @@ def readable_text(message: discord.Message, *, without: Collection[int] = ()) ->
     return read(message, without=without).text
 
 
-def markup_of(message: discord.Message) -> str:
+def _markup_of(message: discord.Message) -> str:
     """Return all of a message's words, with its mentions as they were sent."""
     forwarded = [
         lines("Forwarded:", visible.quotation(_body_text(snapshot)))
@@ -102,6 +121,7 @@ def to_quote(message: discord.Message, bot_id: int, names: Names = _NO_NAMES) ->
         text=text,
         from_assistant=is_own,
         attachments=attachments if text or attachments or is_own else (WITHHELD,),
+        reactions=visible.reactions((_name_of(one.emoji), one.count) for one in message.reactions),
     )
 
 
@@ -114,9 +134,9 @@ def attachments_of(message: discord.Message) -> list[Attachment]:
     paths = {URL(file.url).path for file in files}
     for body in bodies:
         shown = [media for embed in _embeds_shown(body) for media in cards.embed_media(embed)]
-        shown += cards.components_media(body.components)
+        shown += cards.components_media(_components_of(body))
         attachments += [_from_card(one, message) for one in shown if URL(one.url).path not in paths]
-        if body.flags.components_v2 and not body.components:  # the library drops unknown ones
+        if body.flags.components_v2 and not _components_of(body):  # the library drops unknown ones
             attachments.append(visible.unknown("component"))
     return attachments
 
@@ -129,15 +149,35 @@ def post_title(message: discord.Message) -> str:
     return label("Post", title_of(post)) if isinstance(post.parent, discord.ForumChannel) else ""
 
 
+def _is_only_text(message: discord.Message) -> bool:
+    """Most messages are, and need not be searched for anything else."""
+    has_more = (
+        message.attachments
+        or message.embeds
+        or _components_of(message)
+        or message.stickers
+        or message.message_snapshots
+        or message.poll
+        or message.activity
+    )
+    starts_post = message.id == message.channel.id
+    return bool(message.content) and is_spoken(message) and not (has_more or starts_post)
+
+
 def _body_text(body: _Body) -> str:
     described = [file for file in body.attachments if file.description]
     return lines(
         body.content,
         *map(cards.embed_text, _embeds_shown(body)),
-        cards.components_text(body.components),
+        cards.components_text(_components_of(body)),
         *(label("Sticker, whose picture is not shown", sticker.name) for sticker in body.stickers),
-        *(label(f"Description of {file.filename}", file.description) for file in described),
+        *(label(f"Description of {_file_name(file)}", file.description) for file in described),
     )
+
+
+def _components_of(body: _Body) -> list[discord.Component]:
+    """The field is optional, and the library then leaves the attribute unset."""
+    return getattr(body, "components", [])
 
 
 def _embeds_shown(body: _Body) -> list[discord.Embed]:
@@ -147,6 +187,16 @@ def _embeds_shown(body: _Body) -> list[discord.Embed]:
 def _notice_text(message: discord.Message) -> str:
     """Return which of Discord's notices a message is. One is read only if it is asked about."""
     return "" if is_spoken(message) else label("Notice", message.type.name.replace("_", " "))
+
+
+def _name_of(emoji: discord.Emoji | discord.PartialEmoji | str) -> str:
+    return emoji if isinstance(emoji, str) else f":{emoji.name}:"
+
+
+def _file_name(file: discord.Attachment) -> str:
+    """Discord makes a file's name plain ASCII, and shows the original, which is in its title."""
+    suffix = PurePosixPath(file.filename).suffix
+    return file.title.removesuffix(suffix) + suffix if file.title else file.filename
 
 
 def _from_card(media: cards.Media, message: discord.Message) -> Attachment:
@@ -160,7 +210,7 @@ def _to_attachment(file: discord.Attachment, message: discord.Message) -> Attach
     )
     return Attachment(
         kind="voice" if file.is_voice_message() else "file",
-        name=file.filename,
+        name=_file_name(file),
         reference=str(reference),
         media_type=(file.content_type or "").partition(";")[0],
         size=file.size,

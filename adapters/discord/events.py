@@ -13,6 +13,7 @@ from adapters.discord.access import role_ids
 from adapters.discord.permissions import can_view, is_moderator, is_public
 from adapters.discord.rest import is_refusal
 from adapters.messages import (
+    Attachment,
     Chat,
     MenuItem,
     Message,
@@ -35,6 +36,13 @@ Channel = discord.abc.GuildChannel | discord.abc.PrivateChannel | discord.Thread
 ServerChannel = discord.abc.GuildChannel | discord.Thread
 Author = discord.User | discord.Member
 RawClearing = discord.RawReactionClearEvent | discord.RawReactionClearEmojiEvent
+
+_LOST_ORIGINAL = Quote(
+    id="",
+    sender=Sender(PLATFORM.name, id="", name="somebody"),
+    text="",
+    attachments=(Attachment("unsupported", "deleted or hidden message"),),
+)
 
 
 def to_chat(channel: Channel) -> Chat:
@@ -87,9 +95,11 @@ class EventReader:
         guild: discord.Guild | None = getattr(channel, "guild", None)
         own_ids = self._own_ids(guild)
 
-        replied = _replied_message(raw)
+        replied = await _find_replied_message(raw) if raw.reference else None
         names = await self._find_channel_names(raw, replied) if chat.direct else {}
         quote = content.to_quote(replied, self._bot_id, names) if replied else None
+        if quote is None and raw.type is discord.MessageType.reply:
+            quote = _LOST_ORIGINAL
         replies_to_bot = quote is not None and quote.from_assistant
         mentions_bot = any(target.id in own_ids for target in [*raw.mentions, *raw.role_mentions])
         in_own_thread = isinstance(channel, discord.Thread) and channel.owner_id == self._bot_id
@@ -215,9 +225,9 @@ class EventReader:
         self, raw: discord.Message, replied: discord.Message | None = None
     ) -> mentions.Names:
         """Name the channels in a direct message, but only those that its sender can see."""
-        markup = " ".join(content.markup_of(one) for one in (raw, replied) if one)
+        mentioned = content.mentioned_ids([raw, replied] if replied else [raw], "#")
         names = {}
-        for channel_id in mentions.ids_in(markup, "#")[:MAX_NAMED_CHANNELS]:
+        for channel_id in mentioned[:MAX_NAMED_CHANNELS]:
             channel = self._client.get_channel(channel_id)
             if isinstance(channel, ServerChannel) and await self._can_see(raw.author, channel):
                 names[channel_id] = channel.name
@@ -293,9 +303,16 @@ def _command_prefixes(
     return "/!" if in_own_thread or replied else "/"
 
 
-def _replied_message(raw: discord.Message) -> discord.Message | None:
-    """Return the message that this one replies to, unless that has been deleted."""
-    if raw.reference is None or raw.reference.type is discord.MessageReferenceType.forward:
+async def _find_replied_message(raw: discord.Message) -> discord.Message | None:
+    """Return the message that this one replies to, unless that is deleted or out of reach."""
+    reference = raw.reference
+    if raw.type is not discord.MessageType.reply or not (reference and reference.message_id):
         return None
-    replied = raw.reference.resolved
-    return replied if isinstance(replied, discord.Message) else None
+    if reference.resolved:
+        return reference.resolved if isinstance(reference.resolved, discord.Message) else None
+    try:  # Discord does not always send it along
+        return await raw.channel.fetch_message(reference.message_id)
+    except discord.HTTPException as error:
+        if not is_refusal(error):
+            raise
+        return None

@@ -19,6 +19,8 @@ def spell_out(
     text: str, message: discord.Message, *, names: Names, without: Collection[int]
 ) -> str:
     """Return a text of this message with names in place of ids, less the mentions of `without`."""
+    if "<" not in text:
+        return text
 
     def name_of(mention: re.Match[str]) -> str:
         target_id = int(mention["id"])

@@ -62,8 +62,7 @@ async def fetch_names(
 
     A message that was fetched does not know its server, as one from the connection does.
     """
-    markup = " ".join(map(content.markup_of, found))
-    if not (chat.workspace and mentions.ids_in(markup, "#", "@&")):
+    if not (chat.workspace and content.mentioned_ids(found, "#", "@&")):
         return {}
     server = await client.fetch_guild(int(chat.workspace), with_counts=False)
     channels = await internals.fetch_channels(client, server)

@@ -26,7 +26,7 @@ def names(text):
 
 def attributes_read_in(*modules):
     source = "".join(Path(module.__file__).read_text() for module in modules)
-    return set(re.findall(r"\.(\w+)", source))
+    return set(re.findall(r'(?:\.|getattr\(\w+, ")(\w+)', source))
 
 
 @pytest.mark.parametrize("kind", [telegram.Message, telegram.ExternalReplyInfo, telegram.PollMedia])
@@ -50,11 +50,10 @@ DISCORD_IGNORED = {
         " call purchase_notification role_subscription"  # of notices
         " mention_everyone role_mentions"  # they are in the text
         " reference"  # `events.py` follows it
-        " reactions"  # other people's
     ),
     discord.MessageSnapshot: names("created_at"),
     discord.Embed: names("colour flags"),
-    discord.Attachment: names("ephemeral flags height title waveform width"),
+    discord.Attachment: names("ephemeral flags height waveform width"),
 }
 
 

@@ -556,13 +556,15 @@ class FakeDiscord:
             file | {"url": url, "proxy_url": url}
             for file, url in zip(view["attachments"], urls, strict=True)
         ]
-        if "message_reference" in message and not nested:
+        # Discord does not always look up the message that a reply is to.
+        if "message_reference" in message and not (view.pop("unresolved", False) or nested):
             answered = self.messages.get(message["message_reference"]["message_id"])
             view["referenced_message"] = answered and self._view(answered, intents, nested=True)
         exempt = BOT in (message["author"]["id"], *pinged) or not self._guild_of(view["channel_id"])
         if not (exempt or (self.message_content and intents & MESSAGE_CONTENT)):
             view.update(content="", attachments=[], embeds=[])
             view.pop("poll", None)
+            view.pop("components", None)
         return view
 
     async def _published(self, name):

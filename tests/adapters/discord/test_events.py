@@ -138,6 +138,19 @@ async def test_the_pictures_of_cards_are_fetched_from_discords_copy(fake, adapte
     assert (await hear(1, "hidden", embeds=embeds, flags=1 << 2)).text == "hidden"
 
 
+async def test_a_file_has_the_name_that_people_see(fake, hear):
+    attach = fake._attach
+    fake._attach = lambda *file: attach(*file) | {"title": "議事録"}
+    message = await hear(1, "", files=[("4f1c.pdf", "application/pdf", b"%PDF")])
+    assert message.attachments[0].name == "議事録.pdf"
+
+
+async def test_a_card_of_an_odd_shape_is_named_and_the_words_are_kept(hear):
+    message = await hear(1, "look", embeds=[{"type": "rich", "image": {"url": "https://[x"}}])
+    assert message.text == "look"
+    assert [one.name for one in message.attachments] == ["part of an unknown kind"]
+
+
 async def test_a_reply_to_a_notice_says_which(fake, hear):
     joined = await fake.say(2, "", group=1, mention=False, type=7)
     message = await hear(1, "say hello", group=1, reply_to=joined)

@@ -74,8 +74,6 @@ LINKS = (
 )
 DECORATION = ("context_actions", "divider", "feedback_buttons", "icon")
 
-SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError)
-
 _STYLES = {"code": "`", "strike": "~", "italic": "_", "bold": "*"}  # innermost first
 _FILE_ID_IN_ADDRESS = re.compile(r"/(?:files-pri/\w+-|files/\w+/)(?P<id>F\w+)/")
 
@@ -111,7 +109,7 @@ class BlockReader:
             return lines(*map(self.read, node))
         try:
             return self._read_object(node)
-        except SHAPE_ERRORS:  # one odd block must not cost the rest of the message
+        except visible.SHAPE_ERRORS:  # one odd block must not cost the rest of the message
             self.attachments.append(visible.unknown(""))
             return ""
 
@@ -143,7 +141,7 @@ class BlockReader:
     def _read_field(self, node: Json, field: str) -> str:
         value = node.get(field)
         if field in ("accessory", "elements"):  # a picture there is an icon
-            parts = value if isinstance(value, list) else [value]
+            parts: list[Any] = value if isinstance(value, list) else [value]
             return lines(*(_alt_text(one) if _is_image(one) else self.read(one) for one in parts))
         return self.read(value)
 

@@ -26,7 +26,7 @@ from adapters.slack import PLATFORM, content, slash
 from adapters.slack.access import AccessLookup, bare_chat
 from adapters.slack.api import BotIdentity, WebApi
 from adapters.slack.errors import Rejected
-from adapters.slack.layout import Layout
+from adapters.slack.layout import Layout, is_only_text
 from adapters.slack.payloads import (
     Json,
     RawCommand,
@@ -205,12 +205,14 @@ class EventReader:
     async def read_quote(self, raw: RawMessage) -> Quote:
         """Return the message as a quote, with any that it shares in its text."""
         text, attachments = await self._read_content(raw)
+        counts = [(f":{one['name']}:", one["count"]) for one in raw.get("reactions", ())]
         return Quote(
             id=raw["ts"],
             sender=await self._read_sender(raw),
             text=text,
             from_assistant=self._bot.wrote(raw),
             attachments=attachments,
+            reactions=visible.reactions(counts),
         )
 
     async def read_author(self, raw: RawMessage) -> Sender:
@@ -271,7 +273,7 @@ class EventReader:
         return Sender(
             platform=PLATFORM.name,
             id=raw["user"],
-            name=_display_name(user),
+            name=_display_name(user) or raw.get("username", ""),
             workspace=team_id,
             moderator=is_admin(user) and team_id == self._bot.team_id,
             # A person who posts through an app has a `bot_id` too, so the user's record wins.
@@ -280,6 +282,8 @@ class EventReader:
         )
 
     async def _read_content(self, raw: RawMessage, *, without: str = "") -> Content:
+        if is_only_text(raw):
+            return Content(await self._read_text(content.markup_of(raw), without=without))
         layout = Layout(raw)
         files = [await self._read_attachment(file) for file in layout.files]
         text = await self._read_text(layout.markup, without=without)

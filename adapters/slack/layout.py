@@ -47,7 +47,7 @@ class Layout:
     def _card(self, card: RawCard) -> str:
         try:
             return self._read_card(card)
-        except blocks.SHAPE_ERRORS:  # apps fill these in freely
+        except visible.SHAPE_ERRORS:  # apps fill these in freely
             self.others.append(visible.unknown("card"))
             return ""
 
@@ -80,6 +80,30 @@ class Layout:
         )
 
 
+def is_only_text(message: RawMessage) -> bool:
+    """Return whether a message is plain words, which its text has in full. Most are."""
+    if message.get("files") or message.get("attachments"):
+        return False
+    match message.get("blocks"):
+        case None | []:
+            return True
+        case [
+            {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": parts}]}
+        ]:
+            text = message.get("text") or ""
+            return all(_is_written_in(text, part) for part in parts)
+    return False
+
+
+def _is_written_in(text: str, part: Json) -> bool:
+    match part:
+        case {"type": "text", "text": str(words)}:
+            return words.strip() in text
+        case {"type": "user", "user_id": str(user_id)}:
+            return user_id in text
+    return False
+
+
 def is_shared_message(card: RawCard) -> bool:
     """Return whether a card is a message that is forwarded or linked to."""
     return bool(card.get("is_share") or card.get("is_msg_unfurl") or card.get("is_reply_unfurl"))
@@ -92,6 +116,7 @@ def as_message(card: RawCard) -> RawMessage:
     message = RawMessage(
         ts=str(card.get("ts")),
         user=card.get("author_id", ""),
+        username=card.get("author_name") or card.get("author_subname") or "",
         text=card.get("text", ""),
         blocks=drawn or card.get("blocks") or [],
         files=card.get("files") or [],

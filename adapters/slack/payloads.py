@@ -111,6 +111,11 @@ class RawCard(TypedDict, total=False):
     attachments: list["RawCard"]
 
 
+class RawReactionCount(TypedDict):
+    name: str
+    count: int
+
+
 class RawBotProfile(TypedDict, total=False):
     name: str
 
@@ -143,6 +148,7 @@ class RawMessage(TypedDict, total=False):
     blocks: list[Json]
     files: list[RawFile]
     attachments: list[RawCard]
+    reactions: list[RawReactionCount]
     hidden: bool
     edited: RawEdit
     metadata: ReplyTag

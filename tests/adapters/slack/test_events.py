@@ -185,7 +185,8 @@ async def test_edits_and_deletions_are_reported_but_link_previews_are_not(fake, 
     revisions = await gateway.news()
     assert all(isinstance(one, Revision) and one.chat.id == said.channel for one in revisions)
     found = [(one.id, one.text) for one in revisions]
-    assert found == [(said.id, "at seven"), (said.id, None), (root.id, None)]
+    edited = "at seven\n[Link preview]\n> Example\n> A page"
+    assert found == [(said.id, edited), (said.id, None), (root.id, None)]
 
 
 async def test_the_rest_of_a_long_paste_follows_its_mention(fake, gateway):
@@ -279,6 +280,8 @@ async def test_the_text_and_the_blocks_are_both_read_only_if_they_differ(gateway
     typed = [rich_text(section("満", bold, "です"), steps)]
     text = "満*潮*です\n    a. Dig"
     assert (await gateway.hear(1, text, blocks=typed)).text == text
+    whole = [rich_text(section("Dig the bed, then sow"))]
+    assert (await gateway.hear(1, "Dig the", blocks=whole)).text == "Dig the bed, then sow"
     alert = [{"type": "section", "text": mrkdwn("Disk is full on db1")}]
     assert (await gateway.hear(1, "Disk is full", blocks=alert)).text == "Disk is full on db1"
     assert (await gateway.hear(1, "Alert", blocks=alert)).text == "Alert\nDisk is full on db1"

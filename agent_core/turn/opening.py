@@ -38,7 +38,8 @@ async def build_opening(context: TurnContext, window: Window) -> WindowEntry:
 
     already_there = window.shown | {message.key for message in overheard}
     quotes = context.request.quoted
-    earlier = [quote for quote in quotes if not quote.replied_to and quote.key not in already_there]
+    news = [quote for quote in quotes if quote.has_files or quote.key not in already_there]
+    earlier = [quote for quote in news if not quote.replied_to]
     replied_to = [quote for quote in quotes if quote.replied_to]
     surroundings = [
         *(_format_quote(quote, zone) for quote in earlier),
@@ -147,12 +148,9 @@ def _own_words(context: TurnContext) -> list[str]:
 
 
 def _format_quote(quote: QuotedMessage, zone: str | None) -> str:
-    # These two are often the very thing asked about, so more of them is kept.
-    is_subject = quote.replied_to or quote.starts_thread
-    text = tokens.clip(quote.text, OVERHEARD_TOKENS if is_subject else QUOTE_TOKENS)
     return tags.tag(
         "quoted",
-        tags.escape_tags(text),
+        tags.escape_tags(quote.text),
         by=tags.speaker_label(quote.name, quote.author) if quote.author else tags.ASSISTANT_LABEL,
         at=tags.format_time(quote.at, zone) if quote.at else "",
         note="the message being replied to" if quote.replied_to else "",

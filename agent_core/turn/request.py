@@ -30,6 +30,7 @@ class QuotedMessage(NamedTuple):
     replied_to: bool
     at: float | None = None
     starts_thread: bool = False
+    has_files: bool = False  # which its text names, unlike the copy that was only overheard
 
 
 @dataclass

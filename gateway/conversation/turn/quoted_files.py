@@ -43,8 +43,8 @@ class QuotedFiles:
         for quoted in self._surroundings.messages:
             attachments = self._surroundings.attachments.get(quoted.key, ())
             labels = [await self._describe(attachment, reader) for attachment in attachments]
-            # The labels come first, since a long text is cut at its end.
-            described.append(quoted._replace(text=visible.lines(*labels, quoted.text)))
+            text = visible.lines(*labels, quoted.text)
+            described.append(quoted._replace(text=text, has_files=bool(labels)))
         return described
 
     async def _describe(self, attachment: Attachment, reader: InputReader) -> str:
@@ -61,8 +61,8 @@ class QuotedFiles:
     async def _transcribe(self, attachment: Attachment, reader: InputReader) -> str:
         """A turn that waits for the model is tried often, and must not listen each time."""
         transcripts = self._batch.attempt.transcripts
-        if transcript := transcripts.get(attachment.reference):
-            return transcript
+        if attachment.reference in transcripts:
+            return transcripts[attachment.reference]
         if transcript := await reader.transcribe(attachment):
             transcripts[attachment.reference] = transcript
             await self._batch.save_attempt()

@@ -142,7 +142,7 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
         await deps.state.compressions.ensure([result.session])
     files = await _fetch_generated_files(request, result)
     is_silent = result.is_silent
-    unread = [*reader.complaints, surroundings.complaint]
+    unread = [*reader.complaints, *surroundings.complaints]
     complaints = [] if is_silent and not batch.calls_bot else unread
     caveat = _KEPT_CHANGING if gives_up_sharing and not is_silent else ""
     text = join("\n\n", [result.text, *complaints, files.text, caveat])

@@ -1,7 +1,7 @@
 """Gathers what the speaker can see around their message, and the session does not hold."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from adapters import visible
@@ -24,6 +24,10 @@ from gateway.queues.items import message_key
 log = logging.getLogger(__name__)
 
 MAX_EARLIER = 50  # messages before a mention
+SUBJECT_TOKENS = 17_000  # for one that is replied to or starts the thread: Slack's longest fits
+THREAD_TOKENS = 28_000  # for all the others
+_CUT = "(The rest of this message is left out for its length. The speaker is told so.)"
+_LONG_THREAD = "(Only this thread's first and latest messages are shown. The speaker is told so.)"
 _BLOCKED = "(This message is left out, because an admin or a moderator has blocked its author.)"
 _UNREAD_THREAD = "(The earlier messages of this thread could not be read. The speaker is told so.)"
 
@@ -33,12 +37,12 @@ class Surroundings(NamedTuple):
 
     Attributes:
         attachments: Those of the messages whose words may be shown, by their keys.
-        complaint: What could not be read, for the speaker.
+        complaints: What could not be read, for the speaker.
     """
 
     messages: list[QuotedMessage]
     attachments: Mapping[MessageKey, tuple[Attachment, ...]]
-    complaint: str = ""
+    complaints: Sequence[str] = ()
 
 
 async def gather(request: Request) -> Surroundings:
@@ -49,38 +53,48 @@ async def gather(request: Request) -> Surroundings:
     first = items[0].message
     chat = first.chat
 
-    earlier = []
-    thread: list[Quote] = []
-    complaint = ""
+    earlier = Surroundings([], {})
     if first.opens_thread:
-        earlier = await archive.read(_channel_so_far, audience, chat)
+        earlier = Surroundings(await archive.read(_channel_so_far, audience, chat), {})
     elif chat.thread and request.kind != "task":
-        try:
-            thread = await _thread_so_far(request, first)
-        except PlatformError as error:
-            log.warning("The thread so far could not be read: %s", error)
-            complaint = tr("I couldn't read the earlier messages of this thread.")
-            key = message_key(chat, f"{first.id}-unread")
-            earlier = [QuotedMessage(key, None, name="", text=_UNREAD_THREAD, replied_to=False)]
-    if thread:
-        quoted = [_from_platform(chat, quote, replied_to=False) for quote in thread]
-        earlier = await archive.read(_new_to_the_bot, audience, chat, quoted)
+        earlier = await _thread_so_far(request, first)
     title = await archive.read(_title_of, audience, first) if first.thread_title else []
 
     answered = [item.message.reply_to for item in items if item.message.reply_to]
     replied_to = [_from_platform(chat, quote, replied_to=True) for quote in answered]
-    wanted = {quoted.key: quoted for quoted in title + earlier + replied_to}
+    wanted = {quoted.key: quoted for quoted in title + earlier.messages + replied_to}
     if not wanted:
-        return Surroundings([], {})
+        return earlier
+
     stand_ins = await archive.read(_stand_ins, audience.place, list(wanted.values()))
-    attachments = {message_key(chat, quote.id): quote.attachments for quote in thread + answered}
+    attachments = {**earlier.attachments, **_attachments_by_key(chat, answered)}
     usable = {key: attachments.get(key, ()) for key in wanted if key not in stand_ins}
-    shown = [one._replace(text=stand_ins.get(key, one.text)) for key, one in wanted.items()]
-    return Surroundings(
-        messages=[one for one in shown if one.text.strip() or usable[one.key]],
-        attachments=usable,
-        complaint=complaint,
-    )
+    allowed = [one._replace(text=stand_ins.get(key, one.text)) for key, one in wanted.items()]
+    whole = [one for one in allowed if one.text.strip() or usable[one.key]]
+    shown = _within_budget(whole)
+    cut = [] if shown == whole else [tr("I read only the start of a long earlier message.")]
+    return Surroundings(shown, usable, complaints=[*earlier.complaints, *cut])
+
+
+def _within_budget(quotes: list[QuotedMessage]) -> list[QuotedMessage]:
+    """Cut the longest messages. Those that are likely the very thing asked about keep more."""
+    others = [one for one in quotes if not (one.replied_to or one.starts_thread)]
+    share = _largest_share([tokens.estimate(one.text) for one in others], THREAD_TOKENS)
+    fitted = []
+    for quoted in quotes:
+        text = tokens.clip(quoted.text, share if quoted in others else SUBJECT_TOKENS)
+        fitted.append(quoted._replace(text=text if text == quoted.text else f"{text}\n{_CUT}"))
+    return fitted
+
+
+def _largest_share(sizes: list[int], budget: int) -> int:
+    """Return the most that any one may take of a budget, when the smaller ones are kept whole."""
+    for taken, size in enumerate(sorted(sizes)):
+        share = budget // (len(sizes) - taken)
+        if size > share:
+            return share
+        budget -= size
+    return max(sizes, default=0)
 
 
 def _title_of(tx: Tx, audience: Audience, message: Message) -> list[QuotedMessage]:
@@ -102,27 +116,57 @@ def _channel_so_far(tx: Tx, audience: Audience, thread: Chat) -> list[QuotedMess
     """A new thread is a new conversation, but "what did we decide?" means its channel."""
     channel = Chat(thread.platform, thread.id, thread.direct, workspace=thread.workspace)
     found = messages.last_in_conversation(tx, audience, channel.conversation, MAX_EARLIER)
-    texts = [tokens.clip(message.text, QUOTE_TOKENS) for message in found]
-    return [
+    quoted = [
         QuotedMessage(
             key=message.key,
             author=message.author,
             name=message.name,
-            text=message.text,
+            text=tokens.clip(message.text, QUOTE_TOKENS),
             replied_to=False,
             at=message.at,
         )
-        for message in found[tokens.start_of_last_fitting(texts, OVERHEARD_TOKENS) :]
+        for message in found
     ]
+    return quoted[tokens.start_of_last_fitting([one.text for one in quoted], OVERHEARD_TOKENS) :]
 
 
-async def _thread_so_far(request: Request, first: Message) -> list[Quote]:
+async def _thread_so_far(request: Request, first: Message) -> Surroundings:
     """Return the thread from the platform, unless the session holds all of it."""
     deps = request.deps
-    is_heard = await deps.archive.read(_is_heard_in_full, first.chat)
-    if is_heard and not await unheard.has_any(deps.state.cache, first.chat.conversation):
-        return []
-    return await request.batch.adapter.earlier(first, MAX_EARLIER)
+    chat = first.chat
+    is_heard = await deps.archive.read(_is_heard_in_full, chat)
+    if is_heard and not await unheard.has_any(deps.state.cache, chat.conversation):
+        return Surroundings([], {})
+    try:
+        # One more than is shown tells whether any are left out.
+        fetched = await request.batch.adapter.earlier(first, MAX_EARLIER + 1)
+    except PlatformError as error:
+        log.warning("The thread so far could not be read: %s", error)
+        complaint = tr("I couldn't read the earlier messages of this thread.")
+        return Surroundings([_note(first, _UNREAD_THREAD)], {}, [complaint])
+    if not fetched:
+        return Surroundings([], {})
+
+    is_too_long = len(fetched) > MAX_EARLIER
+    thread = [fetched[0], *fetched[2:]] if is_too_long else fetched
+    quoted = [_from_platform(chat, quote, replied_to=False) for quote in thread]
+    news, was_asked = await deps.archive.read(_new_to_the_bot, request.actor.audience, chat, quoted)
+    attachments = _attachments_by_key(chat, thread)
+    if was_asked or not is_too_long:
+        return Surroundings(news, attachments)
+    complaint = tr("This thread is long, so I read only its first message and its latest ones.")
+    return Surroundings([_note(first, _LONG_THREAD), *news], attachments, [complaint])
+
+
+def _note(message: Message, text: str) -> QuotedMessage:
+    key = message_key(message.chat, f"{message.id}-unread")
+    return QuotedMessage(key, author=None, name="", text=text, replied_to=False)
+
+
+def _attachments_by_key(
+    chat: Chat, quotes: list[Quote]
+) -> dict[MessageKey, tuple[Attachment, ...]]:
+    return {message_key(chat, quote.id): quote.attachments for quote in quotes}
 
 
 def _is_heard_in_full(tx: Tx, chat: Chat) -> bool:
@@ -133,13 +177,13 @@ def _is_heard_in_full(tx: Tx, chat: Chat) -> bool:
 
 def _new_to_the_bot(
     tx: Tx, audience: Audience, chat: Chat, thread: list[QuotedMessage]
-) -> list[QuotedMessage]:
-    """Return what people said since the bot was last asked here, if it may hear them."""
+) -> tuple[list[QuotedMessage], bool]:
+    """Return what it may hear of all since the bot was last asked, and whether it was asked."""
     keys = [quoted.key for quoted in thread]
     if asked := messages.asked_in(tx, audience, chat.conversation, keys):
         since_then = thread[keys.index(asked[-1].key) + 1 :]
         thread = [quoted for quoted in since_then if quoted.author]
-    return [quoted for quoted in thread if _may_be_heard(tx, audience.place, quoted)]
+    return [quoted for quoted in thread if _may_be_heard(tx, audience.place, quoted)], bool(asked)
 
 
 def _stand_ins(tx: Tx, place: Place, quotes: list[QuotedMessage]) -> dict[MessageKey, str]:
@@ -179,7 +223,7 @@ def _from_platform(chat: Chat, quote: Quote, *, replied_to: bool) -> QuotedMessa
         key=message_key(chat, quote.id),
         author=None if quote.from_assistant else quote.sender.account,
         name=quote.sender.name,
-        text=text,
+        text=visible.lines(text, quote.reactions),
         replied_to=replied_to,
         starts_thread=bool(chat.thread) and quote.id == chat.thread,
     )

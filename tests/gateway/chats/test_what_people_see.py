@@ -3,8 +3,10 @@
 import pytest
 
 from agent_core.voice.transcriber import Transcriber
+from gateway.conversation.turn import thread_context
 from gateway.conversation.turn.quoted_files import MAX_EARLIER_FILES
 from tests.fakes import discord, shapes
+from tests.fakes.loopback import until
 from tests.fakes.model import Failure
 from tests.gateway.chats.driving import asked, flush, on, spoken
 from tests.gateway.chats.test_messages import files_in, photo
@@ -217,3 +219,69 @@ async def test_a_reply_to_a_part_or_to_another_chat_brings_all_that_there_is(bot
     story = {"id": 1, "chat": {"id": 102, "type": "private", "first_name": "Tobin"}}
     assert "story" in await bot.ask(101, "seen it?", reply_to_story=story)
     assert "[Not readable: story]" in bot.model.turns[2].newest
+
+
+@on("discord", "slack")
+async def test_a_long_thread_says_that_its_middle_is_left_out(bot, monkeypatch):
+    monkeypatch.setattr(thread_context, "MAX_EARLIER", 3)
+    chat = bot.chat
+    thread = await start_thread(chat, await chat.say(102, "quince", **ASIDE))
+    for fruit in ("damson", "medlar", "sloe"):
+        await chat.say(102, fruit, thread=thread, **ASIDE)
+    assert "This thread is long" in await bot.ask(101, "which?", group=1, thread=thread)
+    shown = bot.model.turns[0].newest
+    assert "first and latest messages" in shown and "damson" not in shown
+    assert shown.index("quince") < shown.index("medlar") < shown.index("sloe")
+    assert "This thread is long" not in await bot.ask(101, "and?", group=1, thread=thread)
+
+
+@on("discord", "slack")
+async def test_a_long_message_earlier_in_a_thread_is_whole_or_its_cut_is_named(bot, monkeypatch):
+    log = "retrying " * 200 + "disk full"
+    for thread in (7, 8):
+        await bot.chat.say(900, log, bot=True, thread=thread, **ASIDE)
+        await bot.chat.say(102, "it broke again", thread=thread, **ASIDE)
+    assert "only the start" not in await bot.ask(101, "why?", group=1, thread=7)
+    assert log in bot.model.turns[0].newest
+
+    monkeypatch.setattr(thread_context, "THREAD_TOKENS", 200)
+    assert "only the start" in await bot.ask(101, "why?", group=1, thread=8)
+    shown = bot.model.turns[1].newest
+    assert "left out for its length" in shown and "disk full" not in shown
+    assert "it broke again</quoted>" in shown
+
+
+@on("discord", "slack")
+async def test_an_earlier_message_has_its_reactions(bot, platform):
+    if platform == "discord":
+        details = {"burst": 0, "normal": 3}
+        thumb = {"emoji": {"id": None, "name": "👍"}, "count": 3, "count_details": details}
+        thumb |= {"me": False, "me_burst": False, "burst_colors": []}
+    else:
+        thumb = {"name": "+1", "count": 3, "users": []}
+    await bot.chat.say(102, "Saturday?", thread=7, reactions=[thumb], **ASIDE)
+    await asked(bot, 101, "do people agree?", group=1, thread=7)
+    emoji = {"discord": "👍", "slack": ":+1:"}[platform]
+    assert f"Saturday?\n[Reactions: {emoji} 3]" in bot.model.turns[0].newest
+
+
+@on("discord", "slack")
+async def test_an_overheard_message_brings_its_voice_note_when_it_is_asked_about(bot, heard):
+    await bot.ask(ADMIN, "/listen on", group=1)
+    note = (b"It is blight", 2)
+    await bot.chat.say(102, "hear this", voice=note, thread=7, **ASIDE)
+    await until(lambda: spoken(bot))
+    await asked(bot, 101, "is that right?", group=1, thread=7)
+    assert "[Voice note] It is blight" in bot.model.turns[0].newest
+
+
+@on("discord")
+async def test_an_original_that_discord_does_not_send_along_is_fetched_or_named(bot):
+    chat = bot.chat
+    said = await chat.say(102, "pears", **ASIDE)
+    await asked(bot, 101, "these?", group=1, reply_to=said, unresolved=True)
+    assert "pears</quoted>" in bot.model.turns[0].newest
+
+    await chat.delete(said)
+    assert "deleted or hidden message" in await bot.ask(101, "these?", group=1, reply_to=said)
+    assert "[Not readable: deleted or hidden message]" in bot.model.turns[1].newest

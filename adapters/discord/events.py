@@ -133,7 +133,7 @@ class EventReader:
             opens_thread=opens_thread,
             only_by_thread=in_own_thread and not calls_bot,
             to_somebody_else=raw.content.startswith("<@") and not mentions_bot,
-            thread_title=self._read_thread_title(channel, raw),
+            thread_title=None if content.post_title(raw) else self._read_thread_title(channel),
         )
         writer = (channel.id, raw.author.id)
         return self._pastes.join(writer, message, stands_alone=command is not None)
@@ -155,9 +155,9 @@ class EventReader:
             addressed=True,
             command=invocation.command,
             reply_to=content.to_quote(chosen, self._bot_id) if chosen else None,
-            attachments=content.attachments_of(chosen) if chosen and not invocation.command else (),
             reply_token=str(slash.ReplyToken(str(channel.id), interaction.token)),
             ephemeral=invocation.ephemeral,
+            thread_title=self._read_thread_title(channel),
         )
 
     async def read_edit(self, raw: discord.Message) -> Revision | None:
@@ -212,11 +212,9 @@ class EventReader:
         allowed = channel.permissions_for(channel.guild.me)
         return allowed.create_public_threads and allowed.send_messages_in_threads
 
-    def _read_thread_title(self, channel: Channel, raw: discord.Message) -> Quote | None:
-        """The bot names its own threads after their question, and a post has its title already."""
-        if not isinstance(channel, discord.Thread):
-            return None
-        if channel.owner_id == self._bot_id or content.post_title(raw):
+    def _read_thread_title(self, channel: Channel) -> Quote | None:
+        """The bot names its own threads after their question, so those say nothing new."""
+        if not isinstance(channel, discord.Thread) or channel.owner_id == self._bot_id:
             return None
         owner = Sender(PLATFORM.name, str(channel.owner_id))
         return Quote(str(channel.id), owner, content.title_of(channel))

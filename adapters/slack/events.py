@@ -157,10 +157,9 @@ class EventReader:
             addressed=True,
             reply_to=await self.read_quote(chosen),
         )
-        if not is_question:
-            return _as_unseen_command(message, Command(raw["callback_id"]), menu)
-        files = [await self._read_attachment(file) for file in chosen.get("files", [])]
-        return replace(message, attachments=tuple(files))
+        if is_question:
+            return message
+        return _as_unseen_command(message, Command(raw["callback_id"]), menu)
 
     async def read_home_opening(self, event: Json) -> Message | None:
         """Return the opening of the Home tab as a /me, or None if another tab was opened."""

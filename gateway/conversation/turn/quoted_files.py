@@ -43,7 +43,7 @@ class QuotedFiles:
         for quoted in self._surroundings.messages:
             attachments = self._surroundings.attachments.get(quoted.key, ())
             labels = [await self._describe(attachment, reader) for attachment in attachments]
-            text = visible.lines(*labels, quoted.text)
+            text = visible.lines(quoted.text, *labels)
             described.append(quoted._replace(text=text, has_files=bool(labels)))
         return described
 

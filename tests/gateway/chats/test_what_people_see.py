@@ -76,7 +76,7 @@ async def test_a_reply_brings_its_originals_files_beside_its_own(bot):
     await asked(bot, 101, "which is riper?", group=1, reply_to=said, files=[photo(b"mine")])
     (request,) = bot.model.turns
     assert files_in(request) == [photo(b"mine")[2], photo(b"theirs")[2]]
-    assert "[File: photo.jpg]\nmy pear</quoted>" in request.newest
+    assert "my pear\n[File: photo.jpg]</quoted>" in request.newest
 
 
 async def test_a_voice_note_that_is_replied_to_is_heard_once_and_stays_its_speakers(bot, heard):

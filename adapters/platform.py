@@ -57,6 +57,7 @@ class Platform:
     command_prefix: str = "/"  # what the bot's messages put before a command's name
     unseen_command_prefix: str = ""  # the same in an ephemeral reply, if others would see that one
     help_hint: str = ""  # a last line for /help, marked with `tr`
+    reply_hint: str = ""  # how to give a command as a reply, if that is not as with any message
     opens_threads: bool = False  # it sets `Message.opens_thread`, so /stop looks in threads too
     is_operator: bool = False  # whoever writes there runs the bot, and is always an admin
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import adapters
 from adapters.platform import AdapterSettings, Platform
-from common.i18n import Reader
+from common.i18n import Reader, join
 
 TERMINAL = "terminal"
 
@@ -53,6 +53,11 @@ def describe(name: str) -> Platform:
 def reader_for(name: str, language: str) -> Reader:
     """Return how the bot's messages must be written for a reader on this platform."""
     return Reader(language, command_prefix=describe(name).command_prefix)
+
+
+def with_reply_hint(advice: str, platform: str) -> str:
+    """Return advice to give a command as a reply, with how that is done on this platform."""
+    return join(" ", [advice, describe(platform).reply_hint])
 
 
 def is_account(text: str) -> bool:

@@ -99,6 +99,11 @@ def in_every_language(labels: Sequence[str]) -> dict[str, dict[str, str]]:
     return wordings
 
 
+def with_command_prefix(text: str, prefix: str) -> str:
+    """Return the bot's own words with each `/command` as it is typed where `prefix` starts one."""
+    return _COMMAND_SLASH.sub(lambda _: prefix, text)
+
+
 def error_text(error: BaseException) -> str:
     """Return an exception's message, still translatable if it was made with `tr`."""
     message = error.args[0] if error.args else None
@@ -119,7 +124,7 @@ def for_reader(write_for: Callable[[Reader], str]) -> Text:
 
 def _fill(template: str, values: dict[str, object], reader: Reader) -> str:
     # Commands are rewritten before the values go in, since those may be people's own words.
-    template = _COMMAND_SLASH.sub(lambda _: reader.command_prefix, template)
+    template = with_command_prefix(template, reader.command_prefix)
     rendered = {name: _render_value(value, reader) for name, value in values.items()}
     return template.format_map(rendered)
 

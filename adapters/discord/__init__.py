@@ -25,9 +25,12 @@ PLATFORM = Platform(
     order=2,
     opens_threads=True,
     help_hint=tr(
-        "On Discord, /ask puts a question to me. A slash command cannot be a reply: to reply with "
-        "one, type it with `!`, as in `!why`. If your menu lacks a command, give it as the "
+        "On Discord, /ask puts a question to me. If your menu lacks a command, give it as the "
         "question of /ask."
+    ),
+    reply_hint=tr(
+        "On Discord a slash command cannot be a reply, so in a reply start the command with `!`, "
+        "as in `!why`."
     ),
     tokens=(BOT_TOKEN,),
     setup_instructions=tr(

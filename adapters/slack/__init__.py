@@ -40,8 +40,12 @@ PLATFORM = Platform(
     help_hint=tr(
         "On Slack, type `!new` or `{slash_command} new`, and so on. In a channel, everybody sees "
         "what you type with `!`, and nobody sees a command that you give with `{slash_command}`. "
-        "To reply to a message with a command, share the message.",
+        "`{slash_command}` with a question asks it in front of the channel.",
         slash_command=SLASH_COMMAND,
+    ),
+    reply_hint=tr(
+        "To reply with a command on Slack, forward the message to the same chat, and add the "
+        "command with `!`, as in `!why`."
     ),
     tokens=(BOT_TOKEN, APP_TOKEN),
     setup_instructions=tr(

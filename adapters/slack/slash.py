@@ -30,7 +30,9 @@ def read_command(markup: str, menu: Sequence[MenuItem]) -> Command | None:
     if command is None or not command.arguments:
         return command
     if item := find_item(command.name, menu):
-        return command if item.arguments else None  # as in "why is the sky blue?"
+        # "stop please" and "help forget" are commands, but "why is the sky blue?" is none.
+        has_spare_word = command.arguments.isalpha() and command.arguments.isascii()
+        return command if item.arguments or has_spare_word else None
     take_arguments = [item.name for item in menu if item.arguments]
     is_typo = difflib.get_close_matches(command.name, take_arguments, cutoff=_TYPO_LIKENESS)
     return command if is_typo else None

@@ -1,5 +1,6 @@
 """Turns Telegram's updates into the gateway's messages, revisions and reactions."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from adapters.markdown.spans import utf16_length
 from adapters.messages import (
     Attachment,
     Chat,
+    Command,
     Event,
     MenuItem,
     Message,
@@ -97,6 +99,8 @@ def _read_message(
     command = None
     if _may_be_command(raw) and (calls_bot or not replies_to_another_bot):
         command = typed_command(text, menu, prefixes="/", unknown=calls_bot)
+    if command:
+        command = _with_user_id(command, raw)
 
     addressed = (
         chat.direct
@@ -120,6 +124,20 @@ def _read_message(
         to_somebody_else=_starts_with_mention(raw) and not mentions_bot,
         thread_title=_read_topic_title(raw),
     )
+
+
+def _with_user_id(command: Command, raw: telegram.Message) -> Command:
+    """Put an id in place of the name of somebody who was picked from the list of members.
+
+    Telegram gives it only for those who have no @username.
+    """
+    picked = raw.parse_entities([MessageEntity.TEXT_MENTION])
+    arguments = command.arguments
+    for entity, name in picked.items():
+        if entity.user:
+            whole_name = rf"(?<!\S){re.escape(name)}(?!\S)"
+            arguments = re.sub(whole_name, str(entity.user.id), arguments, count=1)
+    return replace(command, arguments=arguments)
 
 
 def _read_chat(raw: telegram.Message) -> Chat:

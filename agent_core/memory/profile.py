@@ -56,7 +56,7 @@ class ProfileView:
         if not 0 < len(text) <= MAX_CHARACTERS:
             raise WriteRefused(
                 f"Give a text of 1 to {MAX_CHARACTERS} characters. To clear their profile, the"
-                " speaker sends /profile off."
+                " speaker gives the command `profile off`."
             )
         account = self._audience.account
         if text == profiles.of_account(tx, account):

@@ -15,6 +15,7 @@ from agent_core.settings import AgentSettings
 from agent_core.skills.types import Skill
 from agent_core.tags import escape_tags, tag
 from common import files
+from common.i18n import with_command_prefix
 
 log = logging.getLogger(__name__)
 
@@ -47,11 +48,16 @@ def soul_hash(home: Path) -> str:
     return hashlib.sha256(soul(home).text.encode()).hexdigest()[:16]
 
 
-def shared(home: Path, agent: AgentSettings, skills: Sequence[Skill]) -> list[Layer]:
-    """Return the layers that are the same for everybody, so that one cached prefix serves all."""
+def shared(
+    home: Path, agent: AgentSettings, skills: Sequence[Skill], command_prefix: str = "/"
+) -> list[Layer]:
+    """Return the layers that are the same for everybody who types commands the same way.
+
+    One cached prefix then serves them all. The model repeats a command as it is shown it.
+    """
     layers = [
         soul(home),
-        Layer("tool guidance", BUILT_IN, GUIDANCE),
+        Layer("tool guidance", BUILT_IN, with_command_prefix(GUIDANCE, command_prefix)),
         Layer("skills", str(home / "skills"), _list_skills(_SHARED_SKILLS, skills)),
         _project_context(home, agent),
     ]

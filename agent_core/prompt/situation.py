@@ -6,6 +6,7 @@ from typing import Literal
 from agent_core.audience import Audience
 from agent_core.prompt import silence
 from agent_core.tags import quoted_name
+from common.i18n import with_command_prefix
 
 SpeakerRole = Literal["member", "moderator", "admin"]
 
@@ -54,14 +55,14 @@ def describe(situation: Situation, audience: Audience, *, incognito: bool) -> st
 
     A group's says nothing of the speaker, or each new one would empty the cache.
     """
+    prefix = situation.command_prefix
     if audience.is_direct:
         sentences = _direct_chat(situation, audience)
     else:
         sentences = _group(situation, audience)
     if incognito:
-        sentences.append(_INCOGNITO)
-    if situation.command_prefix != "/":
-        prefix = situation.command_prefix
+        sentences.append(with_command_prefix(_INCOGNITO, prefix))
+    if prefix != "/":
         sentences.append(f"Here commands start with {prefix} and not /, so write {prefix}help.")
     return " ".join(sentences)
 
@@ -91,4 +92,5 @@ def _group(situation: Situation, audience: Audience) -> list[str]:
         sentences.append(f"It is part of the community {name}, whose open chats you can draw on.")
     if audience.place in audience.shared:
         sentences.append("This chat is open too, so the whole community may learn what you say.")
-    return [*sentences, _IN_A_GROUP, silence.IN_A_GROUP]
+    rules = with_command_prefix(_IN_A_GROUP, situation.command_prefix)
+    return [*sentences, rules, silence.IN_A_GROUP]

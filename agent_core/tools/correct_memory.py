@@ -32,7 +32,10 @@ class CorrectMemoryTool(TypedTool[CorrectionArguments]):
         try:
             found = await corrections.correct(arguments.wrong, arguments.right, call.permit)
         except HonchoUnavailable:  # its cause names the server, which is the operator's business
-            return "Corrected, but not in Honcho, which is down. Tell them to check /me later."
+            return (
+                "Corrected, but not in Honcho, which is down. Tell them to check later, with the"
+                " command `me`."
+            )
         if not found:
             raise ToolError("Nothing that you recall about the speaker has those exact words.")
         return "Corrected."

@@ -26,7 +26,7 @@ async def find_chat(name: str, call: ToolCall) -> ReadableChat:
     if not call.audience.is_direct:
         sentences.append(
             "For this chat, give no name. A closed chat is out of reach here, even for a speaker"
-            " who can read it: they can use /catchup, which answers privately, or ask you in a"
-            " direct chat."
+            " who can read it: they can use the catchup command, which answers privately, or ask"
+            " you in a direct chat."
         )
     raise ToolError(escape_tags(" ".join(sentences)))

@@ -70,7 +70,8 @@ def _system_prompt(
     context: TurnContext, home: Path, notes: Mapping[Target, list[str]]
 ) -> list[str]:
     memory = context.memory
-    shared = layers.shared(home, context.settings.agent, memory.skills.shared())
+    command_prefix = context.request.situation.command_prefix
+    shared = layers.shared(home, context.settings.agent, memory.skills.shared(), command_prefix)
     local = layers.local(home, memory.audience.place, notes, memory.skills.local())
     return [layers.joined(shared), layers.joined(local)]
 

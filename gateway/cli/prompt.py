@@ -6,6 +6,7 @@ import sys
 from typing import NamedTuple
 
 from adapters import registry
+from adapters.platform import Platform
 from agent_core import tokens
 from agent_core.archive import choices, people
 from agent_core.archive.transaction import Tx
@@ -57,7 +58,8 @@ async def run(home: Home, typed_place: str | None, *, as_json: bool) -> int:
 
 async def _build_prompt(home: Home, config: Config, place: Place | None) -> _Prompt:
     skills = Skills(home.path)
-    prompt_layers = layers.shared(home.path, config.agent, skills.shared())
+    command_prefix = _platform_of(place).command_prefix if place else "/"
+    prompt_layers = layers.shared(home.path, config.agent, skills.shared(), command_prefix)
     place_choice = None
     if place:
         record = await _look_up_place(home, config, place)
@@ -70,9 +72,13 @@ async def _build_prompt(home: Home, config: Config, place: Place | None) -> _Pro
     return _Prompt(prompt_layers, overlay)
 
 
+def _platform_of(place: Place) -> Platform:
+    return registry.describe(place.split(":")[1])
+
+
 def _setting_of(audience: Audience) -> Layer:
     """The chat's title and the speaker's role come with a message, so they are not known here."""
-    platform = registry.describe(audience.place.split(":")[1])
+    platform = _platform_of(audience.place)
     known = Situation(platform.title, command_prefix=platform.command_prefix)
     return Layer("setting", layers.BUILT_IN, situation.describe(known, audience, incognito=False))
 

@@ -3,6 +3,7 @@
 import math
 import re
 
+from adapters.registry import with_reply_hint
 from agent_core import tokens
 from agent_core.archive.vetted_answers import VettedAnswer
 from agent_core.audience import EVERYBODY
@@ -43,7 +44,7 @@ async def answer(context: CommandContext) -> str | CommandReply:
         verb = (on_one[1] or on_one[3]).lower()
         return await _act_on(context, verb, int(on_one[2] or on_one[4]), on_one[5] or "")
     if _MISTYPED.fullmatch(typed):
-        return paragraphs(tr("I saved nothing."), _HOW_TO_SAVE, _HOW_TO_CHANGE)
+        return paragraphs(tr("I saved nothing."), _how_to_save(context), _HOW_TO_CHANGE)
 
     saved = await context.services.answers.add_from_chat(context.actor, context.message, typed)
     return await describe_saved(context, saved)
@@ -89,7 +90,7 @@ async def _reach(context: CommandContext, saved: VettedAnswer) -> str:
 async def _list_page(context: CommandContext, page: int) -> str:
     found = await context.services.answers.list_all(context.actor, context.message)
     if not found:
-        return paragraphs(tr("There are no vetted answers here yet."), _HOW_TO_SAVE)
+        return paragraphs(tr("There are no vetted answers here yet."), _how_to_save(context))
     pages = math.ceil(len(found) / _PER_PAGE)
     page = min(max(page, 1), pages)
     shown = found[(page - 1) * _PER_PAGE : page * _PER_PAGE]
@@ -101,3 +102,7 @@ def _describe(found: VettedAnswer) -> str:
     parts = [found.wording.question, found.wording.text]
     words = [quote_words(tokens.clip(part, _TOKENS_SHOWN)) for part in parts if part]
     return compose("{id}: {words}", id=found.id, words=join(" → ", words))
+
+
+def _how_to_save(context: CommandContext) -> str:
+    return with_reply_hint(_HOW_TO_SAVE, context.message.chat.platform)

@@ -5,6 +5,7 @@ import re
 import time
 from collections import Counter
 
+from adapters.registry import with_reply_hint
 from agent_core import tokens
 from common.i18n import compose, error_text, join, tr, tr_plural
 from common.names import quote_name, quote_words
@@ -109,8 +110,8 @@ async def _answer(context: CommandContext, id: int, text: str) -> str:
     )
     in_groups = [asking for asking in group.askings if asking.thumbs_down and not asking.is_direct]
     links = [asking.link for asking in in_groups[:_ASKINGS_SHOWN]]
-    warning = join(" ", [still_recalled, *links]) if in_groups else ""
-    return paragraphs(sent, how_to_save, warning)
+    warning = with_reply_hint(join(" ", [still_recalled, *links]), context.message.chat.platform)
+    return paragraphs(sent, how_to_save, warning if in_groups else "")
 
 
 async def _save(context: CommandContext, id: int, wording: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from adapters import registry as platforms
 from adapters.messages import MenuItem, Parameter
-from common.i18n import compose, tr, with_default
+from common.i18n import compose, join, tr, with_default
 from gateway.access.actor import Role
 from gateway.commands import (
     admin,
@@ -75,10 +75,11 @@ _GRANTEE = (
 
 
 async def _help(context: CommandContext) -> str:
+    platform = platforms.describe(context.message.chat.platform)
     lines = [
         compose(
             "{slash}{usage}: {description}",
-            slash=platforms.describe(context.message.chat.platform).command_prefix,
+            slash=platform.command_prefix,
             usage=f"{spec.name} {spec.arguments}".strip(),
             description=spec.description,
         )
@@ -88,7 +89,7 @@ async def _help(context: CommandContext) -> str:
     return paragraphs(
         tr("Just write to me; in a group, mention me or reply to me."),
         bullets(lines),
-        platforms.describe(context.message.chat.platform).help_hint,
+        join(" ", [platform.help_hint, platform.reply_hint]),
     )
 
 

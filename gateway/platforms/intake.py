@@ -235,6 +235,7 @@ class InboxIntake:
             item.message
             for item in waiting
             if item.kind == "ask" and item.message.sender.account == message.sender.account
+            if item.message.chat.id == chat.id  # another channel's id may start with this one's
             if item.message.command is None or item.message.command.name == "retry"
         ]
         if not questions or any(not question.chat.thread for question in questions):

@@ -16,7 +16,7 @@ from agent_core.archive.people import Account, Standing
 from agent_core.archive.transaction import Tx
 from agent_core.deletion import sharing
 from agent_core.deletion.transaction import Deletion
-from common.i18n import tr
+from common.i18n import join, tr
 from common.ids import AccountId
 from gateway.access import blocking, roles
 from gateway.access.actor import OPERATOR, Actor, Role
@@ -28,6 +28,11 @@ from gateway.config.live import LiveConfig
 from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
+
+_NOT_ONE_PERSON = tr(
+    "That is not one person's id, and I can't find anybody by their name, so I changed nothing."
+)
+_FOR_MANY = tr("To let in a role, a server or a group, an admin uses /grant.")
 
 
 class Member(NamedTuple):
@@ -80,11 +85,12 @@ class MemberService:
         """Return the account that somebody means by `telegram:101`, a mention or a bare id."""
         actor.require(Role.MODERATOR)
         account = await self.archive.read(_resolve, typed, Sender.from_account(actor.account))
-        if account is None:
-            raise Refusal(
-                tr("Name an account by its id, such as telegram:101 or slack:T01AB:U02CD.")
-            )
-        return account
+        if account is not None:
+            return account
+        usage = tr("Name an account by its id, such as telegram:101 or slack:T01AB:U02CD.")
+        if typed and actor is not OPERATOR:
+            raise Refusal(join(" ", [_NOT_ONE_PERSON, usage, _FOR_MANY]))
+        raise Refusal(usage)
 
     async def check(self, actor: Actor, account: AccountId) -> CheckedAccount:
         """Make sure that an account is somebody's, and put it in their own workspace.
@@ -111,13 +117,8 @@ class MemberService:
                 tr("I can't look that id up just now, so I changed nothing. Try again shortly.")
             ) from None
         if found is None:
-            raise Refusal(
-                tr(
-                    "No person has the id `{id}`, so I changed nothing. To let in a role, a server "
-                    "or a group, an admin uses /grant.",
-                    id=named.id,
-                )
-            )
+            nobody = tr("No person has the id `{id}`, so I changed nothing.", id=named.id)
+            raise Refusal(join(" ", [nobody, _FOR_MANY]))
         return CheckedAccount(found.account, is_confirmed=True, is_bot=found.is_bot)
 
     async def set_standing(self, actor: Actor, account: AccountId, standing: Standing) -> None:
@@ -181,7 +182,9 @@ def _resolve(tx: Tx, typed: str, asker: Sender) -> AccountId | None:
         return None
 
     # A bare id is taken to be on the asker's own platform, if it can be.
-    known = [Sender.from_account(record.account) for record in people.everybody(tx)]
+    # A record with no name may be a mistake, with the wrong workspace, so those come last.
+    records = sorted(people.everybody(tx), key=lambda record: not record.name)
+    known = [Sender.from_account(record.account) for record in records]
     namesakes = [sender for sender in known if sender.id == typed]
     beside_asker = Sender(asker.platform, typed, workspace=asker.workspace).account
     if registry.is_account(beside_asker):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from adapters.messages import Message
+from adapters.registry import with_reply_hint
 from agent_core.archive import deliveries, messages
 from agent_core.archive.messages import NO_TURN, ArchivedMessage
 from agent_core.archive.transaction import Tx
@@ -77,7 +78,9 @@ def _choose_answer(tx: Tx, audience: Audience, message: Message) -> ArchivedMess
     chosen = undo.choose_turn(tx, chat.conversation, command, last.turn if last else NO_TURN)
     answer = messages.by_key(tx, audience, messages.reply_key(chosen.turn))
     if answer is None:
-        raise Refusal(tr("I remember no answer here. Send /retract as a reply to the wrong one."))
+        advice = tr("I remember no answer here. Send /retract as a reply to the wrong one.")
+        raise Refusal(with_reply_hint(advice, chat.platform))
     if deliveries.has_hidden_answer_after(tx, audience, chat.conversation, answer.id):
-        raise Refusal(tr("I'm not sure which you mean. Send /retract as a reply to the wrong one."))
+        advice = tr("I'm not sure which you mean. Send /retract as a reply to the wrong one.")
+        raise Refusal(with_reply_hint(advice, chat.platform))
     return answer

@@ -4,9 +4,10 @@ import re
 
 import pytest
 
+from gateway.commands import registry
 from tests.fakes import discord, slack
 from tests.fakes.loopback import until
-from tests.gateway.chats.driving import flush, held, on, spoken
+from tests.gateway.chats.driving import asked, flush, held, on, spoken
 from tests.gateway.chats.test_community import privately
 from tests.gateway.chats.test_moderation import is_answered
 from tests.world import ADMIN
@@ -41,6 +42,34 @@ async def test_a_confirmation_works_as_written(bot):
     advice = re.search(r"[/!]forget yes", await bot.ask(MIRA, "/forget gout"))[0]
     assert "forgotten" in await typed(bot, MIRA, advice)
     assert not await spoken(bot)
+
+
+async def test_the_model_is_shown_commands_only_as_they_work_there(bot, platform):
+    await bot.ask(MIRA, "/incognito")
+    await bot.ask(MIRA, "hello")
+    await bot.ask(MIRA, "hello", group=1)
+    prefix = "!" if platform == "slack" else "/"
+    for turn, last in zip(bot.model.turns, ("incognito", "retract"), strict=True):
+        written = re.findall(r"(?<![\w<])([/!])([a-z]+)", turn.text)
+        commands = {sign + name for sign, name in written if registry.find(name)}
+        assert {prefix + "forget", prefix + last} <= commands
+        assert all(command.startswith(prefix) for command in commands)
+
+
+async def test_advice_to_reply_with_a_command_says_how_that_is_done_there(bot, platform):
+    bot.model.queue += ["Sow in May.", "Water daily."]
+    question = await asked(bot, MIRA, "when?", group=1)
+    wrong = bot.chat.last_reply()
+    await asked(bot, MIRA, "and then?", group=1, thread=question)
+
+    advice = await bot.ask(ADMIN, "/answer", group=1) + "".join(bot.chat.texts(user=ADMIN))
+    assert ("forward the message" in advice) == (platform == "slack")
+    assert ("start the command with `!`" in advice) == (platform == "discord")
+    command = "/retract" if platform == "telegram" else "!retract"
+    outcome = await typed(bot, ADMIN, command, group=1, thread=question, reply_to=wrong)
+    assert "out of my memory" in outcome
+    answers = await bot.rows("SELECT text FROM messages WHERE role = 'assistant' ORDER BY id")
+    assert answers == [("[retracted]",), ("Water daily.",)]
 
 
 @on("slack")
@@ -125,6 +154,25 @@ async def test_somebody_from_another_organisation_is_blocked_as_who_they_are(bot
     assert not await is_answered(bot, TOBIN, group=1)
     await bot.ask(ADMIN, f"/unblock <@{user_id}|tobin>")
     assert await is_answered(bot, TOBIN, group=1)
+
+
+@pytest.mark.parametrize("named", ["@tobin", "@everyone", "-1001234567890", "101 102"])
+async def test_what_is_not_one_persons_id_changes_nothing(bot, named):
+    for command in ("allow", "block"):
+        assert "changed nothing" in await bot.ask(ADMIN, f"/{command} {named}")
+    assert await standings(bot) == []
+
+
+@on("telegram")
+async def test_a_member_who_is_picked_by_name_is_the_one_blocked(bot):
+    tobin = {"id": TOBIN, "is_bot": False, "first_name": "Tobin", "last_name": "Ash"}
+    entities = [
+        {"type": "bot_command", "offset": 0, "length": 6},
+        {"type": "text_mention", "offset": 7, "length": 9, "user": tobin},
+    ]
+    await bot.chat.say(ADMIN, "/block Tobin Ash", group=1, mention=False, entities=entities)
+    await until(lambda: standings(bot))
+    assert await standings(bot) == [(f"telegram:{TOBIN}", "blocked")]
 
 
 async def test_a_bot_is_not_let_in(bot, platform):

@@ -59,7 +59,7 @@ async def test_no_ask_is_left_thinking(bot):
 
 
 @on("discord", "slack")
-async def test_stop_in_a_channel_finds_ones_own_reply_in_its_thread(bot):
+async def test_stop_in_a_channel_finds_ones_own_reply_in_its_thread(bot, platform):
     chat = bot.chat
     held(bot, "Mira's answer")
     question = await chat.say(MIRA, "a long story, please", group=1)
@@ -71,7 +71,7 @@ async def test_stop_in_a_channel_finds_ones_own_reply_in_its_thread(bot):
 
     await chat.command(MIRA, "stop", group=2)
     await until(lambda: bot.ephemeral(MIRA) == ["There is nothing of yours to stop."])
-    await chat.command(MIRA, "stop", group=1)
+    await chat.command(MIRA, "stop please" if platform == "slack" else "stop", group=1)
     await until(lambda: bot.ephemeral(MIRA)[-1] == "Stopped.")
     assert chat.texts(group=1, thread=question) == ["Stopped."]
     release.set()

@@ -38,7 +38,7 @@ async def test_a_closed_chat_is_out_of_reach_of_an_open_one(server):
     await said(server, "staff", ["SECRETstaff"])
     closed = await server.use(MIRA, "general", "read_chat", chat="#staff")
     assert closed == await server.use(MIRA, "general", "read_chat", chat="#stiff")
-    assert "/catchup" in closed and "staff" not in closed
+    assert "catchup command" in closed and "staff" not in closed
     assert "SECRETstaff" in await server.use(MIRA, None, "read_chat", chat="#staff")
     assert "staff" not in await server.use(TOBIN, None, "read_chat", chat="#staff")
 

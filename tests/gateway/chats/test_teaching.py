@@ -6,6 +6,7 @@ import pytest
 
 from tests.fakes.loopback import until
 from tests.gateway.chats.driving import asked, on
+from tests.gateway.chats.test_community import privately
 from tests.world import ADMIN
 
 MIRA, TOBIN = 101, 102
@@ -49,8 +50,7 @@ async def test_a_vote_stays_while_a_thumb_of_another_skin_tone_does(bot):
     await bot.chat.react(TOBIN, answer, "👎")
     await bot.chat.react(TOBIN, answer, "👎🏽")
     await votes_become(bot, "down", "down")
-    await bot.ask(ADMIN, "/questions", group=1)
-    assert "1 👎" in bot.chat.texts(user=ADMIN)[-1]
+    assert "1 👎" in await privately(bot, ADMIN, "/questions", group=1)
     await bot.chat.react(TOBIN, answer, "👎", added=False)
     await votes_become(bot, "down")
 
@@ -82,8 +82,7 @@ async def test_a_moderators_answer_comes_in_the_askers_thread(bot, platform):
     question, answer = await answered(bot, group=1, **where)
     await bot.chat.react(TOBIN, answer, "👎")
     await votes_become(bot, "down")
-    await bot.ask(ADMIN, "/questions", group=1)
-    id = re.search(r"#(\d+)", bot.chat.texts(user=ADMIN)[-1])[1]
+    id = re.search(r"#(\d+)", await privately(bot, ADMIN, "/questions", group=1))[1]
     await bot.ask(ADMIN, f"/questions answer {id} Hold the red button.", group=1)
     await until(lambda: "red button" in str(bot.chat.texts(group=1, thread=question)))
     await bot.settled()
@@ -139,7 +138,7 @@ async def test_an_admin_is_told_that_a_groups_question_waits(bot, monkeypatch):
 
 @on("discord")
 async def test_help_says_how_to_reply_with_a_command(bot):
-    assert "`!retract`" in await bot.ask(ADMIN, "/help")
+    assert "start the command with `!`" in await bot.ask(ADMIN, "/help")
     _, wrong = await answered(bot, group=1)
     await answered(bot, "Ask a potter.", group=1)
     await bot.chat.say(ADMIN, "!retract", group=1, reply_to=wrong, thread=wrong)

@@ -44,6 +44,9 @@ class Intake(Protocol):
     async def accept_all(self, events: Sequence[Event]) -> None:
         """Like `accept` for each, but quicker, for a platform that hands over many at once."""
 
+    async def language_of(self, person: Sender) -> str:
+        """Return the language for words that the adapter itself shows to somebody."""
+
     async def bookmarks(self) -> dict[str, str]:
         """Return what `bookmark` saved, newest first, for catching up after a restart."""
 
@@ -131,7 +134,10 @@ class Adapter(ABC):
         """Remove the message that `show` has left behind, since no reply will take its place."""
 
     async def show_home_tab(self, person: Sender, markdown: str) -> None:
-        """Replace all on the page that only this person sees. See `Message.for_home_tab`."""
+        """Replace all on the page that only this person sees. See `Message.for_home_tab`.
+
+        `person.language` is the language of the page, for any words that the adapter adds.
+        """
         raise Refused(tr("This platform has no home tab"))
 
     @abstractmethod

@@ -40,7 +40,8 @@ RECONCILED = "reconciled"  # a flag in the cache: Redis's job queues agree with 
 _JUST_DELETED = "removing"  # a flag in the cache: a scrub now would come too early
 
 INCOGNITO_OVER = tr(
-    "Your incognito session has ended, and nothing of it is kept. I remember again."
+    "Your incognito session has ended, and nothing of it is kept. From now on I remember what you "
+    "say."
 )
 
 

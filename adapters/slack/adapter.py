@@ -140,7 +140,7 @@ class SlackAdapter(Adapter):
         await self._slack.replies.clear(target, preview)
 
     async def show_home_tab(self, person: Sender, markdown: str) -> None:
-        await home_tab.publish(self._slack.api, person.id, markdown)
+        await home_tab.publish(self._slack.api, person, markdown)
 
     def preview_interval(self, chat: Chat) -> float:
         return STREAM_INTERVAL if chat.thread else EDIT_INTERVAL

@@ -127,13 +127,17 @@ class EventReader:
         message = Message(
             chat=chat,
             id=raw["trigger_id"],
-            sender=await self._read_sender(RawMessage(user=raw["user_id"], team=raw["team_id"])),
+            sender=await self.read_command_sender(raw),
             text=slash.question_in(await self._read_text(markup, without=self._bot.user_id)),
             sent_at=time.time(),
             addressed=True,
         )
         command = slash.read_command(markup, menu)
         return _as_unseen_command(message, command, menu) if command else message
+
+    async def read_command_sender(self, raw: RawCommand) -> Sender:
+        """Return who has used `/rapport`."""
+        return await self._read_sender(RawMessage(user=raw["user_id"], team=raw["team_id"]))
 
     async def read_shortcut(self, raw: RawShortcut, menu: Sequence[MenuItem]) -> Message:
         """Return a use of a message's shortcut as a reply to that message.

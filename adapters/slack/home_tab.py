@@ -4,27 +4,28 @@ import logging
 
 from adapters.markdown.parser import Layout, parse
 from adapters.markdown.spans import BOLD, ITALIC, STRIKE, Span
+from adapters.messages import Sender
 from adapters.slack.api import BotIdentity, WebApi
 from adapters.slack.errors import Rejected
 from adapters.slack.payloads import Json
-from common.i18n import tr
+from common.i18n import Reader, render, tr
 
 log = logging.getLogger(__name__)
 
 TURNED_OFF = "not_enabled"  # Slack's error when the app has no Home tab
 
 
-async def publish(api: WebApi, user_id: str, markdown: str) -> None:
+async def publish(api: WebApi, person: Sender, markdown: str) -> None:
     """Replace all that somebody's tab shows."""
     try:
-        await _publish(api, user_id, markdown)
+        await _publish(api, person.id, markdown)
     except Rejected as error:
         if error.code == TURNED_OFF:
             raise
         # The old page must go all the same, since it may show what has been erased.
         log.warning("A Home tab gets a notice in place of its page: %s", error)
         notice = tr("I can't show this here. Send me `{command}` in Messages.", command="!me")
-        await _publish(api, user_id, notice)
+        await _publish(api, person.id, render(notice, Reader(person.language)))
 
 
 async def is_turned_off(api: WebApi, bot: BotIdentity) -> bool:

@@ -21,7 +21,7 @@ from adapters.slack.events import EventReader
 from adapters.slack.payloads import Json, RawCommand, RawMessage, RawReaction, RawShortcut, RawUser
 from adapters.slack.scopes import missing_scopes_message
 from adapters.slack.socket_mode import SocketConnection
-from common.i18n import compose, tr
+from common.i18n import Reader, compose, render, tr
 
 log = logging.getLogger(__name__)
 
@@ -141,12 +141,17 @@ class Listener:
         async with self._lock_for(raw["channel_id"]):
             message = await self._reader.read_slash_command(raw, self._intake.menu)
             if message is None:
-                return {"text": NOT_INVITED}
+                return await self._remark(NOT_INVITED, raw)
             await self._accept(message)
         if message.chat.id != raw["channel_id"]:
-            return {"text": ANSWERED_ELSEWHERE}
+            return await self._remark(ANSWERED_ELSEWHERE, raw)
         # Everybody there sees a question's answer, so Slack is told to show the question too.
         return {} if message.command else {"response_type": "in_channel"}
+
+    async def _remark(self, text: str, raw: RawCommand) -> Json:
+        """Return an acknowledgement that shows a text to whoever gave a command."""
+        language = await self._intake.language_of(await self._reader.read_command_sender(raw))
+        return {"text": render(text, Reader(language))}
 
     async def _on_shortcut(self, raw: RawShortcut) -> None:
         async with self._lock_for(raw["channel"]["id"]):

@@ -61,7 +61,10 @@ class Actor:
             raise Refusal(tr("Only an admin can do that."))
         if self.place.is_direct:  # a moderator gets their lists there, and will try to answer
             raise Refusal(
-                tr("Only an admin can do that here. A moderator sends it in their own group.")
+                tr(
+                    "Only an admin can do that here. If you are a moderator, send it in your "
+                    "own group."
+                )
             )
         raise Refusal(tr("Only an admin or a moderator of this group can do that."))
 

@@ -37,8 +37,8 @@ _NOT_SIGNED_IN_SECONDS = 2  # another worker may be
 
 ANNOUNCEMENT = tr(
     "An admin has asked me to read this chat's earlier messages, threads included, so that I can "
-    "recall them in the community. `/listen out` keeps out those of yours that I haven't read "
-    "yet, and /forget erases what I have."
+    "recall them in the community. If you send `/listen out`, I skip those of yours that I "
+    "haven't read yet. /forget erases those that I have read."
 )
 
 

@@ -12,7 +12,7 @@ async def link(context: CommandContext) -> str:
     argument = context.arguments.lower()
     if argument == "off" or context.command.name == "unlink":
         if not await links.unlink(actor):
-            return tr("This account is linked to no other.")
+            return tr("This account is not linked to any other.")
         return tr(
             "This account is no longer linked. It keeps what was said here, and no longer shares "
             "your other accounts' memory."

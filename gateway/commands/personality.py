@@ -1,7 +1,5 @@
 """/personality."""
 
-import textwrap
-
 from agent_core.prompt.layers import Layer
 from agent_core.prompt.personality import FROM_BOT, FROM_MANUAL, FROM_PLACE
 from common.i18n import compose, join, tr
@@ -10,7 +8,6 @@ from gateway.commands.groups import name_of_place
 from gateway.commands.layout import bullets, paragraphs
 from gateway.services.personalities import PersonalityChange, Scope
 
-_DESCRIPTION_WIDTH = 120
 _SCOPES: dict[Scope, str] = {
     "bot": tr("bot-wide"),
     "direct chat": tr("for this direct chat only"),
@@ -42,7 +39,7 @@ async def _list_all(context: CommandContext) -> str:
     personalities = context.services.personalities
     in_use = await personalities.in_use(context.actor)
     lines = [
-        f"{name}: {textwrap.shorten(description, _DESCRIPTION_WIDTH, placeholder='…')}"
+        compose("{name}: {description}", name=name, description=description)
         for name, description in personalities.list_all().items()
     ]
     if context.actor.is_admin:

@@ -26,7 +26,7 @@ _MATCH_TITLES: dict[MatchKind, str] = {
     "skill": tr("Skills"),
     "reminder": tr("Reminders"),
     "vetted_answer": tr("Vetted answers"),
-    "question": tr("Questions for the moderators, and your answers as one"),
+    "question": tr("Questions for the moderators, and your answers as a moderator"),
     "summary": tr("Summaries and pictures of you (only the matching part is removed)"),
     "profile": tr("Your profile"),
     "conclusion": tr("What Honcho has concluded"),
@@ -51,7 +51,12 @@ async def export(context: CommandContext) -> CommandReply:
         name = f"{_EXPORT_NAME}.zip"
         media_type = "application/zip"
     if len(content) > MAX_FILE_BYTES:
-        raise Refusal(tr("That is too much for a chat. The operator has `rapport people export`."))
+        raise Refusal(
+            tr(
+                "That is too large to send in a chat. Ask whoever runs me to use `rapport people "
+                "export`."
+            )
+        )
     file = File(name, media_type, base64.b64encode(content).decode())
     return CommandReply(tr("Here is all that I hold on you."), private=True, files=(file,))
 

@@ -63,7 +63,7 @@ class CommandSpec(NamedTuple):
     message_action: str = ""
 
 
-_PERSON = Parameter("person", tr("Who it is about"), "person")
+_PERSON = Parameter("person", tr("Which person"), "person")
 _HERE = Parameter("here", tr("Only here, and not for the whole bot"), "flag")
 _CHANNEL = Parameter("channel", tr("Which channel"), "channel")
 _GRANTEE = (
@@ -96,9 +96,9 @@ async def _help(context: CommandContext) -> str:
 COMMANDS = (
     CommandSpec("help", tr("List the commands"), _help, aliases=("start",)),
     CommandSpec("new", tr("Start a fresh session"), sessions.new, aliases=("reset",), public=True),
-    CommandSpec("stop", tr("Stop the reply under way"), sessions.stop),
+    CommandSpec("stop", tr("Stop the reply that I am writing"), sessions.stop),
     CommandSpec("retry", tr("Answer your last message again"), sessions.retry, public=True),
-    CommandSpec("undo", tr("Take back your last exchange"), sessions.undo),
+    CommandSpec("undo", tr("Take back your last message and my answer"), sessions.undo),
     CommandSpec(
         "compress", tr("Shorten this session to a summary"), sessions.compress, public=True
     ),
@@ -256,7 +256,7 @@ COMMANDS = (
     ),
     CommandSpec(
         "block",
-        tr("Shut somebody out"),
+        tr("Block somebody"),
         blocking.block,
         arguments="ID [here]",
         parameters=(replace(_PERSON, leads=True), _HERE),

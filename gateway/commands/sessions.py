@@ -6,7 +6,9 @@ from gateway.conversation.batch.dependencies import RetryTurn
 from gateway.services.sessions import CompressionOutcome
 
 _COMPRESSION_REPLIES: dict[CompressionOutcome, str] = {
-    "compressed": tr("I've replaced the earlier turns by a summary. They stay searchable."),
+    "compressed": tr(
+        "I've replaced this session's earlier messages with a summary. I can still search them."
+    ),
     "nothing to compress": tr("There is nothing to compress yet."),
     "changed meanwhile": tr("The session changed meanwhile, so I've left it as it is."),
 }
@@ -29,7 +31,8 @@ async def incognito(context: CommandContext) -> str:
         return tr("This session is not incognito.")
     await sessions.start_incognito(context.actor, context.conversation)
     return tr(
-        "Incognito: I'll keep nothing of this session. It ends with /new, or when it goes idle."
+        "Incognito: I'll keep nothing of this session. It ends with /new, or when you haven't "
+        "written for a while."
     )
 
 
@@ -43,7 +46,7 @@ async def stop(context: CommandContext) -> str:
 async def undo(context: CommandContext) -> str:
     """Take back one's last exchange."""
     await context.services.sessions.undo(context.actor, context.conversation)
-    return tr("I've taken back your last exchange, in my memory too.")
+    return tr("I've taken back your last message and my answer, in my memory too.")
 
 
 async def retry(context: CommandContext) -> RetryTurn:

@@ -71,8 +71,8 @@ def _left_out(explanation: Explanation) -> list[str]:
     if explanation.unavailable:
         lines.append(
             tr_plural(
-                "{count} more thing, which has since changed, gone or closed.",
-                "{count} more things, which have since changed, gone or closed.",
+                "{count} more source, which has since been changed, removed or closed off.",
+                "{count} more sources, which have since been changed, removed or closed off.",
                 explanation.unavailable,
             )
         )

@@ -91,7 +91,8 @@ class Delivery:
     async def _deliver(self, outgoing: Outgoing) -> None:
         asked_in = outgoing.target
         if asked_in and asked_in.for_home_tab and asked_in.recipient:
-            await self.adapter.show_home_tab(asked_in.recipient, outgoing.text)
+            reader = replace(asked_in.recipient, language=outgoing.language)
+            await self.adapter.show_home_tab(reader, outgoing.text)
         elif asked_in and asked_in.ephemeral and asked_in.recipient:
             if not await self._deliver_ephemerally(outgoing, asked_in):
                 await self._deliver_privately(outgoing, asked_in.recipient)

@@ -18,6 +18,7 @@ from adapters.recent import Recent
 from agent_core.archive import deliveries, messages, tombstones
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
+from common.i18n import Reader, Text, render
 from common.ids import AccountId, ConversationId, MessageKey
 from gateway.access import listening, roles
 from gateway.access.actor import Role
@@ -100,6 +101,9 @@ class InboxIntake:
         log.info("Listening on %s.", self.platform)
         if advice:
             log.warning("%s", advice)
+
+    async def language_of(self, person: Sender) -> str:
+        return await self.state.mailboxes.language_of(person)
 
     async def bookmarks(self) -> dict[str, str]:
         return await retry_until_available(self.state.bookmarks(self.platform).load)
@@ -202,6 +206,9 @@ class InboxIntake:
         if kind is None:
             return
         mailboxes = self.state.mailboxes
+        if isinstance(message.text, Text):  # a menu's question, which sets the answer's language
+            reader = Reader(await self.language_of(message.sender))
+            message = replace(message, text=render(message.text, reader))
         if message.for_home_tab:
             await self.state.home_tabs.note_opening(message)
             conversation = home_tabs.inbox_of(message)

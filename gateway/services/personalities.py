@@ -1,6 +1,7 @@
 """Lists and chooses personalities: for the whole bot, for a group, or for one's direct chat."""
 
 import asyncio
+import textwrap
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -17,6 +18,15 @@ from gateway.config.editing import set_keys
 from gateway.config.live import LiveConfig
 
 Scope = Literal["bot", "group", "direct chat"]
+
+_DESCRIPTION_WIDTH = 120
+_BUILT_IN_DESCRIPTIONS = {
+    "concise": tr("Answers in as few words as will do"),
+    "teacher": tr("Explains one step at a time, with examples"),
+    "reviewer": tr("Reviews your work, the most serious problem first"),
+    "coach": tr("Helps you name your goal and your next step"),
+    "pirate": tr("Speaks like a cheerful pirate captain"),
+}
 
 
 class PersonalityChange(NamedTuple):
@@ -39,7 +49,7 @@ class PersonalityService:
     def list_all(self) -> dict[str, str]:
         """Return each personality's description, by name and in order."""
         known = personality.catalogue(self.live.current.agent)
-        return {name: _describe(known[name]) for name in sorted(known)}
+        return {name: _describe(name, known[name]) for name in sorted(known)}
 
     async def in_use(self, actor: Actor) -> Layer:
         """Return the overlay of the actor's chat."""
@@ -89,8 +99,10 @@ class PersonalityService:
         return personality.choose(config.agent, place_choice, config.display.personality)
 
 
-def _describe(voice: str | Personality) -> str:
-    """Return a personality's own description, or else its first sentence."""
-    if isinstance(voice, Personality) and voice.description:
-        return voice.description
-    return personality.render(voice).partition(". ")[0]
+def _describe(name: str, voice: str | Personality) -> str:
+    """Return a personality's description in one line. Without one, that is its first sentence."""
+    if voice == personality.BUILT_IN.get(name):
+        return _BUILT_IN_DESCRIPTIONS[name]
+    description = voice.description if isinstance(voice, Personality) else ""
+    description = description or personality.render(voice).partition(". ")[0]
+    return textwrap.shorten(description, _DESCRIPTION_WIDTH, placeholder="…")

@@ -129,8 +129,8 @@ class QuestionService:
         if question.place.is_direct and not wording:
             raise Refusal(
                 tr(
-                    "That was asked in a direct chat, so its words are for moderators only. Put it "
-                    "in your own: `/questions save {id} QUESTION`.",
+                    "That was asked in a direct chat, so only moderators may see its wording. Put "
+                    "it in your own words: `/questions save {id} QUESTION`.",
                     id=id,
                 )
             )
@@ -189,7 +189,9 @@ class QuestionService:
             community = Place.community(community_name) if community_name else offer.listed_in
             if community not in theirs:
                 name = quote_name(community.community_name)
-                raise Refusal(tr("I can't confirm that you are in a community {name}.", name=name))
+                raise Refusal(
+                    tr("I can't confirm that you are in a community called {name}.", name=name)
+                )
             if not asking.has_room(tx, actor.account):
                 raise Refusal(
                     tr(

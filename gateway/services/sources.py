@@ -77,7 +77,9 @@ class SourceService:
 def _find_answer(tx: Tx, audience: Audience, message: Message) -> ArchivedMessage:
     session = sessions.current(tx, message.chat.conversation)
     if session and session.incognito:
-        raise Refusal(tr("This session is incognito, so I keep no record of what I was given."))
+        raise Refusal(
+            tr("This session is incognito, so I keep no record of what my answers were based on.")
+        )
     if message.reply_to and message.reply_to.from_assistant:
         key = message_key(message.chat, message.reply_to.id)
         answer = deliveries.answer_sent_as(tx, audience, key)
@@ -102,7 +104,9 @@ class _Explainer:
         own = sources.of_answer(self.tx, answer)
         in_view = next((source for source in own if source.kind == "session"), None)
         if in_view is None:
-            raise Refusal(tr("That answer is from before I kept a record of what I was given."))
+            raise Refusal(
+                tr("That answer is from before I kept a record of what my answers were based on.")
+            )
         before = sources.before_answer(self.tx, answer, after=int(in_view.version))
         earlier = [
             source

@@ -28,6 +28,9 @@ class Inbox:
     def completions(self, command):
         return ["none", "pirate", "poet"] if command == "personality" else []
 
+    async def language_of(self, person):
+        return "en"
+
     async def bookmarks(self):
         return dict(reversed(self.saved.items()))
 

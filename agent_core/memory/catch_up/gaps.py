@@ -52,7 +52,7 @@ def never_heard(
             )
         )
     if late:
-        lines.append(tr("What I have heard starts later in {chats}.", chats=_listed(late)))
+        lines.append(tr("I have no messages from that far back in {chats}.", chats=_listed(late)))
     if any(part.since < expired_before for part in backlog.chats):
         when = describe_time(expired_before, backlog.zone)
         lines.append(

@@ -40,7 +40,7 @@ async def refuse_edit(request: Request, halt: Halt) -> list[Outgoing]:
     is_owed_reason = halt.reply and request.actor.role >= Role.MEMBER
     if is_owed_reason and await state.cache.set_if_absent(f"edit:{request.actor.account}", HOUR):
         notice = tr(
-            "I couldn't take your edit, so I've forgotten that message instead. {reason}",
+            "I couldn't apply your edit, so I've forgotten that message instead. {reason}",
             reason=halt.reply,
         )
         key = f"edit:{request.batch.entries[0].id}"

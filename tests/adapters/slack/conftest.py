@@ -33,6 +33,9 @@ class Gateway:
     async def readers_changed(self, space, person=None):
         self.changes.append((space, person and person.account))
 
+    async def language_of(self, person):
+        return "en"
+
     async def bookmarks(self):
         return dict(reversed(self.marks.items()))
 

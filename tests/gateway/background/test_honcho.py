@@ -117,7 +117,7 @@ async def test_a_secret_reaches_no_other_chat_by_any_way(world):
     world.model.queue += [tool("memory", action="add", content="Locker word: SECRETquince"), "ok"]
     await world.ask(101, "my locker word is SECRETquince, and I tell you that for safe keeping")
     await world.ask(101, "thanks")
-    assert "by a summary" in await world.ask(101, "/compress")
+    assert "with a summary" in await world.ask(101, "/compress")
     await world.go_idle()
     await until(lambda: "person_1: In short. SECRETquince" in honcho.dump())
     for user, where, known in ((102, {}, False), (101, {"group": 1}, False), (101, {}, True)):
@@ -194,7 +194,7 @@ async def test_compression_does_not_wait_for_a_mirror_that_fails(world, monkeypa
     await world.start()
     await world.ask(101, "a first turn, long enough to be worth a summary")
     await world.ask(101, "second")
-    assert "by a summary" in await world.ask(101, "/compress")
+    assert "with a summary" in await world.ask(101, "/compress")
 
 
 async def test_pending_shows_in_the_recall_and_the_status(world):

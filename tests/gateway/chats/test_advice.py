@@ -108,10 +108,10 @@ async def test_a_command_for_another_bot_or_from_one_is_not_obeyed(bot, platform
         MIRA, "/stop@music_bot" if platform == "telegram" else stop, group=1, mention=False
     )
     await chat.command(TOBIN, "stop", group=1)  # its answer shows that the others have been read
-    await until(lambda: "nothing of yours" in "".join(chat.texts(group=1) + bot.ephemeral(TOBIN)))
+    await until(lambda: "nothing to stop" in "".join(chat.texts(group=1) + bot.ephemeral(TOBIN)))
     release.set()
     await bot.settled()
-    replies = [text for text in chat.texts(group=1) if "nothing of yours" not in text]
+    replies = [text for text in chat.texts(group=1) if "nothing to stop" not in text]
     assert replies == ["A long story."]
 
 

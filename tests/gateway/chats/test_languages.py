@@ -177,6 +177,32 @@ async def test_discords_commands_are_localized_and_written_only_once(bot):
         "zh-CN": "列出命令",
         "zh-TW": "列出命令",
     }
+    for command in published:
+        field = "description" if command.get("description") else "name"  # of a message's menu
+        # The option that takes the arguments as typed is described by their syntax.
+        options = [one for one in command.get("options", ()) if one["name"] != "arguments"]
+        for entry in [command, *options]:
+            assert set(entry[f"{field}_localizations"]) == {"ja", "zh-CN", "zh-TW"}
     await bot.restart()
     await bot.ask(MIRA, "/new")
     assert bot.chat.commands is published
+
+
+@on("discord", "slack")
+async def test_the_question_of_a_messages_menu_is_put_in_the_askers_language(bot):
+    await bot.ask(MIRA, "/language zh")
+    said = await bot.chat.say(TOBIN, "what does pH mean?", group=1, mention=False)
+    await bot.chat.shortcut(MIRA, "Ask about this", said)
+    await until(lambda: bot.model.turns)
+    assert "请解释这条消息" in bot.model.turns[0].newest
+
+
+@on("slack")
+async def test_slacks_home_tab_and_acknowledgements_follow_the_language(bot):
+    await bot.ask(MIRA, "/language ja")
+    await bot.chat.open_app(MIRA)
+    await until(lambda: "人物像" in bot.chat.home_tabs.get(bot.chat.user_id(MIRA), ""))
+    bot.chat.add_channel(7, is_member=False)
+    said = await bot.chat.command(MIRA, "new", group=7)
+    acknowledgement = await until(lambda: bot.chat.acknowledged.get(said.id))
+    assert "参加していません" in acknowledgement["text"]

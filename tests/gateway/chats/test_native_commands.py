@@ -8,6 +8,7 @@ from tests.gateway.chats.driving import asked, held, on, spoken
 from tests.world import ADMIN
 
 MIRA, TOBIN = 101, 102
+NOTHING_TO_STOP = "I'm not writing a reply to you, so there is nothing to stop."
 
 
 @on("discord", "slack")
@@ -70,7 +71,7 @@ async def test_stop_in_a_channel_finds_ones_own_reply_in_its_thread(bot, platfor
     await until(lambda: chat.texts(group=1, thread=question))
 
     await chat.command(MIRA, "stop", group=2)
-    await until(lambda: bot.ephemeral(MIRA) == ["There is nothing of yours to stop."])
+    await until(lambda: bot.ephemeral(MIRA) == [NOTHING_TO_STOP])
     await chat.command(MIRA, "stop please" if platform == "slack" else "stop", group=1)
     await until(lambda: bot.ephemeral(MIRA)[-1] == "Stopped.")
     assert chat.texts(group=1, thread=question) == ["Stopped."]

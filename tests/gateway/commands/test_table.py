@@ -52,7 +52,7 @@ TABLE = [
     ("forget all", "/forget all yes", "Pyyyy", "-pppp"),
     ("forget all yes", "erased you", "Pyyyy", "-pppp"),
     ("link", "Within ten minutes", "P-yyy", "--DDD"),
-    ("unlink", "linked to no other", "P-yyy", "--DDD"),
+    ("unlink", "not linked to any other", "P-yyy", "--DDD"),
     ("skills", "no skills yet", "P-yyy", "--yyy"),
     ("skills offers", "No offer", "P-AAy", "--AAp"),
     ("skills accept 1", "No offer with", "P-AAy", "--AAy"),

@@ -242,11 +242,11 @@ async def test_it_says_what_it_never_heard_and_what_has_expired(server):
     await said(server, "dev", ["SECRETnew"])
     configure(server, memory={"retention": "2d"})
     answer = await server.say(MIRA, "/catchup")
-    assert "starts later in `#dev` (from " in answer and "opted out" in answer
+    assert "that far back in `#dev` (from " in answer and "opted out" in answer
     assert "`#general`" in answer.partition("I don't listen in")[2].partition("\n")[0]
     assert "have expired" in answer and "SECRETexpired (from a summary)" in answer
     answer = await server.say(MIRA, "/catchup dev 30m")
-    assert "expired" not in answer and "starts later" not in answer
+    assert "expired" not in answer and "that far back" not in answer
 
 
 async def test_a_mark_is_exported_and_erased_and_incognito_leaves_none(server):

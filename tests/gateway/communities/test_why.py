@@ -53,7 +53,7 @@ async def test_it_counts_what_has_closed_since_and_shows_none_of_it(server):
     await server.say(MIRA, ASKED, "support")
     await server.say(ADMIN, "/community close #dev")
     why = await server.say(MIRA, "/why", "support")
-    assert "changed, gone or closed" in why
+    assert "changed, removed or closed off" in why
     assert "SECRETfix" not in why
 
 

@@ -60,7 +60,7 @@ async def test_an_edit_past_a_limit_removes_the_message_and_says_so_once(bot, li
     await edit(bot, said, *(f"version {number}" for number in range(1, 7)))
     assert await spoken(bot) == []
     (notice,) = bot.chat.texts(user=TOBIN)
-    assert "couldn't take your edit" in notice and reason in notice
+    assert "couldn't apply your edit" in notice and reason in notice
 
 
 async def test_an_overheard_message_can_be_edited_only_while_its_author_is_heard(world):

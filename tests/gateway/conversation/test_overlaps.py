@@ -46,7 +46,7 @@ async def test_compress_loses_no_answer_that_was_still_being_written(crowd):
     await crowd.exchange(YUKI, 1, "a long story " * 200)
     await crowd.begin(MIRA, 2)
     await crowd.begin(TOBIN, 3)
-    await crowd.command(YUKI, "/compress", "by a summary")
+    await crowd.command(YUKI, "/compress", "with a summary")
     await crowd.end(2)
     await crowd.end(3)
     assert history(await crowd.exchange(YUKI, 4)).endswith("2 a2 u3 a3 u4")

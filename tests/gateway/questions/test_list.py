@@ -190,7 +190,7 @@ async def test_a_moderator_is_refused_in_private_and_told_where_to_answer(desk):
     await desk.stump(MIRA, "well?")
     await desk.say(MIRA, "yes")
     id = await desk.first_id()
-    assert "in their own group" in await desk.moderate(f"/questions answer {id} Hold it.", None)
+    assert "in your own group" in await desk.moderate(f"/questions answer {id} Hold it.", None)
     await desk.moderate(f"/questions answer {id} Hold it.")
     assert "asked in a direct chat" in await desk.moderate(f"/questions save {id}")
     assert "asked in a direct chat" not in str(desk.chat.texts(group="general"))

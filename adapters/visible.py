@@ -1,6 +1,7 @@
 """Puts what people see in a message, such as a card, a table or a poll, into plain text.
 
 The text is for the model, so it is not translated. Words in square brackets are Rapport's own.
+Only the name of a part that cannot be read is also shown to people.
 """
 
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from adapters.messages import Attachment
+from common.i18n import compose, tr
 
 MAX_CHARACTERS = 100_000  # of one message, with all its cards; people can type 40,000 on Slack
 MAX_ATTACHMENTS = 30
@@ -15,6 +17,26 @@ MAX_ATTACHMENTS = 30
 SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError)  # from a payload of a new shape
 
 _THE_REST = Attachment("unsupported", "the end of a very long message")
+
+# What adapters call the parts that cannot be read. Of two that begin alike, the longer is first.
+_UNREADABLE_KINDS = (
+    tr("card"),
+    tr("component"),
+    tr("deleted or hidden message"),
+    tr("hidden file"),
+    tr("live photo"),
+    tr("message in another chat"),
+    tr("message that does not mention me by name"),
+    tr("message"),
+    tr("paid post"),
+    tr("part of an unknown kind"),
+    tr("part of the message"),
+    tr("sticker"),
+    tr("story"),
+    tr("the end of a very long message"),
+    tr("video message"),
+    tr("video"),
+)
 
 
 class Content(NamedTuple):
@@ -36,6 +58,16 @@ def bounded(text: str, attachments: Iterable[Attachment]) -> Content:
 def unknown(kind: str) -> Attachment:
     """Return what names a part of a kind that the platform has added since."""
     return Attachment("unsupported", kind.replace("_", " ") or "part of an unknown kind")
+
+
+def name_for_people(attachment: Attachment) -> str:
+    """Return an attachment's name. If it starts with one of our own words, that is translatable."""
+    name = attachment.name
+    if attachment.kind == "unsupported":
+        for kind in _UNREADABLE_KINDS:
+            if name == kind or name.startswith((f"{kind} ", f"{kind}:")):
+                return compose("{kind}{title}", kind=kind, title=name.removeprefix(kind))
+    return name
 
 
 def joined(separator: str, parts: Iterable[str | None]) -> str:

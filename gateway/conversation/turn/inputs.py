@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from adapters.errors import PlatformError, Refused
 from adapters.messages import Attachment
+from adapters.visible import name_for_people
 from agent_core.attachments import reading, room
 from agent_core.attachments.file_info import FileInfo, Reduction
 from agent_core.attachments.reading import FileReader, UnsupportedFile
@@ -17,7 +18,7 @@ from agent_core.memory.view import MemoryView
 from agent_core.turn.request import ReplyProgress
 from agent_core.voice.transcriber import VoiceError
 from common.backoff import REPLY_BACKOFF
-from common.i18n import error_text, render, tr
+from common.i18n import error_text, for_reader, render, tr
 from common.names import quote_name
 from gateway.conversation.batch.context import BatchContext
 from gateway.queues.items import Incoming
@@ -195,7 +196,7 @@ class InputReader:
 
 
 def _cannot_read(attachment: Attachment, error: UnsupportedFile | PlatformError) -> str:
-    name = quote_name(attachment.name)
+    name = for_reader(lambda reader: quote_name(render(name_for_people(attachment), reader)))
     if isinstance(error, PlatformError):  # its message is a whole sentence
         return tr("I couldn't read {name}: {sentence}", name=name, sentence=error)
     return tr("I couldn't read {name}: {cause}.", name=name, cause=error)

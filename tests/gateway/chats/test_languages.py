@@ -139,6 +139,13 @@ async def test_a_bare_yes_accepts_an_offer(bot, language, yes):
     assert await bot.rows("SELECT text FROM profiles") == [("A beginner.",)]
 
 
+@on("telegram")
+async def test_what_cannot_be_read_is_named_in_the_senders_language(bot):
+    await bot.ask(MIRA, "/language ja")
+    note = {"file_id": "1", "file_unique_id": "1", "length": 240, "duration": 3}
+    assert "ビデオメッセージ を読めませんでした" in await bot.ask(MIRA, "", video_note=note)
+
+
 async def test_export_and_erasure_cover_the_language(bot):
     set_app_language(bot, MIRA, "zh-CN")
     await bot.ask(MIRA, "/language ja")

@@ -25,6 +25,8 @@ def pytest_configure():
     for name in list(os.environ):
         if name.startswith(("AWS_", "CLOUD_ML_", "CLOUDSDK_", "GCE_", "GOOGLE_")):
             del os.environ[name]
+        elif name.lower().endswith("_proxy"):  # the loopback servers are reached directly
+            del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["NO_GCE_CHECK"] = "true"
     os.environ["LANGUAGE"] = "en"  # the command line would otherwise follow this machine's locale

@@ -10,6 +10,7 @@ from adapters.discord import content, rest
 from adapters.downloads import check_size, read_within
 from adapters.errors import Refused, TryAgain, is_temporary_status
 from adapters.messages import Attachment
+from common.connector import Connector
 from common.i18n import tr
 
 FILE_HOSTS = (
@@ -49,7 +50,10 @@ async def _fetch(url: str, *, limit: int, hosts: tuple[str, ...]) -> bytes | Non
     """Return what is at an address on one of the hosts, or None if the address has expired."""
     if not any(URL(url).origin() == URL(host).origin() for host in hosts):
         raise Refused(tr("The file is not on Discord's own servers"))
-    async with aiohttp.request("GET", url, allow_redirects=False) as response:
+    async with (
+        aiohttp.ClientSession(connector=Connector()) as session,
+        session.get(url, allow_redirects=False) as response,
+    ):
         if is_temporary_status(response.status):
             raise TryAgain(
                 tr("Discord's file server answered with status {status}", status=response.status)

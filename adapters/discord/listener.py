@@ -16,6 +16,7 @@ from adapters.discord.changes import ReaderEvents
 from adapters.discord.events import EventReader, RawClearing
 from adapters.discord.rest import REQUEST_SECONDS, is_refusal, translate_errors
 from adapters.errors import PlatformError, Refused, TryAgain
+from common.connector import Connector
 from common.i18n import join, tr
 
 log = logging.getLogger(__name__)
@@ -59,7 +60,12 @@ class Listener(ReaderEvents, discord.Client):
         intents = discord.Intents(
             guilds=True, messages=True, reactions=True, message_content=content
         )
-        super().__init__(intents=intents, max_messages=None, max_ratelimit_timeout=REQUEST_SECONDS)
+        super().__init__(
+            intents=intents,
+            max_messages=None,
+            max_ratelimit_timeout=REQUEST_SECONDS,
+            connector=Connector(limit=0),
+        )
         self._intake = intake
         self._reader = EventReader(self, opens_threads=threads)
         self._bookmarks = Bookmarks(intake, bookmarks)

@@ -12,6 +12,7 @@ import discord
 from adapters.discord import internals
 from adapters.errors import Misconfigured, PlatformError, Refused, TryAgain, is_temporary_status
 from common.backoff import REPLY_BACKOFF
+from common.connector import Connector, name_failure
 from common.i18n import tr
 
 REQUEST_SECONDS = 30
@@ -90,7 +91,12 @@ def create_rest_client() -> discord.Client:
     """Return a client that never connects, and raises where the library would sleep and retry."""
     trace = aiohttp.TraceConfig()
     trace.on_request_end.append(_raise_before_library_retries)
-    return discord.Client(intents=discord.Intents(guilds=True), max_messages=None, http_trace=trace)
+    return discord.Client(
+        intents=discord.Intents(guilds=True),
+        max_messages=None,
+        http_trace=trace,
+        connector=Connector(limit=0),
+    )
 
 
 def may_read_content(application: discord.AppInfo) -> bool:
@@ -140,7 +146,7 @@ def _translate(error: Exception) -> PlatformError:
             return Throttled(error.retry_after, is_global=False)
         case discord.HTTPException():
             return _translate_http_error(error)
-    return TryAgain(tr("Discord could not be reached ({cause})", cause=type(error).__name__))
+    return TryAgain(tr("Discord could not be reached ({cause})", cause=name_failure(error)))
 
 
 def _translate_close_code(code: int) -> PlatformError:

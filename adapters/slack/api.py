@@ -5,7 +5,7 @@ import copy
 import logging
 import time
 from collections.abc import AsyncIterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import aiohttp
@@ -23,6 +23,8 @@ from adapters.slack.scopes import (
     USEFUL_SCOPES,
     missing_scopes_message,
 )
+from common.connector import Connector
+from common.proxies import Proxies
 
 POST_MESSAGE = "chat.postMessage"  # the one method that Slack limits by channel, not by workspace
 PAGE_SIZE = 200  # the most that Slack recommends asking for
@@ -64,12 +66,20 @@ class Allowance:
         return self._pacer.try_now(self._WHOLE_WORKSPACE)
 
 
+def create_session() -> aiohttp.ClientSession:
+    """Return a session for Slack's API, files and socket."""
+    proxies = Proxies.from_environment()
+    # Slack's own library takes HTTP_PROXY for HTTPS too, and installations rely on that.
+    proxies = replace(proxies, https=proxies.https or proxies.http)
+    return aiohttp.ClientSession(connector=Connector(proxies), timeout=REQUEST_TIMEOUT)
+
+
 class WebApi:
     """Slack's Web API for one bot token. Its methods raise only `adapters.errors`."""
 
     def __init__(self, token: str, url: str | None) -> None:
         self.origin = (url or "https://slack.com").rstrip("/").removesuffix("/api")
-        self.session = aiohttp.ClientSession(timeout=REQUEST_TIMEOUT)
+        self.session = create_session()
         self.client = self.create_client(token)
         self._paused_until: dict[str, float] = {}  # by method
         self._pacer: Pacer | None = None

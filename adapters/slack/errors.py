@@ -11,6 +11,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from adapters.errors import Misconfigured, PlatformError, Refused, TryAgain, is_temporary_status
 from adapters.slack.scopes import USEFUL_SCOPES, missing_scopes_message
 from common.backoff import REPLY_BACKOFF
+from common.connector import name_failure
 from common.i18n import compose, tr
 
 _APP_TOKEN_FIX = tr(
@@ -80,7 +81,7 @@ def translate_errors(*, uses_app_token: bool = False) -> Iterator[None]:
     except SlackApiError as error:
         raise _translate(error.response, uses_app_token=uses_app_token) from None
     except (SlackRequestError, aiohttp.ClientError, OSError) as error:
-        cause = type(error).__name__
+        cause = name_failure(error)
         raise TryAgain(tr("Slack cannot be reached ({cause})", cause=cause)) from None
 
 

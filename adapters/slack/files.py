@@ -31,7 +31,7 @@ async def download(api: WebApi, attachment: Attachment, *, limit: int, host: str
     headers = {"Authorization": f"Bearer {api.client.token}"}
     with translate_errors():
         # aiohttp follows a redirect to another origin without the token.
-        async with api.session.get(url, headers=headers, proxy=api.client.proxy) as response:
+        async with api.session.get(url, headers=headers) as response:
             _check_response(response, file)
             return await read_within(response.content.iter_any(), limit)
 

@@ -18,7 +18,7 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from adapters.errors import Misconfigured, TryAgain
-from adapters.slack.api import BotIdentity, WebApi, library_log
+from adapters.slack.api import BotIdentity, WebApi, create_session, library_log
 from adapters.slack.errors import translate_errors
 from adapters.slack.payloads import Json, RawCommand, RawShortcut
 from common.i18n import tr
@@ -64,7 +64,7 @@ class SocketConnection:
         """Handle events until Slack asks for a fresh connection, as it does every few hours."""
         url = await self._api.fetch_socket_url(app_token)
         handler = AsyncSocketModeHandler(self._create_app(), app_token, ping_interval=PING_SECONDS)
-        self._take_over_client(handler.client, url)
+        await self._take_over_client(handler.client, url)
         try:
             with translate_errors():
                 async with asyncio.timeout(CONNECT_SECONDS):
@@ -125,8 +125,10 @@ class SocketConnection:
 
         return app
 
-    def _take_over_client(self, client: SocketModeClient, url: str) -> None:
-        """Have the client use this address, and report a loss where it would reconnect."""
+    async def _take_over_client(self, client: SocketModeClient, url: str) -> None:
+        """Have the client use this address and proxy, and report a loss without reconnecting."""
+        await client.aiohttp_client_session.close()
+        client.aiohttp_client_session = create_session()
         client.wss_uri = url
         client.connect_to_new_endpoint = self._on_connection_lost  # type: ignore[method-assign]
         client.on_message_listeners.append(self._on_frame)

@@ -29,7 +29,7 @@ class TelegramAdapter(Adapter):
 
     def __init__(self, token: str, api_url: str | None = None) -> None:
         url = (api_url or API_URL).rstrip("/")
-        self._transport = Transport(url)
+        self._transport = Transport()
         self._api = BotApi(token, url, self._transport)
         self._poller = Poller(self._api)
         self._replies = Replies(

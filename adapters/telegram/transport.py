@@ -5,10 +5,8 @@ no URLs, which hold the token, and can give up on a download halfway.
 """
 
 import contextlib
-import urllib.request
 from collections.abc import Iterator
 from http import HTTPStatus
-from urllib.parse import urlsplit
 
 import aiohttp
 from telegram.error import NetworkError, TimedOut
@@ -16,6 +14,7 @@ from telegram.request import BaseRequest, RequestData
 
 from adapters.downloads import read_within
 from adapters.errors import Refused, TryAgain, is_temporary_status
+from common.connector import Connector, name_failure
 from common.i18n import tr
 
 CONNECT_SECONDS = 10
@@ -26,10 +25,8 @@ TRANSFER_SECONDS = 120
 class Transport(BaseRequest):
     """The library's interface to HTTP, implemented with one aiohttp session."""
 
-    def __init__(self, api_url: str) -> None:
+    def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
-        # Read once: aiohttp's `trust_env` would start a thread job for every request.
-        self._proxy = _find_proxy(api_url)
 
     @property
     def read_timeout(self) -> float:
@@ -80,17 +77,9 @@ class Transport(BaseRequest):
         self, method: str, url: str, *, seconds: float, form: aiohttp.FormData | None = None
     ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
         if self._session is None or self._session.closed:
-            self._session = aiohttp.ClientSession(proxy=self._proxy)
+            self._session = aiohttp.ClientSession(connector=Connector())
         timeout = aiohttp.ClientTimeout(total=seconds, sock_connect=CONNECT_SECONDS)
         return self._session.request(method, url, data=form, timeout=timeout)
-
-
-def _find_proxy(api_url: str) -> str | None:
-    """Return the proxy that the environment sets for this address, if there is one."""
-    url = urlsplit(api_url)
-    if urllib.request.proxy_bypass(url.netloc):
-        return None
-    return urllib.request.getproxies().get(url.scheme)
 
 
 @contextlib.contextmanager
@@ -103,4 +92,4 @@ def _translate_network_errors() -> Iterator[None]:
     except aiohttp.ClientConnectorError as error:  # it names the host, but not the path
         raise NetworkError(str(error)) from None
     except aiohttp.ClientError as error:
-        raise NetworkError(type(error).__name__) from None
+        raise NetworkError(name_failure(error)) from None

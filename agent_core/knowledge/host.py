@@ -6,11 +6,13 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 import httpx
+from socksio import SOCKSError
 from yarl import URL
 
 from agent_core.knowledge import formats
 from agent_core.knowledge.errors import PageUnavailable, UnreadablePage
 from common.i18n import tr
+from common.proxies import proxy_url_for
 
 MAX_PAGE_SECONDS = 60
 MAX_TOTAL_SECONDS = 3600
@@ -37,7 +39,12 @@ class Host:
 
     def __init__(self, address: URL) -> None:
         self._address = address
-        self._client = httpx.AsyncClient(headers={"user-agent": _USER_AGENT}, timeout=None)
+        self._client = httpx.AsyncClient(
+            headers={"user-agent": _USER_AGENT},
+            timeout=None,
+            transport=_transport_to(address.with_scheme("https")),
+            mounts={"http://": _transport_to(address.with_scheme("http"))},
+        )
         self._deadline = time.monotonic() + MAX_TOTAL_SECONDS
         self._bytes_left = MAX_TOTAL_BYTES
 
@@ -70,7 +77,7 @@ class Host:
         try:
             async with asyncio.timeout(MAX_PAGE_SECONDS):
                 return await self._follow(url, _conditions(known_stamp))
-        except (TimeoutError, httpx.HTTPError) as error:
+        except (TimeoutError, httpx.HTTPError, SOCKSError) as error:
             raise _unavailable(str(error) or type(error).__name__) from None
         except (httpx.InvalidURL, ValueError):
             raise UnreadablePage(tr("It leads to no valid address. Mend the link.")) from None
@@ -115,6 +122,10 @@ class Host:
             formats.check_size(len(body))
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
         return Response(url, media_type, _stamp_of(response), bytes(body))
+
+
+def _transport_to(address: URL) -> httpx.AsyncHTTPTransport:
+    return httpx.AsyncHTTPTransport(proxy=proxy_url_for(address))
 
 
 def _stamp_of(response: httpx.Response) -> str:

@@ -35,6 +35,8 @@ def explain(error: BaseException, server: McpServer) -> str:
     if isinstance(error, MCPError):
         message = redact(error.message, server)[:_MAX_QUOTED]
         return tr("it answered {message}", message=repr(message))
+    if isinstance(error, httpx2.ProxyError):
+        return tr("the proxy gave no connection to it")
     if isinstance(error, httpx2.ConnectError):
         return tr("nothing answers at its `url`, or its certificate is not trusted")
     if isinstance(error, ValidationError):

@@ -23,6 +23,7 @@ from mcp.shared.message import SessionMessage
 from agent_core.mcp.faults import ServerFault, redact
 from agent_core.settings import McpServer
 from common.i18n import tr
+from common.proxies import proxy_url_for
 
 MAX_MESSAGE_BYTES = 16 * 2**20
 _TOO_LARGE = tr("it sent over {size} MB at once", size=MAX_MESSAGE_BYTES // 2**20)
@@ -147,6 +148,7 @@ def _make_http_client(server: McpServer) -> httpx2.AsyncClient:
     headers = httpx2.Headers(server.headers)
     headers["Accept-Encoding"] = "identity"  # the limit is on the bytes received
     return httpx2.AsyncClient(
+        transport=httpx2.AsyncHTTPTransport(proxy=proxy_url_for(server.url or "")),
         headers=headers,
         timeout=server.timeout + _HTTP_MARGIN_SECONDS,
         event_hooks={"response": [_check_response]},

@@ -17,6 +17,7 @@ from agent_core.model.requests import Request
 from agent_core.model.responses import read_events
 from agent_core.settings import ModelSettings
 from agent_core.types import Json
+from common.connector import ProxyFailed
 from common.i18n import join, tr
 
 _START_SECONDS = 90  # for Claude to begin its response, from the last progress of the upload
@@ -73,17 +74,25 @@ def translating_errors(provider: Provider) -> Iterator[None]:
         yield
     except anthropic.APIStatusError as error:
         raise Failure.of_response(error.status_code, error.body, error.response.headers) from None
-    except (anthropic.APIConnectionError, TimeoutError):
-        raise ModelUnavailable(
-            tr(
-                "Cannot reach the model at {host}. Check the network and model.base_url.",
-                host=provider.host,
-            )
-        ) from None
+    except (anthropic.APIConnectionError, TimeoutError) as error:
+        raise ModelUnavailable(_explain_no_connection(provider, error)) from None
     except provider.sign_in_errors as error:
         cause = failures.quotable(str(error), provider).rstrip(".")
         problem = tr("Cannot sign in to {host}: {cause}.", host=provider.host, cause=cause)
         raise ModelMisconfigured(join(" ", [problem, provider.sign_in_advice])) from None
+
+
+def _explain_no_connection(provider: Provider, error: BaseException | None) -> str:
+    while error is not None:
+        if isinstance(error, ProxyFailed):
+            return tr(
+                "Cannot reach the model at {host}: {cause}.", host=provider.host, cause=error.cause
+            )
+        error = error.__cause__
+    return tr(
+        "Cannot reach the model at {host}. Check the network and model.base_url.",
+        host=provider.host,
+    )
 
 
 async def _open_stream(provider: Provider, request: Request, streamed: dict[Path, int]) -> _Stream:

@@ -15,12 +15,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import aiohttp
 import anthropic
 import httpx2
 
 from agent_core.model import requests
 from agent_core.model.blocks import FILE_GONE, ContentBlock, base64_length, path_in, with_data
 from agent_core.model.requests import Request
+from common.connector import Connector
+from common.proxies import Proxies
 
 _CHUNK_BYTES = 3 * 2**16  # a multiple of 3, so that the chunks' base64 can be joined
 
@@ -82,7 +85,7 @@ class StreamingClient(anthropic.DefaultAioHttpClient):
     """The SDK's aiohttp client, which also puts files in place of their markers."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(transport=_proxied_transport() if Proxies.from_environment() else None)
         # A chunk of every upload in each round of the event loop would slow all other work.
         self._one_chunk_at_a_time = asyncio.Lock()
 
@@ -99,6 +102,23 @@ class StreamingClient(anthropic.DefaultAioHttpClient):
             )
             request.headers["Content-Length"] = str(body.length)
         return await super().send(request, **options)
+
+
+def _proxied_transport() -> httpx2.AsyncBaseTransport:
+    """The SDK's aiohttp transport cannot speak SOCKS, and only a private class takes a session."""
+    from anthropic._vendor.httpx_aiohttp.transport import AiohttpTransport
+
+    def create_session() -> aiohttp.ClientSession:
+        limits = anthropic.DEFAULT_CONNECTION_LIMITS
+        connector = Connector(
+            ssl=transport.ssl_context,
+            limit=limits.max_connections,
+            keepalive_timeout=limits.keepalive_expiry,
+        )
+        return aiohttp.ClientSession(connector=connector)
+
+    transport: AiohttpTransport = AiohttpTransport(client=create_session)
+    return transport
 
 
 class _Body(httpx2.AsyncByteStream):

@@ -19,6 +19,7 @@ from gateway.cli.checks import (
     profiles,
     prompt_conflicts,
     prompt_files,
+    proxies,
     redis,
     services,
 )
@@ -26,6 +27,7 @@ from gateway.cli.checks.finding import Finding
 from gateway.cli.checks.prompt_conflicts import ChatVoices
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
+from gateway.config.proxies import export_proxies
 from gateway.config.reading import has_model, load_config, missing_model_error, warnings_of
 from gateway.config.schema import Config
 from gateway.config.secrets import Secrets, load_secrets
@@ -59,11 +61,13 @@ async def examine(home: Home) -> list[Finding]:
     try:
         config = load_config(home)
         secrets = load_secrets(home)
+        export_proxies(home)
     except ConfigError as error:
         message = join("\n", [error_text(error), tr("The other checks need this.")])
         return [*findings, Finding("config", "wrong", message)]
 
     findings += _check_config(config)
+    findings += await proxies.check(config, secrets)
     findings += await _check_model(home, config, secrets)
     with _home_or_scratch(home, store=home.path / embedded.FOLDER_NAME) as redis_home:
         findings.append(await redis.check(redis_home, config))

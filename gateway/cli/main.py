@@ -50,6 +50,7 @@ def _run_and_report_errors(arguments: argparse.Namespace) -> int:
         home.refuse_root()
         if arguments.command not in (None, "run", "chat"):  # these read the config only once
             _use_configured_language(home)
+        _export_proxies(home, arguments)
         return _run_command(home, arguments)
     except (ConfigError, UnreadableFile, ArchiveUnusable) as error:
         return _fail(error, os.EX_CONFIG)  # on which the systemd unit does not restart
@@ -72,6 +73,15 @@ def _use_configured_language(home: Home) -> None:
     # A command that needs the config reports its fault, and the others must work in spite of it.
     with contextlib.suppress(ConfigError):
         console.choose_language(load_config(home).display.language)
+
+
+def _export_proxies(home: Home, arguments: argparse.Namespace) -> None:
+    stays_inside = arguments.command in ("backup", "prompt", "restore", "status")
+    reports_faults_itself = arguments.command == "doctor" and not arguments.live
+    if not (stays_inside or reports_faults_itself):
+        from gateway.config.proxies import export_proxies
+
+        export_proxies(home)
 
 
 def _fail(error: Exception, exit_code: int) -> int:

@@ -12,9 +12,11 @@ import honcho
 import httpx
 import pydantic
 from honcho.http import AsyncHonchoHTTPClient
+from socksio import SOCKSError
 
 from agent_core.honcho.api.errors import CONTENT_REFUSED, NO_ANSWER, HonchoUnavailable
 from common.i18n import tr
+from common.proxies import proxy_url_for
 
 HOSTED_URL = "https://api.honcho.dev"
 MAX_PAGE_SIZE = 100  # Honcho's limit
@@ -60,10 +62,14 @@ class HonchoClient:
             workspace_id=workspace,
             timeout=_TIMEOUT_SECONDS,
             max_retries=0,  # the SDK's own retries store a batch twice when a reply is lost
+            # It is never used, and the SDK's own would fail on some values of NO_PROXY.
+            http_client=httpx.Client(trust_env=False),
         )
         # The SDK has no public way to set up its connections, or to close them. What is used here
         # and in `close` is private to honcho-ai 2.7: check it before allowing a later version.
-        self._connections = httpx.AsyncClient(limits=_CONNECTION_LIMITS)
+        proxy = proxy_url_for(base_url)
+        transport = httpx.AsyncHTTPTransport(limits=_CONNECTION_LIMITS, proxy=proxy)
+        self._connections = httpx.AsyncClient(transport=transport)
         self.sdk._async_http = AsyncHonchoHTTPClient(
             **self.sdk._http_config, http_client=self._connections
         )
@@ -102,6 +108,8 @@ class HonchoClient:
             if _is_about_missing_item(error):
                 raise HonchoUnavailable(self._explain_missing_item(), error.status) from None
             raise self._error_for(error.status) from None
+        except (httpx.ProxyError, SOCKSError):  # httpx lets the second through as it is
+            raise self._error_for(NO_ANSWER) from None
         except pydantic.ValidationError:
             raise HonchoUnavailable(self._explain_unexpected_answer()) from None
 

@@ -14,6 +14,7 @@ from agent_core.mcp import connection, link, transports
 from agent_core.tools.base import ToolError
 from common.backoff import Backoff
 from tests.agent_core.mcp import unruly
+from tests.fakes import proxies
 from tests.fakes.loopback import serving, until
 
 KEY = {"Authorization": "Bearer sesame-1234"}
@@ -247,6 +248,15 @@ async def test_a_fault_over_http_costs_one_error(connect, remote, caplog, tool, 
     assert calls == [tool, "echo"]
     assert "sesame" not in caplog.text
     assert "confidence" not in caplog.text
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+async def test_a_server_is_reached_through_a_proxy(connect, remote, monkeypatch, scheme):
+    url, _, _ = remote
+    async with proxies.running(scheme) as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy.url())
+        servers = await connect(url=proxies.hidden(url), headers=KEY)
+        assert await servers.use("echo") == '["echo", {}]'
 
 
 async def test_a_hang_or_a_restart_over_http(connect, remote):

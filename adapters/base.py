@@ -60,6 +60,21 @@ class Intake(Protocol):
         event of the space.
         """
 
+    async def chat_moved(self, old: Chat, new: Chat) -> None:
+        """Report that a group or channel has a new id. Call this before passing on its events."""
+
+    async def chat_deleted(self, chat: Chat) -> None:
+        """Report that a channel or a thread has been deleted for everybody. It is then erased."""
+
+    async def chat_closed(self, chat: Chat, owner: Sender | None = None) -> None:
+        """Report that a chat takes no messages: it is archived, or the bot is removed or blocked.
+
+        `owner` is the person whose direct chat it is.
+        """
+
+    async def chat_reopened(self, chat: Chat) -> None:
+        """Report that a chat or a topic may take the bot's messages again."""
+
     def connected(self, advice: str = "") -> None:
         """Report that events are flowing. `advice` names a limiting setting, and its fix."""
 
@@ -199,6 +214,10 @@ class Adapter(ABC):
     async def membership(self, person: Sender, space: str) -> Membership:
         """Return what a person may do in a space now."""
         return Membership()
+
+    def id_series(self, chat: Chat) -> str:
+        """Return the bot's id if another bot would reuse this chat's message ids, or nothing."""
+        return ""
 
     def message_link(self, chat: Chat, message_id: str) -> str:
         """Return the address of a message in a group, or nothing if it has none.

@@ -1,6 +1,6 @@
 """The values that pass between an adapter and the gateway. All of them can be stored as JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from adapters import registry
@@ -49,11 +49,18 @@ class Chat:
     title: str = ""
     private_thread: bool = False  # fewer people can read it than its channel
     public: bool = False  # every member of the workspace can read it
+    series: str = field(default="", compare=False)  # the gateway's note; see `Adapter.id_series`
 
     @property
     def conversation(self) -> ConversationId:
         """Return the id of this chat, thread or topic among those of all platforms."""
         return ConversationId(":".join((self.platform, self.workspace, self.id, self.thread)))
+
+    def includes(self, other: "Chat") -> bool:
+        """Return whether another chat is this one, or a thread in it."""
+        ids = (self.platform, self.workspace, self.id)
+        is_in_channel = ids == (other.platform, other.workspace, other.id)
+        return is_in_channel and self.thread in ("", other.thread)
 
     @classmethod
     def from_conversation(cls, conversation: ConversationId) -> "Chat":
@@ -125,6 +132,8 @@ class Message:
     ephemeral: bool = False  # a command in a group that only its sender has seen
     for_home_tab: bool = False  # a command whose answer goes to `Adapter.show_home_tab`
     thread_title: Quote | None = None  # of its thread, post or topic, by whoever started that
+    forwarded: bool = False
+    may_be_cut: bool = False  # some apps split a paste at this length, but nothing waits for more
 
     @property
     def calls_bot(self) -> bool:
@@ -134,11 +143,16 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Revision:
-    """An edit or, with `text` None, a deletion. Only `chat.id` need be right, not its thread."""
+    """An edit or, with `text` None, a deletion. Only `chat.id` need be right, not its thread.
+
+    Attributes:
+        message: The whole edited message, if it mentions the bot. The mention may be new.
+    """
 
     chat: Chat
     id: str
     text: str | None
+    message: Message | None = field(default=None, compare=False)
 
 
 Thumb = Literal["up", "down"]

@@ -85,6 +85,7 @@ class Audience:
         communities: Those whose open chats are all readable here. What has been derived from
             them about the speaker may be read too.
         before_pooling: In a pooled channel, the place that has what it stored by itself.
+        former_place: In a chat that has been given a new id, its place under the old one.
     """
 
     place: Place
@@ -93,6 +94,7 @@ class Audience:
     shared: tuple[Place, ...] = ()
     communities: tuple[Place, ...] = ()
     before_pooling: Place | None = None
+    former_place: Place | None = None
 
     def __post_init__(self) -> None:
         if self.is_direct and self.place.owner != self.account:
@@ -124,7 +126,7 @@ class Audience:
         """The places whose notes, skills and representations apply here, this one first."""
         if self.is_direct:
             return tuple(map(Place.direct, self.accounts))
-        return (self.place, self.before_pooling) if self.before_pooling else (self.place,)
+        return (self.place, *filter(None, (self.before_pooling, self.former_place)))
 
     @property
     def readable_places(self) -> tuple[Place, ...]:

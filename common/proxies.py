@@ -90,6 +90,16 @@ def proxy_url_for(address: str | URL) -> str | None:
     return str(proxy.url) if proxy else None
 
 
+def with_socks_error(*errors: type[Exception]) -> tuple[type[Exception], ...]:
+    """Add the error that httpx lets through as it is when a SOCKS proxy hangs up, if one is set."""
+    proxies = Proxies.from_environment()
+    if not any(proxy and proxy.is_socks for proxy in (proxies.http, proxies.https)):
+        return errors
+    from socksio import SOCKSError
+
+    return (*errors, SOCKSError)
+
+
 def _covers(entry: str, url: URL) -> bool:
     """Say whether an entry of NO_PROXY is for an address."""
     host = (url.host or "").rstrip(".")

@@ -5,6 +5,7 @@ Only the entry points import this module. Every other part names its own depende
 
 import asyncio
 from collections.abc import Mapping
+from functools import partial
 
 from adapters.base import Adapter
 from adapters.messages import Chat
@@ -67,6 +68,7 @@ from gateway.conversation.turn.waiting import WaitingRoom
 from gateway.health.metrics import Metrics
 from gateway.model import open_model
 from gateway.platforms.intake import InboxIntake
+from gateway.platforms.numbering import Numbering
 from gateway.queues.state import RedisState
 from gateway.services.admissions import AdmissionService
 from gateway.services.answers import AnswerService
@@ -164,6 +166,7 @@ class Bot:
         self.model_watch = ModelWatch(self.model.outages, live, self.alerts, self._wake_waiting)
 
         # From a message to its reply.
+        self.numbering = Numbering(archive)
         self.services = self._build_services()
         self.commands = CommandDispatcher(self.services)
         dependencies = self._build_conversation_dependencies()
@@ -188,6 +191,8 @@ class Bot:
             metrics=self.metrics,
             menu=menu_in(languages.default(self.config)),
             suggest=self.commands.suggest,
+            alerts=self.alerts,
+            mark_series=partial(self.numbering.mark, self.adapters[platform]),
         )
 
     async def start(self) -> None:
@@ -279,6 +284,7 @@ class Bot:
             agent=agent,
             transcriber=Transcriber(lambda: self.config.voice, self._home),
             commands=self.commands,
+            numbering=self.numbering,
         )
 
     def _mode_of(self, tx: Tx, channel: ConversationId) -> str:

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from redis.exceptions import ResponseError
 
-from adapters.messages import Sender
+from adapters.messages import Chat, Sender
 from agent_core.archive import epochs, index_scrubbing, removals, sessions
 from agent_core.archive.database import Database
 from agent_core.archive.fences import Fence
@@ -21,12 +21,12 @@ from agent_core.archive.transaction import Tx
 from agent_core.archive.usage import BACKGROUND
 from agent_core.attachments.store import SessionFiles
 from agent_core.audience import Person, Place
-from agent_core.deletion import removal
+from agent_core.deletion import erasure, removal
 from agent_core.deletion.transaction import Deletion
 from agent_core.memory import provenance
 from agent_core.tags import account_mark
 from common.i18n import tr
-from common.ids import AccountId, MessageKey, SessionId
+from common.ids import AccountId, ConversationId, MessageKey, SessionId
 from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ T = TypeVar("T")
 
 SCRUB = "scrub"  # the name of a chore
 SCRUB_INDEXES = "scrub-indexes"  # of the one that follows it, and so holds up no later scrub
+ERASE_CHAT = "erase-chat"  # of a chore, which is followed by a conversation
 SCRUB_SOON = 3.0  # seconds: by then the command that asked for it has left the inbox
 SCRUB_LATER = 600.0  # after edits and undos, which come often
 RECONCILED = "reconciled"  # a flag in the cache: Redis's job queues agree with the archive
@@ -102,6 +103,20 @@ class Cleanup:
             await self.archive.write(removals.end, removal_ids)
         finally:
             self.under_way.difference_update(removal_ids)
+
+    async def erase_chat(self, conversation: ConversationId) -> None:
+        """Erase a thread or a channel that has been deleted on its platform."""
+        chat = Chat.from_conversation(conversation)
+        own = Place.group(chat.platform, chat.workspace, chat.id, chat.thread)
+        unanswered = [
+            item.key
+            for item in await self.state.mailboxes.waiting()
+            if chat.includes(item.message.chat) and not item.is_scheduled
+        ]
+        await self.delete(
+            lambda deletion: erasure.erase_chat(deletion, conversation, own, unanswered),
+            urgent=False,
+        )
 
     async def drop_windows_showing(
         self, places: Sequence[Place], keys: Iterable[MessageKey]

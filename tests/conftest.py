@@ -23,9 +23,9 @@ def pytest_configure():
     Google's reads its switch when it is first imported, so a fixture would be too late.
     """
     for name in list(os.environ):
-        if name.startswith(("AWS_", "CLOUD_ML_", "CLOUDSDK_", "GCE_", "GOOGLE_")):
-            del os.environ[name]
-        elif name.lower().endswith("_proxy"):  # the loopback servers are reached directly
+        if name.startswith(
+            ("AWS_", "CLOUD_ML_", "CLOUDSDK_", "GCE_", "GOOGLE_")
+        ) or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["NO_GCE_CHECK"] = "true"

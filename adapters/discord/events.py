@@ -134,6 +134,7 @@ class EventReader:
             only_by_thread=in_own_thread and not calls_bot,
             to_somebody_else=raw.content.startswith("<@") and not mentions_bot,
             thread_title=None if content.post_title(raw) else self._read_thread_title(channel),
+            forwarded=bool(raw.message_snapshots),
         )
         writer = (channel.id, raw.author.id)
         return self._pastes.join(writer, message, stands_alone=command is not None)
@@ -160,14 +161,17 @@ class EventReader:
             thread_title=self._read_thread_title(channel),
         )
 
-    async def read_edit(self, raw: discord.Message) -> Revision | None:
+    async def read_edit(self, raw: discord.Message, menu: Sequence[MenuItem]) -> Revision | None:
         """Return the edit, or None for the bot's own, a link preview, a pin or a new thread."""
         if raw.edited_at is None or raw.author.id == self._bot_id:
             return None
         channel = await self._find_channel(raw.channel.id, given=raw.channel)
         names = await self._find_channel_names(raw) if to_chat(channel).direct else {}
         text = content.read(raw, without=self._own_ids(raw.guild), names=names).text
-        return Revision(to_chat(channel), str(raw.id), text)
+        mentioned = {target.id for target in [*raw.mentions, *raw.role_mentions]}
+        mentions_bot = not mentioned.isdisjoint(self._own_ids(raw.guild))
+        whole = await self.read_message(raw, menu) if mentions_bot else None
+        return Revision(to_chat(channel), str(raw.id), text, whole)
 
     async def read_deletion(self, channel_id: int, message_id: int) -> Revision:
         channel = await self._find_channel(channel_id)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import discord
 
 from adapters.base import Intake
-from adapters.discord import internals, slash
+from adapters.discord import PLATFORM, internals, slash
 from adapters.discord.advice import find_advice
 from adapters.discord.bookmarks import Bookmarks
 from adapters.discord.changes import ReaderEvents
 from adapters.discord.events import EventReader, RawClearing
-from adapters.discord.rest import REQUEST_SECONDS, is_refusal, translate_errors
+from adapters.discord.rest import REQUEST_SECONDS, UNKNOWN_CHANNEL, is_refusal, translate_errors
 from adapters.errors import PlatformError, Refused, TryAgain
+from adapters.messages import Chat
 from common.connector import Connector
 from common.i18n import join, tr
 
@@ -37,6 +38,7 @@ RawEvent = (
     | discord.RawBulkMessageDeleteEvent
     | discord.RawReactionActionEvent
     | RawClearing
+    | Chat  # one that has been deleted
 )
 
 
@@ -170,6 +172,21 @@ class Listener(ReaderEvents, discord.Client):
     async def on_raw_reaction_clear_emoji(self, event: discord.RawReactionClearEmojiEvent) -> None:
         self._queue.put_nowait(_QueuedEvent(event.channel_id, event))
 
+    async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        await super().on_guild_channel_delete(channel)
+        chat = Chat(PLATFORM.name, str(channel.id), direct=False, workspace=str(channel.guild.id))
+        self._queue.put_nowait(_QueuedEvent(channel.id, chat))
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        thread = Chat(
+            platform=PLATFORM.name,
+            id=str(event.parent_id),
+            direct=False,
+            thread=str(event.thread_id),
+            workspace=str(event.guild_id),
+        )
+        self._queue.put_nowait(_QueuedEvent(event.thread_id, thread))
+
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         """Acknowledge an interaction at once, since Discord will not wait for the queue."""
         is_command = interaction.type is discord.InteractionType.application_command
@@ -248,12 +265,14 @@ class Listener(ReaderEvents, discord.Client):
             case discord.Message():
                 if message := await self._reader.read_message(raw, self._intake.menu):
                     await self._intake.accept(message)
+            case Chat():
+                await self._pass_on_if_gone(raw)
             case discord.Interaction():
                 await self._intake.accept(
                     await self._reader.read_interaction(raw, self._intake.menu)
                 )
             case discord.RawMessageUpdateEvent():
-                if revision := await self._reader.read_edit(raw.message):
+                if revision := await self._reader.read_edit(raw.message, self._intake.menu):
                     await self._intake.accept(revision)
             case discord.RawMessageDeleteEvent():
                 await self._pass_on_deletions(raw.channel_id, [raw.message_id])
@@ -265,6 +284,15 @@ class Listener(ReaderEvents, discord.Client):
             case discord.RawReactionClearEvent() | discord.RawReactionClearEmojiEvent():
                 if reaction := await self._reader.read_clearing(raw):
                     await self._intake.accept(reaction)
+
+    async def _pass_on_if_gone(self, chat: Chat) -> None:
+        """Erasing cannot be undone, so make sure that the bot has not only lost sight of it."""
+        try:
+            await self.fetch_channel(int(chat.thread or chat.id))
+        except discord.HTTPException as error:
+            if error.code != UNKNOWN_CHANNEL:
+                raise
+            await self._intake.chat_deleted(chat)
 
     async def _pass_on_deletions(self, channel_id: int, message_ids: list[int]) -> None:
         deletions = [await self._reader.read_deletion(channel_id, id) for id in message_ids]

@@ -1,5 +1,8 @@
-"""Picks out the events that may change who reads a channel. The manifest subscribes to them."""
+"""Picks out the events that change a channel or who reads it. The manifest subscribes to them."""
 
+from adapters.base import Intake
+from adapters.slack.access import bare_chat
+from adapters.slack.api import BotIdentity
 from adapters.slack.payloads import Json
 
 MEMBER_EVENTS = ("member_joined_channel", "member_left_channel")
@@ -45,3 +48,19 @@ def changed_channel(event: Json) -> str | None:
         return None
     channel = event.get("channel") or event["old_channel_id"]
     return str(channel["id"] if isinstance(channel, dict) else channel)
+
+
+async def report_chat_change(event: Json, intake: Intake, bot: BotIdentity) -> None:
+    """Report that a channel has gone, has a new id, or starts or stops taking messages."""
+    chat = bare_chat(changed_channel(event) or "", bot.team_id)
+    match event["type"]:
+        case "channel_deleted" | "group_deleted":
+            await intake.chat_deleted(chat)
+        case "channel_id_changed":
+            await intake.chat_moved(chat, bare_chat(event["new_channel_id"], bot.team_id))
+        case "channel_archive" | "group_archive" | "channel_left" | "group_left":
+            await intake.chat_closed(chat)
+        case "channel_unarchive" | "group_unarchive":
+            await intake.chat_reopened(chat)
+        case "member_joined_channel" if event["user"] == bot.user_id:
+            await intake.chat_reopened(chat)

@@ -114,6 +114,7 @@ class EventReader:
             opens_thread=opens_thread,
             only_by_thread=in_own_thread and not (chat.direct or calls_bot),
             to_somebody_else=markup.startswith("<@") and not calls_bot,
+            forwarded=shared is not None,
         )
         writer = (channel_id, thread, message.sender.id)
         return self._pastes.join(writer, message, stands_alone=message.addressed or bool(command))
@@ -190,6 +191,15 @@ class EventReader:
         if self._bot.wrote(raw):
             return None
         return Revision(chat, raw["ts"], await self.read_words(raw))
+
+    async def read_edit(
+        self, channel_id: str, raw: RawMessage, menu: Sequence[MenuItem]
+    ) -> Revision | None:
+        """Like `read_revision`, with the whole message if it mentions the bot."""
+        revision = await self.read_revision(channel_id, raw)
+        if revision and self._bot.user_id in content.mentioned_users(content.markup_of(raw)):
+            return replace(revision, message=await self.read_message(channel_id, raw, menu))
+        return revision
 
     async def read_reaction(self, raw: RawReaction) -> Reaction | None:
         """Return the reaction, or None if it is no thumb or is on a person's message."""

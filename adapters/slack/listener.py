@@ -109,6 +109,7 @@ class Listener:
         if channel_id := changes.changed_channel(event):
             self._access.forget(channel_id)
             await self._report_change()
+            await changes.report_chat_change(event, self._intake, self._bot)
         match event["type"]:
             case "message" | "app_mention":
                 await self._on_message(cast(RawMessage, event))
@@ -223,7 +224,7 @@ class Listener:
             if raw["ts"] > since:
                 await self._store(channel_id, {**raw, "type": "history"})
             else:  # it is an older message that was edited during the gap
-                await self._pass_on(self._reader.read_revision(channel_id, raw))
+                await self._pass_on(self._reader.read_edit(channel_id, raw, self._intake.menu))
         if missed:
             # The bookmark stops at the session's start, as threads were read after their channel.
             newest = max(history.last_changed(raw) for raw in missed)
@@ -238,13 +239,14 @@ class Listener:
 
     async def _store(self, channel_id: str, raw: RawMessage) -> None:
         previous = raw.get("previous_message", {})
+        menu = self._intake.menu
         match raw.get("subtype"):
             case "message_deleted":
                 gone: RawMessage = {**previous, "ts": raw["deleted_ts"]}
                 await self._pass_on(self._reader.read_revision(channel_id, gone, deleted=True))
             case "message_changed":
                 if content.was_edited(raw["message"], previous):
-                    await self._pass_on(self._reader.read_revision(channel_id, raw["message"]))
+                    await self._pass_on(self._reader.read_edit(channel_id, raw["message"], menu))
             case _:
                 await self._store_new_message(channel_id, raw)
 

@@ -110,6 +110,10 @@ class TelegramAdapter(Adapter):
         with self._api.translate_errors():
             return await groups.fetch_membership(self._api, person, space)
 
+    def id_series(self, chat: Chat) -> str:
+        # Only a supergroup numbers its messages itself. Elsewhere each account has its own ids.
+        return "" if int(chat.id) < groups.SUPERGROUP_ID_BASE else self._api.own_id
+
     def message_link(self, chat: Chat, message_id: str) -> str:
         return groups.message_link(chat, message_id)
 

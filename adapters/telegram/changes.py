@@ -1,12 +1,17 @@
-"""Finds the updates after which a group may have other members."""
+"""Finds the updates that change a chat: its members, its id, or whether it takes messages."""
 
-from adapters.messages import Sender
+from telegram import Chat as TelegramChat
+from telegram import ChatMember
+
+from adapters.base import Intake
+from adapters.messages import Chat, Sender
 from adapters.telegram import PLATFORM
 from adapters.telegram.api import RawObject, RawUpdate
 from adapters.telegram.groups import GROUP_TYPES
 
 # The service messages that change the group itself.
 _GROUP_NOTICES = ("new_chat_title", "migrate_to_chat_id", "migrate_from_chat_id")
+_CHAT_NOTICES = ("migrate_to_chat_id", "migrate_from_chat_id", "forum_topic_reopened")
 
 
 def find_reader_changes(update: RawUpdate, *, bot_id: str) -> list[tuple[str, Sender | None]]:
@@ -21,6 +26,43 @@ def find_reader_changes(update: RawUpdate, *, bot_id: str) -> list[tuple[str, Se
     if bot_id in user_ids or any(notice in event for notice in _GROUP_NOTICES):
         return [(group_id, None)]
     return [(group_id, Sender(PLATFORM.name, user_id)) for user_id in user_ids]
+
+
+def changes_chat(update: RawUpdate) -> bool:
+    """Return whether an update is one for `report_chat_change`."""
+    message = update.get("message", {})
+    return "my_chat_member" in update or any(notice in message for notice in _CHAT_NOTICES)
+
+
+async def report_chat_change(update: RawUpdate, intake: Intake) -> None:
+    """Report a new id, a block, a removal, or the end of what kept the bot from writing."""
+    if "my_chat_member" in update:
+        await _report_own_status(update["my_chat_member"], intake)
+        return
+    message = update["message"]
+    here = message["chat"]["id"]
+    # Each of the two chats gets a notice, and either may come first.
+    if "migrate_to_chat_id" in message:
+        await intake.chat_moved(_group(here), _group(message["migrate_to_chat_id"]))
+    elif "migrate_from_chat_id" in message:
+        await intake.chat_moved(_group(message["migrate_from_chat_id"]), _group(here))
+    else:
+        topic = message.get("message_thread_id") if message.get("is_topic_message") else None
+        await intake.chat_reopened(_group(here, thread=str(topic or "")))
+
+
+async def _report_own_status(change: RawObject, intake: Intake) -> None:
+    is_direct = change["chat"]["type"] == TelegramChat.PRIVATE
+    chat = Chat(PLATFORM.name, str(change["chat"]["id"]), direct=is_direct)
+    status = change["new_chat_member"]["status"]
+    if status in (ChatMember.MEMBER, ChatMember.ADMINISTRATOR):
+        await intake.chat_reopened(chat)
+    elif status in (ChatMember.BANNED, ChatMember.LEFT):
+        await intake.chat_closed(chat, Sender(PLATFORM.name, chat.id) if is_direct else None)
+
+
+def _group(id: int, thread: str = "") -> Chat:
+    return Chat(PLATFORM.name, str(id), direct=False, thread=thread)
 
 
 def _joined_or_left(message: RawObject) -> list[RawObject]:

@@ -27,6 +27,7 @@ from adapters.telegram import PLATFORM, content, ephemeral, fields
 from adapters.telegram.api import RawUpdate
 
 NEARLY_FULL = 4000  # apps cut a long paste at a space or line end shortly before 4,096
+HALF_FULL = 2048  # Telegram Desktop cuts at the best break that it finds past this
 
 _THE_REST = "part of the message"
 
@@ -43,7 +44,9 @@ def read_update(update: telegram.Update, bot: User, menu: Sequence[MenuItem]) ->
     if update.edited_message:
         if raw.location:  # a live location has moved
             return None
-        return Revision(_read_chat(raw), str(raw.id), content.readable_text(raw, bot))
+        mentions_bot = _mentions_bot(raw, bot)
+        whole = _read_message(raw, sender=sender, bot=bot, menu=menu) if mentions_bot else None
+        return Revision(_read_chat(raw), str(raw.id), content.readable_text(raw, bot), whole)
     message = _read_message(raw, sender=sender, bot=bot, menu=menu)
     is_notice = not (raw.text or raw.caption or message.text or message.attachments)
     if is_notice and not _mentions_bot(raw, bot):
@@ -123,6 +126,8 @@ def _read_message(
         album=raw.media_group_id or "",
         to_somebody_else=_starts_with_mention(raw) and not mentions_bot,
         thread_title=_read_topic_title(raw),
+        forwarded=_is_forwarded(raw),
+        may_be_cut=utf16_length(raw.text or "") >= HALF_FULL,
     )
 
 

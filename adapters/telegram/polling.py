@@ -11,7 +11,7 @@ from telegram.error import Conflict, TelegramError
 from adapters.base import Intake
 from adapters.messages import Event, MenuItem, Message
 from adapters.telegram.api import BotApi, RawUpdate
-from adapters.telegram.changes import find_reader_changes
+from adapters.telegram.changes import changes_chat, find_reader_changes, report_chat_change
 from adapters.telegram.events import read_envelope, read_reactions, read_update
 from adapters.telegram.menus import Menus
 from adapters.visible import SHAPE_ERRORS
@@ -59,8 +59,12 @@ class Poller:
     async def _pass_on(self, updates: list[RawUpdate], intake: Intake) -> None:
         """Hand over these updates, and then all that follow."""
         while True:
-            events = []
+            events: list[Event] = []
             for update in updates:
+                if changes_chat(update):
+                    await intake.accept_all(events)  # what came before it goes first
+                    events = []
+                    await report_chat_change(update, intake)
                 for group_id, person in find_reader_changes(update, bot_id=self._api.own_id):
                     await intake.readers_changed(group_id, person)
                 for event in self._read(update, intake.menu):

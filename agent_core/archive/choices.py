@@ -12,6 +12,9 @@ MODE = "mode"  # which of a channel's messages the bot answers or hears
 ANNOUNCED = "announced"  # a channel or thread that has been told that the bot listens along
 FOLLOWED = "followed"  # a thread that the bot started, and so answers in unasked
 MUTED = "muted"  # such a thread, in which it has been told to wait until it is addressed
+FORMER_PLACE = "former_place"  # of a chat that has been given a new id
+HAS_PAUSED = "has_paused"  # a person may have paused reminders; kept with their direct chat
+FIRST_SERIES = "first_series"  # of a platform: the message ids whose keys name no series
 
 
 def get(tx: Tx, scope: str, name: str) -> str | None:
@@ -50,6 +53,12 @@ def switch(tx: Tx, scope: str, name: str, on: bool) -> None:
 def all_values(tx: Tx, name: str) -> list[str]:
     """Return the value that each scope has chosen for one setting."""
     return tx.column("SELECT value FROM choices WHERE name = ?", name)
+
+
+def copy_scope(tx: Tx, source: str, scope: str) -> None:
+    """Make in one scope all the choices of another."""
+    for name, value in tx.all("SELECT name, value FROM choices WHERE scope = ?", source):
+        put(tx, scope, name, value)
 
 
 def clear_scope(tx: Tx, scope: str) -> None:

@@ -175,15 +175,23 @@ def delete(tx: Tx, messages: Sequence[ArchivedMessage]) -> None:
     tx.run(f"DELETE FROM messages WHERE {wanted.sql}", *wanted.parameters)
 
 
-def drop_imported_copies(tx: Tx, keys: Sequence[MessageKey]) -> None:
-    """Make room for messages that an import has stored while they waited for their answer."""
+def drop_unasked_copies(tx: Tx, keys: Sequence[MessageKey]) -> None:
+    """Make room for questions that an import has stored, or that were overheard before an edit."""
     wanted = filters.one_of("key", keys)
+    is_unasked = f"(turn = '' OR {_IS_IMPORTED})"
     rows = tx.all(
-        f"SELECT {COLUMNS} FROM messages WHERE {wanted.sql} AND {_IS_IMPORTED}", *wanted.parameters
+        f"SELECT {COLUMNS} FROM messages WHERE {wanted.sql} AND {is_unasked}", *wanted.parameters
     )
     for copy in map(from_row, rows):
         delete(tx, [copy])
         sessions.mark_changed(tx, copy.session, rewritten=True)
+
+
+def move_to_turn(tx: Tx, session: SessionId, keys: Sequence[MessageKey], turn: TurnId) -> None:
+    """Give a turn those of its messages that an earlier start stored, and did not answer."""
+    answered = already_answered(tx, keys)
+    sql = "UPDATE messages SET turn = ? WHERE key = ? AND session = ? AND turn <> ?"
+    tx.many(sql, [(turn, key, session, turn) for key in keys if key not in answered])
 
 
 # Reading, for an audience
@@ -370,6 +378,11 @@ def heard_live(tx: Tx, account: AccountId, at: float) -> bool:
 def is_imported(tx: Tx, key: MessageKey) -> bool:
     """Say whether the message with this key was stored as part of its chat's past."""
     return tx.exists(f"SELECT 1 FROM messages WHERE key = ? AND {_IS_IMPORTED}", key)
+
+
+def began_turn(tx: Tx, key: MessageKey) -> bool:
+    """Say whether the message with this key is stored as a question."""
+    return tx.exists("SELECT 1 FROM messages WHERE key = ? AND turn <> ''", key)
 
 
 def already_answered(tx: Tx, keys: Sequence[MessageKey]) -> set[MessageKey]:

@@ -8,6 +8,8 @@ from agent_core.archive.transaction import Tx, placeholders
 from agent_core.audience import Audience, Place
 from common.ids import AccountId, TurnId
 
+PAUSED = 2  # in `set_aside`: its chat takes no messages. An unreadable one has 1
+
 
 class Reminder(NamedTuple):
     """A row of `reminders`."""
@@ -25,6 +27,7 @@ class Reminder(NamedTuple):
     turn: TurnId  # the turn that made it; empty if it was imported
     destination: str = ""  # the title of the chat that it posts in, if it was made in another
     last_run: float = 0  # when a recurring task was last carried out
+    set_aside: int = 0  # why it does not fall due, or 0
 
 
 _COLUMNS = ", ".join(Reminder._fields)
@@ -103,6 +106,29 @@ def set_aside(tx: Tx, reminder: Reminder) -> None:
 def restore_set_aside(tx: Tx) -> None:
     """Give the reminders that were set aside another try."""
     tx.run("UPDATE reminders SET set_aside = 0 WHERE set_aside = 1")
+
+
+def pause(tx: Tx, id: str, due_at: int) -> None:
+    """Stop a reminder from falling due until it is resumed."""
+    tx.run("UPDATE reminders SET set_aside = ?, due_at = ? WHERE id = ?", PAUSED, due_at, id)
+
+
+def paused(tx: Tx, account: AccountId | None = None) -> list[Reminder]:
+    """Return an account's paused reminders, or everybody's."""
+    if account is None:
+        return _select(tx, "set_aside = ?", PAUSED)
+    return _select(tx, "account = ? AND set_aside = ?", account, PAUSED)
+
+
+def resume(tx: Tx, reminders: Iterable[Reminder]) -> None:
+    for reminder in reminders:
+        tx.run("UPDATE reminders SET set_aside = 0 WHERE id = ?", reminder.id)
+
+
+def move(tx: Tx, reminder: Reminder) -> None:
+    """Store a reminder's new place and origin."""
+    sql = "UPDATE reminders SET place = ?, origin = ? WHERE id = ?"
+    tx.run(sql, reminder.place, reminder.origin, reminder.id)
 
 
 def delete(tx: Tx, reminders: Iterable[Reminder]) -> int:

@@ -14,7 +14,7 @@ from agent_core.archive.transaction import Tx, placeholders
 from agent_core.audience import Place
 from common.ids import AccountId
 
-Kind = Literal["words", "account", "place", "expiry", "block"]
+Kind = Literal["words", "account", "place", "chat", "expiry", "block"]
 
 
 class Removal(NamedTuple):
@@ -87,7 +87,7 @@ def any_untraced(tx: Tx) -> bool:
 
 def message_ids(tx: Tx, removal: Removal) -> list[int]:
     """Return the ids of the messages that a removal has yet to delete, in order."""
-    if removal.kind == "words":
+    if removal.kind in ("words", "chat"):
         return sorted(
             tx.column("SELECT message FROM removed_messages WHERE removal = ?", removal.id)
         )

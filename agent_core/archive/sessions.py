@@ -166,6 +166,13 @@ def conversations_in(tx: Tx, place: Place) -> list[ConversationId]:
     return tx.column("SELECT DISTINCT conversation FROM sessions WHERE place = ?", place)
 
 
+def within(tx: Tx, conversation: ConversationId) -> list[Session]:
+    """Return the sessions of a thread, or of a channel and all its threads."""
+    if not conversation.endswith(":"):
+        return _select(tx, "conversation = ?", conversation)
+    return _select(tx, f"SUBSTR(conversation, 1, {len(conversation):d}) = ?", conversation)
+
+
 # Reading summaries
 
 

@@ -61,6 +61,10 @@ def messages_in_session(tx: Tx, session: SessionId) -> list[ArchivedMessage]:
     return _select(tx, "session = ?", session)
 
 
+def ids_in_session(tx: Tx, session: SessionId) -> list[int]:
+    return tx.column("SELECT id FROM messages WHERE session = ?", session)
+
+
 def messages_of_account_after(tx: Tx, account: AccountId, message_id: int) -> list[ArchivedMessage]:
     """Return what an account wrote, and what the assistant answered it, past an id."""
     return _select(tx, "account = ? AND id > ?", account, message_id)

@@ -14,6 +14,12 @@ def add(tx: Tx, account: AccountId, place: Place) -> None:
     tx.run("INSERT INTO zone_disclosures VALUES (?, ?) ON CONFLICT DO NOTHING", account, place)
 
 
+def copy(tx: Tx, source: Place, place: Place) -> None:
+    """Let a place know the zones that were given in another."""
+    for account in tx.column("SELECT account FROM zone_disclosures WHERE place = ?", source):
+        add(tx, account, place)
+
+
 def clear(tx: Tx, account: AccountId) -> None:
     """Forget where an account gave its zone, as when the zone changes."""
     tx.run("DELETE FROM zone_disclosures WHERE account = ?", account)

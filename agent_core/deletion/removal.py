@@ -72,6 +72,7 @@ class _Tracing:
         plans = {
             "words": [self._plan_sessions, self._plan_words, self._plan_echoes],
             "account": [self._plan_sessions, self._plan_pictures, self._plan_echoes],
+            "chat": [self._plan_sessions, self._plan_echoes],
             "expiry": [self._plan_sessions],
             "block": [self._plan_block],
             "place": [],  # all that was made there went when it began
@@ -143,7 +144,7 @@ class _Tracing:
         self._echoes.follow_everywhere(noting_times())
         steps = self._echoes.steps
         # Each reflection builds on the one before, so later ones may have them at second hand.
-        mark = terms_in_order(account_mark(self._account))
+        mark = terms_in_order(account_mark(self._account)) if self._removal.account else []
         for place, since in first_seen.items():
             matches = partial(has_any, {*self._echoes.telltales[place], *mark})
             for store in self._stores:

@@ -6,13 +6,12 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 import httpx
-from socksio import SOCKSError
 from yarl import URL
 
 from agent_core.knowledge import formats
 from agent_core.knowledge.errors import PageUnavailable, UnreadablePage
 from common.i18n import tr
-from common.proxies import proxy_url_for
+from common.proxies import proxy_url_for, with_socks_error
 
 MAX_PAGE_SECONDS = 60
 MAX_TOTAL_SECONDS = 3600
@@ -77,7 +76,7 @@ class Host:
         try:
             async with asyncio.timeout(MAX_PAGE_SECONDS):
                 return await self._follow(url, _conditions(known_stamp))
-        except (TimeoutError, httpx.HTTPError, SOCKSError) as error:
+        except with_socks_error(TimeoutError, httpx.HTTPError) as error:
             raise _unavailable(str(error) or type(error).__name__) from None
         except (httpx.InvalidURL, ValueError):
             raise UnreadablePage(tr("It leads to no valid address. Mend the link.")) from None

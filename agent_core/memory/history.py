@@ -137,9 +137,11 @@ class HistoryView:
             session = sessions.with_summaries(tx, audience, session_id) if session_id else None
             assert session is not None
             if store_inputs and not session.incognito:
-                messages.drop_imported_copies(tx, keys)
+                messages.drop_unasked_copies(tx, keys)
                 for message in inputs:
                     messages.add(tx, session, new_message(audience, speaker, message, turn))
+                if len(keys) > 1:
+                    messages.move_to_turn(tx, session.id, keys, turn)
             profile_offers.delete_unless_from(tx, audience.account, turn)
             questions.delete_offers(tx, audience.account, unless_from=turn)
             reply = messages.by_key(tx, audience, messages.reply_key(turn))
@@ -152,7 +154,7 @@ class HistoryView:
                 input_ids=messages.ids_of(tx, session.id, keys),
                 newest_id=messages.newest_id(tx, session.id),
                 stored_reply=reply.text if reply else None,
-                sources=_before_pooling(tx, audience),
+                sources=_earlier_places(tx, audience),
             )
 
         return await self._archive.write_fenced(speaker.fence, begin)
@@ -215,10 +217,10 @@ class HistoryView:
         return await self._archive.read(messages.by_key, self._audience, key)
 
 
-def _before_pooling(tx: Tx, audience: Audience) -> list[Source]:
-    """A pool's epoch does not cover what its channel stored by itself, so that is a source."""
-    place = audience.before_pooling
-    return [Source("place", place, version=str(epochs.revision(tx, place)))] if place else []
+def _earlier_places(tx: Tx, audience: Audience) -> list[Source]:
+    """A place's epoch does not cover what its chat stored in another, so that is a source."""
+    earlier = filter(None, (audience.before_pooling, audience.former_place))
+    return [Source("place", place, version=str(epochs.revision(tx, place))) for place in earlier]
 
 
 def add_overheard(tx: Tx, heard: Sequence[Overheard], rules: SessionRules) -> list[EnteredSession]:

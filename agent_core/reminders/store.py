@@ -126,7 +126,9 @@ def describe(reminder: Reminder) -> str:
     if reminder.task:
         text = tr("Task: {text}", text=text)
     where = tr("in {chat}", chat=quote_name(reminder.destination)) if reminder.destination else ""
-    return join(" · ", [short_id(reminder.id), describe_timing(reminder), where, text])
+    is_paused = reminder.set_aside == reminders.PAUSED
+    paused = tr("paused until you write to me in its chat") if is_paused else ""
+    return join(" · ", [short_id(reminder.id), describe_timing(reminder), where, paused, text])
 
 
 def shorten(text: str) -> str:

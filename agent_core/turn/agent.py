@@ -29,6 +29,7 @@ from agent_core.turn.request import TurnRequest, TurnResult
 from agent_core.turn.sharing import SharedWindow
 from agent_core.turn.window import Notice, Window, WindowEntry
 from common.i18n import join, tr
+from common.ids import TurnId
 from common.names import code_block
 
 NOTICES: dict[Notice, str] = {
@@ -86,7 +87,8 @@ class Agent:
             shared = SharedWindow(
                 request.windows, state.session.id, request.turn, speaker=memory.audience.account
             )
-            window = await shared.load(request.unanswered)
+            taken_over = [TurnId(message.key) for message in request.inputs]
+            window = await shared.load(request.unanswered, taken_over)
             if window and not await _may_go_on(context, window):
                 window = None
             if window and window.last_turn == request.turn:

@@ -61,6 +61,7 @@ class ToolLoop:
                 entry = ending.request_for_answer(self._context)
             else:
                 entry = await self._ask_model()
+                self.request.progress.has_step = True
             await self._shared.append(self._window, entry)
             resumed = False
         return self._own_entries

@@ -40,6 +40,7 @@ class ReplyProgress:
     earlier_text: str = ""  # of the steps that are finished
     step: Reply = field(default_factory=Reply)
     local_activity: str = ""  # what Rapport itself is doing, such as running a tool
+    has_step: bool = False  # the model has finished one, so a tool may have run
     tidy: Callable[[str], str] = str  # takes out what the finished reply will not show
 
     @property

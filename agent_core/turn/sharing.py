@@ -80,11 +80,14 @@ class SharedWindow:
         self._revision = ""
         self._history_length = 0
 
-    async def load(self, unanswered: Callable[[], Collection[str]]) -> Window | None:
+    async def load(
+        self, unanswered: Callable[[], Collection[str]], taken_over: Collection[TurnId] = ()
+    ) -> Window | None:
         """Return the history with this turn's steps after it, or None if it must be rebuilt.
 
         Args:
             unanswered: Gives the keys of the conversation's messages that are still being handled.
+            taken_over: The turns that may have begun with some of this one's messages.
         """
         log = await self._store.load(self._session)
         if log is None:
@@ -99,6 +102,9 @@ class SharedWindow:
             return window
 
         own = self._take_own_out_of(window) + unfinished.pop(self._turn, [])
+        for turn in taken_over:
+            if unfinished.pop(turn, None):
+                self.needs_saving = True
         # A speaker's turns run in order, so any other of theirs has been stopped.
         for stopped in filter(self._is_speakers, unfinished.values()):
             _add_exchange(window, stopped)

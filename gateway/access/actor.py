@@ -40,6 +40,7 @@ class Actor:
     record: Account | None = None
     may_write: bool = True
     fence: Fence | None = None
+    has_paused_reminders: bool = False
 
     @property
     def account(self) -> AccountId:

@@ -9,6 +9,7 @@ from agent_core.archive.transaction import Tx
 from agent_core.deletion import sharing
 from agent_core.deletion.transaction import Deletion
 from common.ids import AccountId
+from gateway.access.places import former_place
 from gateway.access.scopes import Area, Scope
 
 
@@ -51,13 +52,24 @@ def lift(deletion: Deletion, account: AccountId, scope: Scope | None = None) -> 
     """
     found = [*blocks.naming(deletion.tx, account), *blocks.of_accounts(deletion.tx, [account])]
     lifted = scope.holding(found) if scope else found
-    blocks.delete(deletion.tx, lifted)
+    blocks.delete(deletion.tx, _with_former_places(deletion.tx, lifted))
     _apply(deletion, lifted)
     return bool(lifted)
 
 
 def _add(deletion: Deletion, wanted: Iterable[Block]) -> None:
-    _apply(deletion, [block for block in wanted if blocks.add(deletion.tx, block)])
+    everywhere = _with_former_places(deletion.tx, wanted)
+    _apply(deletion, [block for block in everywhere if blocks.add(deletion.tx, block)])
+
+
+def _with_former_places(tx: Tx, given: Iterable[Block]) -> list[Block]:
+    """A block also hides the words that its chat stored under an earlier id."""
+    found = []
+    for block in given:
+        found.append(block)
+        if former := former_place(tx, block.area):
+            found.append(block._replace(area=former))
+    return found
 
 
 def _apply(deletion: Deletion, changed: Iterable[Block]) -> None:

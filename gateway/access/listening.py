@@ -84,6 +84,11 @@ def mark_announced(tx: Tx, chat: Chat) -> None:
     choices.switch(tx, _announcement_scope(chat), choices.ANNOUNCED, on=True)
 
 
+def copy_choices(tx: Tx, source: Chat, chat: Chat) -> None:
+    """Give a channel the mode of another, as its people have been told."""
+    choices.copy_scope(tx, _channel_scope(source), _channel_scope(chat))
+
+
 def _announcement_scope(chat: Chat) -> str:
     """What is said in a thread, the rest of its channel does not see."""
     return chat.conversation if chat.thread else _channel_scope(chat)

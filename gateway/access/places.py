@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from adapters.messages import Chat
+from agent_core.archive import choices
+from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
 from common.ids import AccountId, ConversationId
 from gateway.config.schema import Config, PlatformSettings, WorkspacePlatformSettings
@@ -42,6 +44,12 @@ def pool_place(chat: Chat, config: Config) -> Place | None:
 def channel_place(chat: Chat) -> Place:
     """Return the place of a chat's channel by itself, whatever pool or thread the chat is in."""
     return Place.group(chat.platform, chat.workspace, chat.id)
+
+
+def former_place(tx: Tx, channel: Place) -> Place | None:
+    """Return the place that a channel had before it was given a new id, if it was."""
+    former = choices.get(tx, channel, choices.FORMER_PLACE)
+    return Place(former) if former else None
 
 
 def place_of(chat: Chat, account: AccountId, config: Config) -> Place:

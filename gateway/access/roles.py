@@ -8,6 +8,7 @@ from agent_core.archive import choices, moderators, people
 from agent_core.archive.fences import Fence
 from agent_core.archive.people import Account
 from agent_core.archive.transaction import Tx
+from agent_core.audience import Place
 from gateway.access import blocking
 from gateway.access.actor import Actor, Role
 from gateway.access.places import channel_place, place_of, pool_place, settings_of
@@ -22,15 +23,22 @@ def identify(tx: Tx, message: Message, config: Config, fence: Fence | None = Non
     place = place_of(message.chat, account, config)
     role = role_of(tx, message.sender, message.chat, config, record)
     audience = people.audience_of(tx, place, account)
+    channel = channel_place(message.chat)
+    direct = Place.direct(account)
+    chosen = choices.among(tx, [place, channel, direct])
     if place == pool_place(message.chat, config):
-        audience = replace(audience, before_pooling=channel_place(message.chat))
+        audience = replace(audience, before_pooling=channel)
+    former = chosen.get((channel, choices.FORMER_PLACE))
+    if former and not (message.chat.direct or message.chat.private_thread):
+        audience = replace(audience, former_place=Place(former))
     return Actor(
         role=role,
         audience=audience,
         person=people.person_of(tx, account),
         record=record,
-        may_write=role >= Role.MODERATOR or not choices.is_on(tx, place, choices.LOCKED),
+        may_write=role >= Role.MODERATOR or (place, choices.LOCKED) not in chosen,
         fence=fence,
+        has_paused_reminders=(direct, choices.HAS_PAUSED) in chosen,
     )
 
 

@@ -11,8 +11,9 @@ from agent_core.deletion import pruning, retention
 from agent_core.model.client import Model
 from agent_core.model.errors import ModelRejected, ModelUnavailable
 from common.backoff import BACKGROUND_BACKOFF
+from common.ids import ConversationId
 from gateway import outages
-from gateway.cleanup import SCRUB, SCRUB_INDEXES, SCRUB_SOON, Cleanup
+from gateway.cleanup import ERASE_CHAT, SCRUB, SCRUB_INDEXES, SCRUB_SOON, Cleanup
 from gateway.communities.announcements import ANNOUNCE, announce_changes
 from gateway.config.live import LiveConfig
 from gateway.queues.home_tabs import EMPTY_HOME_TABS, REFRESH_HOME_TABS
@@ -49,6 +50,9 @@ class Chores:
             return None
         if chore == _FINISH_REMOVAL:
             await self.cleanup.finish_removals([int(argument)], urgent=True)
+            return None
+        if chore == ERASE_CHAT:
+            await self.cleanup.erase_chat(ConversationId(argument))
             return None
         if chore == _PRUNE:
             if await pruning.prune(self.cleanup.archive, self.cleanup.home, self._expired_before()):

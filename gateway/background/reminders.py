@@ -25,7 +25,7 @@ from gateway.access.alerts import DAY, Alerts
 from gateway.background.spare import SpareRoom
 from gateway.config.live import LiveConfig
 from gateway.config.schema import Config
-from gateway.queues.items import Incoming, Origin
+from gateway.queues.items import Firing, Incoming, Origin
 from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
@@ -127,6 +127,17 @@ def _as_inbox_item(tx: Tx, reminder: Reminder, now: float, config: Config) -> In
         kind="task" if reminder.task else "reminder",
         reminder=reminder.id,
         is_post=bool(reminder.destination),
+        firing=Firing(
+            id=reminder.id,
+            origin=origin,
+            place=str(reminder.place),
+            text=reminder.text,
+            is_task=bool(reminder.task),
+            due_at=reminder.due_at,
+            repeats=bool(reminder.cron or reminder.every_minutes),
+            zone=reminder.zone,
+            destination=reminder.destination,
+        ),
     )
 
 

@@ -133,9 +133,22 @@ def _settle(
     """Work out whom each chat is open to, and store those that have changed."""
     channels = [known for known in after.values() if not known.is_pool]
     pools = {known.place: known for known in _pools_of(deletion.tx, channels, config)}
+    pools |= {known.place: known for known in _former_places_of(deletion.tx, channels)}
     for place, known in {**after, **pools}.items():
         open_to = community if would_be_open(known) else CLOSED
         _save(deletion, before.get(place), known._replace(open_to=open_to))
+
+
+def _former_places_of(tx: Tx, channels: Sequence[KnownChat]) -> list[KnownChat]:
+    """What a chat stored under an earlier id is like a pool of one: open whenever the chat is."""
+    found = []
+    for known in channels:
+        if former := places.former_place(tx, known.place):
+            restriction = "" if would_be_open(known) else POOLED_WITH_CLOSED
+            found.append(
+                known._replace(place=former, restriction=restriction, by_hand="", takes_posts=False)
+            )
+    return found
 
 
 def _pools_of(tx: Tx, channels: Sequence[KnownChat], config: Config) -> list[KnownChat]:

@@ -14,7 +14,7 @@ from common.i18n import tr
 from gateway import outages
 from gateway.background.model_watch import report_if_misconfigured
 from gateway.conversation import batching, pipeline, stopping
-from gateway.conversation.batch.context import BatchContext, Stopped
+from gateway.conversation.batch.context import BatchContext, StartOver, Stopped
 from gateway.conversation.turn import held_up
 from gateway.conversation.turn.waiting import WaitingRoom
 from gateway.health import logs
@@ -56,6 +56,11 @@ class Try:
         except Stopped:
             await self.end_by(batch.stop.result())
             return
+        except StartOver:
+            log.info("More of the question has come. Starting over.")
+            attempt.start_overs += 1
+            attempt.is_gathering = True
+            attempt.preview = ""
         except Superseded:
             raise
         except Stale:

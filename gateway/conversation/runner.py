@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from adapters.base import Adapter
 from gateway import outages
-from gateway.conversation import batching, chatter, scheduling, stopping
+from gateway.conversation import afterthoughts, batching, chatter, scheduling, stopping
 from gateway.conversation.attempts import Try
 from gateway.conversation.batch.context import BatchContext
 from gateway.conversation.batch.dependencies import Dependencies
@@ -109,12 +109,20 @@ class _Supervisor:
         await self._carry_out_stops()
         if self._runner.draining:
             return Plan(retry_in=0 if self._mailbox.inbox and not self._is_working else math.inf)
+        self._pass_on_afterthoughts()
         plan = scheduling.plan(self._situation())
         for batch in plan.batches:
             self._start(batch)
         if plan.retry_in < math.inf:
             plan.retry_in = min(plan.retry_in, await self._tell_those_who_wait())
         return plan
+
+    def _pass_on_afterthoughts(self) -> None:
+        for batch, tried in self._running.values():
+            if tried is None or tried.batch.afterthought.done():
+                continue
+            if afterthoughts.has_come(batch, tried.batch.attempt, self._mailbox):
+                tried.batch.afterthought.set_result(None)
 
     def _situation(self) -> Situation:
         mailbox = self._mailbox
@@ -147,7 +155,9 @@ class _Supervisor:
             self._running[self._spawn(chatter.remember_all(each))] = _Running(batch, tried=None)
             return
         context = self._context(batch.entries, batch.attempt)
-        context.attempt.fresh = batch.attempt is None
+        context.attempt.fresh = batch.is_new
+        context.attempt.entry_ids = [entry.id for entry in batch.entries]
+        context.attempt.is_gathering = False
         tried = Try(context, self._runner.waiting)
         self._running[self._spawn(tried.run())] = _Running(batch, tried)
         self._runner.turns += batch.is_turn

@@ -20,6 +20,7 @@ from gateway.queues.mailboxes import InboxEntry
 MAX_TURNS = 32  # at once, in one conversation
 MAX_BULK = 100  # overheard messages, or deletions, in one batch
 PIECE_SECONDS = 1.5  # to wait for the next piece of an album or a split paste
+GATHER_SECONDS = 0.5  # for the next of many forwards, once a turn has started over for one
 MOMENT = 0.5  # seconds to wait for other people's earlier commands and chatter
 
 _LOOK_AHEAD = 200  # entries, for the rest of a batch
@@ -41,6 +42,11 @@ class Batch:
     @cached_property
     def is_turn(self) -> bool:
         return any(map(batching.starts_turn, self.entries))
+
+    @property
+    def is_new(self) -> bool:
+        """Whether these entries have not been tried together."""
+        return self.attempt is None or self.attempt.is_gathering
 
     @cached_property
     def is_chatter(self) -> bool:
@@ -180,14 +186,17 @@ class _Planner:
 
     def _batch_from(self, position: int, entry: InboxEntry, attempt: Attempt | None) -> Batch:
         later = self._situation.inbox[position + 1 : position + _LOOK_AHEAD]
-        if attempt:
+        if attempt and not attempt.is_gathering:
             return Batch([entry, *entries_of(attempt, later)], attempt)
-        return Batch(batching.gather(entry, later))
+        return Batch(batching.gather(entry, later), attempt)
 
     def _may_start(self, batch: Batch) -> bool:
         first = batch.entries[0]
-        is_incomplete = batch.attempt is None and batching.awaits_more(batch.entries)
+        is_incomplete = batch.is_new and batching.awaits_more(batch.entries)
         if is_incomplete and not self._has_waited(batch.entries[-1], PIECE_SECONDS):
+            return False
+        is_gathering = batch.attempt is not None and batch.attempt.is_gathering
+        if is_gathering and not self._has_waited(batch.entries[-1], GATHER_SECONDS):
             return False
         if self._behind_listen and any(map(batching.is_unaddressed, batch.entries)):
             return False

@@ -21,8 +21,10 @@ from common.ids import TurnId
 from gateway import outages
 from gateway.health import logs
 from gateway.health.metrics import Metrics
+from gateway.platforms import pauses
+from gateway.platforms.numbering import Numbering
 from gateway.queues.cache import Cache
-from gateway.queues.items import File, Outgoing, message_key
+from gateway.queues.items import File, Firing, Outgoing, message_key
 from gateway.queues.leases import Lease, RunAgain
 from gateway.queues.mailboxes import Mailboxes, OutboxEntry, entry_clock, stored_at
 
@@ -56,6 +58,7 @@ class Delivery:
     mailboxes: Mailboxes
     cache: Cache
     metrics: Metrics
+    numbering: Numbering
     lease: Lease
     entry: OutboxEntry
     _next_part: int = field(default=0, init=False)
@@ -75,6 +78,8 @@ class Delivery:
             log.error("A reply has been undeliverable for days, and is dropped.")
         except Refused as error:
             self._count_failure(error)
+            if firing := self.entry.outgoing.firing:
+                await self._put_back(firing, error)
         except Exception as error:  # a fault of ours: the conversation must go on all the same
             if isinstance(error, Superseded) or outages.is_outage(error):
                 raise
@@ -122,6 +127,8 @@ class Delivery:
         except Refused as error:
             self._count_failure(error)
             note = NO_DIRECT_CHAT
+            if outgoing.firing:
+                await self.archive.write(pauses.pause, outgoing.firing)
         if outgoing.target:
             self._next_part = max(self._next_part, self.entry.parts_sent)
             await self._send_note(outgoing.target, note)
@@ -135,6 +142,19 @@ class Delivery:
                 raise
             if note is NO_DIRECT_CHAT:
                 await self._send_text(replace(target, ephemeral=False, reply_token=""), note)
+
+    async def _put_back(self, firing: Firing, refusal: Refused) -> None:
+        """Pause what a chat has refused, and tell its owner if there is another way to."""
+        is_direct = firing.origin.chat.direct
+        goes_to_owner = pauses.is_last_word(firing) and not is_direct
+        is_news = goes_to_owner or await self.archive.write(pauses.pause, firing)
+        if is_news and not is_direct:
+            await self.mailboxes.tell(
+                firing.origin.sender,
+                key=f"{self.entry.outgoing.key}:refused",
+                text=pauses.explain(firing, refusal),
+                firing=firing if goes_to_owner else None,
+            )
 
     async def _send_with_files(self, target: Target, outgoing: Outgoing) -> None:
         began_at = entry_clock()
@@ -243,7 +263,8 @@ class Delivery:
         """Remember which answer a message is, for /why. An outage must not hold up the reply."""
         if turn := self.entry.outgoing.turn:
             with outages.tolerated():
-                key = message_key(target.chat, message_id)
+                chat = await self.numbering.mark(self.adapter, target.chat)
+                key = message_key(chat, message_id)
                 await self.archive.write(deliveries.add, TurnId(turn), key)
 
     def _count_failure(self, error: Exception) -> None:

@@ -6,14 +6,14 @@ This is only a first sieve. Whether an item may be acted on is judged when it is
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
 from adapters import registry
 from adapters.base import EVERYWHERE_ELSE
-from adapters.messages import Event, MenuItem, Message, Reaction, Revision, Sender
+from adapters.messages import Chat, Event, MenuItem, Message, Reaction, Revision, Sender
 from adapters.recent import Recent
 from agent_core.archive import deliveries, messages, tombstones
 from agent_core.archive.database import Database
@@ -22,11 +22,14 @@ from common.i18n import Reader, Text, render
 from common.ids import AccountId, ConversationId, MessageKey
 from gateway.access import listening, roles
 from gateway.access.actor import Role
+from gateway.access.alerts import Alerts
+from gateway.cleanup import ERASE_CHAT
 from gateway.config.live import LiveConfig
 from gateway.health import logs
 from gateway.health.metrics import Metrics
 from gateway.outages import retry_until_available
-from gateway.platforms.pieces import continues
+from gateway.platforms import late_mentions, moves, pauses
+from gateway.platforms.pieces import GroupThoughts, continues
 from gateway.queues import home_tabs, unheard
 from gateway.queues.items import INBOX_FORMAT, Incoming, Kind, message_key
 from gateway.queues.mailboxes import Arrival, Rate
@@ -34,8 +37,9 @@ from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
 
-_QUESTION_WEIGHT = 5  # against 1 for a message that is overheard or part of an album
+_QUESTION_WEIGHT = 5  # against 1 for a message that is overheard, or one of a set
 _UNFINISHED_SECONDS = 60
+_FORWARDING_SECONDS = 1  # between two messages that somebody forwards at once
 
 
 @dataclass
@@ -44,6 +48,7 @@ class InboxIntake:
 
     Attributes:
         suggest: Gives the values to suggest for a command's argument.
+        mark_series: Is `Numbering.mark`, for this platform.
     """
 
     platform: str
@@ -53,6 +58,8 @@ class InboxIntake:
     metrics: Metrics
     menu: Sequence[MenuItem]
     suggest: Callable[[str], Sequence[str]]
+    alerts: Alerts
+    mark_series: Callable[[Chat], Awaitable[Chat]]
     was_connected: bool = False
 
     def __post_init__(self) -> None:
@@ -60,9 +67,22 @@ class InboxIntake:
         self._unfinished: Recent[tuple[ConversationId, AccountId], Message] = Recent(
             _UNFINISHED_SECONDS
         )
+        self._thoughts = GroupThoughts()
+        self._forwarding: Recent[AccountId, bool] = Recent(_FORWARDING_SECONDS)
 
     async def accept(self, event: Event) -> None:
         """Store an event, and wait while the stores are down."""
+        await self._accept(await self._prepare(event))
+
+    async def _prepare(self, event: Event) -> Event:
+        chat = await retry_until_available(partial(self.mark_series, event.chat))
+        if chat.series:
+            event = replace(event, chat=chat)
+            if isinstance(event, Revision) and event.message:
+                event = replace(event, message=replace(event.message, chat=chat))
+        return self._thoughts.join(event) if isinstance(event, Message) else event
+
+    async def _accept(self, event: Event) -> None:
         key = message_key(event.chat, event.id)
         token = logs.message_key.set(key)
         try:
@@ -77,20 +97,39 @@ class InboxIntake:
 
     async def accept_all(self, events: Sequence[Event]) -> None:
         """Store some events in order. A purge, or a run of one chat's chatter, takes one step."""
-        revisions = [event for event in events if isinstance(event, Revision)]
+        events = [await self._prepare(event) for event in events]
+        revisions = [one for one in events if isinstance(one, Revision) and not one.message]
         if len(revisions) == len(events) > 1 and await self._accept_revisions(revisions):
             return
         for conversation, run in groupby(events, _conversation_if_unaddressed):
             alike = list(run)
             if not (conversation and await self._accept_together(conversation, alike)):
                 for event in alike:
-                    await self.accept(event)
+                    await self._accept(event)
 
     async def readers_changed(self, space: str, person: Sender | None = None) -> None:
         subject = f"{self.platform}:{space}"
         if person:
             subject += f" {person.account}"
         await retry_until_available(partial(self.state.cache.new_version, subject))
+
+    async def chat_moved(self, old: Chat, new: Chat) -> None:
+        await retry_until_available(partial(moves.follow, self.alerts, old, new))
+
+    async def chat_deleted(self, chat: Chat) -> None:
+        chore = f"{ERASE_CHAT} {chat.conversation}"
+        await retry_until_available(partial(self.state.chores.poke, chore))
+        await self.chat_closed(chat)
+
+    async def chat_closed(self, chat: Chat, owner: Sender | None = None) -> None:
+        if owner:
+            pause = partial(self.archive.write, pauses.pause_direct_chat, chat, owner)
+        else:
+            pause = partial(pauses.pause_group, self.archive, self.state.mailboxes, chat)
+        await retry_until_available(pause)
+
+    async def chat_reopened(self, chat: Chat) -> None:
+        await retry_until_available(partial(self.archive.write, pauses.resume_chat, chat))
 
     def completions(self, command: str) -> Sequence[str]:
         return self.suggest(command)
@@ -145,7 +184,9 @@ class InboxIntake:
 
     async def _store(self, event: Event) -> None:
         if isinstance(event, Revision):
-            await self._store_revisions([event])
+            await self._store_revisions([replace(event, message=None)])
+            if event.message:
+                await self._store_late_mention(event.message)
         elif isinstance(event, Reaction):
             await self._store_reaction(event)
         elif not event.sender.is_bot:
@@ -177,6 +218,15 @@ class InboxIntake:
                 arrivals.setdefault(conversation, []).append(Arrival(revision, rate=None))
         for conversation, together in arrivals.items():
             await self.state.mailboxes.receive_all(conversation, together)
+
+    async def _store_late_mention(self, edited: Message) -> None:
+        mailboxes = self.state.mailboxes
+        question = await late_mentions.find_question(self.archive, mailboxes, edited)
+        if question and question.was_overheard:
+            rate = self._rate_for(edited, "ask")
+            await mailboxes.receive(question.message.chat.conversation, question, rate)
+        elif question:
+            await self._store_message(edited)
 
     async def _store_reaction(self, reaction: Reaction) -> None:
         """Queue a reaction in the conversation of the answer that it is on, if it is on one."""
@@ -277,11 +327,20 @@ class InboxIntake:
         minute = int(message.sent_at // 60)
         # A new limit counts afresh, or somebody already past it would be dropped with no notice.
         limit = self.live.current.limits.messages_per_minute
+        is_one_of_set = bool(message.album) or self._follows_forward(message)
         return Rate(
             counter=f"{'stop' if is_stop else kind}:{message.sender.account}:{minute}:{limit}",
             limit=limit * _QUESTION_WEIGHT,
-            weight=_QUESTION_WEIGHT if kind == "ask" and not message.album else 1,
+            weight=_QUESTION_WEIGHT if kind == "ask" and not is_one_of_set else 1,
         )
+
+    def _follows_forward(self, message: Message) -> bool:
+        """Note a forward, and say whether it came with the one before."""
+        if not message.forwarded:
+            return False
+        follows = message.sender.account in self._forwarding
+        self._forwarding[message.sender.account] = True
+        return follows
 
 
 def _is_stop(message: Message) -> bool:

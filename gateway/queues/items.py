@@ -29,13 +29,45 @@ Kind = Literal[
 
 def message_key(chat: Chat, message_id: str) -> MessageKey:
     """Return the key by which the inbox and the archive know a platform's message."""
-    return MessageKey(f"{chat.platform}:{chat.workspace}:{chat.id}:{message_id}")
+    series = f"{chat.series}/" if chat.series else ""
+    return MessageKey(f"{chat.platform}:{chat.workspace}:{chat.id}:{series}{message_id}")
 
 
 def message_id_in(chat: Chat, key: MessageKey) -> str:
     """Return the platform's id in a key, or nothing if the key is not one of this chat's."""
     prefix = message_key(chat, "")
     return key.removeprefix(prefix) if key.startswith(prefix) else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A chat and a speaker, kept with a reminder for sending there later."""
+
+    chat: Chat
+    sender: Sender
+
+    def encode(self) -> str:
+        return _ORIGIN_FORMAT.encode(self)
+
+    @staticmethod
+    def decode(text: str) -> "Origin":
+        """Read what `encode` wrote, or raise UnreadableEntry."""
+        return _ORIGIN_FORMAT.decode(text)
+
+
+@dataclass(frozen=True, slots=True)
+class Firing:
+    """What it takes to put a reminder back, should its chat refuse it. See `Reminder`."""
+
+    id: str
+    origin: Origin
+    place: str
+    text: str
+    is_task: bool
+    due_at: int
+    repeats: bool
+    zone: str
+    destination: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +79,7 @@ class Incoming:
         is_post: The reminder was set in another chat, so only its owner hears of any trouble.
         is_deferred: It is a command that has been acknowledged, and now runs apart from its chat.
         question: If it is a relay, the id of the question that was answered.
+        was_overheard: It has been in the inbox before, and an edit has made it a question.
     """
 
     message: Message
@@ -55,6 +88,8 @@ class Incoming:
     is_post: bool = False
     is_deferred: bool = False
     question: int = 0
+    was_overheard: bool = False
+    firing: Firing | None = None
 
     @property
     def key(self) -> MessageKey:
@@ -115,6 +150,7 @@ class Outgoing:
         marks: If it is a catch-up, how far its reader has come once it is delivered.
         offer: If it offers to pass a question on to the moderators, that question's id.
         language: Of the bot's own words in it. If it is empty, the outbox looks the reader's up.
+        firing: The reminder or task that it delivers.
     """
 
     key: str
@@ -128,6 +164,7 @@ class Outgoing:
     offer: int = 0
     may_have_preview: bool = False
     language: str = ""
+    firing: Firing | None = None
 
     @classmethod
     def to(cls, target: Target, text: str) -> "Outgoing":
@@ -152,6 +189,8 @@ class Attempt:
     finished_calls: list[FinishedCall] = field(default_factory=list)
     transcripts: dict[str, str] = field(default_factory=dict)  # of quoted voice notes
     postponed_at: float = 0  # if that is yet to come, the clock has been set back
+    start_overs: int = 0  # because more of the question came
+    is_gathering: bool = False  # the next try takes in the entries that have come since
 
     def retry_after(self, seconds: float) -> None:
         """Set the time of the next try."""
@@ -165,22 +204,6 @@ class SendProgress:
 
     parts_sent: int = 0
     next_may_have_arrived: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """A chat and a speaker, kept with a reminder for sending there later."""
-
-    chat: Chat
-    sender: Sender
-
-    def encode(self) -> str:
-        return _ORIGIN_FORMAT.encode(self)
-
-    @staticmethod
-    def decode(text: str) -> "Origin":
-        """Read what `encode` wrote, or raise UnreadableEntry."""
-        return _ORIGIN_FORMAT.decode(text)
 
 
 def _admit_reactions(item: Any) -> Any:

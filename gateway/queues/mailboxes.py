@@ -21,6 +21,7 @@ from gateway.queues.items import (
     OUTBOX_FORMAT,
     SEND_PROGRESS_FORMAT,
     Attempt,
+    Firing,
     InboxItem,
     Incoming,
     Outgoing,
@@ -132,10 +133,11 @@ class Mailboxes:
         receipts: list[Receipt] = await queue.run(scripts.RECEIVE, conversation, keys, arguments)
         return receipts
 
-    async def tell(self, person: Sender, key: str, text: str) -> None:
+    async def tell(self, person: Sender, key: str, text: str, firing: Firing | None = None) -> None:
         """Send somebody a notice in their direct chat."""
         conversation = f"{person.platform}:notices:{person.id}"
-        await self._send(person.platform, conversation, Outgoing(key, text, person=person))
+        notice = Outgoing(key, text, person=person, firing=firing)
+        await self._send(person.platform, conversation, notice)
 
     async def post(self, chat: Chat, key: str, text: str) -> None:
         """Send a notice to a group or channel."""
@@ -351,4 +353,6 @@ def _duplicate_key(item: InboxItem) -> str:
     """Return the key by which a redelivery is dropped. Only a message does harm if repeated."""
     if not isinstance(item, Incoming):
         return ""
+    if item.was_overheard:
+        return f"{item.key}:edited"
     return f"{item.key}:flood" if item.kind == "flood" else item.key

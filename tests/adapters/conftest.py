@@ -50,6 +50,18 @@ class Inbox:
     async def readers_changed(self, space, person=None):
         self.changes.append((space, person and person.id))
 
+    async def chat_moved(self, old, new):
+        pass
+
+    async def chat_deleted(self, chat):
+        pass
+
+    async def chat_closed(self, chat, owner=None):
+        pass
+
+    async def chat_reopened(self, chat):
+        pass
+
     def connected(self, advice=""):
         self.advice = advice
 

@@ -219,8 +219,9 @@ class FakeDiscord:
         await until(lambda: "choices" in interaction)
         return [choice["value"] for choice in interaction["choices"]]
 
-    async def edit(self, said, text):
-        await self._update(self.messages[said.id], said.mention + text)
+    async def edit(self, said, text, *, mention=False):
+        prefix = f"<@{BOT}> " if mention else said.mention
+        await self._update(self.messages[said.id], prefix + text)
 
     async def unfurl(self, said):
         message = self.messages[said.id]
@@ -391,6 +392,11 @@ class FakeDiscord:
 
     async def delete_channel(self, group):
         await self._dispatch("CHANNEL_DELETE", self.channels.pop(self.group_id(group)))
+
+    async def delete_thread(self, group, thread):
+        gone = self.channels.pop(self._thread_id(group, thread))
+        fields = ("id", "guild_id", "parent_id", "type")
+        await self._dispatch("THREAD_DELETE", {name: gone[name] for name in fields})
 
     async def edit_role(self, role_id, permissions):
         self.permissions[role_id] = permissions

@@ -210,8 +210,9 @@ class FakeSlack:
         }  # fmt: skip
         await self._send("interactive", payload, trigger, trigger)
 
-    async def edit(self, said, text):
-        edited = {"text": said.mention + escaped(text), "edited": {"ts": self._now()}}
+    async def edit(self, said, text, *, mention=False):
+        prefix = f"<@{BOT}> " if mention else said.mention
+        edited = {"text": prefix + escaped(text), "edited": {"ts": self._now()}}
         await self._change(said.channel, said.id, edited)
 
     async def unfurl(self, said):
@@ -287,6 +288,10 @@ class FakeSlack:
         self.channels[id] |= {"is_private": kind != "channel", "is_mpim": kind == "mpim", **fields}
 
     # Who can read what
+
+    async def delete_channel(self, group):
+        del self.channels[self.group_id(group)]
+        await self.emit("channel_deleted", channel=self.group_id(group))
 
     async def make_private(self, group, members=None):
         """Without `members`, whoever is in the channel stays."""

@@ -123,6 +123,8 @@ class FakeTelegram:
     def __init__(self):
         self.env = {"TELEGRAM_BOT_TOKEN": TOKEN}
         self.api_url = ""
+        self.token = TOKEN
+        self._closed = {}  # why nothing can be sent, by chat id and topic
         self.refusals = []
         self.requests = []  # (method, query), whatever the answer was
         self.sent = {}  # by message id
@@ -247,7 +249,8 @@ class FakeTelegram:
         fields = {"message_id": 0, "ephemeral_message_id": number, "receiver_user": BOT}
         return await self.say(user, text, mention=False, **where, **fields)
 
-    async def edit(self, said, text):
+    async def edit(self, said, text, *, mention=False):
+        text = f"@{BOT['username']} {text}" if mention else text
         body = written(text, "text" if "text" in said.message else "caption")
         self.deliver({"edited_message": said.message | body | {"edit_date": int(time.time())}})
 
@@ -320,6 +323,30 @@ class FakeTelegram:
         self._notice(chat, 1, migrate_to_chat_id=supergroup)
         self._notice(supergroup, 1, migrate_from_chat_id=chat)
 
+    async def block(self, user, *, blocked=True):
+        """A user blocks the bot, or unblocks it."""
+        refusal = Failure(403, "Forbidden: bot was blocked by the user")
+        self._closed[user, None] = refusal if blocked else None
+        member = {"status": "member", "user": BOT}
+        kicked = {"status": "kicked", "user": BOT, "until_date": 0}
+        before, after = (member, kicked) if blocked else (kicked, member)
+        head = {"chat": self._chat(user), "from": self._person(user), "date": int(time.time())}
+        change = head | {"old_chat_member": before, "new_chat_member": after}
+        self.deliver({"my_chat_member": change})
+
+    async def close_topic(self, group, topic, *, closed=True):
+        chat = int(self.group_id(group))
+        self._closed[chat, topic] = Failure(400, "Bad Request: TOPIC_CLOSED") if closed else None
+        notice = {"forum_topic_closed" if closed else "forum_topic_reopened": {}}
+        self._notice(chat, 1, message_thread_id=topic, is_topic_message=True, **notice)
+
+    def become_another_bot(self):
+        """Its message ids start again."""
+        self.token = self.env["TELEGRAM_BOT_TOKEN"] = TOKEN.replace("7000001", "7000002")
+        self._ids = itertools.count(1000)
+        self.sent.clear()
+        self.pending.clear()
+
     def deliver(self, update):
         update = update | {"update_id": next(self._ids)}
         self.pending.append(update)
@@ -369,7 +396,7 @@ class FakeTelegram:
         query = dict(await request.post())
         self.requests.append((method, query))
         try:
-            if self._revoked or request.match_info["token"] != TOKEN:
+            if self._revoked or request.match_info["token"] != self.token:
                 raise Failure(401, "Unauthorized")
             if self._failures[method]:
                 raise self._failures[method].popleft()
@@ -384,7 +411,7 @@ class FakeTelegram:
 
     async def serve_file(self, request):
         content = self.files.get(request.match_info["id"])
-        if content is None or self._revoked or request.match_info["token"] != TOKEN:
+        if content is None or self._revoked or request.match_info["token"] != self.token:
             raise web.HTTPNotFound
         return web.Response(body=content)
 
@@ -392,6 +419,8 @@ class FakeTelegram:
         chat = int(query["chat_id"])
         now = time.monotonic()
         topic = query.get("message_thread_id")
+        if refusal := self._closed.get((chat, int(topic) if topic else None)):
+            raise refusal
         if topic and (chat, int(topic)) not in self._topics:
             raise Malformed("message thread not found")
         if method in ("sendMessage", "sendDocument", "sendPhoto"):

@@ -12,11 +12,10 @@ import honcho
 import httpx
 import pydantic
 from honcho.http import AsyncHonchoHTTPClient
-from socksio import SOCKSError
 
 from agent_core.honcho.api.errors import CONTENT_REFUSED, NO_ANSWER, HonchoUnavailable
 from common.i18n import tr
-from common.proxies import proxy_url_for
+from common.proxies import proxy_url_for, with_socks_error
 
 HOSTED_URL = "https://api.honcho.dev"
 MAX_PAGE_SIZE = 100  # Honcho's limit
@@ -108,7 +107,7 @@ class HonchoClient:
             if _is_about_missing_item(error):
                 raise HonchoUnavailable(self._explain_missing_item(), error.status) from None
             raise self._error_for(error.status) from None
-        except (httpx.ProxyError, SOCKSError):  # httpx lets the second through as it is
+        except with_socks_error(httpx.ProxyError):
             raise self._error_for(NO_ANSWER) from None
         except pydantic.ValidationError:
             raise HonchoUnavailable(self._explain_unexpected_answer()) from None

@@ -25,6 +25,10 @@ class Stopped(Exception):
     """A /stop ended the turn."""
 
 
+class StartOver(Exception):
+    """The turn was given up, since more of its question has come."""
+
+
 @dataclass
 class BatchContext:
     """Some inbox entries of one sender that are handled together, and the means to answer them.
@@ -34,6 +38,7 @@ class BatchContext:
         items: The messages to act on. A step may leave some out, or change their kind.
         stop: Is given the entry of a /stop that is for this batch.
         preference: What is known of the sender's language, once they have been identified.
+        afterthought: Is set if the rest of its question comes while it is being answered.
     """
 
     deps: Dependencies
@@ -45,6 +50,7 @@ class BatchContext:
     items: list[Incoming] = field(init=False)
     stop: asyncio.Future[InboxEntry] = field(default_factory=asyncio.Future)
     preference: Preference | None = None
+    afterthought: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
     def __post_init__(self) -> None:
         self.items = [entry.item for entry in self.entries if isinstance(entry.item, Incoming)]
@@ -123,6 +129,7 @@ class BatchContext:
             preview=self.attempt.preview,
             may_have_preview=self.attempt.starts > 1 and not self.attempt.preview,
             language=self.language,
+            firing=self.main_item.firing,
         )
 
     def excuse(self, text: str) -> Outgoing:

@@ -23,6 +23,7 @@ from gateway.config.live import LiveConfig
 from gateway.config.schema import Config
 from gateway.health.metrics import Metrics
 from gateway.platforms.delivery import Delivery
+from gateway.platforms.numbering import Numbering
 from gateway.queues.items import File
 from gateway.queues.leases import Lease
 from gateway.queues.mailboxes import OutboxEntry
@@ -84,6 +85,7 @@ class Dependencies:
     agent: Agent
     transcriber: Transcriber
     commands: CommandRunner
+    numbering: Numbering
     # Voice notes may wait long for the transcriber, and must not hold up other files meanwhile.
     file_memory: ByteBudget = field(default_factory=lambda: ByteBudget(DOWNLOAD_BYTES))
     voice_memory: ByteBudget = field(default_factory=lambda: ByteBudget(DOWNLOAD_BYTES))
@@ -95,7 +97,13 @@ class Dependencies:
 
     def delivery(self, adapter: Adapter, lease: Lease, entry: OutboxEntry) -> Delivery:
         """Return one try at sending an outbox entry."""
-        state = self.state
         return Delivery(
-            adapter, self.archive, state.mailboxes, state.cache, self.metrics, lease, entry
+            adapter=adapter,
+            archive=self.archive,
+            mailboxes=self.state.mailboxes,
+            cache=self.state.cache,
+            metrics=self.metrics,
+            numbering=self.numbering,
+            lease=lease,
+            entry=entry,
         )

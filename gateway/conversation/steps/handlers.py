@@ -15,6 +15,7 @@ from gateway.access import languages, listening
 from gateway.conversation.batch.context import Request
 from gateway.conversation.batch.dependencies import Defer, RetryTurn
 from gateway.conversation.turn.running import run_turn
+from gateway.platforms import pauses
 from gateway.queues import home_tabs
 from gateway.queues.items import Incoming, Outgoing
 
@@ -25,6 +26,7 @@ _HOME_TAB_EMPTIED = tr("Open this tab again to see what I know of you.")
 async def answer(request: Request) -> list[Outgoing]:
     """Run the message's command if it is one, and otherwise a turn."""
     await _end_forbidden_personality(request)
+    await _resume_what_was_paused(request)
     message = request.message
     if message.for_home_tab and home_tabs.seconds_left(message) <= 0:
         return [request.batch.reply(_HOME_TAB_EMPTIED)]
@@ -122,6 +124,18 @@ async def _as_accepted_offers(request: Request) -> list[Command]:
     if accepted:
         batch.narrow(batch.entries[:1])  # what they wrote next gets a turn of its own
     return accepted
+
+
+async def _resume_what_was_paused(request: Request) -> None:
+    """Somebody who writes to the bot in a chat shows that it may take messages again."""
+    if not request.actor.has_paused_reminders:
+        return
+    if request.kind != "ask" or request.message.command:  # which may be to list or cancel them
+        return
+    chat = request.message.chat
+    if request.message.opens_thread:
+        chat = replace(chat, thread="")
+    await request.deps.archive.write(pauses.resume_for, request.actor.account, chat)
 
 
 async def _end_forbidden_personality(request: Request) -> None:

@@ -121,7 +121,9 @@ async def _as_vote(batch: BatchContext, reaction: Reaction) -> Incoming | None:
     if answer is None:
         return None
     message = Message(
-        chat=places.chat_at(answer.conversation, answer.place),
+        chat=replace(
+            places.chat_at(answer.conversation, answer.place), series=reaction.chat.series
+        ),
         id=reaction.id,
         # A platform does not say who has cleared everybody's. That passes every check anyway.
         sender=reaction.sender or Sender.from_account(answer.account),

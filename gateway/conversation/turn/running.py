@@ -20,7 +20,7 @@ from common.i18n import join, tr
 from common.ids import MessageKey, SessionId, TurnId
 from gateway.access.actor import Role
 from gateway.access.languages import Preference
-from gateway.conversation.batch.context import BatchContext, Request, Stopped
+from gateway.conversation.batch.context import BatchContext, Request, StartOver, Stopped
 from gateway.conversation.batch.dependencies import RetryTurn
 from gateway.conversation.turn import incognito, offers, posting, resuming, thread_context
 from gateway.conversation.turn.approval import Approval
@@ -66,18 +66,24 @@ async def run_turn(request: Request, retry: RetryTurn | None = None) -> list[Out
 
     Raises:
         Stopped: A /stop ended the turn.
+        StartOver: More of its question has come.
     """
     batch = request.batch
     async with previewing(batch) as preview:
         answering = asyncio.create_task(_answer(request, retry, preview))
         endings: list[asyncio.Future[Any]] = [answering, batch.stop]
         try:
-            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([*endings, batch.afterthought], return_when=asyncio.FIRST_COMPLETED)
+            if preview.progress.has_step and not answering.done():  # too late to start over
+                await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         finally:
             answering.cancel()
             await asyncio.gather(answering, return_exceptions=True)
-    if answering.cancelled():
+    if answering.cancelled() and batch.stop.done():
         raise Stopped
+    if answering.cancelled():
+        await clear_preview(batch)
+        raise StartOver
 
     answer = answering.result()
     request.deps.metrics.turn_seconds.labels(batch.adapter.platform).observe(

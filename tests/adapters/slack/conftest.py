@@ -36,6 +36,18 @@ class Gateway:
     async def language_of(self, person):
         return "en"
 
+    async def chat_moved(self, old, new):
+        pass
+
+    async def chat_deleted(self, chat):
+        pass
+
+    async def chat_closed(self, chat, owner=None):
+        pass
+
+    async def chat_reopened(self, chat):
+        pass
+
     async def bookmarks(self):
         return dict(reversed(self.marks.items()))
 

@@ -110,6 +110,11 @@ def error_text(error: BaseException) -> str:
     return message if isinstance(message, Text) else str(error)
 
 
+def without_full_stop(text: str) -> Text:
+    """Return a sentence as a clause, for a message that gives it an ending of its own."""
+    return for_reader(lambda reader: render(text, reader).rstrip(".。"))
+
+
 def render(text: str, reader: Reader) -> str:
     """Write a text for its reader. A plain string, such as somebody's own words, is unchanged."""
     return text.write_for(reader) if isinstance(text, Text) else text

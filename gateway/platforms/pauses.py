@@ -12,7 +12,7 @@ from agent_core.archive.reminders import Reminder
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
 from agent_core.reminders import store
-from common.i18n import error_text, join, tr
+from common.i18n import error_text, join, tr, without_full_stop
 from common.ids import AccountId, TurnId
 from common.names import quote_name, quote_words
 from common.stored_json import UnreadableEntry
@@ -80,7 +80,7 @@ def is_last_word(firing: Firing) -> bool:
 def explain(firing: Firing, refusal: Exception) -> str:
     """Return what its owner is told. A task's answer is for its chat's readers, so is left out."""
     title = _title_of(firing.origin.chat)
-    cause = error_text(refusal).rstrip(".")
+    cause = without_full_stop(error_text(refusal))
     problem = tr("I couldn't post in {chat}. {cause}.", chat=title, cause=cause)
     if is_last_word(firing):
         return join("\n\n", [problem, tr("Reminder: {text}", text=firing.text)])

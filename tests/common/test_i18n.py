@@ -3,7 +3,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common import languages
-from common.i18n import Reader, compose, in_every_language, join, render, tr, tr_plural
+from common.i18n import (
+    Reader,
+    compose,
+    in_every_language,
+    join,
+    render,
+    tr,
+    tr_plural,
+    without_full_stop,
+)
 
 SLACK = Reader(command_prefix="!")
 GERMAN = """
@@ -82,6 +91,11 @@ def test_a_language_is_one_file(german):
 def test_a_menu_leaves_out_a_fuzzy_translation(german):
     label = tr("Not translated.")
     assert in_every_language([label]) == {"en": {label: label}, "de": {label: label}}
+
+
+def test_a_sentence_stays_translatable_without_its_full_stop(german):
+    clause = without_full_stop(tr("Send /new, {name}.", name="Mira"))
+    assert render(clause, german) == "Mira, sende !new"
 
 
 def test_a_separator_is_translated_too(german):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, Protocol
 
+from adapters.buttons import Press, PressOutcome
 from adapters.errors import Refused
 from adapters.messages import (
     Attachment,
@@ -46,6 +47,12 @@ class Intake(Protocol):
 
     async def language_of(self, person: Sender) -> str:
         """Return the language for words that the adapter itself shows to somebody."""
+
+    async def press(self, press: Press) -> PressOutcome:
+        """Store the press of a button if it counts, and return what to show for it.
+
+        Like `accept`, this waits while the store is down.
+        """
 
     async def bookmarks(self) -> dict[str, str]:
         """Return what `bookmark` saved, newest first, for catching up after a restart."""
@@ -113,6 +120,10 @@ class Adapter(ABC):
 
         For a long text the gateway calls this in a thread.
         """
+
+    def mention(self, person: Sender) -> str:
+        """Return the markup that notifies a person in a group, or nothing if there is none."""
+        return ""
 
     async def pace(self, chat: Chat) -> None:  # noqa: B027  not every platform needs it
         """Wait until the rate limits allow one more `send` or `upload` to this chat."""

@@ -186,6 +186,21 @@ class Reaction:
 Event = Message | Revision | Reaction
 
 
+# After asking, somebody is taken to watch the chat for this long, and then to need a notification.
+WATCHED_SECONDS = 10
+
+ButtonStyle = Literal["plain", "primary", "danger"]
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    """A button under a reply. An adapter hands a press of it to `Intake.press`."""
+
+    id: str  # at most 64 ASCII characters, and nobody's words
+    label: str  # plain text
+    style: ButtonStyle = "plain"
+
+
 @dataclass(frozen=True, slots=True)
 class Target:
     """Where one reply goes. `key` is the same at every attempt, also after a crash.
@@ -203,6 +218,9 @@ class Target:
     reply_token: str = ""
     ephemeral: bool = False
     for_home_tab: bool = False
+    buttons: tuple[Button, ...] = ()  # for the part or the preview at hand; they may be left out
+    pings: bool = False  # it starts with `Adapter.mention` of the recipient, which must notify them
+    silent: bool = False  # it is a preview with none of the answer yet, and should notify nobody
 
 
 @dataclass(frozen=True, slots=True)

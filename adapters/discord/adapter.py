@@ -101,6 +101,9 @@ class DiscordAdapter(Adapter):
     def render(self, markdown: str) -> list[str]:
         return formatting.render(markdown)
 
+    def mention(self, person: Sender) -> str:
+        return f"<@{person.id}>"
+
     async def pace(self, chat: Chat) -> None:
         await self._discord.replies.pace(chat)
 

@@ -161,6 +161,9 @@ class EventReader:
             thread_title=self._read_thread_title(channel),
         )
 
+    async def read_presser(self, interaction: discord.Interaction) -> Sender:
+        return await self._read_sender(interaction.user, interaction.guild)
+
     async def read_edit(self, raw: discord.Message, menu: Sequence[MenuItem]) -> Revision | None:
         """Return the edit, or None for the bot's own, a link preview, a pin or a new thread."""
         if raw.edited_at is None or raw.author.id == self._bot_id:

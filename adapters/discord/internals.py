@@ -134,13 +134,20 @@ async def start_thread(
 
 
 async def edit_message(
-    client: discord.Client, *, channel_id: str, message_id: str, text: str
+    client: discord.Client,
+    *,
+    channel_id: str,
+    message_id: str,
+    text: str,
+    view: discord.ui.View | None,
 ) -> None:
     """Change a message's text. `PartialMessage.edit` cannot keep link previews off."""
-    await client.http.edit_message(channel_id, message_id, params=_quiet_edit(text))
+    await client.http.edit_message(channel_id, message_id, params=_quiet_edit(text, view))
 
 
-async def edit_interaction_response(client: discord.Client, *, token: str, text: str) -> str:
+async def edit_interaction_response(
+    client: discord.Client, *, token: str, text: str, view: discord.ui.View | None
+) -> str:
     """Change the answer to a slash command, and return its id.
 
     `Webhook` would sleep and retry by itself.
@@ -151,12 +158,12 @@ async def edit_interaction_response(client: discord.Client, *, token: str, text:
         webhook_id=client.application_id,
         webhook_token=token,
     )
-    answer = await client.http.request(route, json=_quiet_edit(text).payload)
+    answer = await client.http.request(route, json=_quiet_edit(text, view).payload)
     return str(answer["id"])
 
 
 async def send_ephemeral_followup(
-    client: discord.Client, *, token: str, body: str | discord.File
+    client: discord.Client, *, token: str, body: str | discord.File, view: discord.ui.View | None
 ) -> str:
     """Add a message that only the giver of a slash command sees, and return its id."""
     route = Route(
@@ -168,6 +175,7 @@ async def send_ephemeral_followup(
     with handle_message_parameters(
         body if isinstance(body, str) else None,
         files=[] if isinstance(body, str) else [body],
+        view=view,
         allowed_mentions=discord.AllowedMentions.none(),
         flags=discord.MessageFlags(suppress_embeds=True, ephemeral=True),
     ) as params:
@@ -188,10 +196,11 @@ def chosen_message(interaction: discord.Interaction) -> discord.Message | None:
     return discord.Message(state=interaction._state, channel=channel, data=raw)
 
 
-def _quiet_edit(text: str) -> MultipartParameters:
+def _quiet_edit(text: str, view: discord.ui.View | None) -> MultipartParameters:
     """Return the body of an edit that pings nobody, and has Discord fetch no link."""
     return handle_message_parameters(
         text,
+        view=view,
         allowed_mentions=discord.AllowedMentions.none(),
         flags=discord.MessageFlags(suppress_embeds=True),
     )

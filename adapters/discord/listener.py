@@ -9,7 +9,7 @@ from typing import NamedTuple
 import discord
 
 from adapters.base import Intake
-from adapters.discord import PLATFORM, internals, slash
+from adapters.discord import PLATFORM, buttons, internals, slash
 from adapters.discord.advice import find_advice
 from adapters.discord.bookmarks import Bookmarks
 from adapters.discord.changes import ReaderEvents
@@ -189,6 +189,9 @@ class Listener(ReaderEvents, discord.Client):
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         """Acknowledge an interaction at once, since Discord will not wait for the queue."""
+        if interaction.type is discord.InteractionType.component:
+            await self._on_press(interaction)
+            return
         is_command = interaction.type is discord.InteractionType.application_command
         try:
             async with translate_errors(timeout=INTERACTION_SECONDS):
@@ -202,6 +205,18 @@ class Listener(ReaderEvents, discord.Client):
             log.warning("An interaction was not acknowledged: %s", error)
         if is_command:
             self._queue.put_nowait(_QueuedEvent(interaction.channel_id or 0, interaction))
+
+    async def _on_press(self, interaction: discord.Interaction) -> None:
+        """A press names what it answers, so it need not wait for its channel's earlier events."""
+        try:
+            async with translate_errors(timeout=INTERACTION_SECONDS):
+                await interaction.response.defer()
+        except PlatformError as error:  # the press counts all the same
+            log.warning("An interaction was not acknowledged: %s", error)
+        async with translate_errors():
+            sender = await self._reader.read_presser(interaction)
+        outcome = await self._intake.press(buttons.read_press(interaction, sender))
+        await buttons.follow_up(interaction, outcome)
 
     # The session
 

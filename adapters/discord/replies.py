@@ -7,10 +7,11 @@ import io
 import logging
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 
 import discord
 
-from adapters.discord import formatting, internals, rest, threads
+from adapters.discord import buttons, formatting, internals, rest, threads
 from adapters.discord.slash import ReplyToken
 from adapters.errors import Refused
 from adapters.messages import Chat, Progress, Target, Upload
@@ -62,7 +63,7 @@ class Replies:
         async with self._writing_to(target.chat):
             if target.ephemeral:
                 return await self._send_ephemeral(target, part, is_first=index == 0)
-            if preview and await self._edit(preview, part):
+            if preview and await self._edit(target, preview, part):
                 return _message_id_in(preview)
             may_answer_command = index == 0 and not preview
             if may_answer_command and (answer_id := await self._answer_slash_command(target, part)):
@@ -142,7 +143,7 @@ class Replies:
 
     async def _write_preview(self, target: Target, text: str, preview: str) -> str:
         if preview:
-            await self._edit(preview, text)
+            await self._edit(target, preview, text)
         elif not await self._answer_slash_command(target, text):
             first_part_nonce = _make_nonce(target.key, 0, "")
             preview = await self._post_text(target, text, nonce=first_part_nonce, as_reply=True)
@@ -154,7 +155,7 @@ class Replies:
         sent = await self._post(target, text, nonce=nonce, as_reply=as_reply)
         handle = _handle_of(sent)
         # The nonce may have brought back an earlier preview, even one that was deleted since.
-        if sent.content.strip() == text.strip() or await self._edit(handle, text):
+        if sent.content.strip() == text.strip() or await self._edit(target, handle, text):
             return handle
         sent = await self._post(target, text, nonce=_make_nonce(nonce, handle), as_reply=as_reply)
         return _handle_of(sent)
@@ -168,20 +169,27 @@ class Replies:
         under_question = target.opens_thread and channel_id == chat.thread
         points_at_question = as_reply and not (chat.direct or target.reply_token or under_question)
         reply_to = target.answers if points_at_question else None
+        create = partial(self._create_message, target, body, nonce=nonce)
         try:
-            return await self._create_message(channel_id, body, nonce=nonce, reply_to=reply_to)
+            return await create(channel_id=channel_id, reply_to=reply_to)
         except discord.HTTPException as error:
             if error.code == rest.NO_HISTORY_PERMISSION:
-                return await self._create_message(channel_id, body, nonce=nonce)
+                return await create(channel_id=channel_id)
             thread_is_gone = error.code == rest.UNKNOWN_CHANNEL and channel_id != chat.id
             if thread_is_gone and not chat.private_thread:
-                return await self._create_message(chat.id, body, nonce=nonce)
+                return await create(channel_id=chat.id)
             raise
 
     async def _create_message(
-        self, channel_id: str, body: str | Upload, *, nonce: str, reply_to: str | None = None
+        self,
+        target: Target,
+        body: str | Upload,
+        *,
+        channel_id: str,
+        nonce: str,
+        reply_to: str | None = None,
     ) -> discord.Message:
-        """Make the request for a new message. It pings nobody, and has Discord fetch no link."""
+        """Make the request for a new message. It has Discord fetch no link."""
         channel = self._client.get_partial_messageable(int(channel_id))
         file = None
         if isinstance(body, Upload):
@@ -191,22 +199,28 @@ class Replies:
             reference = discord.MessageReference(
                 message_id=int(reply_to), channel_id=channel.id, fail_if_not_exists=False
             )
-        # The library takes None for `file` and `reference`, though its overloads leave that out.
+        # The library takes None for these three, though its overloads leave that out.
         return await channel.send(
             content=body if isinstance(body, str) else None,
             file=file,  # type: ignore[arg-type]
             reference=reference,  # type: ignore[arg-type]
+            view=buttons.view_of(target.buttons),  # type: ignore[arg-type]
             nonce=nonce,
-            allowed_mentions=discord.AllowedMentions.none(),
+            allowed_mentions=_allowed_mentions(target),
             suppress_embeds=True,
+            silent=target.silent,
         )
 
-    async def _edit(self, handle: str, text: str) -> bool:
+    async def _edit(self, target: Target, handle: str, text: str) -> bool:
         """Change a message's text. Return False if it is deleted, say, or its thread archived."""
         channel_id, message_id = handle.split()
         try:
             await internals.edit_message(
-                self._client, channel_id=channel_id, message_id=message_id, text=text
+                self._client,
+                channel_id=channel_id,
+                message_id=message_id,
+                text=text,
+                view=buttons.view_of(target.buttons),
             )
         except discord.HTTPException as error:
             if not rest.is_refusal(error):
@@ -221,7 +235,9 @@ class Replies:
         if not token:
             return None
         try:
-            return await internals.edit_interaction_response(self._client, token=token, text=text)
+            return await internals.edit_interaction_response(
+                self._client, token=token, text=text, view=buttons.view_of(target.buttons)
+            )
         except discord.HTTPException as error:
             if not rest.is_refusal(error):
                 raise
@@ -235,9 +251,14 @@ class Replies:
         token = _interaction_token(target)
         if not token:
             raise Refused(tr("It is too late to answer the command in its place"))
+        view = buttons.view_of(target.buttons)
         if is_first and isinstance(body, str):
-            return await internals.edit_interaction_response(self._client, token=token, text=body)
-        return await internals.send_ephemeral_followup(self._client, token=token, body=body)
+            return await internals.edit_interaction_response(
+                self._client, token=token, text=body, view=view
+            )
+        return await internals.send_ephemeral_followup(
+            self._client, token=token, body=body, view=view
+        )
 
     async def _find_destination(self, target: Target) -> str:
         """Return the id of the channel or thread to write in, opening the thread if need be."""
@@ -247,6 +268,14 @@ class Replies:
             destination = await threads.open_thread(self._client, chat)
             self._destinations[chat.thread] = destination
         return destination or chat.thread or chat.id
+
+
+def _allowed_mentions(target: Target) -> discord.AllowedMentions:
+    """A message pings nobody, or else only its recipient, whoever else its text names."""
+    allowed = discord.AllowedMentions.none()
+    if target.pings and target.recipient:
+        allowed.users = [discord.Object(int(target.recipient.id))]
+    return allowed
 
 
 def _handle_of(message: discord.Message) -> str:

@@ -119,6 +119,9 @@ class SlackAdapter(Adapter):
     def render(self, markdown: str) -> list[str]:
         return formatting.render(markdown)
 
+    def mention(self, person: Sender) -> str:
+        return f"<@{person.id}>"
+
     async def pace(self, chat: Chat) -> None:
         await self._slack.replies.pace(chat)
 

@@ -48,6 +48,11 @@ class BotIdentity:
     missing_scopes: tuple[str, ...]  # only those that it can do without
     missing_optional_scopes: tuple[str, ...] = ()
 
+    @property
+    def is_interactive(self) -> bool:
+        """Whether a button would work. Slack does not say, but scopes show an old manifest."""
+        return not self.missing_optional_scopes
+
     def wrote(self, message: RawMessage) -> bool:
         """Return whether the message is the bot's own."""
         return message.get("user") == self.user_id or message.get("bot_id") == self.bot_id

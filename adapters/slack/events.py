@@ -181,6 +181,9 @@ class EventReader:
             for_home_tab=True,
         )
 
+    async def read_presser(self, user: RawUser) -> Sender:
+        return await self._read_sender(RawMessage(user=user["id"], team=user.get("team_id", "")))
+
     async def read_revision(
         self, channel_id: str, raw: RawMessage, *, deleted: bool = False
     ) -> Revision | None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Awaitable
+from functools import partial
 from typing import cast
 from weakref import WeakValueDictionary
 
@@ -12,7 +13,7 @@ from adapters.errors import Misconfigured, PlatformError, TryAgain
 from adapters.messages import Event, Message, Sender
 from adapters.pacing import Rate
 from adapters.recent import Recent
-from adapters.slack import PLATFORM, changes, content, history
+from adapters.slack import PLATFORM, buttons, changes, content, history
 from adapters.slack.access import ROSTER_SECONDS, AccessLookup
 from adapters.slack.api import Allowance, BotIdentity, WebApi
 from adapters.slack.bookmarks import Bookmarks
@@ -20,7 +21,7 @@ from adapters.slack.errors import BAD_BOT_TOKEN
 from adapters.slack.events import EventReader
 from adapters.slack.payloads import Json, RawCommand, RawMessage, RawReaction, RawShortcut, RawUser
 from adapters.slack.scopes import missing_scopes_message
-from adapters.slack.socket_mode import SocketConnection
+from adapters.slack.socket_mode import FollowUp, SocketConnection
 from common.i18n import Reader, compose, render, tr
 
 log = logging.getLogger(__name__)
@@ -69,6 +70,7 @@ class Listener:
             on_event=self._on_event,
             on_command=self._on_command,
             on_shortcut=self._on_shortcut,
+            on_press=self._on_press,
         )
         await connection.serve(app_token)
 
@@ -157,6 +159,12 @@ class Listener:
     async def _on_shortcut(self, raw: RawShortcut) -> None:
         async with self._lock_for(raw["channel"]["id"]):
             await self._pass_on(self._reader.read_shortcut(raw, self._intake.menu))
+
+    async def _on_press(self, payload: Json) -> FollowUp:
+        """A press names what it answers, so it need not wait for its channel's earlier events."""
+        sender = await self._reader.read_presser(payload["user"])
+        outcome = await self._intake.press(buttons.read_press(payload, sender))
+        return partial(buttons.follow_up, self._api, payload, outcome)
 
     def _lock_for(self, channel_id: str) -> asyncio.Lock:
         return self._channel_locks.setdefault(channel_id, asyncio.Lock())

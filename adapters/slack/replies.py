@@ -5,12 +5,13 @@ import contextlib
 import logging
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from adapters.errors import Refused, TryAgain
-from adapters.messages import Chat, Progress, Target, Upload
+from adapters.messages import WATCHED_SECONDS, Chat, Progress, Target, Upload
 from adapters.pacing import Pacer, Rate
 from adapters.recent import Recent
-from adapters.slack import formatting, slash, tags
+from adapters.slack import buttons, formatting, slash, tags
 from adapters.slack.api import POST_MESSAGE, Allowance, BotIdentity, WebApi
 from adapters.slack.errors import Rejected, Throttled, translate_errors
 from adapters.slack.payloads import Json, RawMessage, ReplyTag
@@ -83,25 +84,27 @@ class Replies:
             The time of the message that holds it.
         """
         self._pacer.stop_expecting(target.chat, target.key)
+        target = self._without_dead_buttons(target)
         tag = tags.tag_for(target, index)
         with self._writing_to(target.chat):
             if target.ephemeral:  # it is in no history, so it cannot be looked for
                 recipient = slash.ephemeral_recipient(target)
-                return await self._post(target.chat, markdown=part, tag=tag, only_for=recipient)
+                return await self._post(target, markdown=part, tag=tag, only_for=recipient)
             handle_was_lost = index == 0 and not draft and target.key in self._draft_requested
             if (again or handle_was_lost) and (posted := await self._find_posted(target, index)):
                 if posted.get("metadata") == tag:
                     return posted["ts"]
                 draft = posted["ts"]
             if draft:
-                if await self._edit(target.chat, draft, markdown=part, tag=tag):
+                if await self._edit(target, draft, markdown=part, tag=tag):
                     return draft
                 await self._delete(target.chat, draft)
-            return await self._post(target.chat, markdown=part, tag=tag)
+            return await self._post(target, markdown=part, tag=tag)
 
     async def show(self, target: Target, progress: Progress, draft: str) -> str:
         """Show an unfinished reply, and return its draft's handle."""
         self._pacer.expect(target.chat, target.key)
+        target = self._without_dead_buttons(target)
         if self._pacer.held(target.chat):
             return draft
         # `_writing_to` has noted the wait, and a later call shows what this one could not.
@@ -143,7 +146,12 @@ class Replies:
             self._pacer.hold(chat, error.seconds)
             raise
 
+    def _without_dead_buttons(self, target: Target) -> Target:
+        return target if self._bot.is_interactive else replace(target, buttons=())
+
     async def _start_draft(self, target: Target, progress: Progress) -> str:
+        if target.silent and _is_late(target):  # Slack has no silent messages
+            return ""
         if not self._take_slot_for_draft(target.chat):
             return ""
         if self._may_have_lost_draft(target):
@@ -157,7 +165,7 @@ class Replies:
             return stream
         text = await asyncio.to_thread(formatting.preview, progress)
         self._draft_texts[target.key] = text
-        return await self._post(target.chat, markdown=text, tag=_draft_tag(target))
+        return await self._post(target, markdown=text, tag=_draft_tag(target))
 
     def _take_slot_for_draft(self, chat: Chat) -> bool:
         if self._api.pause_left(UPDATE_MESSAGE):  # the draft could not be finished
@@ -176,22 +184,26 @@ class Replies:
     async def _edit_draft(self, target: Target, progress: Progress, draft: str) -> None:
         text = await asyncio.to_thread(formatting.preview, progress)
         if self._draft_texts.get(target.key) != text and self._edit_allowance.take():
-            await self._edit(target.chat, draft, markdown=text, tag=_draft_tag(target))
+            await self._edit(target, draft, markdown=text, tag=_draft_tag(target))
             self._draft_texts[target.key] = text
 
     async def _find_posted(self, target: Target, index: int) -> RawMessage | None:
         return await tags.find_posted(self._api, self._bot, target=target, index=index)
 
-    async def _post(self, chat: Chat, *, markdown: str, tag: ReplyTag, only_for: str = "") -> str:
+    async def _post(
+        self, target: Target, *, markdown: str, tag: ReplyTag, only_for: str = ""
+    ) -> str:
         """Post a message and return its time. With `only_for`, that user alone sees it.
 
         If Slack refuses the thread it goes to the channel, and if the markup, as plain text.
         """
+        chat = target.chat
         thread_ts = chat.thread or None
-        body: Json = {"markdown_text": markdown}
         options: Json = {"metadata": tag, "unfurl_links": False, "unfurl_media": False}
         if only_for:
             options = {"user": only_for}
+        body = buttons.message_body(markdown, target.buttons)
+        plain: Json = {"text": formatting.plain(markdown), "mrkdwn": False}
         while True:
             try:
                 answer = await self._api.call(
@@ -204,24 +216,24 @@ class Replies:
             except Rejected as error:
                 if error.code in _NO_THREAD_CODES and thread_ts:
                     thread_ts = None
-                elif error.code in _BAD_MARKUP_CODES and "markdown_text" in body:
-                    body = {"text": formatting.plain(markdown), "mrkdwn": False}
+                elif error.code in _BAD_MARKUP_CODES and body is not plain:
+                    body = plain
                 else:
                     raise
                 log.warning("Posting again in channel %s in a simpler way: %s", chat.id, error)
             else:
                 return str(answer["message_ts" if only_for else "ts"])
 
-    async def _edit(self, chat: Chat, ts: str, *, markdown: str, tag: ReplyTag) -> bool:
+    async def _edit(self, target: Target, ts: str, *, markdown: str, tag: ReplyTag) -> bool:
         """Change a message. Return False if it was deleted, say, or the markup is refused."""
+        chat = target.chat
+        body = buttons.message_body(markdown, target.buttons)
         is_streaming = self._streams.is_open(chat.id, ts)
         while True:
             if is_streaming:
                 await self._streams.stop(chat.id, ts, tags.as_draft(tag))
             try:
-                await self._api.call(
-                    UPDATE_MESSAGE, channel=chat.id, ts=ts, metadata=tag, markdown_text=markdown
-                )
+                await self._api.call(UPDATE_MESSAGE, channel=chat.id, ts=ts, metadata=tag, **body)
             except Rejected as error:
                 if is_streaming or error.code != "streaming_state_conflict":
                     log.info("Message %s could not be edited: %s", ts, error)
@@ -235,6 +247,12 @@ class Replies:
             await self._api.call("chat.delete", channel=chat.id, ts=ts)
         except Rejected as error:
             log.info("The draft %s could not be removed: %s", ts, error)
+
+
+def _is_late(target: Target) -> bool:
+    """Return whether the asker may have left, and so would get a draft as a push notification."""
+    asked_at = tags.question_time(target)
+    return asked_at is not None and time.time() > float(asked_at) + WATCHED_SECONDS
 
 
 def _draft_tag(target: Target) -> ReplyTag:

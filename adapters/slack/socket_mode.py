@@ -19,6 +19,7 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from adapters.errors import Misconfigured, TryAgain
 from adapters.slack.api import BotIdentity, WebApi, create_session, library_log
+from adapters.slack.buttons import ACTION_PREFIX
 from adapters.slack.errors import translate_errors
 from adapters.slack.payloads import Json, RawCommand, RawShortcut
 from common.i18n import tr
@@ -29,6 +30,9 @@ CONNECT_SECONDS = 15
 PING_SECONDS = 5
 
 _ANY_NAME = re.compile(".")  # an event that no listener matches would never be acknowledged
+_BUTTON = re.compile(f"^{ACTION_PREFIX}")
+
+FollowUp = Callable[[], Awaitable[None]]  # what is left to do once Slack has been acknowledged
 
 
 class SocketConnection:
@@ -47,6 +51,7 @@ class SocketConnection:
         on_event: Callable[[Json], Awaitable[None]],
         on_command: Callable[[RawCommand], Awaitable[Json]],
         on_shortcut: Callable[[RawShortcut], Awaitable[None]],
+        on_press: Callable[[Json], Awaitable[FollowUp]],
     ) -> None:
         """`on_open` runs beside the events. `on_command` returns the acknowledgement's body."""
         self._api = api
@@ -55,6 +60,7 @@ class SocketConnection:
         self._on_event = on_event
         self._on_command = on_command
         self._on_shortcut = on_shortcut
+        self._on_press = on_press
         self._greeted_or_ended = asyncio.Event()
         self._ended = asyncio.Event()
         self._failure: Exception | None = None
@@ -71,7 +77,7 @@ class SocketConnection:
                     await handler.connect_async()  # type: ignore[no-untyped-call]
                     await self._greeted_or_ended.wait()
             if not self._ended.is_set():
-                self._tasks.add(asyncio.create_task(self._run_on_open()))
+                self._tasks.add(asyncio.create_task(self._run_beside(self._on_open)))
             await self._ended.wait()
         finally:
             _stop_listeners(handler.client)
@@ -119,6 +125,15 @@ class SocketConnection:
             await self._on_shortcut(shortcut)
             await ack()
 
+        @app.action(_BUTTON)
+        async def handle_press(body: Json, ack: AsyncAck) -> None:
+            self._track_current_task()
+            follow_up = await self._on_press(body)
+            await ack()
+            task = asyncio.create_task(self._run_beside(follow_up))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
         @app.error
         async def handle_error(error: Exception) -> None:
             self._end(error)
@@ -147,9 +162,9 @@ class SocketConnection:
         await asyncio.gather(*tasks, return_exceptions=True)
         await handler.close_async()  # type: ignore[no-untyped-call]
 
-    async def _run_on_open(self) -> None:
+    async def _run_beside(self, work: FollowUp) -> None:
         try:
-            await self._on_open()
+            await work()
         except Exception as error:  # noqa: BLE001  `serve` raises it
             self._end(error)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from adapters.messages import Progress, Target
 from adapters.pacing import Rate
 from adapters.recent import Recent
-from adapters.slack import formatting
+from adapters.slack import buttons, formatting
 from adapters.slack.api import Allowance, WebApi
 from adapters.slack.errors import Rejected
 from adapters.slack.payloads import Json, ReplyTag
@@ -56,6 +56,9 @@ class Streams:
             return None
         empty = _StreamState()
         state = empty.advanced_to(progress)
+        chunks = _chunks_between(empty, state)
+        if target.buttons:  # they go on top, since a stream grows at its end
+            chunks.insert(0, {"type": "blocks", "blocks": [buttons.actions_block(target.buttons)]})
         try:
             answer = await self._api.call(
                 "chat.startStream",
@@ -63,7 +66,7 @@ class Streams:
                 thread_ts=chat.thread,
                 recipient_user_id=recipient.id if recipient else None,
                 recipient_team_id=(recipient.workspace or chat.workspace) if recipient else None,
-                chunks=_chunks_between(empty, state),
+                chunks=chunks,
             )
         except Rejected as error:
             log.info("No stream in channel %s: %s", chat.id, error)

@@ -18,6 +18,9 @@ from common.i18n import tr
 ALL_CHATS = Rate(FloodLimit.MESSAGES_PER_SECOND, 1)
 ONE_CHAT = Rate(5, 5)  # one a second, in the short bursts that Telegram allows
 ONE_GROUP = Rate(FloodLimit.MESSAGES_PER_MINUTE_PER_GROUP, 60)
+# Drafts and typing: 20 in 5 s and 40 in 30 s for each chat, with a second to spare. The counts are
+# doubled, since they all go through `Pacer.try_now`, which fills only half of a rate.
+SIGNALS = (Rate(2 * 20, 6), Rate(2 * 40, 31))
 DIRECT_PREVIEW_INTERVAL = 1
 GROUP_PREVIEW_INTERVAL = 2
 
@@ -35,7 +38,7 @@ class TelegramAdapter(Adapter):
         self._replies = Replies(
             self._api,
             message_pacer=Pacer(per_chat=_message_rates, overall=ALL_CHATS),
-            signal_pacer=Pacer(per_chat=lambda chat: [], overall=ALL_CHATS),
+            signal_pacer=Pacer(per_chat=lambda chat: SIGNALS, overall=ALL_CHATS),
         )
 
     async def open(self) -> str:
@@ -52,6 +55,11 @@ class TelegramAdapter(Adapter):
 
     def render(self, markdown: str) -> list[str]:
         return formatting.render(markdown)
+
+    def mention(self, person: Sender) -> str:
+        if not person.id.isdigit():  # an anonymous admin or a channel
+            return ""
+        return f'<a href="tg://user?id={person.id}">🔔</a>'  # this needs no username
 
     async def pace(self, chat: Chat) -> None:
         await self._replies.pace(chat)

@@ -25,10 +25,13 @@ from common.i18n import tr
 API_URL = "https://api.telegram.org"
 MEMBER_LOOKUP_SECONDS = 3  # short, because polling waits for the answer
 MAX_QUOTED_ERROR = 200  # characters
+STOPPED_DRAFT = "stopped_message_generation"  # an update that is newer than the library
 UPDATE_TYPES = [
     Update.MESSAGE,
     Update.EDITED_MESSAGE,
     Update.MESSAGE_REACTION,
+    Update.CALLBACK_QUERY,
+    STOPPED_DRAFT,
     Update.CHAT_MEMBER,
     Update.MY_CHAT_MEMBER,
 ]

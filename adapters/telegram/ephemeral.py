@@ -13,6 +13,8 @@ from adapters.errors import Refused
 from adapters.messages import Chat, MenuItem, Message, Target
 from common.i18n import tr
 
+PRESS_PREFIX = "press:"  # of a reply token that holds a callback query's id
+
 
 def menu_fields(item: MenuItem) -> dict[str, object]:
     """Return what makes Telegram hide a command. It cannot go by the command's arguments."""
@@ -43,6 +45,13 @@ def send_fields(target: Target) -> dict[str, object]:
     """
     if not target.ephemeral:
         return {}
+    if target.recipient and target.reply_token.startswith(PRESS_PREFIX):
+        # The button was on an ephemeral message, so this server knows the field.
+        receiver = {
+            "receiver_user_id": int(target.recipient.id),
+            "callback_query_id": target.reply_token.removeprefix(PRESS_PREFIX),
+        }
+        return {"ephemeral_message_parameters": receiver}
     if not (target.recipient and target.reply_token.isdecimal()):
         raise Refused(tr("It is too late to answer the command in its place"))
     return {

@@ -5,12 +5,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from telegram import Update
+from telegram import CallbackQuery, Update
 from telegram.error import Conflict, TelegramError
 
 from adapters.base import Intake
 from adapters.messages import Event, MenuItem, Message
-from adapters.telegram.api import BotApi, RawUpdate
+from adapters.telegram import buttons
+from adapters.telegram.api import STOPPED_DRAFT, BotApi, RawUpdate
 from adapters.telegram.changes import changes_chat, find_reader_changes, report_chat_change
 from adapters.telegram.events import read_envelope, read_reactions, read_update
 from adapters.telegram.menus import Menus
@@ -28,7 +29,7 @@ PRIVACY_ADVICE = tr(
     command="/setprivacy",
 )
 
-_KINDS_WITH_EVENTS = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.MESSAGE_REACTION)
+_KINDS_WITH_EVENTS = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.MESSAGE_REACTION, STOPPED_DRAFT)
 
 
 class Poller:
@@ -59,17 +60,7 @@ class Poller:
     async def _pass_on(self, updates: list[RawUpdate], intake: Intake) -> None:
         """Hand over these updates, and then all that follow."""
         while True:
-            events: list[Event] = []
-            for update in updates:
-                if changes_chat(update):
-                    await intake.accept_all(events)  # what came before it goes first
-                    events = []
-                    await report_chat_change(update, intake)
-                for group_id, person in find_reader_changes(update, bot_id=self._api.own_id):
-                    await intake.readers_changed(group_id, person)
-                for event in self._read(update, intake.menu):
-                    events.append(await self._with_moderator_flag(event))
-            await intake.accept_all(events)
+            await self._hand_over(updates, intake)
             # An offset acknowledges all before it. None is kept: ids start anew after a quiet week.
             offset = updates[-1]["update_id"] + 1 if updates else None
             updates = await self._poll(offset=offset, wait=POLL_SECONDS)
@@ -86,6 +77,34 @@ class Poller:
             log.warning("Could not tell who moderates a group. %s", self._api.translate(error))
             return False
 
+    async def _hand_over(self, updates: list[RawUpdate], intake: Intake) -> None:
+        events: list[Event] = []
+        presses = []
+        for update in updates:
+            if changes_chat(update):
+                await intake.accept_all(events)  # what came before it goes first
+                events = []
+                await report_chat_change(update, intake)
+            for group_id, person in find_reader_changes(update, bot_id=self._api.own_id):
+                await intake.readers_changed(group_id, person)
+            for event in self._read(update, intake.menu):
+                events.append(await self._with_moderator_flag(event))
+            if query := self._read_query(update):
+                await intake.accept_all(events)  # those that came before the press
+                events = []
+                presses.append((query, await intake.press(buttons.read_press(query))))
+        await intake.accept_all(events)
+        await asyncio.gather(*(buttons.acknowledge(self._api, *press) for press in presses))
+
+    def _read_query(self, update: RawUpdate) -> CallbackQuery | None:
+        if Update.CALLBACK_QUERY not in update:
+            return None
+        try:
+            return CallbackQuery.de_json(update[Update.CALLBACK_QUERY], self._api)
+        except SHAPE_ERRORS as error:
+            _log_unreadable(update, error)
+            return None
+
     async def _poll(self, *, offset: int | None, wait: int) -> list[RawUpdate]:
         try:
             return await self._api.get_raw_updates(offset, wait)
@@ -97,14 +116,11 @@ class Poller:
         if not any(kind in update for kind in _KINDS_WITH_EVENTS):
             return []
         try:
+            if STOPPED_DRAFT in update:
+                return [buttons.read_stopped_draft(update[STOPPED_DRAFT])]
             return self._parse(update, menu)
         except SHAPE_ERRORS as error:
-            log.error(
-                "Skipped Telegram update %s, which could not be read (%s). "
-                "Upgrading python-telegram-bot may help.",
-                update["update_id"],
-                type(error).__name__,
-            )
+            _log_unreadable(update, error)
             return []
 
     def _parse(self, update: RawUpdate, menu: Sequence[MenuItem]) -> Sequence[Event]:
@@ -129,3 +145,12 @@ class Poller:
             return event
         sender = replace(event.sender, moderator=await self.moderates(event))
         return replace(event, sender=sender)
+
+
+def _log_unreadable(update: RawUpdate, error: Exception) -> None:
+    log.error(
+        "Skipped Telegram update %s, which could not be read (%s). "
+        "Upgrading python-telegram-bot may help.",
+        update["update_id"],
+        type(error).__name__,
+    )

@@ -20,7 +20,7 @@ from adapters.markdown.spans import utf16_length
 from adapters.messages import Chat, Progress, Target, Upload
 from adapters.pacing import Pacer
 from adapters.recent import Recent
-from adapters.telegram import ephemeral, formatting
+from adapters.telegram import buttons, ephemeral, formatting
 from adapters.telegram.api import BotApi, mentions_any, to_seconds
 
 log = logging.getLogger(__name__)
@@ -134,16 +134,17 @@ class Replies:
 
     async def _edit_or_send(self, target: Target, part: str, *, message_id: str) -> str:
         """Put a part into the given message, or else a new one. Return the id of the one used."""
-        if message_id and await self._edit(target.chat, part, message_id=message_id):
+        if message_id and await self._edit(target, part, message_id=message_id):
             return message_id
         return await self._send_text(target, part)
 
-    async def _edit(self, chat: Chat, part: str, *, message_id: str) -> bool:
+    async def _edit(self, target: Target, part: str, *, message_id: str) -> bool:
         """Change a message's text. Return False if it is gone or can no longer be changed."""
         edit = partial(
             self._api.edit_message_text,
-            chat_id=chat.id,
+            chat_id=target.chat.id,
             message_id=int(message_id),
+            reply_markup=buttons.keyboard(target.buttons),
             link_preview_options=NO_LINK_PREVIEW,
         )
         try:
@@ -162,6 +163,8 @@ class Replies:
             link_preview_options=NO_LINK_PREVIEW,
             reply_parameters=_reply_parameters(target),
             api_kwargs=ephemeral.send_fields(target),
+            reply_markup=buttons.keyboard(target.buttons),
+            disable_notification=target.silent or None,
             **_destination(target.chat),
         )
         sent = await _request_with_html(send, part)
@@ -225,7 +228,10 @@ class Replies:
         if is_current or not self._signal_pacer.try_now(target.chat):
             return
         send_draft = partial(
-            self._api.send_message_draft, draft_id=_draft_id(target), **_destination(target.chat)
+            self._api.send_message_draft,
+            draft_id=_draft_id(target),
+            api_kwargs={"can_stop": True},  # on Android, nothing can be typed during a draft
+            **_destination(target.chat),
         )
         await _request_with_html(send_draft, text)
         state.text = text

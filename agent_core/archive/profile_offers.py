@@ -15,6 +15,11 @@ class ProfileOffer(NamedTuple):
     turn: TurnId
     at: float
 
+    @property
+    def offer_id(self) -> str:
+        """Tells it from every other offer, also from one that a retry of its turn makes."""
+        return f"{self.turn}@{self.at}"
+
 
 def get(tx: Tx, account: AccountId) -> ProfileOffer | None:
     """Return the offer that waits for an account's answer."""

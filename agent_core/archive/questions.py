@@ -63,6 +63,11 @@ class Question(NamedTuple):
     moderator: AccountId
     moderator_name: str
 
+    @property
+    def offer_id(self) -> str:
+        """Tells its offer from every other, also from a later one that is given the same id."""
+        return f"{self.id}@{self.at}"
+
 
 _COLUMNS = ", ".join(Question._fields)
 # The thumbs down that count, on the answer that the row's question got from the bot.

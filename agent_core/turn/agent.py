@@ -227,6 +227,7 @@ class Agent:
             file_ids=file_ids,
             needs_compression=needs_compression,
             written_files=reply.files,
+            offers_profile=bool(offered_profile),
         )
 
 

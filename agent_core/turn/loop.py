@@ -5,6 +5,7 @@ Each step is stored before the next begins, so a turn resumes where it was cut o
 
 import asyncio
 import logging
+from functools import partial
 
 from agent_core import tokens
 from agent_core.archive.usage import Payer
@@ -112,7 +113,7 @@ class ToolLoop:
             arguments=use["input"],
             memory=self._context.memory,
             permit=permit,
-            approve=request.approve,
+            approve=partial(request.approve, use),
             route=request.route,
             may_spend=request.may_spend,
             speaker_is_admin=request.rights.admin,

@@ -1,17 +1,18 @@
 """What the gateway gives a turn, and what it gets back."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agent_core.attachments.written import WrittenFile
 from agent_core.memory.history import Speaker, UserInput
 from agent_core.memory.screening import SpendCheck
+from agent_core.model.blocks import ToolUseBlock
 from agent_core.model.stream import Reply
 from agent_core.prompt import silence
 from agent_core.prompt.echo import provisional
 from agent_core.prompt.situation import Situation
-from agent_core.tools.base import Approver, Rights, Router
+from agent_core.tools.base import Rights, Router
 from agent_core.turn.journal import ToolJournal
 from agent_core.turn.sharing import WindowStore
 from common.i18n import tr
@@ -67,6 +68,7 @@ class TurnRequest:
     Attributes:
         turn: The same when the request is made again, such as after a crash.
         origin: The gateway's own note of the chat and the speaker, kept with any reminder.
+        approve: Asks the speaker a yes-or-no question about a tool call.
         unanswered: Gives the keys of the conversation's messages that are still being handled.
         scheduled: The input is a task that was set earlier, so it is not stored again.
         last_run: If it is a recurring task, when it was last carried out, or else 0.
@@ -81,7 +83,7 @@ class TurnRequest:
     rights: Rights
     situation: Situation
     origin: str
-    approve: Approver
+    approve: Callable[[ToolUseBlock, str], Awaitable[bool]]
     route: Router
     may_spend: SpendCheck
     progress: ReplyProgress
@@ -104,6 +106,7 @@ class TurnResult(NamedTuple):
     file_ids: tuple[str, ...] = ()  # of the files that the model's code made
     needs_compression: bool = False
     written_files: tuple[WrittenFile, ...] = ()  # those that it wrote out in its answer
+    offers_profile: bool = False  # the text ends with that offer
 
     @property
     def is_silent(self) -> bool:

@@ -12,6 +12,7 @@ from gateway.access import roles
 from gateway.config.live import LiveConfig
 from gateway.config.reading import warnings_of
 from gateway.config.secrets import Secrets
+from gateway.queues.buttons import ButtonSet
 from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
@@ -30,16 +31,22 @@ class Alerts:
     live: LiveConfig
     secrets: Secrets
 
-    async def send(self, topic: str, text: str, *, quiet_for: float) -> None:
+    async def send(
+        self, topic: str, text: str, *, quiet_for: float, buttons: ButtonSet | None = None
+    ) -> None:
         """Tell the admins, unless they have heard of this topic in the last `quiet_for` seconds."""
         if await self.state.cache.set_if_absent(f"alert:{topic}", quiet_for):
-            await self.tell(text)
+            await self.tell(text, buttons=buttons)
 
-    async def tell(self, text: str, *, except_for: AccountId | None = None) -> None:
+    async def tell(
+        self, text: str, *, except_for: AccountId | None = None, buttons: ButtonSet | None = None
+    ) -> None:
         """Tell the admins of something that is never a repeat."""
         for admin in await self.archive.read(roles.admins, self.live.current):
             if self.can_reach(admin) and admin.account != except_for:
-                await self.state.mailboxes.tell(admin, f"alert:{time.time_ns()}", text)
+                await self.state.mailboxes.tell(
+                    admin, f"alert:{time.time_ns()}", text, buttons=buttons
+                )
 
     def can_reach(self, person: Sender) -> bool:
         """Say whether a person's platform is turned on."""

@@ -1,13 +1,20 @@
 """Takes a stranger's request to talk to the bot, and passes it on to the admins."""
 
-from adapters.messages import Sender
+from adapters.messages import Command, Sender
 from agent_core.archive import people
 from common.i18n import tr
 from common.names import quote_name
 from gateway.access import languages
 from gateway.access.alerts import DAY, HOUR, Alerts
+from gateway.queues.buttons import ButtonSet, Choice
 
 _ALERTS_PER_MINUTE = 5  # past that, the admins are not told of strangers one by one
+_DECIDE_SECONDS = 7 * DAY
+
+
+def decision_buttons(*choices: Choice) -> ButtonSet:
+    """Return buttons that decide on strangers. They are refused once another admin has decided."""
+    return ButtonSet(choices, subject="waiting", seconds=_DECIDE_SECONDS)
 
 
 async def request_access(alerts: Alerts, stranger: Sender) -> str:
@@ -19,7 +26,11 @@ async def request_access(alerts: Alerts, stranger: Sender) -> str:
             name=quote_name(stranger.name),
             account=account,
         )
-        await alerts.send(f"pairing:{account}", news, quiet_for=DAY)
+        buttons = decision_buttons(
+            Choice(tr("Let them in"), Command("allow", account), "primary"),
+            Choice(tr("Block"), Command("block", account), "danger"),
+        )
+        await alerts.send(f"pairing:{account}", news, quiet_for=DAY, buttons=buttons)
     else:
         news = tr("More people are asking. `/allow` lists them all.")
         await alerts.send("pairing-rush", news, quiet_for=HOUR)

@@ -1,16 +1,21 @@
 """/allow and /model."""
 
+from adapters.messages import Command
 from common.i18n import compose, tr
 from common.names import quote_name
 from gateway.access.errors import Refusal
+from gateway.access.pairing import decision_buttons
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import section
 from gateway.commands.naming import checked_account, with_any_doubt
+from gateway.conversation.batch.dependencies import CommandReply
+from gateway.queues.buttons import Choice
 
 _WAITING_SHOWN = 30
+_WAITING_WITH_BUTTONS = 6
 
 
-async def allow(context: CommandContext) -> str:
+async def allow(context: CommandContext) -> str | CommandReply:
     """Let somebody in or, with nobody named, list those who are waiting."""
     if context.arguments or context.message.reply_to:
         return await let_in(context, context.arguments)
@@ -22,7 +27,13 @@ async def allow(context: CommandContext) -> str:
         compose("{name}: `/allow {account}`", name=quote_name(record.name), account=record.account)
         for record in waiting[-_WAITING_SHOWN:]
     ]
-    return section(tr("Waiting ({count})", count=len(waiting)), lines)
+    # A label has the id, since a stranger can give themselves anybody's name.
+    choices = [
+        Choice(tr("Allow {account}", account=record.account), Command("allow", record.account))
+        for record in waiting[-_WAITING_WITH_BUTTONS:]
+    ]
+    text = section(tr("Waiting ({count})", count=len(waiting)), lines)
+    return CommandReply(text, private=True, buttons=decision_buttons(*choices))
 
 
 async def let_in(context: CommandContext, typed: str) -> str:
@@ -31,7 +42,9 @@ async def let_in(context: CommandContext, typed: str) -> str:
     account = named.account
     if named.is_bot:
         raise Refusal(tr("`{account}` is a bot, and I never answer one.", account=account))
-    await context.services.members.set_standing(context.actor, account, "allowed")
+    await context.services.members.set_standing(
+        context.actor, account, "allowed", expected=context.subject
+    )
     return with_any_doubt(tr("`{account}` can now talk to me.", account=account), named)
 
 

@@ -23,7 +23,9 @@ async def block(context: CommandContext) -> str:
     named = await checked_account(context, typed)
     account = named.account
     if not is_local:
-        await context.services.members.set_standing(context.actor, account, "blocked")
+        await context.services.members.set_standing(
+            context.actor, account, "blocked", expected=context.subject
+        )
         done = tr("`{account}` is blocked. `/allow` with that id undoes it.", account=account)
         return with_any_doubt(done, named)
     scope = await context.services.blocks.block(context.actor, context.message.chat, account)

@@ -15,6 +15,7 @@ class CommandContext:
     Attributes:
         entry_id: The command's place in the inbox.
         is_deferred: It has returned `Defer` before, and may now take its time.
+        subject: If a button gave the command, names the very thing that the button offered.
     """
 
     services: Services
@@ -24,6 +25,7 @@ class CommandContext:
     conversation: HeldConversation
     entry_id: str
     is_deferred: bool
+    subject: str = ""
 
     @property
     def arguments(self) -> str:

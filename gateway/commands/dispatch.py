@@ -61,6 +61,7 @@ class CommandDispatcher:
 
     def _context_for(self, request: Request, command: Command) -> CommandContext:
         batch = request.batch
+        pressed = batch.main_item.pressed
         conversation = HeldConversation(
             speaker=request.speaker,
             windows=batch.windows,
@@ -76,4 +77,5 @@ class CommandDispatcher:
             conversation=conversation,
             entry_id=batch.entries[0].id,
             is_deferred=batch.main_item.is_deferred,
+            subject=pressed.subject if pressed else "",
         )

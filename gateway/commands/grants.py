@@ -1,13 +1,16 @@
 """/grant and /revoke."""
 
-from common.i18n import compose, join, tr
+from adapters.messages import Command
+from common.i18n import compose, error_text, join, tr
 from common.ids import AccountId
 from gateway.access.actor import Role
-from gateway.access.errors import Refusal
+from gateway.access.errors import Refusal, Unconfirmed
 from gateway.commands import admin
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
 from gateway.commands.naming import describe_person, describe_scope, named_account, split_last
+from gateway.conversation.batch.dependencies import CommandReply
+from gateway.queues.buttons import CANCEL, ButtonSet, Choice
 from gateway.services.admissions import Admission, Crowd
 from gateway.services.grants import Grant
 
@@ -51,7 +54,7 @@ async def grant(context: CommandContext) -> str:
     raise Refusal(_USAGE)
 
 
-async def revoke(context: CommandContext) -> str:
+async def revoke(context: CommandContext) -> str | CommandReply:
     """Take back what /grant or /allow has given."""
     services = context.services
     actor = context.actor
@@ -59,10 +62,7 @@ async def revoke(context: CommandContext) -> str:
     others_hold = tr("Anybody who was also let in another way keeps their access.")
     match context.subcommand:
         case "admin":
-            typed, is_sure = split_last(context.rest, "yes")
-            account = await named_account(context, typed)
-            await services.grants.remove_admin(actor, account, is_sure=is_sure)
-            return tr("`{account}` is no longer an admin, and stays a member.", account=account)
+            return await _revoke_admin(context)
         case "moderator":
             account, where = await _account_and_scope(context)
             scopes = await services.grants.remove_moderator(actor, chat, account, where)
@@ -77,6 +77,18 @@ async def revoke(context: CommandContext) -> str:
             done = tr("I no longer let in {crowd}.", crowd=_describe_crowd(admission))
             return join(" ", [done, others_hold])
     raise Refusal(_USAGE)
+
+
+async def _revoke_admin(context: CommandContext) -> str | CommandReply:
+    typed, is_sure = split_last(context.rest, "yes")
+    account = await named_account(context, typed)
+    try:
+        await context.services.grants.remove_admin(context.actor, account, is_sure=is_sure)
+    except Unconfirmed as question:
+        step_down = Choice(tr("Step down"), Command("revoke", f"admin {account} yes"), "danger")
+        buttons = ButtonSet((step_down, CANCEL))
+        return CommandReply(error_text(question), private=True, buttons=buttons)
+    return tr("`{account}` is no longer an admin, and stays a member.", account=account)
 
 
 async def _account_and_scope(context: CommandContext) -> tuple[AccountId, str]:

@@ -1,16 +1,20 @@
 """/listen and /memory."""
 
+from adapters.messages import Command
 from common.i18n import join, tr
 from common.names import quote_name
 from gateway.access.actor import Role
-from gateway.access.errors import Refusal
+from gateway.access.errors import Refusal, require_same_offer
 from gateway.access.listening import ANNOUNCEMENT
 from gateway.commands import portrait
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
 from gateway.config.schema import ChatMode
+from gateway.conversation.batch.dependencies import CommandReply
+from gateway.queues.buttons import CANCEL, ButtonSet, Choice
 from gateway.services.groups import GroupMemory
 
+_RESET = Choice(tr("Erase everything"), Command("memory", "reset yes"), "danger")
 _MODES: dict[str, ChatMode] = {"off": "mention", "on": "listen", "all": "all"}
 _MODE_DESCRIPTIONS: dict[ChatMode, str] = {
     "mention": tr("In this chat I read only what is addressed to me."),
@@ -55,7 +59,7 @@ async def listen(context: CommandContext) -> str:
     return _MODE_DESCRIPTIONS[await groups.mode(actor, chat)]
 
 
-async def memory(context: CommandContext) -> str:
+async def memory(context: CommandContext) -> str | CommandReply:
     """Show, erase, lock or unlock a group's memory. In a direct chat it is the same as /me."""
     groups = context.services.groups
     actor = context.actor
@@ -66,11 +70,13 @@ async def memory(context: CommandContext) -> str:
             return _describe(await groups.memory(actor))
         case "reset":
             groups.require_moderator(actor)
-            return tr(
+            warning = tr(
                 "This erases all that I remember of {group}. Confirm: `/memory reset yes`.",
                 group=await name_of_place(context),
             )
+            return CommandReply(warning, buttons=ButtonSet((_RESET, CANCEL), subject=actor.place))
         case "reset yes":
+            require_same_offer(context.subject, actor.place)  # it may have joined a pool since
             await groups.reset_memory(actor)
             return tr(
                 "I've erased {group} from my memory: messages, summaries, notes and skills.",

@@ -18,7 +18,10 @@ async def link(context: CommandContext) -> str:
             "your other accounts' memory."
         )
     if argument == "yes":
-        return linked_notice(actor.account, await links.confirm(actor))
+        return linked_notice(actor.account, await links.confirm(actor, context.subject))
+    if argument == "no":
+        await links.decline(actor, context.subject)
+        return tr("I haven't linked the accounts.")
     if argument:
         await links.present_code(actor, argument, context.message.sender.name)
         return tr("Nearly there: confirm with `/link yes` from your first account.")

@@ -1,26 +1,31 @@
 """/personality."""
 
+from adapters.messages import Command
 from agent_core.prompt.layers import Layer
 from agent_core.prompt.personality import FROM_BOT, FROM_MANUAL, FROM_PLACE
 from common.i18n import compose, join, tr
+from gateway.access.actor import Role
 from gateway.commands.context import CommandContext
 from gateway.commands.groups import name_of_place
 from gateway.commands.layout import bullets, paragraphs
+from gateway.conversation.batch.dependencies import CommandReply
+from gateway.queues.buttons import ButtonSet, Choice
 from gateway.services.personalities import PersonalityChange, Scope
 
+_CHOOSE_SECONDS = 86400
 _SCOPES: dict[Scope, str] = {
     "bot": tr("bot-wide"),
     "direct chat": tr("for this direct chat only"),
 }
 
 
-async def personality(context: CommandContext) -> str:
+async def personality(context: CommandContext) -> str | CommandReply:
     """List the personalities, or choose one."""
     typed = context.arguments.lower()
     here = typed.endswith(" here")
     name = typed.removesuffix(" here").strip("\"'`")
     if not name:
-        return await _list_all(context)
+        return CommandReply(await _list_all(context), buttons=_buttons_for(context))
     change = await context.services.personalities.choose(context.actor, name, here=here)
     if change.scope == "group":
         return _describe_change(change, tr("for {group} only", group=await name_of_place(context)))
@@ -51,6 +56,21 @@ async def _list_all(context: CommandContext) -> str:
     return paragraphs(
         tr("In use: {overlay}.", overlay=describe_overlay(in_use)), bullets(lines), how
     )
+
+
+def _buttons_for(context: CommandContext) -> ButtonSet | None:
+    """Return a button for each personality, unless the asker cannot choose one in this chat."""
+    actor = context.actor
+    if actor.is_admin or actor.place.is_direct:
+        scope = ""
+    elif actor.role >= Role.MODERATOR:
+        scope = " here"
+    else:
+        return None
+    clear = Choice(tr("None"), Command("personality", f"none{scope}"))
+    names = context.services.personalities.list_all()
+    choices = [Choice(name, Command("personality", f"{name}{scope}")) for name in names]
+    return ButtonSet((clear, *choices), seconds=_CHOOSE_SECONDS)
 
 
 def _describe_change(change: PersonalityChange, scope: str) -> str:

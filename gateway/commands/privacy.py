@@ -5,6 +5,7 @@ import base64
 import io
 import zipfile
 
+from adapters.messages import Command
 from agent_core import tokens
 from agent_core.deletion.stores.base import Match, MatchKind
 from common.i18n import compose, tr
@@ -12,12 +13,17 @@ from gateway.access.errors import Refusal
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
 from gateway.conversation.batch.dependencies import CommandReply
+from gateway.queues.buttons import CANCEL, ButtonSet, Choice
 from gateway.queues.items import MAX_FILE_BYTES, File
 from gateway.services.privacy import Forgetting
 
 _MATCHES_SHOWN = 8  # of each kind
 _MATCH_TOKENS = 70
 _EXPORT_NAME = "rapport-export"
+
+_ERASE = Choice(tr("Erase everything"), Command("forget", "all yes"), "danger")
+_FORGET = Choice(tr("Forget these"), Command("forget", "yes"), "danger")
+_KEEP = Choice(tr("Keep them"), Command("forget", "no"))
 
 _MATCH_TITLES: dict[MatchKind, str] = {
     "message": tr("Messages, each with the rest of its exchange"),
@@ -68,28 +74,34 @@ def _zip(name: str, content: bytes) -> bytes:
     return buffer.getvalue()
 
 
-async def forget(context: CommandContext) -> str:
+async def forget(context: CommandContext) -> str | CommandReply:
     """Show what would be removed, for some words or for "all", and remove it on a yes."""
     privacy = context.services.privacy
     actor = context.actor
     typed = context.arguments.lower()
     if typed == "all":
         await privacy.cancel_forgetting(actor)  # a bare yes must not now confirm something else
-        return _warn_of_erasure(has_links=bool(actor.person.linked))
+        warning = _warn_of_erasure(has_links=bool(actor.person.linked))
+        return CommandReply(warning, private=True, buttons=ButtonSet((_ERASE, CANCEL)))
     if typed == "all yes":
         await privacy.erase(actor, command_id=context.entry_id)
         return _confirm_erasure(has_honcho=privacy.honcho is not None)
+    if typed == "no" and context.subject:  # when it is typed, it is a word to look for
+        await privacy.cancel_forgetting(actor, context.subject)
+        return tr("I've removed nothing.")
 
     looked_for = await privacy.words_to_confirm(actor)
     if typed == "yes" or (looked_for and typed == f"{looked_for.lower()} yes"):
-        return _confirm_forgetting(await privacy.forget(actor))
+        return _confirm_forgetting(await privacy.forget(actor, context.subject))
     findings = await privacy.find(actor, context.arguments)
     unreachable = tr(
         "Honcho, my memory service, can't be reached, so I haven't searched what it has concluded."
     )
-    return paragraphs(
+    text = paragraphs(
         _list_matches(findings.matches), unreachable if findings.honcho_is_unreachable else ""
     )
+    buttons = ButtonSet((_FORGET, _KEEP), subject=findings.offer_id) if findings.matches else None
+    return CommandReply(text, private=True, buttons=buttons)
 
 
 def _confirm_forgetting(outcome: Forgetting) -> str:

@@ -19,9 +19,9 @@ async def profile(context: CommandContext) -> str:
             await profiles.save(actor, "")
             return tr("Your profile is cleared.")
         case "yes":
-            return _describe(await profiles.accept_offer(actor))
+            return _describe(await profiles.accept_offer(actor, context.subject))
         case "no":
-            await profiles.decline_offer(actor)
+            await profiles.decline_offer(actor, context.subject)
             return tr("Your profile stays as it is.")
     return _describe(await profiles.save(actor, context.command.arguments))
 

@@ -38,7 +38,7 @@ async def questions(context: CommandContext) -> str | CommandReply:
         case "yes":
             return await _accept_offer(context)
         case "no":
-            await context.services.questions.decline_offer(context.actor)
+            await context.services.questions.decline_offer(context.actor, context.subject)
             return tr("I won't pass it on.")
     context.actor.require(Role.MODERATOR)
     # The moderator may read chats that others here cannot, and a refusal can be about those too.
@@ -51,7 +51,10 @@ async def questions(context: CommandContext) -> str | CommandReply:
 
 async def _accept_offer(context: CommandContext) -> str:
     community = await context.services.questions.accept_offer(
-        context.actor, said_at=context.conversation.arrived_at, community_name=context.rest
+        context.actor,
+        said_at=context.conversation.arrived_at,
+        community_name=context.rest,
+        offer_id=context.subject,
     )
     return tr(
         "I've passed it on to the moderators of {community}. Any answer will come here.",

@@ -174,7 +174,7 @@ COMMANDS = (
         "link",
         tr("Link your accounts, so that they share one memory"),
         linking.link,
-        arguments="[CODE | yes | off]",
+        arguments="[CODE | yes | no | off]",
         aliases=("unlink",),
     ),
     CommandSpec(

@@ -1,14 +1,17 @@
 """/skills."""
 
+from adapters.messages import Command
 from agent_core.skills.types import Skill
 from common.i18n import tr
 from gateway.access.errors import Refusal
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
 from gateway.conversation.batch.dependencies import CommandReply
+from gateway.queues.buttons import ButtonSet, Choice
 from gateway.services.skills import HOW_TO_REVIEW
 
 _DESCRIPTION_SHOWN = 150  # characters
+_REVIEW_SECONDS = 3600
 _HOW_TO_USE = tr(
     "`/skills offer NAME` offers one of this chat's skills to everybody, and `/skills delete NAME` "
     "deletes it."
@@ -31,9 +34,8 @@ async def skills(context: CommandContext) -> str | CommandReply:
         case "offers":
             return CommandReply(await _list_offers(context), private=True)
         case "show":
-            return CommandReply(
-                _as_code(await service.read_offer(actor, context.rest)), private=True
-            )
+            text = _as_code(await service.read_offer(actor, context.rest))
+            return CommandReply(text, private=True, buttons=_review_buttons(context.rest))
         case "accept":
             await service.accept(actor, context.rest)
             return CommandReply(tr("Accepted. New sessions list it."), private=True)
@@ -66,6 +68,12 @@ async def _list_offers(context: CommandContext) -> str:
         for offer in offers
     ]
     return paragraphs(section(tr("Offers"), lines), HOW_TO_REVIEW)
+
+
+def _review_buttons(offer_id: str) -> ButtonSet:
+    accept = Choice(tr("Accept for everybody"), Command("skills", f"accept {offer_id}"), "primary")
+    decline = Choice(tr("Decline"), Command("skills", f"decline {offer_id}"))
+    return ButtonSet((accept, decline), seconds=_REVIEW_SECONDS)
 
 
 def _describe(skill: Skill) -> str:

@@ -28,6 +28,9 @@ async def find_turn(
     That is its sender's own. A moderator may stop another: the one they reply to, or the oldest.
     """
     message = _incoming(stop).message
+    pressed = _incoming(stop).pressed
+    if pressed and pressed.during not in mailbox.message_keys():
+        return None  # a button stops only the turn that it was shown for
     turns = list(filter(batching.starts_turn, _ahead_of(stop, mailbox)))
     own = [entry for entry in turns if _account_of(entry) == message.sender.account]
     quoted_id = message.reply_to.id if message.reply_to else None
@@ -60,6 +63,8 @@ def settled_by(stop: InboxEntry, batch: BatchContext) -> list[InboxEntry]:
 def replies_to(stop: InboxEntry, batch: BatchContext) -> list[Outgoing]:
     """Return what tells the chat that a batch has been stopped."""
     item = _incoming(stop)
+    if item.pressed:
+        return [batch.reply(STOPPED)]
     if item.message.reply_token:  # it shows "thinking" until it has a reply of its own
         own_reply = Outgoing.to(item.reply_target(), STOPPED)
         is_shown = batch.attempt.preview or batch.target.reply_token

@@ -11,7 +11,7 @@ from functools import partial
 from adapters import registry
 from adapters.base import Adapter
 from adapters.errors import Misconfigured, PlatformError, Refused, TryAgain
-from adapters.messages import Chat, Sender, Target, Upload
+from adapters.messages import Button, Chat, Sender, Target, Upload
 from agent_core.archive import catch_up_marks, deliveries, questions
 from agent_core.archive.database import Database
 from agent_core.archive.fences import Superseded
@@ -23,6 +23,7 @@ from gateway.health import logs
 from gateway.health.metrics import Metrics
 from gateway.platforms import pauses
 from gateway.platforms.numbering import Numbering
+from gateway.queues.buttons import ButtonSet, ButtonStore
 from gateway.queues.cache import Cache
 from gateway.queues.items import File, Firing, Outgoing, message_key
 from gateway.queues.leases import Lease, RunAgain
@@ -34,6 +35,7 @@ GIVE_UP_AFTER = 3 * 86400  # seconds, while the platform is down
 FAULTY_FOR = 600  # seconds, for a reply that fails in an unforeseen way
 _FAULTY_TRIES = 3  # at least, however old the reply
 _LONG_TEXT = 1000  # characters, past which rendering could hold up other chats
+_ROOM_FOR_MENTION = 900  # characters in a part, up to which a mention fits too on any platform
 _FINISHING_SECONDS = 3
 LONG_WAIT = 15  # seconds under a rate limit, of which a group is told
 _TELL_AGAIN_AFTER = 600  # seconds
@@ -100,6 +102,8 @@ class Delivery:
             await self.adapter.show_home_tab(reader, outgoing.text)
         elif asked_in and asked_in.ephemeral and asked_in.recipient:
             if not await self._deliver_ephemerally(outgoing, asked_in):
+                if not outgoing.person:  # its buttons are about the group, and belong there
+                    outgoing = replace(outgoing, buttons=None)
                 await self._deliver_privately(outgoing, asked_in.recipient)
         elif outgoing.person and not (asked_in and asked_in.chat.direct):
             await self._deliver_privately(outgoing, outgoing.person)
@@ -158,7 +162,9 @@ class Delivery:
 
     async def _send_with_files(self, target: Target, outgoing: Outgoing) -> None:
         began_at = entry_clock()
-        await self._send_text(target, outgoing.text or tr("Here you are."), outgoing.preview)
+        text = outgoing.text or tr("Here you are.")
+        buttons = await self._record_buttons(target, outgoing.buttons)
+        await self._send_text(replace(target, buttons=buttons), text, outgoing.preview)
         if outgoing.offer:
             with outages.tolerated():  # at worst, a yes is not taken
                 await self.archive.write(questions.mark_shown, outgoing.offer, began_at)
@@ -168,11 +174,19 @@ class Delivery:
             with outages.tolerated():  # at worst, the next catch-up repeats this one
                 await self.archive.write(catch_up_marks.advance, outgoing.marks)
 
+    async def _record_buttons(
+        self, target: Target, offered: ButtonSet | None
+    ) -> tuple[Button, ...]:
+        if not (offered and target.recipient):
+            return ()
+        await ButtonStore(self.cache).add(offered, target.chat, target.recipient)
+        return offered.as_buttons(target.recipient)
+
     async def _send_text(self, target: Target, text: str, preview: str = "") -> None:
         parts = await self._split(text)
         warned = None if target.ephemeral else await self._with_warning(target.chat, text, parts)
         try:
-            await self._send_parts(target, warned or parts, preview)
+            await self._send_parts(target, self._with_mention(target, warned or parts), preview)
         except PlatformError:
             if warned:  # so that the next reply, or the next try at this one, has the warning
                 await self.cache.pop(_warned_flag(target.chat))
@@ -182,15 +196,28 @@ class Delivery:
         for index, part in enumerate(parts):
             is_first_unsent = self._next_part == self.entry.parts_sent
             may_have_preview = index == 0 and self.entry.outgoing.may_have_preview
+            is_last = index == len(parts) - 1
             send = partial(
                 self.adapter.send,
-                target,
+                target if is_last else replace(target, buttons=()),
                 index,
                 part,
                 preview=preview if index == 0 else "",
                 again=may_have_preview or (is_first_unsent and self.entry.next_may_have_arrived),
             )
             await self._send_once(target, send)
+
+    def _with_mention(self, target: Target, parts: list[str]) -> list[str]:
+        """Return the parts under a mention of the recipient, if the reply is to notify them."""
+        mention = ""
+        if target.pings and target.recipient:
+            mention = self.adapter.mention(target.recipient)
+        if not mention:
+            return parts
+        first, *rest = parts
+        if len(first) > _ROOM_FOR_MENTION:
+            return [mention, *parts]
+        return [f"{mention}\n{first}", *rest]
 
     async def _with_warning(self, chat: Chat, text: str, parts: list[str]) -> list[str] | None:
         """Return the parts with a warning of a long wait at their end, if the group needs one.

@@ -13,6 +13,7 @@ from itertools import groupby
 
 from adapters import registry
 from adapters.base import EVERYWHERE_ELSE
+from adapters.buttons import Press, PressOutcome
 from adapters.messages import Chat, Event, MenuItem, Message, Reaction, Revision, Sender
 from adapters.recent import Recent
 from agent_core.archive import deliveries, messages, tombstones
@@ -30,6 +31,7 @@ from gateway.health.metrics import Metrics
 from gateway.outages import retry_until_available
 from gateway.platforms import late_mentions, moves, pauses
 from gateway.platforms.pieces import GroupThoughts, continues
+from gateway.platforms.presses import Presses
 from gateway.queues import home_tabs, unheard
 from gateway.queues.items import INBOX_FORMAT, Incoming, Kind, message_key
 from gateway.queues.mailboxes import Arrival, Rate
@@ -69,6 +71,7 @@ class InboxIntake:
         )
         self._thoughts = GroupThoughts()
         self._forwarding: Recent[AccountId, bool] = Recent(_FORWARDING_SECONDS)
+        self._presses = Presses(self.state, self.live, self.menu)
 
     async def accept(self, event: Event) -> None:
         """Store an event, and wait while the stores are down."""
@@ -106,6 +109,13 @@ class InboxIntake:
             if not (conversation and await self._accept_together(conversation, alike)):
                 for event in alike:
                     await self._accept(event)
+
+    async def press(self, press: Press) -> PressOutcome:
+        outcome = await retry_until_available(partial(self._presses.take, press))
+        if not outcome.remark:
+            return outcome
+        reader = registry.reader_for(self.platform, await self.language_of(press.sender))
+        return replace(outcome, remark=render(outcome.remark, reader))
 
     async def readers_changed(self, space: str, person: Sender | None = None) -> None:
         subject = f"{self.platform}:{space}"

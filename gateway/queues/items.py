@@ -9,6 +9,7 @@ from agent_core.archive.catch_up_marks import Mark
 from agent_core.turn.journal import FinishedCall
 from common.ids import MessageKey
 from common.stored_json import JsonFormat
+from gateway.queues.buttons import ButtonSet
 
 MAX_FILE_BYTES = 10_000_000  # the least that any platform takes
 
@@ -71,6 +72,14 @@ class Firing:
 
 
 @dataclass(frozen=True, slots=True)
+class Pressed:
+    """What the button that gave a command was for. See `ButtonSet`."""
+
+    subject: str = ""
+    during: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Incoming:
     """A message in an inbox, and what is to be done with it.
 
@@ -80,6 +89,7 @@ class Incoming:
         is_deferred: It is a command that has been acknowledged, and now runs apart from its chat.
         question: If it is a relay, the id of the question that was answered.
         was_overheard: It has been in the inbox before, and an edit has made it a question.
+        pressed: Is set if it is a command that a button stands for.
     """
 
     message: Message
@@ -90,6 +100,7 @@ class Incoming:
     question: int = 0
     was_overheard: bool = False
     firing: Firing | None = None
+    pressed: Pressed | None = None
 
     @property
     def key(self) -> MessageKey:
@@ -106,12 +117,13 @@ class Incoming:
         return Target(
             chat=message.chat,
             key=self.key,
-            answers="" if self.is_scheduled or self.is_deferred else message.id,
+            answers="" if self.is_scheduled or self.is_deferred or self.pressed else message.id,
             recipient=message.sender,
             opens_thread=message.opens_thread,
             reply_token=message.reply_token,
             ephemeral=message.ephemeral,
             for_home_tab=message.for_home_tab,
+            pings=self.kind == "reminder" and not message.chat.direct,
         )
 
     def aside_target(self, purpose: str) -> Target:
@@ -151,6 +163,7 @@ class Outgoing:
         offer: If it offers to pass a question on to the moderators, that question's id.
         language: Of the bot's own words in it. If it is empty, the outbox looks the reader's up.
         firing: The reminder or task that it delivers.
+        buttons: They go under its last part. Its text must also say what to type in their place.
     """
 
     key: str
@@ -165,6 +178,7 @@ class Outgoing:
     may_have_preview: bool = False
     language: str = ""
     firing: Firing | None = None
+    buttons: ButtonSet | None = None
 
     @classmethod
     def to(cls, target: Target, text: str) -> "Outgoing":
@@ -188,6 +202,7 @@ class Attempt:
     answers: str = ""  # the id of their latest yes or no
     finished_calls: list[FinishedCall] = field(default_factory=list)
     transcripts: dict[str, str] = field(default_factory=dict)  # of quoted voice notes
+    answered: int = 0  # of those questions; one that a crash cut off is put again
     postponed_at: float = 0  # if that is yet to come, the clock has been set back
     start_overs: int = 0  # because more of the question came
     is_gathering: bool = False  # the next try takes in the entries that have come since

@@ -15,6 +15,7 @@ from common.ids import ConversationId, MessageKey
 from common.languages import ENGLISH
 from common.stored_json import UnreadableEntry
 from gateway.queues import mailbox_scripts as scripts
+from gateway.queues.buttons import ButtonSet
 from gateway.queues.items import (
     ATTEMPT_FORMAT,
     INBOX_FORMAT,
@@ -133,10 +134,17 @@ class Mailboxes:
         receipts: list[Receipt] = await queue.run(scripts.RECEIVE, conversation, keys, arguments)
         return receipts
 
-    async def tell(self, person: Sender, key: str, text: str, firing: Firing | None = None) -> None:
+    async def tell(
+        self,
+        person: Sender,
+        key: str,
+        text: str,
+        firing: Firing | None = None,
+        buttons: ButtonSet | None = None,
+    ) -> None:
         """Send somebody a notice in their direct chat."""
         conversation = f"{person.platform}:notices:{person.id}"
-        notice = Outgoing(key, text, person=person, firing=firing)
+        notice = Outgoing(key, text, person=person, firing=firing, buttons=buttons)
         await self._send(person.platform, conversation, notice)
 
     async def post(self, chat: Chat, key: str, text: str) -> None:
@@ -328,7 +336,8 @@ def _encode_reply(reply: Outgoing, queue: Queue) -> str:
     if unseen_prefix and reply.target and reply.target.ephemeral:
         reader = replace(reader, command_prefix=unseen_prefix)
     text = render(reply.text, reader)
-    return OUTBOX_FORMAT.encode(replace(reply, text=text))
+    buttons = reply.buttons.written_for(reader) if reply.buttons else None
+    return OUTBOX_FORMAT.encode(replace(reply, text=text, buttons=buttons))
 
 
 def _decode_or_skip(fields: dict[str, str]) -> InboxItem | None:

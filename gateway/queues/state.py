@@ -7,6 +7,7 @@ from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
 from gateway.queues.bookmarks import Bookmarks
+from gateway.queues.buttons import ButtonStore
 from gateway.queues.cache import Cache
 from gateway.queues.home_tabs import HomeTabs
 from gateway.queues.leases import Queue
@@ -30,6 +31,7 @@ class RedisState:
         self.mailboxes = Mailboxes(redis, self.prefix)
         self.windows = Windows(redis, self.prefix)
         self.cache = Cache(redis, self.prefix)
+        self.buttons = ButtonStore(self.cache)
         self.reflections = self.queue("reflection")  # of places
         self.compressions = self.queue("compression")  # of sessions
         self.mirroring = self.queue("mirror")  # of places

@@ -17,7 +17,7 @@ from common.names import quote_name
 from gateway.access import blocking, roles
 from gateway.access.actor import Actor, Role
 from gateway.access.alerts import Alerts
-from gateway.access.errors import Refusal
+from gateway.access.errors import Refusal, Unconfirmed
 from gateway.access.places import channel_place, settings_of
 from gateway.access.scopes import Scope
 from gateway.cleanup import Cleanup
@@ -115,7 +115,7 @@ class GrantService:
                     tr("`{account}` is the last admin. Make another one first.", account=account)
                 )
             if account == actor.account and not is_sure:
-                raise Refusal(
+                raise Unconfirmed(
                     tr(
                         "That is your own account, and you could not make yourself an admin again. "
                         "To step down, send `/revoke admin {account} yes`.",

@@ -6,7 +6,7 @@ The first account gets a code, the second presents it, and the first confirms.
 import time
 from dataclasses import dataclass
 
-from adapters.messages import Sender
+from adapters.messages import Command, Sender
 from agent_core.archive import people
 from agent_core.deletion.transaction import Deletion
 from common.i18n import tr
@@ -14,12 +14,18 @@ from common.ids import AccountId
 from common.names import quote_name
 from gateway.access import codes
 from gateway.access.actor import Actor
-from gateway.access.errors import Refusal
+from gateway.access.errors import Refusal, require_same_offer
 from gateway.cleanup import Cleanup
+from gateway.queues.buttons import ButtonSet, Choice
 from gateway.queues.state import RedisState
 
 CODE_SECONDS = 600
 MAX_ACCOUNTS = 8
+
+_CHOICES = (
+    Choice(tr("Yes, link them"), Command("link", "yes"), "primary"),
+    Choice(tr("That isn't me"), Command("link", "no")),
+)
 
 
 def linked_notice(first: AccountId, second: AccountId) -> str:
@@ -62,12 +68,24 @@ class LinkService:
             name=quote_name(name),
             account=actor.account,
         )
-        await self.state.mailboxes.tell(Sender.from_account(issued_to), f"link:{code}", question)
+        first = Sender.from_account(issued_to)
+        buttons = ButtonSet(_CHOICES, subject=actor.account, seconds=CODE_SECONDS)
+        await self.state.mailboxes.tell(first, f"link:{code}", question, buttons=buttons)
 
-    async def confirm(self, actor: Actor) -> AccountId:
-        """Link the actor with the account that presented their code, and return that account."""
+    async def decline(self, actor: Actor, expected: str = "") -> None:
+        """Turn down the account that presented the actor's code. `expected` is as in `confirm`."""
+        actor.require_direct_chat()
+        require_same_offer(expected, await self.state.cache.get(f"link-asked:{actor.account}"))
+        await self.state.cache.pop(f"link-asked:{actor.account}")
+
+    async def confirm(self, actor: Actor, expected: str = "") -> AccountId:
+        """Link the actor with the account that presented their code, and return that account.
+
+        If an account is `expected`, it must be that one.
+        """
         actor.require_direct_chat()
         asking = await self.state.cache.get(f"link-asked:{actor.account}")
+        require_same_offer(expected, asking)
         if asking is None:
             raise Refusal(tr("Nobody is waiting to be linked with you. Start with `/link`."))
         second = AccountId(asking)

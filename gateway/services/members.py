@@ -20,7 +20,7 @@ from common.i18n import join, tr
 from common.ids import AccountId
 from gateway.access import blocking, roles
 from gateway.access.actor import OPERATOR, Actor, Role
-from gateway.access.errors import Refusal
+from gateway.access.errors import Refusal, require_same_offer
 from gateway.access.places import settings_of
 from gateway.cleanup import Cleanup
 from gateway.communities.surveys import WAIT_SECONDS
@@ -121,10 +121,13 @@ class MemberService:
             raise Refusal(join(" ", [nobody, _FOR_MANY]))
         return CheckedAccount(found.account, is_confirmed=True, is_bot=found.is_bot)
 
-    async def set_standing(self, actor: Actor, account: AccountId, standing: Standing) -> None:
+    async def set_standing(
+        self, actor: Actor, account: AccountId, standing: Standing, *, expected: str = ""
+    ) -> None:
         """Allow or block an account, or make it an admin. Somebody who was waiting is told.
 
-        Allowing it lifts the moderators' blocks too.
+        Allowing it lifts the moderators' blocks too. If a standing is `expected`, the account must
+        still have it.
         """
         actor.require(Role.ADMIN)
         if standing == "admin":
@@ -139,6 +142,7 @@ class MemberService:
             tx = deletion.tx
             record = people.get(tx, account)
             before = record.standing if record else ""
+            require_same_offer(expected, before)
             if before == "admin" and actor is not OPERATOR:
                 raise Refusal(
                     tr(

@@ -1,6 +1,7 @@
 """A person's hold on what the bot knows of them: exporting, forgetting and erasing it."""
 
 import asyncio
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from agent_core.notes.store import Notes
 from common.i18n import tr
 from common.ids import AccountId
 from gateway.access.actor import Actor
-from gateway.access.errors import Refusal
+from gateway.access.errors import Refusal, require_same_offer
 from gateway.cleanup import Cleanup
 from gateway.communities.directory import Directory
 from gateway.queues.state import RedisState
@@ -39,6 +40,7 @@ class Findings(NamedTuple):
 
     matches: list[Match]
     honcho_is_unreachable: bool
+    offer_id: str  # tells this look from the person's others
 
 
 class Forgetting(NamedTuple):
@@ -83,23 +85,28 @@ class PrivacyService:
         matches = await self.archive.read_at_length(forgetting.find, self.home, actor.person, words)
         conclusions = await conclusions_for(actor, self.honcho, self.directory)
         matches += _matching_conclusions(actor, conclusions, Phrase(words))
+        offer_id = uuid.uuid4().hex
         if matches:
+            # The id goes first, so that an older one never stands beside these words.
+            await self.state.cache.set(_offer_key(actor.account), offer_id, CONFIRM_SECONDS)
             await self.state.cache.set(_pending_key(actor.account), words, CONFIRM_SECONDS)
         else:
             await self.cancel_forgetting(actor)
             await self.cleanup.schedule_scrub(urgent=False)  # asking put the words in Redis's log
-        return Findings(matches, conclusions.is_unreachable)
+        return Findings(matches, conclusions.is_unreachable, offer_id)
 
     async def words_to_confirm(self, actor: Actor) -> str | None:
         """Return the words that the actor has just looked for, if any."""
         return await self.state.cache.get(_pending_key(actor.account))
 
-    async def cancel_forgetting(self, actor: Actor) -> None:
+    async def cancel_forgetting(self, actor: Actor, offer_id: str = "") -> None:
+        require_same_offer(offer_id, await self.state.cache.get(_offer_key(actor.account)))
         await self.state.cache.pop(_pending_key(actor.account))
 
-    async def forget(self, actor: Actor) -> Forgetting:
-        """Remove what `find` has just found."""
+    async def forget(self, actor: Actor, offer_id: str = "") -> Forgetting:
+        """Remove what `find` has just found. With an `offer_id`, it must be that very look."""
         words = await self.words_to_confirm(actor)
+        require_same_offer(offer_id, await self.state.cache.get(_offer_key(actor.account)))
         if words is None:
             raise Refusal(tr("There is nothing to confirm. Start with `/forget WORDS`."))
         footprint = await self.archive.read_at_length(
@@ -191,3 +198,7 @@ def _groups_knowing(tx: Tx, person: Person) -> list[Audience]:
 
 def _pending_key(account: AccountId) -> str:
     return f"forget:{account}"
+
+
+def _offer_key(account: AccountId) -> str:
+    return f"forget-offer:{account}"

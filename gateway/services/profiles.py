@@ -7,7 +7,7 @@ from agent_core.archive.database import Database
 from agent_core.memory import profile
 from common.i18n import tr
 from gateway.access.actor import Actor
-from gateway.access.errors import Refusal
+from gateway.access.errors import Refusal, require_same_offer
 from gateway.cleanup import Cleanup
 
 
@@ -43,14 +43,17 @@ class ProfileService:
         await self.cleanup.schedule_scrub(urgent=False)  # for the text that it replaces
         return text
 
-    async def accept_offer(self, actor: Actor) -> str:
+    async def accept_offer(self, actor: Actor, offer_id: str = "") -> str:
         """Save the profile that the bot has just offered the actor, and return it."""
         offer = await self.archive.read(profile.waiting_offer, actor.person)
+        require_same_offer(offer_id, offer.offer_id if offer else None)
         if offer is None:
             raise Refusal(
                 tr("No profile is waiting for your yes. To set one, send `/profile TEXT`.")
             )
         return await self.save(actor, offer.text)
 
-    async def decline_offer(self, actor: Actor) -> None:
+    async def decline_offer(self, actor: Actor, offer_id: str = "") -> None:
+        offer = await self.archive.read(profile.waiting_offer, actor.person)
+        require_same_offer(offer_id, offer.offer_id if offer else None)
         await self.archive.write_fenced(actor.fence, profile_offers.delete, actor.account)

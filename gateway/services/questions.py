@@ -20,7 +20,7 @@ from common.ids import MessageKey
 from common.names import quote_name
 from gateway.access import blocking
 from gateway.access.actor import Actor, Role
-from gateway.access.errors import Refusal
+from gateway.access.errors import Refusal, require_same_offer
 from gateway.access.scopes import Scope
 from gateway.communities.directory import Directory
 from gateway.communities.spaces import communities_in
@@ -171,19 +171,21 @@ class QuestionService:
     # For whoever asked in a direct chat
 
     async def accept_offer(
-        self, actor: Actor, *, said_at: float, community_name: str = ""
+        self, actor: Actor, *, said_at: float, community_name: str = "", offer_id: str = ""
     ) -> Place:
         """List the question that the bot has just offered to pass on, and return its community.
 
         Args:
             said_at: When the yes came in. One from before the offer was shown is not for it.
             community_name: One of the actor's, in place of the one that the offer named.
+            offer_id: If given, the offer must be that one.
         """
         actor.require_direct_chat()
         theirs = (await self.directory.audience_in_private(actor)).communities
 
         def accept(tx: Tx) -> Place:
             offer = asking.waiting_offer(tx, actor.account)
+            require_same_offer(offer_id, offer.offer_id if offer else None)
             if offer is None or said_at < offer.shown_at:
                 raise Refusal(tr("No question is waiting for your yes."))
             community = Place.community(community_name) if community_name else offer.listed_in
@@ -205,8 +207,10 @@ class QuestionService:
 
         return await self.archive.write_fenced(actor.fence, accept)
 
-    async def decline_offer(self, actor: Actor) -> None:
+    async def decline_offer(self, actor: Actor, offer_id: str = "") -> None:
         actor.require_direct_chat()
+        offer = await self.archive.read(questions.offered_to, actor.account)
+        require_same_offer(offer_id, offer.offer_id if offer else None)
         await self.archive.write_fenced(actor.fence, questions.delete_offers, actor.account)
 
     # What a moderator may see

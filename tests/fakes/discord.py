@@ -13,9 +13,11 @@ from datetime import UTC, datetime
 
 from aiohttp import WSMsgType, web
 
+from tests.fakes.buttons import Keyboard
 from tests.fakes.loopback import serving, until
 
 TOKEN = "fake.discord.token"
+SUPPRESS_NOTIFICATIONS = 1 << 12
 BOT, GUILD, BOT_ROLE, MODERATORS, OWNER = (str(9 * 10**17 + number) for number in range(1, 6))
 GARDENERS = str(9 * 10**17 + 6)  # a role that grants nothing, for tests to give and take
 LOCALES = re.findall(
@@ -97,6 +99,21 @@ def denying(permissions, role_id):
     ]
 
 
+def components_in(body):
+    """The field that a request sets, if it does: up to five rows of up to five buttons."""
+    if "components" not in body:
+        return {}
+    rows = body["components"]
+    buttons = [button for row in rows for button in row["components"]]
+    if len(rows) > 5 or not all(1 <= len(row["components"]) <= 5 for row in rows):
+        raise Failure(400, 50035, "components: Must be 5 or fewer in length.")
+    if len({button["custom_id"] for button in buttons}) < len(buttons):
+        raise Failure(400, 50035, "Component custom id cannot be duplicated")
+    if not all(1 <= len(one["label"]) <= 80 and len(one["custom_id"]) <= 100 for one in buttons):
+        raise Failure(400, 50035, "components: a label or a custom id is too long")
+    return {"components": rows}
+
+
 class FakeDiscord:
     platform = "discord"
     space = GUILD
@@ -114,6 +131,8 @@ class FakeDiscord:
         self.interactions = {}  # by token
         self.ephemeral = []  # (user id, message), for each that only one member sees
         self.closed_dms = set()  # ids of the direct chats of users who take no direct messages
+        self.notifications = []  # the text of each new message that was not sent silently
+        self._pinged = []
         self.roles = {}  # by user id
         self.strangers = set()  # ids of users who are not in the server
         self.member_fields = {}  # by user id: `pending`, `flags`, `communication_disabled_until`
@@ -255,6 +274,42 @@ class FakeDiscord:
             await self._announce_reaction("REMOVE_EMOJI", said, fields)
         else:
             await self._announce_reaction("REMOVE_ALL", said, {})
+
+    def keyboard(self, user=None, group=None):
+        """The newest buttons in a chat, or None. With both arguments, those for that user alone."""
+        shown = self.sent(user, group)
+        if user is not None and group is not None:
+            shown = [message for id, message in self.ephemeral if id == self.user_id(user)]
+        for message in reversed(shown):
+            buttons = [one for row in message.get("components", ()) for one in row["components"]]
+            if buttons:
+                return Keyboard(message, {one["label"]: one["custom_id"] for one in buttons})
+        return None
+
+    async def press(self, user, keyboard, label, *, moderator=False):
+        """Returns once the bot has acknowledged it."""
+        author = self._user(user, moderator=moderator)
+        id = self._new_id()
+        channel = self.channels[keyboard.message["channel_id"]]
+        interaction = {"channel": channel, "at": time.monotonic(), "user": author["id"]}
+        self.interactions[f"token-{id}"] = interaction | {"pressed_on": keyboard.message}
+        member = {"member": self._member_with_user(author["id"]), "guild_id": GUILD}
+        await self._dispatch("INTERACTION_CREATE", {
+            "id": id, "application_id": BOT, "type": 3, "token": f"token-{id}", "version": 1,
+            "data": {"component_type": 2, "custom_id": keyboard.payloads[label]},
+            "message": self._view(keyboard.message), "channel": channel,
+            "channel_id": channel["id"], "attachment_size_limit": self.upload_limit,
+            **(member if self._guild_of(channel["id"]) else {"user": author}),
+        })  # fmt: skip
+        await until(lambda: "message" in self.interactions[f"token-{id}"], seconds=3)
+
+    def remarks(self, user):
+        """What this user alone has been shown on pressing buttons."""
+        return self.ephemeral_texts(user)
+
+    def pinged(self):
+        """The ids of the users whom the bot's mentions have notified."""
+        return self._pinged
 
     async def redeliver(self, said):
         await self._announce("MESSAGE_CREATE", self.messages[said.id])
@@ -908,6 +963,8 @@ class FakeDiscord:
             if len(body["data"]["choices"]) > 25:
                 raise Failure(400, 50035, "choices: Must be 25 or fewer in length.")
             interaction["choices"] = body["data"]["choices"]
+        elif body["type"] == 6:  # the message with the button then counts as the original
+            interaction["message"] = interaction["pressed_on"]
         else:
             flags = LOADING | body.get("data", {}).get("flags", 0)
             interaction["message"] = await self._respond(interaction, "", flags=flags)
@@ -918,6 +975,13 @@ class FakeDiscord:
         if not fields["flags"] & EPHEMERAL:
             return await self._create(channel, self._users[BOT], content, type=20, **fields)
         message = {"id": self._new_id(), "channel_id": channel["id"], "content": content, **fields}
+        message = {
+            "author": self._users[BOT],
+            "type": 20,
+            "attachments": [],
+            "embeds": [],
+        } | message
+        message |= {"timestamp": datetime.now(UTC).isoformat(), "edited_timestamp": None}
         self.ephemeral.append((interaction["user"], message))
         return message
 
@@ -934,12 +998,14 @@ class FakeDiscord:
         if interaction["message"]["flags"] & LOADING:  # then its own flags are ignored
             return await self._edit_original(body, application, token)
         fields = {"attachments": [self._attach(*file) for file in body.get("files", ())]}
-        fields["flags"] = body.get("flags", 0)
+        fields |= {"flags": body.get("flags", 0)} | components_in(body)
         return await self._respond(interaction, self._content(body), **fields)
 
     async def _edit_original(self, body, application, token):
         interaction = self._acknowledged(token)
         interaction["message"]["flags"] &= ~LOADING
+        interaction["message"] |= components_in(body)
+        body = {"content": interaction["message"]["content"]} | body
         if interaction["message"]["flags"] & EPHEMERAL:
             interaction["message"]["content"] = self._content(body)
             return interaction["message"]
@@ -1000,7 +1066,13 @@ class FakeDiscord:
                 fields |= self._reference(channel, answered)
             elif reference.get("fail_if_not_exists", True):
                 raise Failure(400, 50035, "message_reference: Unknown message")
-        fields["id"] = self._new_id()
+        fields |= {"id": self._new_id()} | components_in(body)
+        if not body.get("flags", 0) & SUPPRESS_NOTIFICATIONS:
+            self.notifications.append(content)
+        allowed = body.get("allowed_mentions", {"parse": ["users"]})
+        for id in re.findall(r"<@!?(\d+)>", content):
+            if "users" in allowed["parse"] or id in map(str, allowed.get("users", ())):
+                self._pinged.append(id)
         try:
             return self._view(await self._create(channel, self._users[BOT], content, **fields))
         finally:  # also if the sender dies before it has the answer
@@ -1010,6 +1082,7 @@ class FakeDiscord:
         message = self._message(channel, id)
         if message["author"]["id"] != BOT:
             raise Failure(403, 50005, "Cannot edit a message authored by another user")
+        message |= components_in(body)
         return await self._update(message, self._content(body))
 
     async def _delete_message(self, body, channel, id):

@@ -19,7 +19,8 @@ from pathlib import Path
 from aiohttp import web
 from ruamel.yaml import YAML
 
-from tests.fakes.loopback import serving
+from tests.fakes.buttons import Keyboard
+from tests.fakes.loopback import serving, until
 
 BOT_TOKEN = "xoxb-fake-bot-token"
 APP_TOKEN = "xapp-fake-app-token"
@@ -81,6 +82,29 @@ def checked(markdown):
     return markdown
 
 
+def checked_blocks(blocks):
+    for block in blocks:
+        if block["type"] == "markdown":
+            checked(block["text"])
+        if block["type"] != "actions":
+            continue
+        ids = {button["action_id"] for button in block["elements"]}
+        if not 1 <= len(block["elements"]) == len(ids) <= 25:
+            raise Malformed("invalid_blocks")
+        for button in block["elements"]:
+            fits = 1 <= len(button["text"]["text"]) <= 75 and len(button["action_id"]) <= 255
+            is_styled_well = button.get("style", "primary") in ("primary", "danger")
+            if not (fits and is_styled_well and button["text"]["type"] == "plain_text"):
+                raise Malformed("invalid_blocks")
+    return blocks
+
+
+def words_in(message):
+    """What a message shows. Beside blocks, its `text` is only for notifications."""
+    shown = [block["text"] for block in message.get("blocks", ()) if block["type"] == "markdown"]
+    return unescaped("".join(shown) or message["text"])
+
+
 class FakeSlack:
     platform = "slack"
     space = TEAM
@@ -92,6 +116,7 @@ class FakeSlack:
         self.refusals = []
         self.requests = []  # (method, arguments), whatever the answer was
         self.pings = []  # texts of the bot's that would have notified somebody
+        self.notifications = []  # the `text` of each message as it was first posted
         self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
         self.locales = {}  # by user id
         self.users = {BOT: {"id": BOT, "team_id": TEAM, "name": "rapport", "is_bot": True}}
@@ -237,6 +262,50 @@ class FakeSlack:
                 item={"type": "message", "channel": said.channel, "ts": said.id},
             )
 
+    def keyboard(self, user=None, group=None):
+        """The newest buttons in a chat, or None. With both arguments, those for that user alone."""
+        channel = self.dm_id(user) if group is None else self.group_id(group)
+        shown = self._own(channel)
+        if user is not None and group is not None:
+            shown = [one for one in self.ephemeral if one["user"] == self.user_id(user)]
+        for message in reversed(shown):
+            for block in message.get("blocks", ()):
+                if block["type"] == "actions":
+                    by_label = {button["text"]["text"]: button for button in block["elements"]}
+                    return Keyboard(message | {"channel": channel}, by_label)
+        return None
+
+    async def press(self, user, keyboard, label, *, moderator=False):
+        """Returns once the bot has acknowledged it."""
+        assert MANIFEST["settings"]["interactivity"]["is_enabled"]
+        author = await self._user(user, "", False, moderator)
+        message = dict(keyboard.message)
+        channel = message.pop("channel")
+        self._writes_in(channel, author)
+        is_ephemeral = message["user"] != BOT
+        trigger = f"{next(self._ids)}.7.f00d"
+        payload = {
+            "type": "block_actions", "trigger_id": trigger, "team": {"id": TEAM},
+            "user": {"id": author, "username": f"user{user}", "team_id": TEAM},
+            "container": {
+                "type": "message", "message_ts": message.get("ts", self._now()),
+                "channel_id": channel, "is_ephemeral": is_ephemeral,
+            },
+            "channel": {"id": channel, "name": "somewhere"},
+            "actions": [keyboard.payloads[label] | {"block_id": "x1", "action_ts": self._now()}],
+            **({} if is_ephemeral else {"message": message}),
+        }  # fmt: skip
+        await self._send("interactive", payload, trigger, trigger)
+        await until(lambda: trigger in self.acknowledged, seconds=3)
+
+    def remarks(self, user):
+        """What this user alone has been shown on pressing buttons."""
+        return self.ephemeral_texts(user)
+
+    def pinged(self):
+        """The ids of the users whom the bot's mentions have notified."""
+        return re.findall(r"<[@!](\w+)", " ".join(self.pings))
+
     async def redeliver(self, said):
         kind, payload = self._envelopes[said.id]
         await self._send(kind, payload, retry_attempt=1, retry_reason="timeout")
@@ -265,15 +334,11 @@ class FakeSlack:
         ]
 
     def texts(self, user=None, group=None, thread=None):
-        return [
-            unescaped(message["text"])
-            for message in self.sent(user, group, thread)
-            if message["text"]
-        ]
+        return [words_in(message) for message in self.sent(user, group, thread) if message["text"]]
 
     def ephemeral_texts(self, user):
         theirs = [message for message in self.ephemeral if message["user"] == self.user_id(user)]
-        return [unescaped(message["text"]) for message in theirs]
+        return [words_in(message) for message in theirs]
 
     def uploads(self, user=None, group=None):
         files = [file for message in self.sent(user, group) for file in message.get("files", ())]
@@ -582,7 +647,9 @@ class FakeSlack:
         text = checked(query["markdown_text"]) if "markdown_text" in query else query.get("text")
         if not text:
             raise Malformed("no_text")
-        return {"text": self._heard(text)} | {
+        blocks = checked_blocks(query.get("blocks", []))
+        self._heard("".join(block["text"] for block in blocks if block["type"] == "markdown"))
+        return {"text": self._heard(text), "blocks": blocks} | {
             key: query[key] for key in ["metadata"] if key in query
         }
 
@@ -601,6 +668,7 @@ class FakeSlack:
 
     async def _post(self, channel, root, fields):
         message = self._add(channel, root, {"user": BOT, "bot_id": BOT_ID, **fields})
+        self.notifications.append(message["text"])
         await self._announce(channel, message)
         return {"channel": channel, "ts": message["ts"]}
 
@@ -678,7 +746,8 @@ class FakeSlack:
         return await self._post(query["channel"], query.get("thread_ts"), self._written(query))
 
     async def _chat_postephemeral(self, query):
-        if query["user"] not in self.members[query["channel"]]:
+        is_direct = query["channel"].startswith("D")
+        if not (is_direct or query["user"] in self.members[query["channel"]]):
             raise Failure("user_not_in_channel")
         self.ephemeral.append(query | self._written(query))
         return {"message_ts": self._now()}
@@ -686,6 +755,8 @@ class FakeSlack:
     async def _chat_update(self, query):
         if self._mine(query).get("streaming_state") == "in_progress":
             raise Failure("streaming_state_conflict")
+        if len(query.get("text", "")) > 4000:
+            raise Malformed("msg_too_long")
         await self._change(query["channel"], query["ts"], self._written(query) | {"tasks": {}})
         return {"ts": query["ts"]}
 
@@ -711,6 +782,8 @@ class FakeSlack:
         for chunk in query.get("chunks", ()):
             if chunk["type"] == "markdown_text":
                 text += chunk["text"]
+            elif chunk["type"] == "blocks":
+                message["blocks"] = checked_blocks(chunk["blocks"])
             elif chunk["status"] in ("in_progress", "complete") and 0 < len(chunk["title"]) <= 256:
                 message["tasks"][chunk["id"]] = [chunk["title"], chunk["status"]]
             else:

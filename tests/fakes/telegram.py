@@ -18,7 +18,8 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from tests.fakes.loopback import serving
+from tests.fakes.buttons import Keyboard
+from tests.fakes.loopback import serving, until
 
 TOKEN = "7000001:" + "Fake-Token_" * 3 + "ab"
 BOT = {"id": 7000001, "is_bot": True, "first_name": "Rapport", "username": "rapport_bot"}
@@ -57,6 +58,9 @@ class Sent:
     text: str = ""
     file: tuple[str, bytes] | None = None
     reply_to: int | None = None
+    keys: list = field(default_factory=list)
+    mentions: list = field(default_factory=list)  # ids of the users that it notifies
+    ephemeral_id: int = 0
 
 
 @dataclass
@@ -101,6 +105,20 @@ def visible(query, may_be_empty=False):
     return text.strip()
 
 
+def keys_in(query):
+    """The buttons of a request's inline keyboard."""
+    rows = json.loads(query.get("reply_markup", "{}")).get("inline_keyboard", [])
+    keys = [key for row in rows for key in row]
+    if len(keys) > 100 or any(len(row) > 8 for row in rows):
+        raise Malformed("reply markup is too long")
+    for key in keys:
+        if not key["text"] or not 1 <= len(key["callback_data"].encode()) <= 64:
+            raise Malformed("BUTTON_DATA_INVALID")
+        if key.get("style", "primary") not in ("primary", "success", "danger"):
+            raise Malformed("invalid button style specified")
+    return keys
+
+
 def written(text, key="text"):
     """A text or caption with the entities that Telegram finds in it."""
     entities = [
@@ -131,6 +149,10 @@ class FakeTelegram:
         self.ephemeral = []  # (user, Sent), for each message that only one member sees
         self.unseen = {}  # by the id of each ephemeral message to the bot: its sender, and when
         self.drafts = defaultdict(list)  # by chat id
+        self.notifications = []  # the text of each new message that was not sent silently
+        self.queries = {}  # by the id of each press: its user, its time, and then its answer
+        self._stoppable = {}  # by chat id, the draft that shows a stop button
+        self._signals = defaultdict(list)  # by chat id, the times of its drafts and typing
         self.pending = []
         self.files = {}
         self.menu = []
@@ -271,6 +293,43 @@ class FakeTelegram:
             change["old_reaction"] = [{"type": "emoji", "emoji": one} for one in before]
             change["new_reaction"] = [{"type": "emoji", "emoji": one} for one in after]
             self.deliver({"message_reaction": change})
+
+    def keyboard(self, *, user=None, group=None):
+        """The newest buttons in a chat, or None. With both arguments, those for that user alone."""
+        chat = self._chat_id(user, group)
+        shown = [(self._message(number), sent) for number, sent in self.sent.items()]
+        if user is not None and group is not None:
+            shown = [
+                (self._ephemeral_message(*one), one[1]) for one in self.ephemeral if one[0] == user
+            ]
+        for message, sent in reversed(shown):
+            if sent.chat == chat and sent.keys:
+                return Keyboard(message, {key["text"]: key["callback_data"] for key in sent.keys})
+        return None
+
+    async def press(self, user, keyboard, label, *, moderator=False):
+        """Returns once the bot has ended the button's spinner."""
+        assert "callback_query" in self._allowed_updates
+        id = str(next(self._ids))
+        self.queries[id] = {"user": user, "at": time.monotonic()}
+        query = {"id": id, "from": self._person(user), "chat_instance": "-42"}
+        query |= {"message": keyboard.message, "data": keyboard.payloads[label]}
+        self.deliver({"callback_query": query})
+        await until(lambda: "answer" in self.queries[id])
+
+    def remarks(self, user):
+        """What this user alone has been shown on pressing buttons."""
+        theirs = [query.get("answer") for query in self.queries.values() if query["user"] == user]
+        return list(filter(None, theirs))
+
+    async def stop_draft(self, user):
+        assert "stopped_message_generation" in self._allowed_updates
+        stopped = {"chat": self._chat(user), "draft_id": self._stoppable[user]}
+        self.deliver({"stopped_message_generation": stopped})
+
+    def pinged(self):
+        """The ids of the users whom the bot's mentions have notified."""
+        return [id for sent in self.sent.values() for id in sent.mentions]
 
     async def redeliver(self, said):
         # Under a new update id, so that a bot that is polling past the old one gets it too.
@@ -431,6 +490,12 @@ class FakeTelegram:
                 self._paused_until[chat] = now + 1
             else:
                 self._recent.append(now)
+        if method in ("sendMessageDraft", "sendChatAction"):
+            ages = [now - at for at in self._signals[chat]]
+            if sum(age < 5 for age in ages) >= 20 or sum(age < 30 for age in ages) >= 40:
+                self.refusals.append(f"{method}: too many in chat {chat}")
+                raise Failure(429, "Too Many Requests: retry after 3", retry_after=3)
+            self._signals[chat].append(now)
         if (wait := math.ceil(round(self._paused_until.get(chat, 0) - now, 6))) > 0:
             raise Failure(429, f"Too Many Requests: retry after {wait}", retry_after=wait)
 
@@ -474,7 +539,25 @@ class FakeTelegram:
                     raise Failure(400, "Bad Request: file is too big")
                 return {"file_id": key, "file_unique_id": key, "file_path": f"files/{key}"}
             case "sendMessage":
-                return self._post(query, text=visible(query))
+                mentions = re.findall(r'<a href="tg://user\?id=(\d+)">', query["text"])
+                keys = keys_in(query)
+                return self._post(query, text=visible(query), keys=keys, mentions=mentions)
+            case "answerCallbackQuery":
+                if len(query.get("text", "")) > 200:
+                    raise Malformed("MESSAGE_TOO_LONG")
+                self._fresh_query(query["callback_query_id"])["answer"] = query.get("text", "")
+            case "editMessageReplyMarkup":
+                number = int(query["message_id"])
+                if number not in self.sent:
+                    raise Failure(400, "Bad Request: message to edit not found")
+                if self.sent[number].keys == keys_in(query):
+                    raise Failure(400, "Bad Request: message is not modified")
+                self.sent[number].keys = keys_in(query)
+                return self._message(number)
+            case "editEphemeralMessageReplyMarkup":
+                which = (int(query["receiver_user_id"]), int(query["ephemeral_message_id"]))
+                [sent] = [one for to, one in self.ephemeral if (to, one.ephemeral_id) == which]
+                sent.keys = keys_in(query)
             case "sendDocument" | "sendPhoto":
                 part = query.get("document") or query["photo"]
                 with part.file as file:
@@ -491,19 +574,27 @@ class FakeTelegram:
                 text = visible(query)
                 if number not in self.sent or self.sent[number].chat != int(query["chat_id"]):
                     raise Failure(400, "Bad Request: message to edit not found")
-                if self.sent[number].text == text:
+                if (self.sent[number].text, self.sent[number].keys) == (text, keys_in(query)):
                     raise Failure(400, "Bad Request: message is not modified")
                 self.sent[number].text = text
+                self.sent[number].keys = keys_in(query)
                 return self._message(number)
             case "sendMessageDraft":
                 if int(query["chat_id"]) < 0 or not int(query["draft_id"]):
                     raise Malformed("TEXTDRAFT_PEER_INVALID")
                 self.drafts[int(query["chat_id"])].append(visible(query, may_be_empty=True))
+                if query.get("can_stop") == "true":
+                    self._stoppable[int(query["chat_id"])] = int(query["draft_id"])
             case "sendChatAction":
                 pass
             case _:
                 raise Malformed("method not found")
         return True
+
+    def _fresh_query(self, id):
+        if id not in self.queries or time.monotonic() - self.queries[id]["at"] > 15:
+            raise Failure(400, "Bad Request: query is too old and response timeout expired")
+        return self.queries[id]
 
     async def _updates(self, query):
         if self.webhook:
@@ -613,20 +704,37 @@ class FakeTelegram:
         number = next(self._ids)
         topic = int(query.get("message_thread_id", 0)) or None
         self.sent[number] = Sent(int(query["chat_id"]), topic, reply_to=question, **content)
+        if query.get("disable_notification") != "true":
+            self.notifications.append(self.sent[number].text)
         return self._message(number)
 
     def _post_ephemeral(self, query, reply, content):
         """The reference has these rules, but not the words of their errors."""
         receiver = json.loads(query.get("ephemeral_message_parameters", "{}"))
         user, at = self.unseen.get(reply.get("ephemeral_message_id"), (None, 0))
+        if "callback_query_id" in receiver:
+            press = self._fresh_query(receiver["callback_query_id"])
+            user, at = press["user"], press["at"]
         if user is None or receiver.get("receiver_user_id") != user:
             raise Malformed("a reply to an ephemeral message must be one, for its sender")
         if time.monotonic() - at > 15:
             raise Failure(400, "Bad Request: message to be replied not found")
         chat = int(query["chat_id"])
-        self.ephemeral.append((user, Sent(chat, None, **content)))
-        head = {"message_id": 0, "date": int(time.time()), "chat": self._chat(chat), "from": BOT}
-        return head | {"ephemeral_message_id": next(self._ids), "receiver_user": self._person(user)}
+        sent = Sent(chat, None, ephemeral_id=next(self._ids), **content)
+        self.ephemeral.append((user, sent))
+        return self._ephemeral_message(user, sent)
+
+    def _ephemeral_message(self, user, sent):
+        head = {
+            "message_id": 0,
+            "date": int(time.time()),
+            "chat": self._chat(sent.chat),
+            "from": BOT,
+        }
+        return head | {
+            "ephemeral_message_id": sent.ephemeral_id,
+            "receiver_user": self._person(user),
+        }
 
     def _message(self, number):
         sent = self.sent[number]

@@ -24,6 +24,7 @@ from gateway.config.schema import Config
 from gateway.health.metrics import Metrics
 from gateway.platforms.delivery import Delivery
 from gateway.platforms.numbering import Numbering
+from gateway.queues.buttons import ButtonSet
 from gateway.queues.items import File
 from gateway.queues.leases import Lease
 from gateway.queues.mailboxes import OutboxEntry
@@ -42,6 +43,7 @@ class CommandReply(NamedTuple):
     private: bool = False  # for the eyes of whoever gave the command, and nobody else's
     files: tuple[File, ...] = ()
     marks: tuple[Mark, ...] = ()  # of a catch-up
+    buttons: ButtonSet | None = None
 
 
 class Defer(NamedTuple):

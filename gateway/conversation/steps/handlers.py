@@ -25,6 +25,9 @@ _HOME_TAB_EMPTIED = tr("Open this tab again to see what I know of you.")
 
 async def answer(request: Request) -> list[Outgoing]:
     """Run the message's command if it is one, and otherwise a turn."""
+    pressed = request.batch.main_item.pressed
+    if pressed and pressed.during:
+        return []  # it was for a turn that ended just then, whose reply says what happened
     await _end_forbidden_personality(request)
     await _resume_what_was_paused(request)
     message = request.message
@@ -45,7 +48,7 @@ async def answer(request: Request) -> list[Outgoing]:
         return []
     only_to = message.sender if outcome.private else None
     reply = request.batch.reply(outcome.text, only_to=only_to, files=outcome.files)
-    return [replace(reply, marks=outcome.marks)]
+    return [replace(reply, marks=outcome.marks, buttons=outcome.buttons)]
 
 
 async def carry_out(request: Request) -> list[Outgoing]:

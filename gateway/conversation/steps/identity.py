@@ -32,7 +32,7 @@ async def identify(batch: BatchContext) -> Request | None:
     item = batch.main_item
     message = item.message
     has_waited = time.time() > batch.arrived_at + TRUSTED_SECONDS
-    if item.is_scheduled or item.kind in ("edit", "vote", "relay") or has_waited:
+    if item.is_scheduled or item.kind in ("edit", "vote", "relay") or item.pressed or has_waited:
         message = await _as_of_now(batch, message)
         batch.items = [replace(one, message=message) if one is item else one for one in batch.items]
     if item.kind in ("ask", "overhear"):

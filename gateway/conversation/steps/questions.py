@@ -35,7 +35,8 @@ async def apply_reaction(request: Request) -> list[Outgoing]:
     if offer is None:
         return []
     target = batch.main_item.aside_target(f"offer:{entry.id}")
-    return [replace(Outgoing.to(target, offers.describe(offer, audience)), offer=offer.id)]
+    reply = Outgoing.to(target, offers.describe(offer, audience))
+    return [replace(reply, offer=offer.id, buttons=offers.question_buttons(offer, audience))]
 
 
 async def _audience_of_voter(request: Request) -> Audience:

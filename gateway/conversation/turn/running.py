@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from adapters import registry
-from agent_core.archive import messages, questions, reminders
+from agent_core.archive import messages, profile_offers, questions, reminders
 from agent_core.archive.messages import NO_TURN
 from agent_core.model.errors import ModelError
 from agent_core.prompt.situation import Situation, SpeakerRole
@@ -25,8 +25,15 @@ from gateway.conversation.batch.dependencies import RetryTurn
 from gateway.conversation.turn import incognito, offers, posting, resuming, thread_context
 from gateway.conversation.turn.approval import Approval
 from gateway.conversation.turn.inputs import InputReader
-from gateway.conversation.turn.preview import Preview, clear_preview, previewing
+from gateway.conversation.turn.preview import (
+    Preview,
+    clear_preview,
+    needs_notification,
+    notifying,
+    previewing,
+)
 from gateway.conversation.turn.quoted_files import QuotedFiles
+from gateway.queues.buttons import ButtonSet
 from gateway.queues.items import MAX_FILE_BYTES, File, Incoming, Origin, Outgoing
 
 log = logging.getLogger(__name__)
@@ -45,6 +52,7 @@ class _Answer(NamedTuple):
     files: tuple[File, ...] = ()
     turn: TurnId = NO_TURN
     offer: int = 0  # the id of a question that it offers to pass on
+    buttons: ButtonSet | None = None
 
 
 @dataclass(frozen=True)
@@ -95,7 +103,9 @@ async def run_turn(request: Request, retry: RetryTurn | None = None) -> list[Out
         await clear_preview(batch)
         return []
     reply = batch.reply(answer.text, files=answer.files)
-    return [replace(reply, turn=answer.turn, offer=answer.offer)]
+    if needs_notification(batch, preview):
+        reply = await notifying(batch, reply)
+    return [replace(reply, turn=answer.turn, offer=answer.offer, buttons=answer.buttons)]
 
 
 async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -> _Answer:
@@ -155,8 +165,18 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
     offer = await deps.archive.read(questions.offered_to, request.actor.account)
     if offer and offer.turn == turn.turn:
         text = join("\n\n", [text, offers.describe(offer, audience)])
-        return _Answer(text, files.files, turn.turn, offer.id)
-    return _Answer(text, files.files, turn.turn)
+        buttons = offers.question_buttons(offer, audience)
+        return _Answer(text, files.files, turn.turn, offer.id, buttons)
+    return _Answer(
+        text, files.files, turn.turn, buttons=await _profile_buttons(request, result, turn.turn)
+    )
+
+
+async def _profile_buttons(request: Request, result: TurnResult, turn: TurnId) -> ButtonSet | None:
+    if not result.offers_profile:
+        return None
+    offer = await request.deps.archive.read(profile_offers.get, request.actor.account)
+    return offers.profile_buttons(offer) if offer and offer.turn == turn else None
 
 
 async def _ended_session(request: Request, retry: RetryTurn | None) -> SessionId | None:

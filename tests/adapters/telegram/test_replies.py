@@ -176,3 +176,14 @@ async def test_long_addresses_do_not_push_a_message_over_the_byte_limit(fake, re
     await reply(direct(), " ".join(f"[{n}](https://example.org/{'a' * 600})" for n in range(70)))
     words = " ".join(fake.texts(user=1)).split()
     assert [word for word in words if word.isdigit()] == [str(n) for n in range(70)]
+
+
+async def test_drafts_keep_to_a_chats_limit_and_hold_up_no_other_chat(fake, monkeypatch):
+    monkeypatch.setattr("adapters.telegram.adapter.ALL_CHATS", None)  # or that is reached first
+    adapter = fake.adapter()
+    await adapter.open()
+    for length in range(1, 31):
+        await adapter.show(direct(), Progress("a" * length))
+    await adapter.show(direct(2), Progress("b"))
+    await adapter.close()
+    assert len(fake.drafts[1]) >= 20 and len(fake.drafts[2]) == 1 and fake.refusals == []

@@ -60,7 +60,7 @@ def read(
     message: discord.Message, *, without: Collection[int] = (), names: Names = _NO_NAMES
 ) -> Content:
     """Return all that a message shows, with names for ids, less the mentions of `without`."""
-    spelled_out = partial(mentions.spell_out, message=message, names=names, without=without)
+    spelled_out = partial(mentions.spell_out, source=message, names=names, without=without)
     if _is_only_text(message):
         return Content(spelled_out(message.content).strip())
     try:

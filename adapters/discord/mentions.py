@@ -8,6 +8,7 @@ import discord
 from adapters import visible
 
 Names = Mapping[int, str]  # of channels and roles that a message's own server cannot name
+Source = discord.Message | discord.Interaction
 
 _MENTION = re.compile(r"<(?P<kind>@!?|@&|#)(?P<id>\d{1,20})>(?P<space> ?)")
 _CUSTOM_EMOJI = re.compile(r"<a?(?P<name>:\w+:)\d+>")
@@ -15,10 +16,8 @@ _COMMAND = re.compile(r"<(?P<name>/[^<>:]{1,100}):\d+>")
 _TIME = re.compile(r"<t:(?P<seconds>-?\d{1,15})(?::[a-zA-Z])?>")
 
 
-def spell_out(
-    text: str, message: discord.Message, *, names: Names, without: Collection[int]
-) -> str:
-    """Return a text of this message with names in place of ids, less the mentions of `without`."""
+def spell_out(text: str, source: Source, *, names: Names, without: Collection[int]) -> str:
+    """Return a text of this source with names in place of ids, less the mentions of `without`."""
     if "<" not in text:
         return text
 
@@ -26,7 +25,7 @@ def spell_out(
         target_id = int(mention["id"])
         if target_id in without:
             return ""
-        name = names.get(target_id) or _known_name(message, mention["kind"], target_id)
+        name = names.get(target_id) or _known_name(source, mention["kind"], target_id)
         return f"{mention['kind'][0]}{name or target_id}{mention['space']}"
 
     text = _MENTION.sub(name_of, text)
@@ -53,12 +52,16 @@ def ids_in(text: str, *kinds: str) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def _known_name(message: discord.Message, kind: str, target_id: int) -> str:
-    guild = message.guild
+def _known_name(source: Source, kind: str, target_id: int) -> str:
+    guild = source.guild
     if kind == "#":
         channel = guild.get_channel_or_thread(target_id) if guild else None
         return channel.name if channel else ""
     if guild and (role := guild.get_role(target_id)):
         return role.name
-    user = discord.utils.get([*message.mentions, message.author], id=target_id)
+    if isinstance(source, discord.Message):
+        people = [*source.mentions, source.author]
+    else:
+        people = [source.user]
+    user = discord.utils.get(people, id=target_id)
     return user.display_name if user else ""

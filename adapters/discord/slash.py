@@ -9,7 +9,7 @@ from discord.app_commands import Choice
 
 from adapters.base import Intake
 from adapters.commands import ASK_ABOUT_MESSAGE, find_item, is_ephemeral, typed_command
-from adapters.discord import content, internals
+from adapters.discord import internals, mentions
 from adapters.discord.localizations import localize
 from adapters.messages import Command, MenuItem, Parameter
 from common.i18n import tr
@@ -80,13 +80,15 @@ def read_invocation(interaction: discord.Interaction, menu: Sequence[MenuItem]) 
     if name == _ASK.name:
         # Discord hides a command from one of the bot's moderators who lacks the server's
         # permission, and this is their way to give it unseen.
-        command = typed_command(content.text_with_ids(values["question"]), menu)
+        command = typed_command(mentions.text_with_ids(values["question"]), menu)
         if command is None:
-            return Invocation(values["question"])
+            names = _mentioned_people(payload)
+            question = mentions.spell_out(values["question"], interaction, names=names, without=())
+            return Invocation(question)
     else:
         name = next((item.name for item in menu if item.message_action == name), name)
         arguments = _join_arguments(values, find_item(name, menu))
-        command = Command(name, content.text_with_ids(arguments))
+        command = Command(name, mentions.text_with_ids(arguments))
     return Invocation(
         text=f"/{command.name} {command.arguments}".strip(),
         command=command,
@@ -105,6 +107,16 @@ async def suggest(interaction: discord.Interaction, intake: Intake) -> None:
         if typed in value.casefold() and len(value) <= MAX_TEXT
     ]
     await interaction.response.autocomplete(choices[:MAX_SUGGESTIONS])
+
+
+def _mentioned_people(payload: CommandJson) -> mentions.Names:
+    """Return the name of each person whom Discord has looked up for the options, by id."""
+    resolved = payload.get("resolved", {})
+    names = {}
+    for user_id, user in resolved.get("users", {}).items():
+        nickname = resolved.get("members", {}).get(user_id, {}).get("nick")
+        names[int(user_id)] = nickname or user.get("global_name") or user["username"]
+    return names
 
 
 def _join_arguments(values: Mapping[str, object], item: MenuItem | None) -> str:

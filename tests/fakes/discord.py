@@ -218,6 +218,8 @@ class FakeDiscord:
             assert known.get("options"), f"/{name} takes no arguments"
             options[known["options"][0]["name"]] = arguments
         fields = {"options": self._filled_in(known, options)} if options else {}
+        if mentioned := re.findall(r"<@!?(\d+)>", arguments):
+            fields["resolved"] = {"users": {id: self._known_user(id) for id in mentioned}}
         channel = await self._where(user, group, thread)
         return await self._interact(2, user, known, fields, channel, moderator)
 

@@ -25,6 +25,13 @@ async def test_a_question_is_seen_and_answered_in_its_channel_with_that_memory(w
     assert len(world.model.turns) == 4  # Slack's copy of the question is not another one
 
 
+@on("discord", "slack")
+async def test_a_question_names_whom_it_mentions(bot):
+    await bot.ask(TOBIN, "hello", group=1)
+    await bot.ask(MIRA, f"/ask is <@{bot.chat.user_id(TOBIN)}> digging?", group=1)
+    assert bot.model.turns[-1].said.lower() == "is @user102 digging?"
+
+
 @on("slack")
 @pytest.mark.parametrize(
     "question", ["where is the shed?", "why is the sky blue?", "new ideas for soup", "物置はどこ"]

@@ -58,6 +58,7 @@ class Platform:
     unseen_command_prefix: str = ""  # the same in an ephemeral reply, if others would see that one
     help_hint: str = ""  # a last line for /help, marked with `tr`
     reply_hint: str = ""  # how to give a command as a reply, if that is not as with any message
+    ask_command: str = ""  # how to answer it in a channel, if every reply would start a thread
     opens_threads: bool = False  # it sets `Message.opens_thread`, so /stop looks in threads too
     is_operator: bool = False  # whoever writes there runs the bot, and is always an admin
 

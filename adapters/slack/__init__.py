@@ -36,6 +36,7 @@ PLATFORM = Platform(
     opens_threads=True,
     command_prefix="!",  # Slack keeps a typed /command for itself, and never delivers it
     unseen_command_prefix=f"{SLASH_COMMAND} ",
+    ask_command=f"{SLASH_COMMAND} ask",
     # The slash command is a value, since one in the message would be rewritten with "!".
     help_hint=tr(
         "On Slack, type `!new` or `{slash_command} new`, and so on. In a channel, everybody sees "

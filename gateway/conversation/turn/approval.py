@@ -5,7 +5,8 @@ import json
 import time
 from dataclasses import dataclass, replace
 
-from adapters.messages import Command
+from adapters import registry
+from adapters.messages import Chat, Command
 from agent_core.model.blocks import ToolUseBlock
 from common.i18n import join, tr
 from common.languages import read_answer
@@ -55,10 +56,9 @@ class Approval:
         batch = self.batch
         if batch.target.reply_token:  # its "thinking" can only be edited, which notifies nobody
             await self._queue(batch.reply(tr("I need your approval first.")))
-        is_direct = batch.main_item.message.chat.direct
-        how = tr("Answer yes or no.") if is_direct else tr("Reply to me with yes or no.")
-        reply = batch.reply(join("\n\n", [question, how]))
-        reply = replace(reply, target=replace(batch.target, pings=not is_direct), buttons=buttons)
+        chat = batch.main_item.message.chat
+        reply = batch.reply(join("\n\n", [question, _how_to_answer(chat)]))
+        reply = replace(reply, target=replace(batch.target, pings=not chat.direct), buttons=buttons)
         reply = await notifying(batch, reply)
         delivered = batch.mailbox.watch_delivery(reply)
         await self._queue(reply)
@@ -108,3 +108,13 @@ class Approval:
             await batch.save_attempt()
             await batch.mailbox.finish([entry])
         return bool(answer)
+
+
+def _how_to_answer(chat: Chat) -> str:
+    """Say how to type an answer that arrives in the conversation of the turn that waits."""
+    if chat.direct:
+        return tr("Answer yes or no.")
+    ask_command = registry.describe(chat.platform).ask_command
+    if ask_command and not chat.thread:
+        return tr("Answer with `{ask} yes` or `{ask} no`.", ask=ask_command)
+    return tr("Reply to me with yes or no.")

@@ -7,7 +7,9 @@ import pytest
 from gateway.commands import registry
 from tests.fakes import discord, slack
 from tests.fakes.loopback import until
+from tests.fakes.model import tool
 from tests.gateway.chats.driving import asked, flush, held, on, spoken
+from tests.gateway.chats.test_buttons import ASKING, repeat_result
 from tests.gateway.chats.test_community import privately
 from tests.gateway.chats.test_moderation import is_answered
 from tests.world import ADMIN
@@ -70,6 +72,18 @@ async def test_advice_to_reply_with_a_command_says_how_that_is_done_there(bot, p
     assert "out of my memory" in outcome
     answers = await bot.rows("SELECT text FROM messages WHERE role = 'assistant' ORDER BY id")
     assert answers == [("[retracted]",), ("Water daily.",)]
+
+
+@on("slack")
+async def test_an_approval_outside_a_thread_can_be_typed_as_advised(world):
+    chat = world.chat
+    await world.start(mcp={"s": ASKING})
+    world.model.queue += [tool("s__echo", bed=4), repeat_result]
+    await chat.command(MIRA, "water bed four", group=1)
+    await until(lambda: "`/rapport ask yes`" in "".join(chat.texts(group=1)))
+    await chat.command(MIRA, "ask yes", group=1)
+    await until(lambda: chat.texts(group=1)[-1].startswith("Result:"))
+    assert "did not run" not in chat.texts(group=1)[-1]
 
 
 @on("slack")

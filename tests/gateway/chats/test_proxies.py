@@ -10,7 +10,10 @@ from tests.fakes.proxies import hidden
 from tests.gateway.chats.driving import on
 
 
-@pytest.fixture(params=[("http", "http_proxy"), ("socks5", "ALL_PROXY")], ids=["http", "socks"])
+# Slack's library and the model's read HTTP_PROXY themselves, and know no SOCKS.
+@pytest.fixture(
+    params=[("http", "http_proxy"), ("socks5", "ALL_PROXY"), ("socks5", "HTTP_PROXY")], ids="-".join
+)
 async def proxy(request, monkeypatch):
     scheme, variable = request.param
     async with proxies.running(scheme) as proxy:

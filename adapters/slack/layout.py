@@ -40,7 +40,7 @@ class Layout:
         if not markup:
             return text
         was_typed = all(block.get("type") == "rich_text" for block in drawn)
-        if was_typed and _words(markup) <= _words(text):
+        if was_typed and text and _words(markup) <= _words(text):
             return text
         return markup if _words(text) <= _words(markup) else lines(text, markup)
 

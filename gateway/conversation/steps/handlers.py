@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from adapters import visible
 from adapters.messages import Command
 from agent_core.archive import choices, reminders
 from agent_core.memory import history, profile
@@ -14,6 +15,7 @@ from common.languages import read_answer
 from gateway.access import languages, listening
 from gateway.conversation.batch.context import Request
 from gateway.conversation.batch.dependencies import Defer, RetryTurn
+from gateway.conversation.turn.inputs import file_labels
 from gateway.conversation.turn.running import run_turn
 from gateway.platforms import pauses
 from gateway.queues import home_tabs
@@ -76,7 +78,7 @@ async def remember_all(requests: list[Request]) -> None:
         Overheard(request.actor.audience, request.speaker, _words_of(item))
         for request in requests
         for item in request.batch.items
-        if item.kind == "overhear" and item.message.text.strip()
+        if item.kind == "overhear" and (item.message.text.strip() or item.message.attachments)
     ]
     if not heard:
         return
@@ -97,7 +99,12 @@ async def remember_all(requests: list[Request]) -> None:
 
 
 def _words_of(item: Incoming) -> UserInput:
-    return UserInput(item.key, item.message.text, item.message.sent_at)
+    """An overheard file is not fetched. Its name tells the model that there is one to ask for."""
+    message = item.message
+    if not message.attachments:
+        return UserInput(item.key, message.text, message.sent_at)
+    text = visible.lines(message.text, file_labels(message.attachments))
+    return UserInput(item.key, text, message.sent_at)
 
 
 async def _defer(request: Request) -> None:

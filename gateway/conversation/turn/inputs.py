@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from adapters import visible
 from adapters.errors import PlatformError, Refused
 from adapters.messages import Attachment
-from adapters.visible import name_for_people
 from agent_core.attachments import reading, room
 from agent_core.attachments.file_info import FileInfo, Reduction
 from agent_core.attachments.reading import FileReader, UnsupportedFile
@@ -27,6 +27,7 @@ MAX_FILES = 10  # in one turn
 MAX_VOICE_BYTES = 20_000_000
 _DOWNLOAD_TRIES = 3
 BARE_MENTION = "(no text)"
+UNHEARD_VOICE = visible.label("Not readable", "voice note")
 
 
 class InputReader:
@@ -53,13 +54,13 @@ class InputReader:
         task.add_done_callback(lambda _: self._spool.close())
 
     async def read_all(self, items: Sequence[Incoming]) -> list[UserInput]:
-        """Return the messages, or none if there is nothing readable in any of them."""
+        """Return the messages, or none if the model need not hear of them."""
         attachments = [one for item in items for one in item.message.attachments]
         self._files_sent = sum(attachment.kind == "file" for attachment in attachments)
         inputs = [await self._read(item) for item in items]
-        return [found for found in inputs if found] if self._has_readable else []
+        return inputs if self._has_readable else []
 
-    async def _read(self, item: Incoming) -> UserInput | None:
+    async def _read(self, item: Incoming) -> UserInput:
         message = item.message
         if transcript := await self._stored_transcript(item):
             self._has_readable = True
@@ -67,17 +68,18 @@ class InputReader:
 
         voice_notes = [one for one in message.attachments if one.kind == "voice"]
         others = [one for one in message.attachments if one.kind != "voice"]
-        texts = [message.text.strip(), *[await self.transcribe(note) for note in voice_notes]]
+        transcripts = [await self.transcribe(note) for note in voice_notes]
         files = await self._read_files(item, others)
 
-        text = "\n".join(part for part in texts if part)
-        # The next message may ask about a file that was refused, so the model hears of that too.
-        if text or not message.attachments or any(one.kind == "file" for one in others):
+        # The next message may ask about what was refused, so the model hears of that too. But in
+        # a thread it may choose silence, and then the sender would not be told.
+        has_words = bool(message.text.strip()) or any(transcripts)
+        has_files = any(one.kind == "file" for one in others)
+        if has_words or has_files or not message.attachments or message.calls_bot:
             self._has_readable = True
-        text = text or " ".join(f"[file: {attachment.name}]" for attachment in others)
-        if message.attachments and not text:
-            return None
-        return UserInput(item.key, text or BARE_MENTION, message.sent_at, tuple(files))
+        text = visible.lines(message.text.strip(), *(one or UNHEARD_VOICE for one in transcripts))
+        text = text or file_labels(others) or BARE_MENTION
+        return UserInput(item.key, text, message.sent_at, tuple(files))
 
     async def _stored_transcript(self, item: Incoming) -> str | None:
         """A turn that waits for the model is tried often, and must not listen each time."""
@@ -85,7 +87,7 @@ class InputReader:
         if self._batch.attempt.fresh or not is_voice_only:
             return None
         stored = await self._memory.history.message(item.key)
-        return stored.text if stored else None
+        return stored.text if stored and UNHEARD_VOICE not in stored.text else None
 
     async def _read_files(self, item: Incoming, attachments: list[Attachment]) -> list[SpooledFile]:
         """Return one file for each attachment. What an earlier try kept is not fetched again."""
@@ -195,8 +197,20 @@ class InputReader:
             self.complaints.append(complaint)
 
 
+def file_labels(attachments: Sequence[Attachment]) -> str:
+    """Return what stands for a message's files in its stored text."""
+    return " ".join(f"[file: {attachment.name}]" for attachment in attachments)
+
+
+def quoted_name(attachment: Attachment) -> str:
+    """Return an attachment's name for a complaint, in the language of whoever reads that."""
+    return for_reader(
+        lambda reader: quote_name(render(visible.name_for_people(attachment), reader))
+    )
+
+
 def _cannot_read(attachment: Attachment, error: UnsupportedFile | PlatformError) -> str:
-    name = for_reader(lambda reader: quote_name(render(name_for_people(attachment), reader)))
+    name = quoted_name(attachment)
     if isinstance(error, PlatformError):  # its message is a whole sentence
         return tr("I couldn't read {name}: {sentence}", name=name, sentence=error)
     return tr("I couldn't read {name}: {cause}.", name=name, cause=error)

@@ -6,13 +6,15 @@ from dataclasses import replace
 from adapters import visible
 from adapters.messages import Attachment
 from agent_core.turn.request import QuotedMessage
+from common.i18n import join, tr
 from gateway.conversation.batch.context import BatchContext
-from gateway.conversation.turn.inputs import BARE_MENTION, InputReader
+from gateway.conversation.turn.inputs import BARE_MENTION, UNHEARD_VOICE, InputReader, quoted_name
 from gateway.conversation.turn.thread_context import Surroundings
 from gateway.queues.items import Incoming
 
 MAX_EARLIER_FILES = 4  # of a thread, beside those of its first message
 MAX_VOICE_NOTES = 4
+_MAX_NAMES = 5  # in a complaint
 
 
 class QuotedFiles:
@@ -47,6 +49,22 @@ class QuotedFiles:
             described.append(quoted._replace(text=text, has_files=bool(labels)))
         return described
 
+    def complaints(self) -> list[str]:
+        """Return what the speaker is told of the quoted messages and their unopened files."""
+        surroundings = self._surroundings
+        unopened = {
+            attachment.name: attachment
+            for quoted in surroundings.messages
+            for attachment in surroundings.attachments.get(quoted.key, ())
+            if quoted.author and attachment not in self._chosen
+        }
+        if not unopened:
+            return list(surroundings.complaints)
+        names = [quoted_name(attachment) for attachment in unopened.values()]
+        shown = join(", ", names if len(names) <= _MAX_NAMES else [*names[:_MAX_NAMES], "…"])
+        complaint = tr("From earlier in this thread, I didn't open: {names}.", names=shown)
+        return [*surroundings.complaints, complaint]
+
     async def _describe(self, attachment: Attachment, reader: InputReader) -> str:
         if attachment.kind == "unsupported":
             return visible.label("Not readable", attachment.name)
@@ -56,7 +74,7 @@ class QuotedFiles:
             return visible.label("File", attachment.name)
         if transcript := await self._transcribe(attachment, reader):
             return f"{visible.label('Voice note')} {transcript}"
-        return visible.label("Not readable", "voice note")
+        return UNHEARD_VOICE
 
     async def _transcribe(self, attachment: Attachment, reader: InputReader) -> str:
         """A turn that waits for the model is tried often, and must not listen each time."""

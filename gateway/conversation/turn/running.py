@@ -118,8 +118,7 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
     ended_session = await _ended_session(request, retry)
 
     reader = InputReader(batch, memory, preview.progress)
-    surroundings = await thread_context.gather(request)
-    quoted_files = QuotedFiles(batch, surroundings)
+    quoted_files = QuotedFiles(batch, await thread_context.gather(request))
     if retry:
         inputs = retry.inputs
     else:
@@ -158,7 +157,7 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
         await deps.state.compressions.ensure([result.session])
     files = await _fetch_generated_files(request, result)
     is_silent = result.is_silent
-    unread = [*reader.complaints, *surroundings.complaints]
+    unread = [*reader.complaints, *quoted_files.complaints()]
     complaints = [] if is_silent and not batch.calls_bot else unread
     caveat = _KEPT_CHANGING if gives_up_sharing and not is_silent else ""
     text = join("\n\n", [result.text, *complaints, files.text, caveat])

@@ -27,7 +27,9 @@ MAX_EARLIER = 50  # messages before a mention
 SUBJECT_TOKENS = 17_000  # for one that is replied to or starts the thread: Slack's longest fits
 THREAD_TOKENS = 28_000  # for all the others
 _CUT = "(The rest of this message is left out for its length. The speaker is told so.)"
-_LONG_THREAD = "(Only this thread's first and latest messages are shown. The speaker is told so.)"
+_LONG_THREAD = (
+    "(This thread is long, and some older messages are left out. The speaker is told so.)"
+)
 _BLOCKED = "(This message is left out, because an admin or a moderator has blocked its author.)"
 _UNREAD_THREAD = "(The earlier messages of this thread could not be read. The speaker is told so.)"
 
@@ -154,7 +156,7 @@ async def _thread_so_far(request: Request, first: Message) -> Surroundings:
     attachments = _attachments_by_key(chat, thread)
     if was_asked or not is_too_long:
         return Surroundings(news, attachments)
-    complaint = tr("This thread is long, so I read only its first message and its latest ones.")
+    complaint = tr("This thread is long, so I didn't read some of its older messages.")
     return Surroundings([_note(first, _LONG_THREAD), *news], attachments, [complaint])
 
 

@@ -1,5 +1,7 @@
 """Whatever a person can see in or around a message reaches the model, or is named to both."""
 
+import sys
+
 import pytest
 
 from agent_core.voice.transcriber import Transcriber
@@ -64,6 +66,7 @@ async def test_a_part_of_an_unknown_kind_is_named_to_both(bot, platform):
     fields, name = shapes.UNKNOWN[platform]
     reply = await bot.ask(101, "", **fields)
     assert f"I couldn't read {name}" in reply.replace("`", "")
+    assert name in bot.model.turns[0].newest
 
     said = await bot.chat.say(102, "", **ASIDE, **fields)
     reply = await bot.ask(101, "what is this? MSG1X", group=1, reply_to=said)
@@ -86,6 +89,23 @@ async def test_a_voice_note_that_is_replied_to_is_heard_once_and_stays_its_speak
     quote = bot.model.turns[-1].newest.split('<quoted by="Tobin')[1]
     assert "[Voice note] The gate is shut</quoted>" in quote
     assert heard == [b"The gate is shut"] and await spoken(bot) == ["is it? MSG1X"]
+
+
+async def test_a_voice_note_that_cannot_be_heard_is_named_to_both(bot, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ctranslate2", None)
+    for text in ("", "hear this"):
+        assert "rapport-gateway[voice]" in await bot.ask(101, text, voice=(b"OggS", 2))
+        assert "[Not readable: voice note]" in bot.model.turns[-1].newest
+    assert len(bot.model.turns) == 2
+
+
+async def test_an_overheard_file_is_named_and_not_fetched(bot):
+    await bot.ask(ADMIN, "/listen on", group=1)
+    await bot.chat.say(102, "", files=[photo(b"pear")], **ASIDE)
+    await until(lambda: spoken(bot))
+    await asked(bot, 101, "what was that?", group=1)
+    (request,) = bot.model.turns
+    assert "[file: photo.jpg]" in request.newest and files_in(request) == []
 
 
 async def test_a_blocked_persons_files_are_left_out_with_their_words(bot, heard):
@@ -130,7 +150,8 @@ async def test_a_thread_brings_its_first_picture_and_its_latest_but_not_if_opted
         await chat.say(102, "", files=[picture], thread=thread, **ASIDE)
     await chat.say(102, "", voice=(b"It is blight", 2), thread=thread, **ASIDE)
     await chat.say(103, "", files=[photo(b"opted out")], thread=thread, **ASIDE)
-    await asked(bot, 101, "what is wrong with it?", group=1, thread=thread)
+    reply = await bot.ask(101, "what is wrong with it?", group=1, thread=thread)
+    assert "I didn't open: photo.jpg" in reply.replace("`", "")
     (request,) = bot.model.turns
     assert files_in(request) == [picture[2] for picture in [photo(b"first"), *later[1:]]]
     assert request.newest.count("[Not opened") == 1 and "It is blight" in request.newest
@@ -230,7 +251,7 @@ async def test_a_long_thread_says_that_its_middle_is_left_out(bot, monkeypatch):
         await chat.say(102, fruit, thread=thread, **ASIDE)
     assert "This thread is long" in await bot.ask(101, "which?", group=1, thread=thread)
     shown = bot.model.turns[0].newest
-    assert "first and latest messages" in shown and "damson" not in shown
+    assert "older messages are left out" in shown and "damson" not in shown
     assert shown.index("quince") < shown.index("medlar") < shown.index("sloe")
     assert "This thread is long" not in await bot.ask(101, "and?", group=1, thread=thread)
 

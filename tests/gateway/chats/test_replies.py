@@ -169,7 +169,7 @@ async def test_a_rival_poller_is_named_and_outlasted(world, caplog):
 @on("telegram")
 async def test_the_bookmark_of_every_other_channel_is_never_evicted(bot, monkeypatch):
     monkeypatch.setattr(bookmarks, "MAX_BOOKMARKS", 3)
-    door = bot.bot.new_intake("slack")
+    door = bot.bot.new_intake("telegram")
     for name in (EVERYWHERE_ELSE, "a", "b", "c", "d"):
         await door.bookmark(name, "1")
     assert list(await door.bookmarks()) == [EVERYWHERE_ELSE, "d", "c"]

@@ -69,7 +69,9 @@ class Run:
         while True:
             with contextlib.suppress(psutil.NoSuchProcess):
                 bot = psutil.Process(self.world.processes[-1].pid)
-                family = [bot, *bot.children(recursive=True)]
+                # Until a child has started its own program, it reports the bot's memory as its own.
+                children = bot.children(recursive=True)
+                family = [bot, *(one for one in children if one.cmdline() != bot.cmdline())]
                 self.peak = max(self.peak, sum(one.memory_info().rss for one in family))
             await asyncio.sleep(0.02)
 

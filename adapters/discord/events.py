@@ -146,11 +146,10 @@ class EventReader:
         channel = await self._find_channel(interaction.channel_id or 0, given=interaction.channel)
         invocation = slash.read_invocation(interaction, menu)
         chosen = internals.chosen_message(interaction)
-        sender = await self._read_sender(interaction.user, interaction.guild)
         return Message(
             chat=to_chat(channel),
             id=str(interaction.id),
-            sender=replace(sender, language=interaction.locale.value),  # a message has none
+            sender=await self.read_user(interaction),
             text=invocation.text,
             sent_at=interaction.created_at.timestamp(),
             addressed=True,
@@ -161,8 +160,10 @@ class EventReader:
             thread_title=self._read_thread_title(channel),
         )
 
-    async def read_presser(self, interaction: discord.Interaction) -> Sender:
-        return await self._read_sender(interaction.user, interaction.guild)
+    async def read_user(self, interaction: discord.Interaction) -> Sender:
+        """Return who has used a command or a button. Only then does Discord name their language."""
+        sender = await self._read_sender(interaction.user, interaction.guild)
+        return replace(sender, language=interaction.locale.value)
 
     async def read_edit(self, raw: discord.Message, menu: Sequence[MenuItem]) -> Revision | None:
         """Return the edit, or None for the bot's own, a link preview, a pin or a new thread."""

@@ -214,7 +214,7 @@ class Listener(ReaderEvents, discord.Client):
         except PlatformError as error:  # the press counts all the same
             log.warning("An interaction was not acknowledged: %s", error)
         async with translate_errors():
-            sender = await self._reader.read_presser(interaction)
+            sender = await self._reader.read_user(interaction)
         outcome = await self._intake.press(buttons.read_press(interaction, sender))
         await buttons.follow_up(interaction, outcome)
 

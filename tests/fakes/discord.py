@@ -301,6 +301,7 @@ class FakeDiscord:
             "data": {"component_type": 2, "custom_id": keyboard.payloads[label]},
             "message": self._view(keyboard.message), "channel": channel,
             "channel_id": channel["id"], "attachment_size_limit": self.upload_limit,
+            "locale": self.locales.get(author["id"], "en-US"),
             **(member if self._guild_of(channel["id"]) else {"user": author}),
         })  # fmt: skip
         await until(lambda: "message" in self.interactions[f"token-{id}"], seconds=3)

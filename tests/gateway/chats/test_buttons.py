@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from common import languages
 from gateway.platforms import presses
 from gateway.platforms.presses import CANCELLED, NOT_YOURS, TOO_FAST, USED
 from tests.fakes.loopback import until
@@ -84,13 +83,13 @@ async def test_an_old_button_neither_confirms_nor_cancels_a_newer_forget(bot):
     assert "forgotten" in await bot.ask(MIRA, "/forget yes")
 
 
-async def test_labels_and_remarks_are_in_the_pressers_language(bot, monkeypatch):
-    translations = languages.load("ja").forms
-    monkeypatch.setitem(translations, "Cancel", ["キャンセル"])
-    monkeypatch.setitem(translations, "Cancelled. Nothing has changed.", ["やめました。"])
+async def test_labels_and_remarks_are_in_the_pressers_language(bot):
     await bot.ask(MIRA, "/language ja")
     keyboard = await offered(bot, MIRA, "/forget all", "キャンセル")
-    assert await remark_on(bot, MIRA, keyboard, "キャンセル") == "やめました。"
+    assert (
+        await remark_on(bot, MIRA, keyboard, "キャンセル")
+        == "キャンセルしました。何も変更していません。"
+    )
 
 
 async def test_declining_removes_nothing(bot):

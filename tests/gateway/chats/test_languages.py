@@ -11,6 +11,7 @@ from gateway.commands.registry import COMMANDS
 from tests.fakes.loopback import until
 from tests.fakes.model import tool
 from tests.gateway.chats.driving import asked, flush, held, on
+from tests.gateway.chats.test_buttons import answer_to, buttons_with, remark_on
 from tests.gateway.chats.test_reminders import FAR, fall_due, remind
 from tests.gateway.chats.test_replies import on_screen
 from tests.world import ADMIN
@@ -29,8 +30,9 @@ async def test_a_choice_holds_for_its_person_alone_and_outlasts_a_restart(bot):
     await bot.restart()
     assert FRESH["ja"] in await bot.ask(MIRA, "/new")
     assert FRESH["en"] in await bot.ask(TOBIN, "/new")
-    assert await bot.ask(MIRA, "/me", group=1) != "I've answered in our direct chat."
-    assert "人物像" in "".join(bot.chat.texts(user=MIRA))
+    in_group = await bot.ask(MIRA, "/me", group=1)  # the answer, or a note that it went elsewhere
+    assert not in_group.isascii()
+    assert "人物像" in "".join([in_group, *bot.chat.texts(user=MIRA)])
 
 
 async def test_a_choice_outranks_the_app_and_the_app_outranks_the_config(world):
@@ -108,6 +110,23 @@ async def test_a_stranger_is_greeted_and_let_in_in_their_language(world, platfor
     await bot.ask(ADMIN, f"/allow {bot.chat.user_id(MIRA)}")
     await bot.settled()
     assert "利用を許可しました" in bot.chat.texts(user=MIRA)[-1]
+
+
+async def test_an_admin_decides_on_a_stranger_in_their_own_language(world, platform):
+    bot = await world.start(platforms={platform: {"allow": []}})
+    await bot.ask(ADMIN, "/language zh")
+    await bot.ask(MIRA, "/help")
+    keyboard = await buttons_with(bot, "批准", user=ADMIN)
+    assert "请求与我交谈" in bot.chat.texts(user=ADMIN)[-1]
+    assert "现在可以和我交谈了" in await answer_to(bot, ADMIN, keyboard, "批准")
+
+
+async def test_a_press_is_enough_to_tell_the_apps_language(bot, platform):
+    set_app_language(bot, TOBIN, "ja")
+    seen_by_all = "/memory reset" if platform == "telegram" else "!memory reset"
+    await bot.ask(ADMIN, seen_by_all, group=1)
+    keyboard = await buttons_with(bot, "Erase everything", group=1)
+    assert "他の方" in await remark_on(bot, TOBIN, keyboard, "Erase everything")
 
 
 async def test_a_notice_to_a_whole_group_is_in_the_configs_language(world):

@@ -312,7 +312,10 @@ class FakeTelegram:
         assert "callback_query" in self._allowed_updates
         id = str(next(self._ids))
         self.queries[id] = {"user": user, "at": time.monotonic()}
-        query = {"id": id, "from": self._person(user), "chat_instance": "-42"}
+        presser = self._person(user)
+        if self.user_id(user) in self.locales:
+            presser["language_code"] = self.locales[self.user_id(user)]
+        query = {"id": id, "from": presser, "chat_instance": "-42"}
         query |= {"message": keyboard.message, "data": keyboard.payloads[label]}
         self.deliver({"callback_query": query})
         await until(lambda: "answer" in self.queries[id])

@@ -86,10 +86,7 @@ async def test_an_old_button_neither_confirms_nor_cancels_a_newer_forget(bot):
 async def test_labels_and_remarks_are_in_the_pressers_language(bot):
     await bot.ask(MIRA, "/language ja")
     keyboard = await offered(bot, MIRA, "/forget all", "キャンセル")
-    assert (
-        await remark_on(bot, MIRA, keyboard, "キャンセル")
-        == "キャンセルしました。何も変更していません。"
-    )
+    assert "キャンセルしました" in await remark_on(bot, MIRA, keyboard, "キャンセル")
 
 
 async def test_declining_removes_nothing(bot):

@@ -147,8 +147,8 @@ class SharedWindow:
         own = window.of_turn(self._turn)
         self._stamp(own)
         entries = [replace(entry, follows="") for entry in history.entries]
-        for steps in unfinished.values():
-            if not self._is_speakers(steps):
+        for turn, steps in unfinished.items():
+            if turn != self._turn and not self._is_speakers(steps):
                 entries += steps
         await self._store.save(Window(history.head, entries + own))
 

@@ -147,6 +147,9 @@ def _complaint(body):
         return "messages: the first message must be the user's"
     if any(not block["text"].strip() for block in blocks(body.get("system"))):
         return "system: text content blocks must be non-empty"
+    calls = [b["id"] for m in messages for b in blocks(m["content"]) if b["type"] == "tool_use"]
+    if len(set(calls)) < len(calls):
+        return "messages: `tool_use` ids must be unique"
     for index, message in enumerate(messages):
         content = blocks(message["content"])
         kinds = [block["type"] for block in content]

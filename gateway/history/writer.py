@@ -41,6 +41,7 @@ SESSION_SILENCE_SECONDS = 24 * 3600
 # One write takes whole sessions, up to this much.
 _WRITE_MESSAGES = 400
 _WRITE_CHARACTERS = 60_000
+_POSTGRES_WRITE_MESSAGES = 100  # its search index takes several times as long to write
 # After a write, the archive is left alone for this share of the time that the write took. SQLite
 # keeps no queue of writers: one that waits gets its turn only if it looks during such a pause.
 _PAUSE_SHARE = 0.5
@@ -105,7 +106,8 @@ async def store_history(
         return outcome
 
     pause = 0.0
-    for group in _group_into_writes(stretches):
+    at_most = _POSTGRES_WRITE_MESSAGES if archive.dialect == "postgres" else _WRITE_MESSAGES
+    for group in _group_into_writes(stretches, at_most):
         prepared, _ = await asyncio.gather(asyncio.to_thread(_prepare, group), asyncio.sleep(pause))
         started_at = time.monotonic()
         outcome.add(await archive.write_fenced(fence, _write, group, prepared, config))
@@ -162,12 +164,12 @@ def _split_conversation(said: Iterable[Message]) -> Iterator[list[Message]]:
     yield run
 
 
-def _group_into_writes(stretches: list[_Stretch]) -> Iterator[list[_Stretch]]:
+def _group_into_writes(stretches: list[_Stretch], at_most: int) -> Iterator[list[_Stretch]]:
     group: list[_Stretch] = []
     size = Outcome()
     for stretch in stretches:
         size.add(_measure([stretch]))
-        if group and (size.stored > _WRITE_MESSAGES or size.characters > _WRITE_CHARACTERS):
+        if group and (size.stored > at_most or size.characters > _WRITE_CHARACTERS):
             yield group
             group = []
             size = _measure([stretch])

@@ -42,7 +42,9 @@ async def check_access(request: Request) -> Halt | None:
         log.info("Turned away %s, who is %s.", actor.account, actor.role.name.lower())
     if message.for_home_tab:  # to look at it is not to ask the admins for access
         return Halt(NOT_ALLOWED)
-    is_first_contact = not (actor.record and actor.record.standing)
+    standing = actor.record.standing if actor.record else ""
+    # An earlier try at this message may have listed them, and been cut off before its reply.
+    is_first_contact = not standing or (standing == "waiting" and not request.batch.attempt.fresh)
     if is_first_contact and message.chat.direct and request.kind == "ask":
         return Halt(await pairing.request_access(request.deps.alerts, message.sender))
     # An interaction shows "thinking" until it is answered. Anything else gets silence.

@@ -38,4 +38,4 @@ async def test_a_refusal_fails_closed_and_a_passing_fault_is_raised(fake, adapte
 @pytest.mark.parametrize("where", [{}, {"thread": 1}, {"group": 7}, {"group": 7, "thread": 1}])
 async def test_a_command_with_the_prefix_works_everywhere(gateway, where, mention):
     message = await gateway.hear(1, "!new now", mention=mention, **where)
-    assert message.addressed and message.command == Command("new", "now")
+    assert message.calls_bot and message.command == Command("new", "now")

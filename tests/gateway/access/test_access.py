@@ -4,7 +4,8 @@ import asyncio
 import json
 import time
 
-from gateway.access import budgets, codes
+from agent_core.archive.errors import ArchiveUnavailable
+from gateway.access import budgets, codes, pairing
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, blocks
 from tests.world import ADMIN
@@ -48,6 +49,20 @@ async def test_a_stranger_is_answered_once_and_an_admin_settles_it(world):
     assert "is an admin" in await world.ask(ADMIN, "/block 1")
     await world.ask(MIRA, "/forget all yes")
     assert await unanswered(world, MIRA, "erased, and still blocked")
+
+
+async def test_a_stranger_is_answered_even_if_the_first_try_is_cut_off(world, monkeypatch):
+    request_access = pairing.request_access
+
+    async def cut_off(*arguments):
+        monkeypatch.setattr(pairing, "request_access", request_access)
+        await request_access(*arguments)
+        raise ArchiveUnavailable("The disk is full.")
+
+    monkeypatch.setattr(pairing, "request_access", cut_off)
+    await world.start(platforms={"telegram": {"allow": []}})
+    assert "passed on your request" in await world.ask(MIRA, "let me in")
+    assert len(told(world, "/allow telegram:101")) == 1
 
 
 async def test_the_code_makes_one_admin_once(world):

@@ -43,7 +43,6 @@ _OTHER_PICTURE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _OFFICE_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf")  # ZIP, the older formats, RTF
-_CONTROL_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19]")
 _SHORT_TEXT_BYTES = 200_000  # a longer one may take seconds to decode
 _PICTURE_TOKENS = 4800
 _MAX_TITLE = 200
@@ -231,14 +230,10 @@ def _text(name: str, report: Report) -> ReadFile:
 
 
 def _decode(raw: bytes) -> str:
-    not_text = UnsupportedFile(_PROBLEMS["unknown"])
     try:
-        text = files.decode(raw)
+        return files.decode(raw)
     except UnicodeError:
-        raise not_text from None
-    if _CONTROL_CHARACTER.search(text, 0, 4096):
-        raise not_text
-    return text
+        raise UnsupportedFile(_PROBLEMS["unknown"]) from None
 
 
 def _title(name: str) -> str:

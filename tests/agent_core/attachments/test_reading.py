@@ -182,3 +182,9 @@ def test_a_written_file_has_a_harmless_name(typed, name):
 def test_other_code_blocks_stay():
     answer = "```py\nx\n```\n`````\n````file:a.txt\nx\n````\n`````\n"
     assert separate(answer) == (answer, ())
+
+
+@pytest.mark.parametrize("line", ["1/5 [=>]\b\b\b2/5 done\a", "8=FIX.4.4\x0135=D\x01"])
+async def test_a_log_with_control_characters_is_read(line):
+    info, _ = await read(f"{line}\n".encode() * 20)
+    assert line[:8] in info.block["text"]

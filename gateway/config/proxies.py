@@ -1,6 +1,7 @@
 """Puts the proxy variables into the environment, in a form that every library can read."""
 
 import os
+import re
 
 from common.i18n import error_text
 from common.proxies import BadProxy, Proxies, Proxy
@@ -9,6 +10,7 @@ from gateway.config.home import Home
 from gateway.config.secrets import read_env
 
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+_BRACKETED_ADDRESS = re.compile(r"\[([0-9A-Fa-f:]+)\](?!:)")
 
 
 def export_proxies(home: Home) -> None:
@@ -30,7 +32,8 @@ def export_proxies(home: Home) -> None:
 
 def _tidy(name: str, value: str) -> str:
     if name not in _PROXY_VARIABLES:
-        return value
+        # Some proxy apps write `[::1]`, on which httpx fails, and with it a model's download.
+        return _BRACKETED_ADDRESS.sub(r"\1", value)
     try:
         return str(Proxy.parse(value, name).url)
     except BadProxy as error:

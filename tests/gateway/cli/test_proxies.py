@@ -1,10 +1,14 @@
 import os
 from unittest import mock
 
+import httpx
 import pytest
+from yarl import URL
 
+from common.proxies import Proxies
 from gateway.cli import doctor
 from gateway.config.editing import set_keys
+from gateway.config.proxies import export_proxies
 from gateway.config.secrets import save_secrets
 from tests.fakes import honcho, proxies
 from tests.fakes.model import KEY
@@ -66,3 +70,11 @@ async def test_a_proxy_that_is_down_is_named(everything_on, platforms, scheme):
 async def test_an_unusable_address_is_a_fault_of_the_config(everything_on):
     found = await failures(everything_on, HTTPS_PROXY="ftp://me:secret@127.0.0.1")
     assert "HTTPS_PROXY" in found["config"] and "secret" not in found["config"]
+
+
+def test_an_address_in_brackets_is_exported_as_httpx_reads_it(bot):
+    variables = {"https_proxy": "http://127.0.0.1:9", "no_proxy": "localhost,[::1]"}
+    with mock.patch.dict(os.environ, variables):
+        export_proxies(bot)
+        httpx.Client().close()
+        assert Proxies.from_environment().choose(URL("https://[::1]/")) is None

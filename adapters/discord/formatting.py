@@ -4,10 +4,11 @@ Pings are stopped by `allowed_mentions` when a message is sent, and not here.
 """
 
 import re
+from collections.abc import Iterator
 
 from adapters.markdown import writer
 from adapters.markdown.parser import Layout, parse
-from adapters.markdown.spans import BLOCK, Span, utf16_length
+from adapters.markdown.spans import BLOCK, VERBATIM, Span, utf16_length
 from adapters.markdown.splitter import split
 from adapters.messages import Progress
 from common import i18n
@@ -19,6 +20,7 @@ STATUS_LENGTH = 80
 
 _LAYOUT = Layout(headings=3, lists=True)
 _BRACKETED_EMAIL = re.compile(r"<(?=[^\s<>@]+@)")  # whose brackets would be taken for a link's
+_REST_OF_AN_ADDRESS = re.compile(r"[*|\[][^\s<>`\\]*[A-Za-z0-9/]")
 _ENDS_CODE_BLOCK = re.compile("`(?=``)")
 _ENDS_INLINE_CODE = re.compile("`(?=`)")
 
@@ -43,7 +45,18 @@ def preview(progress: Progress) -> str:
 
 
 def _write(spans: list[Span]) -> str:
-    return writer.markdown(spans, _escape)
+    return writer.markdown(list(_with_whole_addresses(spans)), _escape)
+
+
+def _with_whole_addresses(spans: list[Span]) -> Iterator[Span]:
+    """Keep the stars and bars in a bare address unescaped. Discord would link the backslash too."""
+    for previous, span in zip([Span(""), *spans], spans, strict=False):
+        follows_address = previous.styles == (VERBATIM,) and "://" in previous.text
+        if follows_address and not span.styles and (rest := _REST_OF_AN_ADDRESS.match(span.text)):
+            yield Span(rest[0], (VERBATIM,))
+            yield Span(span.text[rest.end() :])
+        else:
+            yield span
 
 
 def _fits(part: str) -> bool:

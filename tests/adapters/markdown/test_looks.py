@@ -150,3 +150,10 @@ def test_telegrams_plain_form_keeps_the_text_and_the_addresses():
     plain = telegram.plain(part)
     assert re.sub("\u2060", "", plain) == "a < b & map (https://example.org/m?a&b) @mira"
     assert "@mira" not in plain
+
+
+@pytest.mark.parametrize(
+    "address", ["https://web.archive.org/web/*/example.org", "https://example.org/?f[a]=1&g=A|B"]
+)
+def test_discord_gets_no_backslash_in_a_bare_address(address):
+    assert DISCORD.render(f"See {address} or *.py") == [f"See {address} or \\*.py"]

@@ -5,10 +5,11 @@ import asyncio
 import pytest
 
 from adapters.messages import MenuItem, Target
+from tests.adapters.intake import QuietIntake
 from tests.fakes.loopback import until
 
 
-class Inbox:
+class Inbox(QuietIntake):
     menu = (
         MenuItem("help", "What I can do", aliases=("start",)),
         MenuItem("new", "Start afresh"),
@@ -28,9 +29,6 @@ class Inbox:
     def completions(self, command):
         return ["none", "pirate", "poet"] if command == "personality" else []
 
-    async def language_of(self, person):
-        return "en"
-
     async def bookmarks(self):
         return dict(reversed(self.saved.items()))
 
@@ -49,18 +47,6 @@ class Inbox:
 
     async def readers_changed(self, space, person=None):
         self.changes.append((space, person and person.id))
-
-    async def chat_moved(self, old, new):
-        pass
-
-    async def chat_deleted(self, chat):
-        pass
-
-    async def chat_closed(self, chat, owner=None):
-        pass
-
-    async def chat_reopened(self, chat):
-        pass
 
     def connected(self, advice=""):
         self.advice = advice

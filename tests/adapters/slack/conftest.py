@@ -3,11 +3,12 @@ import asyncio
 import pytest
 
 from adapters.messages import MenuItem
+from tests.adapters.intake import QuietIntake
 from tests.fakes.loopback import until
 from tests.fakes.slack import running
 
 
-class Gateway:
+class Gateway(QuietIntake):
     """Runs an adapter's `listen`, and keeps what it is given."""
 
     menu = (MenuItem("new", "Start afresh"), MenuItem("allow", "Let in", "WHO", admin_only=True))
@@ -32,21 +33,6 @@ class Gateway:
 
     async def readers_changed(self, space, person=None):
         self.changes.append((space, person and person.account))
-
-    async def language_of(self, person):
-        return "en"
-
-    async def chat_moved(self, old, new):
-        pass
-
-    async def chat_deleted(self, chat):
-        pass
-
-    async def chat_closed(self, chat, owner=None):
-        pass
-
-    async def chat_reopened(self, chat):
-        pass
 
     async def bookmarks(self):
         return dict(reversed(self.marks.items()))

@@ -6,7 +6,7 @@ Only the name of a part that cannot be read is also shown to people.
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from adapters.messages import Attachment
 from common.i18n import compose, tr
@@ -58,6 +58,11 @@ def bounded(text: str, attachments: Iterable[Attachment]) -> Content:
 def unknown(kind: str) -> Attachment:
     """Return what names a part of a kind that the platform has added since."""
     return Attachment("unsupported", kind.replace("_", " ") or "part of an unknown kind")
+
+
+def kind_of_file(media_type: str) -> Literal["file", "voice"]:
+    """Return what a file is taken as. A recording is listened to, however it was sent."""
+    return "voice" if media_type.startswith("audio/") else "file"
 
 
 def name_for_people(attachment: Attachment) -> str:

@@ -11,6 +11,7 @@ from adapters.discord import PLATFORM, content, files, formatting, internals, re
 from adapters.discord.access import AccessLookup
 from adapters.discord.history import History
 from adapters.discord.listener import Listener
+from adapters.discord.people import People
 from adapters.discord.replies import PREVIEW_INTERVAL, Replies
 from adapters.discord.servers import Servers, message_link
 from adapters.errors import Misconfigured, TryAgain
@@ -179,6 +180,7 @@ class DiscordAdapter(Adapter):
         async with rest.translate_errors():
             newest_first = await self._fetch_earlier(message, limit)
             names = await threads.fetch_names(self._discord.client, message.chat, newest_first)
+        names = {**names, **await People(self._discord.client).names_in(newest_first)}
         bot_id = self._discord.bot_user.id
         return [content.to_quote(raw, bot_id, names) for raw in reversed(newest_first)]
 

@@ -8,6 +8,8 @@ import discord
 from adapters import visible
 from adapters.visible import joined, label, lines, link
 
+_UNKNOWN = label("A part that could not be read")
+
 
 class Media(NamedTuple):
     """A picture or a file that an embed or a component shows."""
@@ -42,6 +44,10 @@ def components_text(components: Iterable[discord.Component]) -> str:
     return lines(*map(_own_text, _flattened(components)))
 
 
+def has_unknown(components: Iterable[discord.Component]) -> bool:
+    return _UNKNOWN in map(_own_text, _flattened(components))
+
+
 def components_media(components: Iterable[discord.Component]) -> Iterator[Media]:
     for component in _flattened(components):
         match component:
@@ -70,7 +76,7 @@ def _flattened(components: Iterable[discord.Component]) -> Iterator[discord.Comp
                 yield from _flattened(component.children)
             case discord.SectionComponent():
                 yield from _flattened([*component.children, component.accessory])
-            case _ if component:  # the library gives None for an accessory that it does not know
+            case _:
                 yield component
 
 
@@ -92,4 +98,4 @@ def _own_text(component: discord.Component) -> str:
             return label("File", component.name)
         case discord.SeparatorComponent():
             return "---"
-    return label("A part that could not be read", component.type.name)
+    return _UNKNOWN

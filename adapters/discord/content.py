@@ -80,6 +80,16 @@ def mentioned_ids(messages: Iterable[discord.Message], *kinds: str) -> list[int]
     return mentions.ids_in(" ".join(markup), *kinds)
 
 
+def unnamed_people(messages: Iterable[discord.Message]) -> list[int]:
+    """Return those who are mentioned in a card or a forward, whose names come with no message."""
+    user_ids = []
+    for message in messages:
+        if not _is_only_text(message):
+            named = {user.id for user in (message.author, *message.mentions)}
+            user_ids += [one for one in mentioned_ids([message], "@", "@!") if one not in named]
+    return list(dict.fromkeys(user_ids))
+
+
 def readable_text(message: discord.Message, *, without: Collection[int] = ()) -> str:
     """Return the text of `read`."""
     return read(message, without=without).text
@@ -136,7 +146,7 @@ def attachments_of(message: discord.Message) -> list[Attachment]:
         shown = [media for embed in _embeds_shown(body) for media in cards.embed_media(embed)]
         shown += cards.components_media(_components_of(body))
         attachments += [_from_card(one, message) for one in shown if URL(one.url).path not in paths]
-        if body.flags.components_v2 and not _components_of(body):  # the library drops unknown ones
+        if cards.has_unknown(_components_of(body)):
             attachments.append(visible.unknown("component"))
     return attachments
 
@@ -209,7 +219,7 @@ def _to_attachment(file: discord.Attachment, message: discord.Message) -> Attach
         channel_id=message.channel.id, message_id=message.id, file_id=file.id, url=file.url
     )
     return Attachment(
-        kind="voice" if file.is_voice_message() else "file",
+        kind="voice" if file.is_voice_message() else visible.kind_of_file(file.content_type or ""),
         name=_file_name(file),
         reference=str(reference),
         media_type=(file.content_type or "").partition(";")[0],

@@ -10,6 +10,7 @@ from adapters import visible
 from adapters.commands import typed_command
 from adapters.discord import PLATFORM, content, internals, mentions, slash
 from adapters.discord.access import role_ids
+from adapters.discord.people import People
 from adapters.discord.permissions import can_view, is_moderator, is_public
 from adapters.discord.rest import is_refusal
 from adapters.messages import (
@@ -84,6 +85,7 @@ class EventReader:
         self._channels: Recent[int, Channel] = Recent(LOOKUP_SECONDS)
         # By server and user id. It holds None for somebody who is known not to be a member.
         self._members: Recent[tuple[int, int], discord.Member | None] = Recent(LOOKUP_SECONDS)
+        self._people = People(client)
         self._pastes = Pastes(PASTE_GAP)
 
     async def read_message(self, raw: discord.Message, menu: Sequence[MenuItem]) -> Message | None:
@@ -96,15 +98,18 @@ class EventReader:
         own_ids = self._own_ids(guild)
 
         replied = await _find_replied_message(raw) if raw.reference else None
-        names = await self._find_channel_names(raw, replied) if chat.direct else {}
-        quote = content.to_quote(replied, self._bot_id, names) if replied else None
-        if quote is None and raw.type is discord.MessageType.reply:
-            quote = _LOST_ORIGINAL
-        replies_to_bot = quote is not None and quote.from_assistant
+        replies_to_bot = replied is not None and replied.author.id == self._bot_id
         mentions_bot = any(target.id in own_ids for target in [*raw.mentions, *raw.role_mentions])
         in_own_thread = isinstance(channel, discord.Thread) and channel.owner_id == self._bot_id
         calls_bot = chat.direct or mentions_bot or replies_to_bot
         addressed = calls_bot or in_own_thread
+
+        names = await self._find_channel_names(raw, replied) if chat.direct else {}
+        if addressed and not raw.author.bot:
+            names = {**names, **await self._people.names_in([raw, replied] if replied else [raw])}
+        quote = content.to_quote(replied, self._bot_id, names) if replied else None
+        if quote is None and raw.type is discord.MessageType.reply:
+            quote = _LOST_ORIGINAL
 
         text, attachments = content.read(raw, without=own_ids, names=names)
         if not (raw.content or text or attachments):
@@ -146,6 +151,7 @@ class EventReader:
         channel = await self._find_channel(interaction.channel_id or 0, given=interaction.channel)
         invocation = slash.read_invocation(interaction, menu)
         chosen = internals.chosen_message(interaction)
+        names = await self._people.names_in([chosen] if chosen else [])
         return Message(
             chat=to_chat(channel),
             id=str(interaction.id),
@@ -154,7 +160,7 @@ class EventReader:
             sent_at=interaction.created_at.timestamp(),
             addressed=True,
             command=invocation.command,
-            reply_to=content.to_quote(chosen, self._bot_id) if chosen else None,
+            reply_to=content.to_quote(chosen, self._bot_id, names) if chosen else None,
             reply_token=str(slash.ReplyToken(str(channel.id), interaction.token)),
             ephemeral=invocation.ephemeral,
             thread_title=self._read_thread_title(channel),

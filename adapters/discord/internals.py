@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple, cast
 
 import discord
 from discord.channel import _guild_channel_factory
+from discord.components import _component_factory
+from discord.enums import try_enum
 from discord.gateway import DiscordWebSocket
 from discord.http import MultipartParameters, Route, handle_message_parameters
 from yarl import URL
@@ -28,6 +30,27 @@ class SessionLimit(NamedTuple):
     total: int
     remaining: int
     reset_after: float  # seconds
+
+
+class UnknownComponent(discord.Component):
+    """Stands for a component of a kind that is newer than the library."""
+
+    def __init__(self, kind: int) -> None:
+        self._kind = kind
+
+    @property
+    def type(self) -> discord.ComponentType:
+        return try_enum(discord.ComponentType, self._kind)
+
+
+def keep_unknown_components() -> None:
+    """Stop the library, in the whole process, from dropping them without a trace."""
+
+    def create(data: Any, state: Any = None) -> discord.Component:
+        return _component_factory(data, state) or UnknownComponent(data["type"])
+
+    for module in (discord.components, discord.message):
+        vars(module)["_component_factory"] = create
 
 
 def set_servers(api_url: str | None) -> None:

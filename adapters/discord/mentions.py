@@ -7,7 +7,7 @@ import discord
 
 from adapters import visible
 
-Names = Mapping[int, str]  # of channels and roles that a message's own server cannot name
+Names = Mapping[int, str]  # of the channels, roles and people that a message cannot name
 Source = discord.Message | discord.Interaction
 
 _MENTION = re.compile(r"<(?P<kind>@!?|@&|#)(?P<id>\d{1,20})>(?P<space> ?)")

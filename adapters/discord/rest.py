@@ -84,6 +84,7 @@ def configure_library(api_url: str | None) -> None:
     """Apply the settings that discord.py keeps for the whole process."""
     internals.set_servers(api_url)
     internals.silence_voice_warnings()
+    internals.keep_unknown_components()
     logging.getLogger("discord").setLevel(logging.WARNING)  # its debug lines hold whole messages
 
 

@@ -105,7 +105,7 @@ def to_attachment(file: RawFile) -> Attachment:
     is_voice = file.get("subtype") == "slack_audio"
     media_type = file.get("mimetype", "")
     return Attachment(
-        kind="voice" if is_voice else "file",
+        kind="voice" if is_voice else visible.kind_of_file(media_type),
         name=file.get("name") or file.get("title") or file["id"],
         reference=file["id"],
         media_type=media_type.replace("video/", "audio/") if is_voice else media_type,

@@ -11,6 +11,7 @@ from adapters.telegram.rich_text import RichMessage
 from adapters.visible import Content, label, lines
 
 _BYTES_PER_UNIT = 2  # Telegram counts an entity's position in UTF-16 code units
+_BLOCKS = (MessageEntity.PRE, MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE)
 
 
 class _Replacement(NamedTuple):
@@ -41,13 +42,10 @@ def read(message: telegram.Message, bot: User) -> Content:
     words = _words(message, bot)
     if _is_only_text(message):
         return Content(words)
+    part = parts.read_or_name(message.to_dict())
     if rich := rich_message(message, bot):
-        part = Content("" if words in rich.text else words, tuple(rich.attachments))
+        part = Content("" if words in rich.text else words, (*rich.attachments, *part.attachments))
         words = rich.text
-    elif message.text:
-        part = Content("")
-    else:
-        part = parts.read_or_name(message.to_dict())
     text = lines(part.text, words, _hidden_preview(message, words), _buttons(message))
     if message.forward_origin and not message.is_automatic_forward:
         text = lines(f"[Forwarded from {author_name(message.forward_origin)}]", text)
@@ -150,10 +148,31 @@ def _find_replacements(message: telegram.Message, bot: User) -> list[_Replacemen
             replacements.append(_Replacement(start=end, end=end, text=f" ({when})"))
         elif entity.type == MessageEntity.STRIKETHROUGH:  # it is the one style that takes back
             replacements += [_Replacement(start=at, end=at, text="~~") for at in (start, end)]
+        elif entity.type in _BLOCKS and not _is_command(message):
+            replacements += _block_marks(entity, words, start=start, end=end)
         elif names_bot(entity, words, bot):
             command = words.partition("@")[0] if entity.type == MessageEntity.BOT_COMMAND else ""
             replacements.append(_Replacement(start=start, end=end, text=command))
     return replacements
+
+
+def _is_command(message: telegram.Message) -> bool:
+    """A command's arguments are taken as they are, even if they were pasted with a style."""
+    return any(
+        one.type == MessageEntity.BOT_COMMAND and one.offset == 0 for one in message.entities
+    )
+
+
+def _block_marks(entity: MessageEntity, words: str, *, start: int, end: int) -> list[_Replacement]:
+    """Return the Markdown that sets code or a quotation apart from the sender's own words."""
+    if entity.type == MessageEntity.PRE:
+        opening = _Replacement(start=start, end=start, text=f"```{entity.language or ''}\n")
+        return [opening, _Replacement(start=end, end=end, text="\n```")]
+    marks = []
+    for line in words.removesuffix("\n").split("\n"):
+        marks.append(_Replacement(start=start, end=start, text="> "))
+        start += len(_utf16(f"{line}\n"))
+    return marks
 
 
 def _apply(replacement: _Replacement, encoded: bytes) -> bytes:

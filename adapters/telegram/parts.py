@@ -26,15 +26,19 @@ def read(holder: RawObject) -> Content:
 
 def read_or_name(holder: RawObject) -> Content:
     """Like `read`, but a part of an unknown kind is named as unreadable."""
-    if any(holder.get(field) for field in (*READERS, *fields.NOTICES)):
+    if any(holder.get(field) for field in fields.NOTICES):
         return read(holder)
     unlisted = [field for field in holder if field not in fields.LISTED and field not in READERS]
-    return Content("", tuple(map(visible.unknown, unlisted)))
+    if any(holder.get(field) for field in ("text", "rich_message", *READERS)):
+        # Beside those, a new flag or number only says how the message was sent.
+        unlisted = [field for field in unlisted if isinstance(holder[field], dict | list)]
+    text, attachments = read(holder)
+    return Content(text, (*attachments, *map(visible.unknown, unlisted)))
 
 
 def _file(raw: RawObject, *, name: str, media_type: str = "") -> Attachment:
     return Attachment(
-        kind="file",
+        kind=visible.kind_of_file(raw.get("mime_type") or media_type),
         name=raw.get("file_name") or name,
         reference=raw["file_id"],
         media_type=raw.get("mime_type") or media_type,

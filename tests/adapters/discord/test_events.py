@@ -151,6 +151,37 @@ async def test_a_card_of_an_odd_shape_is_named_and_the_words_are_kept(hear):
     assert [one.name for one in message.attachments] == ["part of an unknown kind"]
 
 
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"type": 99},
+        {"type": 17, "components": [{"type": 99}]},
+        {"type": 9, "components": [], "accessory": {"type": 99}},
+    ],
+)
+async def test_an_unknown_component_is_named_beside_known_ones(hear, beside):
+    message = await hear(1, "", components=[{"type": 10, "content": "Hello"}, beside])
+    assert message.text.startswith("Hello")
+    assert [one.name for one in message.attachments] == ["component"]
+
+
+async def test_people_in_a_card_are_named(fake, adapter, inbox, hear):
+    card = {"type": "rich", "description": f"<@{fake.user_id(7)}> beat <@5>"}
+    await fake.say(2, "", group=1, thread=4, mention=False, embeds=[card])
+    await inbox.next()
+    message = await hear(1, "who won?", group=1, thread=4, embeds=[card])
+    earlier = await adapter.earlier(message, 5)
+    assert "@user7 beat @5" in message.text
+    assert "@user7 beat @5" in earlier[-1].text
+
+
+async def test_a_card_is_read_though_its_people_cannot_be_named(fake, hear):
+    user_id = fake.user_id(7)
+    fake.fail("GET", f"/users/{user_id}", 403)
+    message = await hear(1, "", embeds=[{"type": "rich", "description": f"<@{user_id}> won"}])
+    assert f"@{user_id} won" in message.text
+
+
 async def test_a_reply_to_a_notice_says_which(fake, hear):
     joined = await fake.say(2, "", group=1, mention=False, type=7)
     message = await hear(1, "say hello", group=1, reply_to=joined)

@@ -61,6 +61,24 @@ async def test_a_command_that_is_forwarded_or_set_as_code_is_not_run(hear):
     assert forwarded.text == "[Forwarded from Tobin]\n/new"
 
 
+@pytest.mark.parametrize("files", [[], [PICTURE]])
+async def test_an_unknown_part_is_named_beside_a_known_one_but_a_new_flag_is_not(hear, files):
+    message = await hear(1, "look", files=files, hologram={"id": 1}, is_boosted=True)
+    unreadable = [one.name for one in message.attachments if one.kind == "unsupported"]
+    assert (message.text, unreadable) == ("look", ["hologram"])
+    assert len(message.attachments) == len(files) + 1
+
+
+async def test_code_and_quotations_are_set_apart_except_in_a_command(hear):
+    quotation = {"type": "blockquote", "offset": 0, "length": 6}
+    code = {"type": "pre", "offset": 12, "length": 3, "language": "py"}
+    message = await hear(1, "🌿 a\nb\nwhy?\nx=1", entities=[quotation, code])
+    assert message.text == "> 🌿 a\n> b\nwhy?\n```py\nx=1\n```"
+    name = {"type": "bot_command", "offset": 0, "length": 4}
+    command = await hear(1, "/new abc", entities=[name, code | {"offset": 5}])
+    assert command.command == Command("new", "abc")
+
+
 async def test_a_reply_to_the_bot_is_addressed_unless_it_commands_another(fake, adapter, hear):
     first = await hear(1, "hello", group=1)
     await adapter.send(Target(first.chat, "key"), 0, "Soup or salad?")

@@ -91,6 +91,11 @@ async def test_a_voice_note_that_is_replied_to_is_heard_once_and_stays_its_speak
     assert heard == [b"The gate is shut"] and await spoken(bot) == ["is it? MSG1X"]
 
 
+async def test_a_recording_that_is_sent_as_a_file_is_heard(bot, heard):
+    await asked(bot, 101, "sum up", files=[("call.mp3", "audio/mpeg", b"The gate is shut")])
+    assert "The gate is shut" in bot.model.turns[-1].newest and heard == [b"The gate is shut"]
+
+
 async def test_a_voice_note_that_cannot_be_heard_is_named_to_both(bot, monkeypatch):
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
     for text in ("", "hear this"):

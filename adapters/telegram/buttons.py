@@ -93,4 +93,4 @@ async def _remove_keyboard(api: BotApi, query: CallbackQuery) -> None:
 
 
 def _ephemeral_id(query: CallbackQuery) -> int | None:
-    return query.message.api_kwargs.get("ephemeral_message_id") if query.message else None
+    return ephemeral.id_of(query.message) if query.message else None

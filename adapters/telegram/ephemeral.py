@@ -21,9 +21,14 @@ def menu_fields(item: MenuItem) -> dict[str, object]:
     return {"is_ephemeral": True} if item.ephemeral and not item.public_with else {}
 
 
+def id_of(raw: telegram.MaybeInaccessibleMessage) -> int | None:
+    """Return a message's ephemeral id, or None if the whole chat can see it."""
+    return raw.api_kwargs.get("ephemeral_message_id")
+
+
 def as_sent(message: Message, raw: telegram.Message, menu: Sequence[MenuItem]) -> Message:
     """Return a message so that, if it was sent unseen, the group never sees its words."""
-    ephemeral_id = raw.api_kwargs.get("ephemeral_message_id")
+    ephemeral_id = id_of(raw)
     if ephemeral_id is None:
         return message
     # Its `message_id` is 0, and Telegram uses an ephemeral id again once its message has expired.

@@ -44,6 +44,8 @@ def read_update(update: telegram.Update, bot: User, menu: Sequence[MenuItem]) ->
     if update.edited_message:
         if raw.location:  # a live location has moved
             return None
+        if ephemeral.id_of(raw) is not None:  # a mention in it would be answered to the group
+            return None
         mentions_bot = _mentions_bot(raw, bot)
         whole = _read_message(raw, sender=sender, bot=bot, menu=menu) if mentions_bot else None
         return Revision(_read_chat(raw), str(raw.id), content.readable_text(raw, bot), whole)

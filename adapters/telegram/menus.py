@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 
-from telegram import BotCommand
+from telegram import BotCommand, BotCommandScope
 from telegram.error import TelegramError
 
 from adapters.messages import MenuItem
@@ -15,6 +15,12 @@ from common.i18n import in_every_language
 log = logging.getLogger(__name__)
 
 _VALID_COMMAND_NAME = re.compile(r"[a-z0-9_]{1,32}")
+# A menu in one of these scopes hides the default one. Hermes Agent, for one, leaves some behind.
+_NARROWER_SCOPES = (
+    BotCommandScope.ALL_PRIVATE_CHATS,
+    BotCommandScope.ALL_GROUP_CHATS,
+    BotCommandScope.ALL_CHAT_ADMINISTRATORS,
+)
 
 
 class Menus:
@@ -23,12 +29,23 @@ class Menus:
     def __init__(self, api: BotApi) -> None:
         self._api = api
         self._published: dict[str | None, list[BotCommand]] = {}  # by language code
+        self._scopes_to_clear = list(_NARROWER_SCOPES)
 
     async def publish_default(self, menu: Sequence[MenuItem]) -> None:
         """Publish the menu for apps whose language has none of its own."""
         await self._publish(None, [_to_command(item, item.description) for item in _shown(menu)])
 
-    async def publish_translations(self, menu: Sequence[MenuItem]) -> None:
+    async def publish_the_rest(self, menu: Sequence[MenuItem]) -> None:
+        """Publish the translations, and remove any menu that would be shown in place of ours."""
+        await self._publish_translations(menu)
+        try:
+            while self._scopes_to_clear:
+                await self._api.delete_my_commands(BotCommandScope(self._scopes_to_clear[-1]))
+                self._scopes_to_clear.pop()
+        except TelegramError as error:
+            log.warning("An older command menu may still show. %s", self._api.translate(error))
+
+    async def _publish_translations(self, menu: Sequence[MenuItem]) -> None:
         """Publish a menu for each language. Telegram takes only two-letter codes."""
         shown = _shown(menu)
         menus: dict[str, list[BotCommand]] = {}

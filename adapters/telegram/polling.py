@@ -51,11 +51,11 @@ class Poller:
         in_privacy_mode = me.can_join_groups and not me.can_read_all_group_messages
         intake.connected(PRIVACY_ADVICE if in_privacy_mode else "")
         # No message waits for the menus in other languages.
-        translating = asyncio.create_task(self._menus.publish_translations(intake.menu))
+        publishing = asyncio.create_task(self._menus.publish_the_rest(intake.menu))
         try:
             await self._pass_on(updates, intake)
         finally:
-            translating.cancel()
+            publishing.cancel()
 
     async def _pass_on(self, updates: list[RawUpdate], intake: Intake) -> None:
         """Hand over these updates, and then all that follow."""

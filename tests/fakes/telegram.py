@@ -157,6 +157,7 @@ class FakeTelegram:
         self.files = {}
         self.menu = []
         self.menus = {}  # for apps in one language, by its code
+        self.scoped_menus = {}  # by the type of their scope; each hides the default menu
         self.locales = {}  # by user id
         self.privacy_mode = False
         self.webhook = False
@@ -521,6 +522,11 @@ class FakeTelegram:
                     self.menus[language] = menu
                 else:
                     raise Malformed("invalid language code specified")
+            case "deleteMyCommands":
+                scope = json.loads(query.get("scope", '{"type": "default"}'))["type"]
+                if scope == "default":
+                    self.menu = []
+                self.scoped_menus.pop(scope, None)
             case "getChat":
                 return self._full_chat(self._find_chat(query))
             case "getChatMemberCount":

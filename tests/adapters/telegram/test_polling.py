@@ -100,6 +100,15 @@ async def test_the_menu_leaves_out_aliases_and_admin_commands(fake, listen):
     assert [item["command"] for item in fake.menu] == ["help", "new", "personality"]
 
 
+async def test_the_menus_that_another_program_left_do_not_hide_ours(fake, listen):
+    theirs = [{"command": "update", "description": "Update"}]
+    scopes = ("all_private_chats", "all_group_chats", "all_chat_administrators")
+    fake.scoped_menus = dict.fromkeys(scopes, theirs)
+    listen()
+    await until(lambda: not fake.scoped_menus)
+    assert fake.menu
+
+
 async def test_a_menu_that_cannot_be_set_does_not_stop_messages(fake, inbox, listen, caplog):
     fake.fail("setMyCommands", 429, "Too Many Requests", times=9, retry_after=900)
     listen()

@@ -152,3 +152,13 @@ async def test_an_unseen_reply_to_an_ephemeral_answer_stays_out_of_the_group(bot
     assert len(await spoken(bot)) == 2
     await bot.ask(TOBIN, "what is new?", group=1)
     assert "gout" not in bot.model.turns[-1].text
+
+
+@on("telegram")
+async def test_an_edit_of_an_unseen_message_is_not_answered_to_the_group(bot):
+    said = await bot.chat.whisper(MIRA, "is gout bad?", group=1)
+    await until(lambda: bot.chat.texts(user=MIRA))
+    await bot.chat.edit(said, "is my gout bad?", mention=True)
+    await bot.ask(TOBIN, "what is new?", group=1)
+    await bot.settled()
+    assert await spoken(bot) == ["is gout bad?", "what is new?"]

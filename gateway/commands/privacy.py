@@ -80,11 +80,13 @@ async def forget(context: CommandContext) -> str | CommandReply:
     actor = context.actor
     typed = context.arguments.lower()
     if typed == "all":
-        await privacy.cancel_forgetting(actor)  # a bare yes must not now confirm something else
+        offer_id = await privacy.begin_offer(actor)
         warning = _warn_of_erasure(has_links=bool(actor.person.linked))
-        return CommandReply(warning, private=True, buttons=ButtonSet((_ERASE, CANCEL)))
+        return CommandReply(
+            warning, private=True, buttons=ButtonSet((_ERASE, CANCEL), subject=offer_id)
+        )
     if typed == "all yes":
-        await privacy.erase(actor, command_id=context.entry_id)
+        await privacy.erase(actor, command_id=context.entry_id, offer_id=context.subject)
         return _confirm_erasure(has_honcho=privacy.honcho is not None)
     if typed == "no" and context.subject:  # when it is typed, it is a word to look for
         await privacy.cancel_forgetting(actor, context.subject)

@@ -22,13 +22,13 @@ from gateway.access.actor import Actor
 from gateway.access.errors import Refusal, require_same_offer
 from gateway.cleanup import Cleanup
 from gateway.communities.directory import Directory
+from gateway.queues.buttons import CONFIRM_SECONDS
 from gateway.queues.state import RedisState
 from gateway.services.conclusions import Conclusions, all_conclusions, conclusions_for
 
 if TYPE_CHECKING:
     from agent_core.honcho.memory import HonchoMemory
 
-CONFIRM_SECONDS = 600
 _MAX_PHRASE = 300  # characters
 
 
@@ -85,15 +85,19 @@ class PrivacyService:
         matches = await self.archive.read_at_length(forgetting.find, self.home, actor.person, words)
         conclusions = await conclusions_for(actor, self.honcho, self.directory)
         matches += _matching_conclusions(actor, conclusions, Phrase(words))
-        offer_id = uuid.uuid4().hex
+        offer_id = await self.begin_offer(actor)
         if matches:
-            # The id goes first, so that an older one never stands beside these words.
-            await self.state.cache.set(_offer_key(actor.account), offer_id, CONFIRM_SECONDS)
             await self.state.cache.set(_pending_key(actor.account), words, CONFIRM_SECONDS)
         else:
-            await self.cancel_forgetting(actor)
             await self.cleanup.schedule_scrub(urgent=False)  # asking put the words in Redis's log
         return Findings(matches, conclusions.is_unreachable, offer_id)
+
+    async def begin_offer(self, actor: Actor) -> str:
+        """Withdraw what the actor was last asked to confirm, and return an id for the next."""
+        await self.cancel_forgetting(actor)
+        offer_id = uuid.uuid4().hex
+        await self.state.cache.set(_offer_key(actor.account), offer_id, CONFIRM_SECONDS)
+        return offer_id
 
     async def words_to_confirm(self, actor: Actor) -> str | None:
         """Return the words that the actor has just looked for, if any."""
@@ -125,12 +129,14 @@ class PrivacyService:
 
     # Erasing everything
 
-    async def erase(self, actor: Actor, *, command_id: str) -> None:
+    async def erase(self, actor: Actor, *, command_id: str, offer_id: str = "") -> None:
         """Erase the actor and their linked accounts.
 
         Args:
             command_id: The inbox entry that asks for it. What they sent after that is answered.
+            offer_id: If given, it must be the latest from `begin_offer`.
         """
+        require_same_offer(offer_id, await self.state.cache.get(_offer_key(actor.account)))
         await self._erase(actor.person, before_id=command_id)
 
     async def erase_account(self, actor: Actor, account: AccountId) -> None:

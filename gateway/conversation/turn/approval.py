@@ -10,6 +10,8 @@ from adapters.messages import Chat, Command
 from agent_core.model.blocks import ToolUseBlock
 from common.i18n import join, tr
 from common.languages import read_answer
+from gateway.access import roles
+from gateway.access.actor import Role
 from gateway.conversation.batch.context import BatchContext
 from gateway.conversation.turn.preview import Preview, notifying
 from gateway.queues.buttons import ButtonSet, Choice
@@ -41,7 +43,13 @@ class Approval:
                 written_before = await self._put(question, buttons)
             answer = await self._wait_for_answer(buttons, written_before)
         await batch.deps.state.buttons.remove(buttons, batch.main_item.message.sender.account)
-        return answer
+        return answer and await self._still_has_access()
+
+    async def _still_has_access(self) -> bool:
+        """An answer skips the inbox's checks, and the speaker may have been blocked meanwhile."""
+        deps = self.batch.deps
+        speaker = await deps.archive.read(roles.identify, self.batch.main_item.message, deps.config)
+        return speaker.role >= Role.MEMBER
 
     def _subject_of(self, call: ToolUseBlock) -> str:
         """Return a name for the question about a call. A crash changes its words, but not this.

@@ -83,6 +83,16 @@ async def test_an_old_button_neither_confirms_nor_cancels_a_newer_forget(bot):
     assert "forgotten" in await bot.ask(MIRA, "/forget yes")
 
 
+@on("telegram")
+@pytest.mark.parametrize("newer", ["/forget quince", "/forget medlar", "/forget all"])
+async def test_an_old_button_does_not_erase_everything_after_a_newer_forget(bot, newer):
+    await bot.ask(MIRA, "quince")
+    keyboard = await offered(bot, MIRA, "/forget all", "Erase everything")
+    await bot.ask(MIRA, newer)
+    assert OUT_OF_DATE in await answer_to(bot, MIRA, keyboard, "Erase everything")
+    assert await remembers(bot, "quince")
+
+
 async def test_labels_and_remarks_are_in_the_pressers_language(bot):
     await bot.ask(MIRA, "/language ja")
     keyboard = await offered(bot, MIRA, "/forget all", "キャンセル")
@@ -283,6 +293,17 @@ async def test_only_the_speakers_press_decides_on_a_tool(world, label, runs):
     assert await remark_on(world, TOBIN, keyboard, "Allow") == NOT_YOURS
     reply = await answer_to(world, MIRA, keyboard, label, group=1)
     assert reply.startswith("Result:") and ("did not run" not in reply) == runs
+
+
+@on("telegram")
+async def test_somebody_who_has_been_blocked_meanwhile_approves_nothing(world):
+    await world.start(mcp={"s": ASKING})
+    world.model.queue += [tool("s__echo", bed=4), repeat_result]
+    await world.chat.say(MIRA, "go")
+    keyboard = await buttons_with(world, "Allow", user=MIRA)
+    await world.chat.say(ADMIN, f"/block {world.chat.account(MIRA)}")
+    await until(lambda: "is blocked" in str(world.chat.texts(user=ADMIN)))
+    assert "did not run" in await answer_to(world, MIRA, keyboard, "Allow")
 
 
 async def test_an_approval_is_for_one_call_and_outlives_a_restart(world):

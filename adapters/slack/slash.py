@@ -1,7 +1,9 @@
 """Tells a command from a question in what follows `/rapport`, and says how to answer each."""
 
 import difflib
+import re
 import time
+import unicodedata
 from collections.abc import Sequence
 
 from adapters.commands import find_item, typed_command
@@ -14,6 +16,8 @@ from common.i18n import tr
 ASK = "ask"  # a message shortcut's callback id, and the word that marks what follows as a question
 EPHEMERAL_SECONDS = 120  # Slack drops an ephemeral message for somebody who has gone meanwhile
 _TYPO_LIKENESS = 0.82  # takes `froget` for `forget`, but not `remind` for `reminders`
+# A word with no space after it, as in `forget: my address`, or as Chinese and Japanese are written.
+_RUN_ON_WORD = re.compile(r"([a-z]+)(?:[:,]|[^\x00-\x7f])")
 
 
 def read_command(markup: str, menu: Sequence[MenuItem]) -> Command | None:
@@ -27,7 +31,9 @@ def read_command(markup: str, menu: Sequence[MenuItem]) -> Command | None:
     if marked := typed_command(typed, menu, unknown=True):
         return marked
     command = typed_command(f"/{typed}", menu, unknown=True)
-    if command is None or not command.arguments:
+    if command is None:
+        return Command("help") if _runs_on_from_command(typed, menu) else None
+    if not command.arguments:
         return command
     if item := find_item(command.name, menu):
         # "stop please" and "help forget" are commands, but "why is the sky blue?" is none.
@@ -36,6 +42,13 @@ def read_command(markup: str, menu: Sequence[MenuItem]) -> Command | None:
     take_arguments = [item.name for item in menu if item.arguments]
     is_typo = difflib.get_close_matches(command.name, take_arguments, cutoff=_TYPO_LIKENESS)
     return command if is_typo else None
+
+
+def _runs_on_from_command(typed: str, menu: Sequence[MenuItem]) -> bool:
+    """Return whether a text may be a command and its arguments, with no space between them."""
+    word = _RUN_ON_WORD.match(unicodedata.normalize("NFKC", typed).lower().lstrip("/!"))
+    item = find_item(word[1], menu) if word else None
+    return bool(item and item.arguments)
 
 
 def question_in(text: str) -> str:

@@ -69,6 +69,8 @@ def is_hint_news(stored: Preference, message: Message, config: Config) -> bool:
         return False
     if registry.describe(message.sender.platform).is_operator:
         return False  # a terminal's locale holds only for that one run
+    if message.for_home_tab:
+        return False  # the tab is written again after an erasure, which must leave no language
     changes_language = stored._replace(hint=hint).language(config) != stored.language(config)
     return changes_language or message.command is not None
 

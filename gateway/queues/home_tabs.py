@@ -52,7 +52,8 @@ class HomeTabs:
 
     async def note_opening(self, opening: Message) -> None:
         """Start to look after a tab. Call this before anything is read for it."""
-        entry = INBOX_FORMAT.encode(Incoming(opening))
+        nameless = replace(opening.sender, name="")  # this entry outlasts an erasure
+        entry = INBOX_FORMAT.encode(Incoming(replace(opening, sender=nameless)))
         await self._redis.hset(self._key, opening.sender.account, entry)
         await self._chores.poke(EMPTY_HOME_TABS, SHOWN_SECONDS)
 

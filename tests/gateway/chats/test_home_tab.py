@@ -5,6 +5,7 @@ import pytest
 from gateway.cli.checks.services import check_platforms
 from gateway.config.secrets import Secrets
 from gateway.queues import home_tabs
+from gateway.queues.items import INBOX_FORMAT
 from tests.fakes.loopback import until
 from tests.fakes.model import tool
 from tests.gateway.chats.driving import held, on
@@ -58,6 +59,18 @@ async def test_what_is_erased_leaves_it_without_another_visit(known, commands, w
         await known.ask(MIRA, command)
     await until(lambda: word not in page(known, MIRA))
     assert "On record" in page(known, MIRA)
+
+
+async def test_writing_it_again_brings_back_nothing_of_an_erased_person(bot):
+    bot.chat.locales[bot.chat.user_id(MIRA)] = "ja-JP"
+    await bot.ask(MIRA, "/profile I play the oboe")
+    assert "oboe" in await opened(bot, MIRA)
+    await bot.ask(MIRA, "/forget all yes")
+    await until(lambda: "oboe" not in page(bot, MIRA))
+    assert "ja-JP" not in str(await bot.rows("SELECT * FROM choices"))
+    state = bot.bot.state
+    [entry] = await state.redis.hvals(f"{state.prefix}home-tabs")
+    assert INBOX_FORMAT.decode(entry).message.sender.name == ""
 
 
 async def test_it_is_emptied_after_a_while_and_filled_at_the_next_visit(known, monkeypatch):

@@ -49,6 +49,14 @@ async def test_a_mistyped_command_is_not_shown_to_the_channel_as_a_question(bot)
     assert not bot.chat.messages[bot.chat.group_id(1)] and not bot.model.turns
 
 
+@on("slack")
+@pytest.mark.parametrize("typed", ["forget我的诊断", "Forget: my diagnosis", "profile：痛風です"])
+async def test_a_command_with_no_space_after_it_is_not_shown_to_the_channel(bot, typed):
+    await bot.chat.command(MIRA, typed, group=1)
+    await until(lambda: "forget WORDS" in str(bot.ephemeral(MIRA)))
+    assert not bot.chat.messages[bot.chat.group_id(1)] and not bot.model.turns
+
+
 @on("discord")
 async def test_no_ask_is_left_thinking(bot):
     release = held(bot, "First.")

@@ -156,8 +156,9 @@ class Adapter(ABC):
         It skips an update that the rate limits have no room for, and never waits for them.
         """
 
-    async def clear(self, target: Target, preview: str) -> None:  # noqa: B027  as `pace`
-        """Remove the message that `show` has left behind, since no reply will take its place."""
+    async def clear(self, target: Target, preview: str) -> None:
+        """Remove the message that `show` has left behind. If that fails, a reply may replace it."""
+        raise Refused(tr("This platform cannot remove a preview"))
 
     async def show_home_tab(self, person: Sender, markdown: str) -> None:
         """Replace all on the page that only this person sees. See `Message.for_home_tab`.

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from adapters.slack import replies as slack
+from adapters.telegram.adapter import TelegramAdapter
 from agent_core.tools.memory import MemoryTool
 from gateway.conversation.turn import preview
 from tests.fakes.loopback import until
@@ -36,6 +37,18 @@ async def test_a_request_for_approval_is_a_new_message(world):
     assert world.chat.texts(group=1) == [asked] and world.chat.last_reply().id != shown.id
     assert '"bed": 4' in world.chat.notifications[-1]
     assert set(world.chat.pinged()) == {world.chat.user_id(101)}
+
+
+@on("telegram")
+async def test_an_adapter_without_clear_leaves_no_preview_behind(world, monkeypatch):
+    await world.start(mcp={"s": ASKING})
+    monkeypatch.delattr(TelegramAdapter, "clear")
+    calling = held(world, [{"type": "text", "text": "Let me see."}, tool("s__echo", bed=4)])
+    await world.chat.say(101, "go", group=1)
+    await until(lambda: "Let me see" in str(world.chat.texts(group=1)))
+    calling.set()
+    asked = await question(world, 1, group=1)
+    assert world.chat.texts(group=1) == [asked]
 
 
 @on("slack")

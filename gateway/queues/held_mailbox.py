@@ -11,6 +11,7 @@ from gateway.queues.mailbox_scripts import PAGE
 from gateway.queues.mailboxes import InboxEntry, Mailboxes, OutboxEntry
 
 MAX_KNOWN = 20_000  # inbox entries; any more are read as these are finished
+_TRUSTED_SECONDS = 1  # after a read, unless something is announced; an announcement can be missed
 
 
 class HeldMailbox:
@@ -35,14 +36,17 @@ class HeldMailbox:
         self._sending: tuple[OutboxEntry, set[str]] | None = None
         self._awaited: dict[str, asyncio.Future[set[str]]] = {}  # by the key of each reply
         self._refreshed = asyncio.Event()
+        self._announcements = lease.announcements  # at the last read
+        self._trusted_until = 0.0
+        self._is_last_reply = False  # nothing is behind the reply that was last read
         # Ids start again when an inbox runs empty, so a read must not overlap with a removal.
         self._lock = asyncio.Lock()
 
     async def refresh(self) -> None:
         """Read what has been added."""
         async with self._lock:
-            while await self._read_page() and len(self.inbox) < MAX_KNOWN:
-                pass
+            if self._may_be_behind():
+                await self._read()
         self._refreshed.set()
         self._refreshed = asyncio.Event()
 
@@ -65,6 +69,7 @@ class HeldMailbox:
         async with self._lock:
             await self._mailboxes.finish(self.lease, done, *replies)
             self.unsent += len(replies)
+            self._is_last_reply &= not replies
             for entry in done:
                 self.inbox.pop(entry.id, None)
                 self.known_since.pop(entry.id, None)
@@ -95,10 +100,24 @@ class HeldMailbox:
         assert self._sending is not None
         reply, came_before = self._sending
         self._sending = None
+        if left_outbox and self._is_last_reply:
+            self.unsent = 0
         if left_outbox:
             future = self._awaited.pop(reply.outgoing.key, None)
             if future and not future.cancelled():
                 future.set_result(came_before)
+
+    def _may_be_behind(self) -> bool:
+        has_unread_reply = self.unsent > 0 and not (self._sending or self.next_reply)
+        is_announced = self.lease.announcements != self._announcements
+        return has_unread_reply or is_announced or time.monotonic() >= self._trusted_until
+
+    async def _read(self) -> None:
+        self._announcements = self.lease.announcements
+        has_more = await self._read_page()
+        while has_more and len(self.inbox) < MAX_KNOWN:
+            has_more = await self._read_page()
+        self._trusted_until = 0 if has_more else time.monotonic() + _TRUSTED_SECONDS
 
     async def _read_page(self) -> bool:
         """Say whether there may be another page."""
@@ -110,4 +129,5 @@ class HeldMailbox:
         self.attempts |= page.attempts
         self.next_reply = page.next_reply
         self.unsent = page.unsent
+        self._is_last_reply = page.next_reply is not None and page.unsent == 1
         return len(page.inbox) == PAGE

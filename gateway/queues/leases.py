@@ -123,7 +123,8 @@ class Lease:
             that holds after a flush too.
         tries: How often the name has been taken since its work was last finished.
         expires_at: By this process's monotonic clock. It is 0 once the lease is known to be lost.
-        news: Is set when more work arrives for the name.
+        announcements: How often word has come of more work for the name.
+        news: Is set at each announcement. The job may set it too, to wake itself.
     """
 
     queue: "Queue"
@@ -131,6 +132,7 @@ class Lease:
     token: str
     tries: int
     expires_at: float
+    announcements: int = 0
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property

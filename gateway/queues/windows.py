@@ -1,4 +1,4 @@
-"""The open sessions in Redis: each one's window, and when each was last active.
+"""The open sessions in Redis: each one's window, and a time at which each was active.
 
 A window is a list: its head, then the log of its steps. See `agent_core.turn.sharing`.
 """
@@ -6,6 +6,7 @@ A window is a list: its head, then the log of its steps. See `agent_core.turn.sh
 import asyncio
 import json
 import logging
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,9 +26,11 @@ _LIFETIME = 2 * 86400  # seconds, for a window that nothing closes; the archive 
 _CHECKED_AT_ONCE = 100  # windows, so that Redis is never held up for long
 _SCANNED_AT_ONCE = 1000  # keys
 
+# Whatever has a window is listed for the idle job, which asks the archive for any later activity.
 _SAVE = f"""
+redis.call('ZADD', KEYS[3], 'NX', ARGV[3], ARGV[4])
 redis.call('DEL', KEYS[2])
-for i = 3, #ARGV do redis.call('RPUSH', KEYS[2], ARGV[i]) end
+for i = 5, #ARGV do redis.call('RPUSH', KEYS[2], ARGV[i]) end
 redis.call('EXPIRE', KEYS[2], {_LIFETIME})
 """
 _APPEND = f"""
@@ -85,7 +88,7 @@ class Windows:
     def __init__(self, redis: Redis, prefix: str) -> None:
         self._redis = redis
         self._prefix = prefix
-        self._last_active = f"{prefix}idle"
+        self.last_active_key = f"{prefix}idle"
 
     def key(self, session: SessionId) -> str:
         return f"{self._prefix}window:{session}"
@@ -125,21 +128,21 @@ class Windows:
         """Record when sessions were last active, unless a later time is known."""
         if times:
             scores: dict[str, float] = {str(session): at for session, at in times.items()}
-            await self._redis.zadd(self._last_active, scores, gt=True)
+            await self._redis.zadd(self.last_active_key, scores, gt=True)
 
     async def idle_since(self, at: float, *, skip: int, limit: int) -> list[SessionId]:
         """Return the sessions that have not been active since a time, the longest idle first."""
-        found: Any = await self._redis.zrangebyscore(self._last_active, "-inf", at, skip, limit)
+        found: Any = await self._redis.zrangebyscore(self.last_active_key, "-inf", at, skip, limit)
         return list(found)
 
     async def close(self, session: SessionId) -> None:
         """Delete all that Redis has of a session."""
         await self.drop([session])
-        await self._redis.zrem(self._last_active, session)
+        await self._redis.zrem(self.last_active_key, session)
 
     async def count(self) -> int:
         """Count the open sessions."""
-        return int(await self._redis.zcard(self._last_active))
+        return int(await self._redis.zcard(self.last_active_key))
 
 
 @dataclass
@@ -156,7 +159,9 @@ class LeasedWindows:
 
     async def save(self, log: Window) -> None:
         rows = [_HEAD_FORMAT.encode(log.head), *map(_ENTRY_FORMAT.encode, log.entries)]
-        await self.lease.run(_SAVE, [self.windows.key(log.head.session)], *rows)
+        session = log.head.session
+        keys = [self.windows.key(session), self.windows.last_active_key]
+        await self.lease.run(_SAVE, keys, str(time.time()), session, *rows)
 
     async def append(self, session: SessionId, *entries: WindowEntry) -> None:
         keys = [self.windows.key(session)]

@@ -57,6 +57,7 @@ class Worker:
         """Tell the job that holds a name of new work for it, or else wake the worker."""
         held = [lease for lease in self._running.values() if lease.name == name]
         for lease in held:
+            lease.announcements += 1
             lease.news.set()
         if not held:
             self._wake.set()

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from adapters import registry
 from agent_core.archive import messages, profile_offers, questions, reminders
 from agent_core.archive.messages import NO_TURN
+from agent_core.archive.questions import Question
+from agent_core.audience import Audience
 from agent_core.model.errors import ModelError
 from agent_core.prompt.situation import Situation, SpeakerRole
 from agent_core.tools.base import Rights
@@ -151,8 +153,6 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
     result = await deps.agent.answer(turn, memory)
     log.info("Answered in session %s.", result.session)
 
-    if not ended_session:
-        await deps.state.windows.mark_active({result.session: time.time()})
     if result.needs_compression:
         await deps.state.compressions.ensure([result.session])
     files = await _fetch_generated_files(request, result)
@@ -161,14 +161,21 @@ async def _answer(request: Request, retry: RetryTurn | None, preview: Preview) -
     complaints = [] if is_silent and not batch.calls_bot else unread
     caveat = _KEPT_CHANGING if gives_up_sharing and not is_silent else ""
     text = join("\n\n", [result.text, *complaints, files.text, caveat])
-    offer = await deps.archive.read(questions.offered_to, request.actor.account)
-    if offer and offer.turn == turn.turn:
+    if offer := await _offered_question(request, audience, turn.turn):
         text = join("\n\n", [text, offers.describe(offer, audience)])
         buttons = offers.question_buttons(offer, audience)
         return _Answer(text, files.files, turn.turn, offer.id, buttons)
     return _Answer(
         text, files.files, turn.turn, buttons=await _profile_buttons(request, result, turn.turn)
     )
+
+
+async def _offered_question(request: Request, audience: Audience, turn: TurnId) -> Question | None:
+    """Return the question that a turn has offered to pass on to a community's moderators."""
+    if not (audience.is_direct and audience.communities):
+        return None
+    offer = await request.deps.archive.read(questions.offered_to, request.actor.account)
+    return offer if offer and offer.turn == turn else None
 
 
 async def _profile_buttons(request: Request, result: TurnResult, turn: TurnId) -> ButtonSet | None:

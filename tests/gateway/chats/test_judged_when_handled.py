@@ -47,11 +47,7 @@ async def test_words_behind_an_opt_out_are_not_kept(world, mode, who, command):
     await chat.command(who, command, group=1)
     await chat.say(TOBIN, "SECRETa", group=1, mention=False)
     await chat.say(TOBIN, "but this is for you MSG1X", group=1)
-
-    async def all_wait():
-        return (await world.bot.state.mailboxes.backlog()).messages == 4
-
-    await until(all_wait)
+    await until(lambda: any("MSG1X" in turn.said for turn in world.model.turns))
     release.set()
     await flush(world)
     assert await spoken(world) == ["a hard one", "but this is for you MSG1X"]

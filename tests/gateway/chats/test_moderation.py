@@ -90,7 +90,7 @@ async def test_admins_are_made_and_removed_but_never_the_last(bot):
     assert "That is you" in await bot.ask(MIRA, "/revoke admin 101")
     assert "stays a member" in await bot.ask(MIRA, "/revoke admin 101 yes")
     assert "Only an admin" in await bot.ask(MIRA, "/grant")
-    assert "withdrawn" in bot.chat.texts(user=TOBIN)[-1]
+    await until(lambda: "taken back" in bot.chat.texts(user=TOBIN)[-1])
 
 
 @on("telegram")

@@ -35,7 +35,7 @@ async def test_the_edits_of_somebody_shut_out_only_remove(bot, how):
     await asked(bot, MIRA, "what is the gate code?", group=1)
     assert not any("SECRET" in request.text for request in bot.model.requests)
     assert await spoken(bot) == ["mine is medlar", "what is the gate code?"]
-    assert len(bot.model.writings) <= reflections + 1
+    assert len(bot.model.writings) <= reflections + 2  # for the block, and for the first edit
     assert bot.chat.texts(user=TOBIN) == []
 
 

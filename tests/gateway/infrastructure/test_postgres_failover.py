@@ -8,6 +8,7 @@ import pytest
 from agent_core.archive import choices
 from agent_core.archive.connect import open_database
 from agent_core.archive.errors import ArchiveUnavailable
+from gateway.outages import retry_until_available
 from tests import pgbouncer, postgres
 from tests.fakes.loopback import until
 from tests.forwarding import address_of
@@ -71,7 +72,8 @@ async def test_a_primary_that_turns_read_only_is_left_though_it_keeps_its_connec
 
         with pytest.raises(ArchiveUnavailable, match="read-only"):
             await archive.write(choices.put, "", "state", "refused")
-        await archive.write(choices.put, "", "state", "moved")
+        # One that was still being made at that moment is found out by the next write.
+        await retry_until_available(lambda: archive.write(choices.put, "", "state", "moved"))
         for _ in range(10):
             assert await archive.read(choices.get, "", "state") == "moved"
         await archive.close()

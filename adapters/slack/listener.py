@@ -27,7 +27,9 @@ from common.i18n import Reader, compose, render, tr
 log = logging.getLogger(__name__)
 
 HISTORY_LIMIT = Rate(50, 60)
-ORDER_SECONDS = 2.5  # a new message waits this long for older ones; Slack allows three
+# A new message waits this long for older ones. After three seconds Slack sends it again, and the
+# inbox drops that repeat.
+ORDER_SECONDS = 15
 REMEMBER_SOURCE_SECONDS = 600
 NOT_INVITED = tr(
     "I am not in this channel. Invite me, or use the command in a direct message to me."

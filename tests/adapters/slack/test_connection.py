@@ -116,7 +116,6 @@ async def test_catching_up_goes_back_only_so_far(fake, gateway, monkeypatch):
 
 async def test_a_new_message_comes_after_the_missed_ones_of_its_chat(fake, gateway, monkeypatch):
     monkeypatch.setattr(listener.Allowance, "take", lambda self: False)
-    monkeypatch.setattr(listener, "ORDER_SECONDS", 60)
     await gateway.stop()
     await fake.say(1, "one")
     await gateway.start()
@@ -124,8 +123,7 @@ async def test_a_new_message_comes_after_the_missed_ones_of_its_chat(fake, gatew
     assert texts(await gateway.news()) == ["one", "two"]
 
 
-async def test_throttled_history_delays_no_new_message_and_loses_no_old(fake, gateway, monkeypatch):
-    monkeypatch.setattr(listener, "ORDER_SECONDS", 0.05)
+async def test_throttled_history_delays_no_new_message_and_loses_no_old(fake, gateway):
     await gateway.stop()
     await fake.say(1, "one")
     fake.fail("conversations.history", "ratelimited", status=429, wait=600)

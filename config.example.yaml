@@ -205,6 +205,15 @@ health:
   host: 127.0.0.1
   port: 8642
 
+# The web pages for moderators and members. /dashboard and `rapport dashboard` give a link.
+dashboard:
+  host: 127.0.0.1
+  # `none` turns the dashboard off. A new host or port takes a restart.
+  port: 8643
+  # The address of a reverse proxy in front of it, such as https://rapport.example.org. Without
+  # one, a link opens only on the bot's own machine.
+  url: none
+
 log:
   # debug, info, warning or error.
   level: info

@@ -65,6 +65,7 @@ from gateway.config.secrets import Secrets
 from gateway.conversation.batch.dependencies import Dependencies
 from gateway.conversation.runner import ConversationRunner
 from gateway.conversation.turn.waiting import WaitingRoom
+from gateway.dashboard.backend import Backend
 from gateway.health.metrics import Metrics
 from gateway.model import open_model
 from gateway.platforms.intake import InboxIntake
@@ -92,6 +93,7 @@ from gateway.services.questions import QuestionService
 from gateway.services.reminders import ReminderService
 from gateway.services.retractions import RetractionService
 from gateway.services.sessions import SessionService
+from gateway.services.sign_in import SignInService
 from gateway.services.skills import SkillService
 from gateway.services.sources import SourceService
 from gateway.services.status import StatusService
@@ -169,6 +171,7 @@ class Bot:
         self.numbering = Numbering(archive)
         self.services = self._build_services()
         self.commands = CommandDispatcher(self.services)
+        self.dashboard = Backend(self.services, live, state, self.alerts, self.languages)
         dependencies = self._build_conversation_dependencies()
         self.runners = {
             platform: ConversationRunner(
@@ -255,6 +258,7 @@ class Bot:
             reminders=ReminderService(archive),
             retractions=RetractionService(cleanup, directory),
             sessions=SessionService(home, archive, state, cleanup, self.budgets, self.summaries),
+            sign_in=SignInService(archive, state.passes, live, self.surveys),
             skills=SkillService(archive, Skills(home), self.alerts, cleanup),
             sources=SourceService(home, archive, directory),
             status=StatusService(archive, state, live, self.meter, self.honcho),

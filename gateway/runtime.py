@@ -14,6 +14,7 @@ from gateway.background.spare import BACKGROUND_JOBS, jobs_allowed
 from gateway.bot import Bot
 from gateway.cleanup import RECONCILED
 from gateway.config.errors import ConfigError
+from gateway.dashboard import server
 from gateway.outages import retry_until_available
 from gateway.platforms.connection import Connection
 from gateway.queues.worker import Worker, relay_announcements
@@ -134,6 +135,7 @@ class Runtime:
             workers += [platform.listener, platform.conversations]
         self._spawn(self._bot.start())
         self._spawn(self._bot.model_watch.run())
+        self._spawn(server.serve(self._bot.dashboard))
         self._spawn(relay_announcements(self._bot.state.redis, workers))
         for worker in self._background:
             self._spawn(worker.run())

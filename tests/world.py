@@ -45,6 +45,7 @@ class World:
         self.model = self.honcho = self.bot = self._running = None
         self.chats, self.processes, self.env = {}, [], {}
         self.config = {"health": {"port": 0}, "limits": {"messages_per_minute": 100_000}}
+        self.config["dashboard"] = {"port": "none"}
         self.config["memory"] = {"semantic": False}  # with that extra, it would fetch a model
 
     @property

@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Concatenate, ParamSpec, TypeVar
 
 from agent_core.archive import fences
@@ -20,6 +21,18 @@ T = TypeVar("T")
 # Work that no reply waits for rests for this share of the time that it has worked. SQLite keeps no
 # queue of writers, so another process gets the write lock only if it looks during such a rest.
 _REST_SHARE = 0.5
+
+_is_unhurried = ContextVar("is_unhurried", default=False)
+
+
+@contextlib.contextmanager
+def unhurried() -> Iterator[None]:
+    """Keep a block's reads off the threads that replies read with, however slow they are."""
+    token = _is_unhurried.set(True)
+    try:
+        yield
+    finally:
+        _is_unhurried.reset(token)
 
 
 class Database(ABC):
@@ -150,4 +163,6 @@ class Database(ABC):
 
         if write:
             return await asyncio.get_running_loop().run_in_executor(self._writer, transact)
+        if _is_unhurried.get():
+            return await asyncio.get_running_loop().run_in_executor(self._long_readers, transact)
         return await self._reads.run(transact)

@@ -125,6 +125,10 @@ def _run_command(home: Home, arguments: argparse.Namespace) -> int:
             from gateway.cli import status
 
             return asyncio.run(status.run(home, as_json=arguments.json))
+        case "dashboard":
+            from gateway.cli import dashboard
+
+            return asyncio.run(dashboard.run(home))
         case "people":
             from gateway.cli import people
 

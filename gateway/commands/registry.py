@@ -15,6 +15,7 @@ from gateway.commands import (
     budget,
     catch_up,
     community,
+    dashboard,
     grants,
     groups,
     language,
@@ -189,6 +190,14 @@ COMMANDS = (
         reminders.reminders,
         arguments="[cancel ID]",
         private=True,
+    ),
+    CommandSpec(
+        "dashboard",
+        tr("Get a link to your web pages"),
+        dashboard.dashboard,
+        arguments="[off]",
+        private=True,
+        choices=("off",),
     ),
     CommandSpec(
         "usage",

@@ -4,6 +4,7 @@ No answer means no access. It changes nothing that is stored, so an outage costs
 """
 
 import asyncio
+import contextvars
 import logging
 import time
 from dataclasses import dataclass, field
@@ -177,7 +178,8 @@ class Surveys:
     def _start_survey(self, space: Space, key: str) -> asyncio.Task[None]:
         """Return this process's one survey under a key, which all who need it wait for."""
         if key not in self._running:
-            task = asyncio.create_task(self._survey(space, key))
+            # It takes nothing from whoever needed it first, such as their being unhurried.
+            task = asyncio.create_task(self._survey(space, key), context=contextvars.Context())
             task.add_done_callback(lambda _: self._running.pop(key))
             self._running[key] = task
         return self._running[key]

@@ -29,6 +29,7 @@ OVERRIDES = {
     "RAPPORT_REDIS_URL": Setting("redis", "url"),
     "RAPPORT_DATABASE_URL": Setting("database", "url"),
     "RAPPORT_HEALTH_HOST": Setting("health", "host"),
+    "RAPPORT_DASHBOARD_HOST": Setting("dashboard", "host"),
 }
 
 

@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, ValidationInfo, create_model, field_validator
 
@@ -177,6 +178,29 @@ class HealthSettings(Section):
     port: int | None = Field(default=8642, ge=0, le=65535)  # `none` turns the endpoints off
 
 
+def _check_dashboard_url(url: str | None) -> str | None:
+    if not check_url(url) or url is None:
+        return None
+    parts = urlsplit(url)
+    if not parts.hostname or parts.username or parts.path.strip("/") or parts.query:
+        raise ValueError(tr("give it a host of its own, such as https://rapport.example.org"))
+    return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+class DashboardSettings(Section):
+    """Where the dashboard listens, and where browsers reach it."""
+
+    host: str = "127.0.0.1"
+    port: int | None = Field(default=8643, ge=1, le=65535)  # `none` turns it off
+    url: Annotated[str | None, AfterValidator(_check_dashboard_url)] = None  # a reverse proxy's
+
+    @property
+    def address(self) -> str:
+        """What its links start with."""
+        host = "127.0.0.1" if self.host in ("", "0.0.0.0", "::") else self.host
+        return self.url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+
 class LogSettings(Section):
     """How much is logged, and in what form."""
 
@@ -194,6 +218,7 @@ class Config(CoreSettings):
     database: StoreSettings = StoreSettings()
     limits: LimitSettings = LimitSettings()
     health: HealthSettings = HealthSettings()
+    dashboard: DashboardSettings = DashboardSettings()
     log: LogSettings = LogSettings()
 
     @field_validator("model", "honcho", "redis", "database")

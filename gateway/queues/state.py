@@ -12,6 +12,7 @@ from gateway.queues.cache import Cache
 from gateway.queues.home_tabs import HomeTabs
 from gateway.queues.leases import Queue
 from gateway.queues.mailboxes import Mailboxes
+from gateway.queues.passes import Passes
 from gateway.queues.windows import Windows
 
 _REWRITE_POLL_SECONDS = 0.05
@@ -32,6 +33,7 @@ class RedisState:
         self.windows = Windows(redis, self.prefix)
         self.cache = Cache(redis, self.prefix)
         self.buttons = ButtonStore(self.cache)
+        self.passes = Passes(redis, self.prefix)
         self.reflections = self.queue("reflection")  # of places
         self.compressions = self.queue("compression")  # of sessions
         self.mirroring = self.queue("mirror")  # of places

@@ -22,6 +22,7 @@ from gateway.services.questions import QuestionService
 from gateway.services.reminders import ReminderService
 from gateway.services.retractions import RetractionService
 from gateway.services.sessions import SessionService
+from gateway.services.sign_in import SignInService
 from gateway.services.skills import SkillService
 from gateway.services.sources import SourceService
 from gateway.services.status import StatusService
@@ -53,6 +54,7 @@ class Services:
     reminders: ReminderService
     retractions: RetractionService
     sessions: SessionService
+    sign_in: SignInService
     skills: SkillService
     sources: SourceService
     status: StatusService

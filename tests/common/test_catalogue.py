@@ -5,6 +5,7 @@ import io
 import string
 from pathlib import Path
 
+import jinja2
 import pytest
 from babel.messages.extract import extract
 from babel.messages.pofile import read_po
@@ -25,6 +26,16 @@ def find_calls(source):
     nodes = ast.walk(ast.parse(source))
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     return [call for call in calls if function_name(call) in MESSAGE_COUNTS]
+
+
+def find_calls_in_template(source):
+    """Return a template's calls in Python's form, so that the same checks hold for them."""
+    for call in jinja2.Environment().parse(source).find_all(jinja2.nodes.Call):
+        name = getattr(call.node, "name", "")
+        if name in MESSAGE_COUNTS:
+            arguments = [ast.Constant(getattr(each, "value", None)) for each in call.args]
+            keywords = [ast.keyword(each.key, None) for each in call.kwargs]
+            yield ast.Call(ast.Name(name), arguments, keywords, lineno=call.lineno)
 
 
 def literal_messages(call):
@@ -64,6 +75,9 @@ def calls():
     for package in PACKAGES:
         for path in (ROOT / package).rglob("*.py"):
             found += [(path.relative_to(ROOT), call) for call in find_calls(path.read_bytes())]
+        for path in (ROOT / package).rglob("templates/**/*.html"):
+            in_template = find_calls_in_template(path.read_text())
+            found += [(path.relative_to(ROOT), call) for call in in_template]
     assert found
     return found
 

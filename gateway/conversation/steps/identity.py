@@ -12,7 +12,7 @@ from common.ids import MessageKey
 from gateway.access import languages, listening, places, roles
 from gateway.access.actor import Actor, Role
 from gateway.access.languages import Preference
-from gateway.communities.spaces import Space, community_of
+from gateway.communities import present
 from gateway.config.schema import Config
 from gateway.conversation.batch.context import BatchContext, Request
 from gateway.queues.items import InboxItem, Incoming, message_key
@@ -33,7 +33,7 @@ async def identify(batch: BatchContext) -> Request | None:
     message = item.message
     has_waited = time.time() > batch.arrived_at + TRUSTED_SECONDS
     if item.is_scheduled or item.kind in ("edit", "vote", "relay") or item.pressed or has_waited:
-        message = await _as_of_now(batch, message)
+        message = await present.as_of_now(batch.adapter, message, batch.deps.config)
         batch.items = [replace(one, message=message) if one is item else one for one in batch.items]
     if item.kind in ("ask", "overhear"):
         await batch.deps.directory.notice(message.chat)
@@ -69,18 +69,6 @@ async def _follow_app_language(batch: BatchContext, message: Message, actor: Act
     batch.preference = stored._replace(hint=message.sender.language or stored.hint)
     if actor.role >= Role.MEMBER and languages.is_hint_news(stored, message, batch.deps.config):
         await batch.deps.archive.write(languages.save_hint, message.sender)
-
-
-async def _as_of_now(batch: BatchContext, message: Message) -> Message:
-    """Ask the platform again for whatever the config's access, places and communities need."""
-    config = batch.deps.config
-    sender = message.sender
-    chat = message.chat
-    if roles.allowed_roles(sender.platform, config):
-        sender = replace(sender, roles=await batch.adapter.current_roles(sender, chat))
-    if places.pool_of(chat, config) is not None or community_of(Space.of(chat), config):
-        chat = replace(chat, public=await batch.adapter.is_public(chat))
-    return replace(message, sender=sender, chat=chat)
 
 
 async def _as_incoming(batch: BatchContext, item: InboxItem) -> Incoming | None:

@@ -57,6 +57,8 @@ TABLE = [
     ("skills offers", "No offer", "P-AAy", "--AAp"),
     ("skills accept 1", "No offer with", "P-AAy", "--AAy"),
     ("reminders", "no reminders", "P-yyy", "--ppp"),
+    ("dashboard", "dashboard is off", "P-yyy", "--ppp"),
+    ("dashboard off", "signed out", "P-yyy", "--ppp"),
     ("usage", "Today (UTC)", "P-yyy", "--ppp"),
     ("listen out", "keep only what you address", "yyyyy", "yyyyy"),
     ("listen on", "I listen along", "GGGGG", "AAAyy"),

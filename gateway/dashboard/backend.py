@@ -1,0 +1,20 @@
+"""What the dashboard is given by the bot."""
+
+from dataclasses import dataclass
+
+from gateway.access.alerts import Alerts
+from gateway.access.languages import Languages
+from gateway.config.live import LiveConfig
+from gateway.queues.state import RedisState
+from gateway.services.bundle import Services
+
+
+@dataclass(frozen=True)
+class Backend:
+    """A page gets only the services. The rest is for signing in and for answering a request."""
+
+    services: Services
+    live: LiveConfig
+    state: RedisState
+    alerts: Alerts
+    languages: Languages

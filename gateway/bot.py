@@ -71,13 +71,16 @@ from gateway.model import open_model
 from gateway.platforms.intake import InboxIntake
 from gateway.platforms.numbering import Numbering
 from gateway.queues.state import RedisState
+from gateway.services.activity import ActivityService
 from gateway.services.admissions import AdmissionService
 from gateway.services.answers import AnswerService
 from gateway.services.backfill import BackfillService
 from gateway.services.blocks import BlockService
 from gateway.services.bundle import Services
 from gateway.services.catching_up import CatchUpService
+from gateway.services.chats import ChatService
 from gateway.services.communities import CommunityService
+from gateway.services.documents import DocumentService
 from gateway.services.grants import GrantService
 from gateway.services.groups import GroupService
 from gateway.services.languages import LanguageService
@@ -92,6 +95,7 @@ from gateway.services.question_notices import QuestionNotices
 from gateway.services.questions import QuestionService
 from gateway.services.reminders import ReminderService
 from gateway.services.retractions import RetractionService
+from gateway.services.roster import RosterService
 from gateway.services.sessions import SessionService
 from gateway.services.sign_in import SignInService
 from gateway.services.skills import SkillService
@@ -99,6 +103,7 @@ from gateway.services.sources import SourceService
 from gateway.services.status import StatusService
 from gateway.services.tasks import TaskService
 from gateway.services.usage import UsageService
+from gateway.services.voices import VoiceService
 from gateway.stores import create_honcho
 
 
@@ -236,6 +241,7 @@ class Bot:
         directory = self.directory
         answers = AnswerService(archive, cleanup, directory)
         return Services(
+            activity=ActivityService(archive, live, directory, self.budgets),
             answers=answers,
             admissions=AdmissionService(live, self.alerts),
             backfill=BackfillService(archive, state, live, directory),
@@ -243,7 +249,9 @@ class Bot:
             catching_up=CatchUpService(
                 archive, live, directory, self.memory, self.meter, self.budgets
             ),
+            chats=ChatService(archive, live, directory),
             communities=CommunityService(archive, state, live, self.alerts, cleanup, directory),
+            documents=DocumentService(archive, live, directory, self.indexing, self.memory),
             grants=GrantService(archive, state, live, self.alerts, cleanup),
             groups=GroupService(home, archive, live, cleanup, self.surveys),
             languages=LanguageService(archive, live),
@@ -257,6 +265,7 @@ class Bot:
             questions=QuestionService(archive, live, directory, answers),
             reminders=ReminderService(archive),
             retractions=RetractionService(cleanup, directory),
+            roster=RosterService(archive, live, directory),
             sessions=SessionService(home, archive, state, cleanup, self.budgets, self.summaries),
             sign_in=SignInService(archive, state.passes, live, self.surveys),
             skills=SkillService(archive, Skills(home), self.alerts, cleanup),
@@ -264,6 +273,7 @@ class Bot:
             status=StatusService(archive, state, live, self.meter, self.honcho),
             tasks=TaskService(archive, state, live, directory),
             usage=UsageService(archive, live, self.alerts, self.meter, self.budgets),
+            voices=VoiceService(archive, live, self.alerts),
         )
 
     def _build_conversation_dependencies(self) -> Dependencies:

@@ -18,7 +18,7 @@ from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Person, Place
 from common.ids import AccountId, ConversationId, MessageKey
 from gateway.access import blocking
-from gateway.access.actor import Actor, Role
+from gateway.access.actor import OPERATOR, Actor, Role
 from gateway.access.places import channel_place
 from gateway.access.scopes import Scope
 from gateway.communities.openness import NEVER_OPEN, UNLISTED
@@ -96,6 +96,36 @@ class Directory:
                 if all(channel in membership.readable for channel in known.channels):
                     places.append(known.place)
             audience = _widen(audience, found, places, is_member=is_member)
+        return audience
+
+    async def audience_moderated_by(self, actor: Actor) -> Audience:
+        """Return a moderator's own group, with what they can read of the community that it is in.
+
+        In a direct chat, where only an admin moderates, it is each community that they are in.
+        """
+        actor.require(Role.MODERATOR)
+        if actor is OPERATOR:
+            return await self._audience_of_operator()
+        readable = await self.audience_in_private(actor)
+        if actor.place.is_direct:
+            return readable
+        for community, spaces in communities_in(self.live.current).items():
+            known = await self.archive.read(chats.in_spaces, [space.name for space in spaces])
+            places = {chat.place for chat in known}
+            if any(map(actor.place.is_within, places)):
+                return replace(
+                    actor.audience,
+                    shared=tuple(place for place in readable.shared if place in places),
+                    communities=(community,) if community in readable.communities else (),
+                )
+        return actor.audience
+
+    async def _audience_of_operator(self) -> Audience:
+        """No platform knows the operator, so they count as a plain member of every community."""
+        audience = OPERATOR.audience
+        for community in communities_in(self.live.current):
+            found = await self.chats_of(community)
+            audience = _widen(audience, found, found.open_places, is_member=True)
         return audience
 
     async def _memberships_unless_blocked(

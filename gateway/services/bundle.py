@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from gateway.services.activity import ActivityService
 from gateway.services.admissions import AdmissionService
 from gateway.services.answers import AnswerService
 from gateway.services.backfill import BackfillService
 from gateway.services.blocks import BlockService
 from gateway.services.catching_up import CatchUpService
+from gateway.services.chats import ChatService
 from gateway.services.communities import CommunityService
+from gateway.services.documents import DocumentService
 from gateway.services.grants import GrantService
 from gateway.services.groups import GroupService
 from gateway.services.languages import LanguageService
@@ -21,6 +24,7 @@ from gateway.services.profiles import ProfileService
 from gateway.services.questions import QuestionService
 from gateway.services.reminders import ReminderService
 from gateway.services.retractions import RetractionService
+from gateway.services.roster import RosterService
 from gateway.services.sessions import SessionService
 from gateway.services.sign_in import SignInService
 from gateway.services.skills import SkillService
@@ -28,18 +32,22 @@ from gateway.services.sources import SourceService
 from gateway.services.status import StatusService
 from gateway.services.tasks import TaskService
 from gateway.services.usage import UsageService
+from gateway.services.voices import VoiceService
 
 
 @dataclass(frozen=True)
 class Services:
     """One of each service. `gateway.bot` builds them."""
 
+    activity: ActivityService
     answers: AnswerService
     admissions: AdmissionService
     backfill: BackfillService
     blocks: BlockService
     catching_up: CatchUpService
+    chats: ChatService
     communities: CommunityService
+    documents: DocumentService
     grants: GrantService
     groups: GroupService
     languages: LanguageService
@@ -53,6 +61,7 @@ class Services:
     questions: QuestionService
     reminders: ReminderService
     retractions: RetractionService
+    roster: RosterService
     sessions: SessionService
     sign_in: SignInService
     skills: SkillService
@@ -60,3 +69,4 @@ class Services:
     status: StatusService
     tasks: TaskService
     usage: UsageService
+    voices: VoiceService

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from agent_core.archive import chats, people, questions, votes
@@ -23,7 +23,6 @@ from gateway.access.actor import Actor, Role
 from gateway.access.errors import Refusal, require_same_offer
 from gateway.access.scopes import Scope
 from gateway.communities.directory import Directory
-from gateway.communities.spaces import communities_in
 from gateway.config.live import LiveConfig
 from gateway.config.schema import Config
 from gateway.services.answers import AnswerService
@@ -75,7 +74,7 @@ class QuestionService:
 
     async def list_waiting(self, actor: Actor) -> list[QuestionGroup]:
         """Return the questions that the actor may see, most asked first."""
-        audience = await self._moderated_by(actor)
+        audience = await self.directory.audience_moderated_by(actor)
         groups = await self.archive.read(self._describe, audience, await self._groups(audience))
         return sorted(groups, key=lambda group: (-group.people, -group.thumbs_down))
 
@@ -86,7 +85,7 @@ class QuestionService:
 
     async def get(self, actor: Actor, id: int) -> QuestionGroup:
         """Return a question with those like it."""
-        audience = await self._moderated_by(actor)
+        audience = await self.directory.audience_moderated_by(actor)
         group = await self._group_with(audience, id)
         return (await self.archive.read(self._describe, audience, [group]))[0]
 
@@ -96,7 +95,7 @@ class QuestionService:
         Args:
             name: The name that the answer is sent under.
         """
-        audience = await self._moderated_by(actor)
+        audience = await self.directory.audience_moderated_by(actor)
         text = _checked_answer(text)
         group = await self._group_with(audience, id)
 
@@ -120,7 +119,7 @@ class QuestionService:
         Args:
             wording: The question in the actor's words, in place of the asker's.
         """
-        audience = await self._moderated_by(actor)
+        audience = await self.directory.audience_moderated_by(actor)
         question = await self.archive.read(questions.answered, audience, id)
         if question is None or question.moderator != actor.account:
             raise Refusal(
@@ -146,7 +145,7 @@ class QuestionService:
 
     async def dismiss(self, actor: Actor, id: int) -> int:
         """Take a question and those like it off the list, and return how many. Nobody is told."""
-        audience = await self._moderated_by(actor)
+        audience = await self.directory.audience_moderated_by(actor)
         group = await self._group_with(audience, id)
 
         def store(tx: Tx) -> int:
@@ -158,13 +157,14 @@ class QuestionService:
 
     async def set_apart(self, actor: Actor, id: int) -> None:
         """Take one question out of its group, to be answered by itself."""
-        group = await self._group_with(await self._moderated_by(actor), id)
+        audience = await self.directory.audience_moderated_by(actor)
+        group = await self._group_with(audience, id)
         question = next(one for one in group if one.id == id)
         await self.archive.write_fenced(actor.fence, questions.set_apart, question)
 
     async def list_votes(self, actor: Actor, since: float) -> list[CastVote]:
         """Return the votes in the groups whose questions the actor may see, oldest first."""
-        audience = await self._moderated_by(actor)
+        audience = await self.directory.audience_moderated_by(actor)
         found = await self.archive.read(votes.counted, audience, since)
         return [vote for vote in found if vote.place.is_group]
 
@@ -214,26 +214,6 @@ class QuestionService:
         await self.archive.write_fenced(actor.fence, questions.delete_offers, actor.account)
 
     # What a moderator may see
-
-    async def _moderated_by(self, actor: Actor) -> Audience:
-        """Return the actor's own group, with what they can read of the community that it is in.
-
-        In a direct chat, where only an admin moderates, it is each community that they are in.
-        """
-        actor.require(Role.MODERATOR)
-        readable = await self.directory.audience_in_private(actor)
-        if actor.place.is_direct:
-            return readable
-        for community, spaces in communities_in(self.live.current).items():
-            known = await self.archive.read(chats.in_spaces, [space.name for space in spaces])
-            places = {chat.place for chat in known}
-            if any(map(actor.place.is_within, places)):
-                return replace(
-                    actor.audience,
-                    shared=tuple(place for place in readable.shared if place in places),
-                    communities=(community,) if community in readable.communities else (),
-                )
-        return actor.audience
 
     async def _groups(self, audience: Audience) -> list[list[Question]]:
         waiting = await self.archive.read(read_waiting, audience, self.live.current)

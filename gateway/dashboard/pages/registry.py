@@ -2,9 +2,27 @@
 
 from gateway.access.actor import Role
 from gateway.dashboard.page import Page
-from gateway.dashboard.pages import tasks
+from gateway.dashboard.pages import (
+    chats,
+    knowledge,
+    memory,
+    overview,
+    people,
+    questions,
+    tasks,
+    voice,
+)
 
-PAGES = (tasks.PAGE,)
+PAGES = (
+    overview.PAGE,
+    questions.PAGE,
+    knowledge.PAGE,
+    people.PAGE,
+    chats.PAGE,
+    tasks.PAGE,
+    voice.PAGE,
+    memory.PAGE,
+)
 
 
 def open_to(role: Role) -> list[Page]:

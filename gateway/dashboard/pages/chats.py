@@ -1,0 +1,12 @@
+"""To be written."""
+
+from common.i18n import tr
+from gateway.access.actor import Role
+from gateway.dashboard.page import Page, Values, Visit
+
+
+async def _load(visit: Visit) -> Values:
+    return {}
+
+
+PAGE = Page(name="chats", title=tr("Chats"), summary="", role=Role.MODERATOR, load=_load)

@@ -176,7 +176,7 @@ class Bot:
         self.numbering = Numbering(archive)
         self.services = self._build_services()
         self.commands = CommandDispatcher(self.services)
-        self.dashboard = Backend(self.services, live, state, self.alerts, self.languages)
+        self.dashboard = Backend(self.services, live, state, self.alerts)
         dependencies = self._build_conversation_dependencies()
         self.runners = {
             platform: ConversationRunner(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from gateway.access.alerts import Alerts
-from gateway.access.languages import Languages
 from gateway.config.live import LiveConfig
 from gateway.queues.state import RedisState
 from gateway.services.bundle import Services
@@ -17,4 +16,3 @@ class Backend:
     live: LiveConfig
     state: RedisState
     alerts: Alerts
-    languages: Languages

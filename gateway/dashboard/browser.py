@@ -6,7 +6,6 @@ from typing import BinaryIO, NamedTuple, cast
 from aiohttp import web
 
 from adapters import registry
-from adapters.messages import Sender
 from common import languages
 from common.i18n import Reader, tr
 from gateway.access.languages import Preference
@@ -14,6 +13,7 @@ from gateway.dashboard.backend import Backend
 from gateway.dashboard.guards import TurnedAway
 from gateway.dashboard.page import UploadedFile
 from gateway.queues.passes import SIGNED_IN_HOURS
+from gateway.services.sign_in import Visitor
 
 BACKEND = web.AppKey("backend", Backend)
 
@@ -48,14 +48,14 @@ def anonymous_reader(request: web.Request) -> Reader:
     return Reader(Preference(hint=_language_of(request)).language(config))
 
 
-async def reader_of(request: web.Request, sender: Sender) -> Reader:
+async def reader_of(request: web.Request, visitor: Visitor) -> Reader:
     """Return a signed-in reader. Their /language comes first, and then their browser's."""
     backend = request.app[BACKEND]
-    stored = await backend.languages.preference_of(sender)
+    stored = await backend.services.languages.preference(visitor.actor)
     preference = stored._replace(hint=_language_of(request) or stored.hint)
     return Reader(
         language=preference.language(backend.live.current),
-        command_prefix=registry.describe(sender.platform).command_prefix,
+        command_prefix=registry.describe(visitor.sender.platform).command_prefix,
     )
 
 

@@ -100,7 +100,7 @@ class _Screen:
 
     @classmethod
     async def of(cls, request: web.Request, page: Page, visit: Visit) -> "_Screen":
-        return cls(request, page, visit, await browser.reader_of(request, visit.visitor.sender))
+        return cls(request, page, visit, await browser.reader_of(request, visit.visitor))
 
     async def page_with(self, values: Values, status: HTTPStatus = HTTPStatus.OK) -> web.Response:
         loaded = await self.page.load(self.visit)

@@ -7,7 +7,7 @@ from common import languages
 from common.i18n import tr
 from gateway.access.actor import Actor
 from gateway.access.errors import Refusal
-from gateway.access.languages import choose, preference_of
+from gateway.access.languages import Preference, choose, preference_of
 from gateway.config.live import LiveConfig
 
 
@@ -18,9 +18,12 @@ class LanguageService:
     archive: Database
     live: LiveConfig
 
+    async def preference(self, actor: Actor) -> Preference:
+        return await self.archive.read(preference_of, actor.person)
+
     async def current(self, actor: Actor) -> str:
         """Return the language that the actor is written to in."""
-        preference = await self.archive.read(preference_of, actor.person)
+        preference = await self.preference(actor)
         return preference.language(self.live.current)
 
     async def choose(self, actor: Actor, typed: str) -> str:

@@ -1,14 +1,14 @@
-# Every setting of Rapport, at its default. Copy what you want to change to config.yaml in the
-# home (~/.rapport). Every key is optional, and so is the file. Keys and tokens go in .env beside it.
+# Every Rapport setting, with its default. Copy the ones that you want to change to config.yaml in
+# the bot's home, ~/.rapport. API keys and tokens go in .env in the same folder.
 #
-# Durations are written 0.5s, 30m, 1h, 90d, 2w, 3mo or 1y, or in words, such as 90 days.
+# Write a duration as 0.5s, 30m, 1h, 90d, 2w, 3mo, 1y or 90 days.
 # `none` turns an optional setting off.
-# A line that starts with `#:` is an example: remove those two characters and the space to use it.
+# A line that starts with `#:` is an example. To use it, remove the `#:` and the space after it.
 
 agent:
-  # The overlay on SOUL.md when no personality is selected.
+  # Added to the system prompt when no personality is selected.
   system_prompt: ""
-  # Overlays to choose with /personality, beside the built-in ones. Each is a text or a mapping.
+  # Your own choices for /personality, besides the built-in ones.
   personalities:
     #: reviewer: Read what you are shown as a careful reviewer would.
     #: host:
@@ -16,66 +16,65 @@ agent:
     #:   system_prompt: You welcome newcomers to a gardening club.
     #:   tone: warm
     #:   style: short paragraphs
-  # The folder with the project's rules, such as AGENTS.md. `none` is the home.
+  # The folder that holds your AGENTS.md. `none` means the home.
   context_dir: none
-  # Model calls in one turn.
+  # The most model calls for one reply.
   max_steps: 25
-  # A longer answer is sent as a file. With none, it is split into messages.
+  # Send longer answers as a file. With `none`, they are split into messages.
   file_after_characters: none
 
 display:
-  # The bot-wide personality. An admin's /personality NAME writes it.
+  # The bot-wide personality. An admin can set it with /personality NAME.
   personality: none
-  # People may choose a personality for their own direct chat.
+  # Let people choose a personality for their direct chat.
   personal_choice: true
-  # The language of the bot's own messages (en, ja or zh) for whole groups, and for people who have
-  # chosen none and whose app's language it lacks. auto means English there. `rapport` itself uses
-  # this language too, or with auto the locale's.
+  # The default language of the bot's fixed messages: en, ja or zh. People's own languages come
+  # first. `auto` means English in chats, and your locale on the command line.
   language: auto
 
-# Servers, workspaces and Telegram groups whose open chats share their memory, by a name of your
-# choosing. An admin's /community on writes this.
+# Servers, workspaces and Telegram groups that share the memory of their open chats. You choose
+# the name. An admin can set this with /community on.
 communities:
   #: garden: ["discord:SERVER_ID", "slack:WORKSPACE_ID", "telegram:-1001234567890"]
 
 model:
-  # anthropic, which is also for any server with its Messages API; or bedrock, vertex or foundry.
+  # anthropic, bedrock, vertex or foundry. For any other server, keep anthropic and set base_url.
   provider: anthropic
+  # Answers people.
   name: claude-sonnet-5-6
-  # Writes summaries and representations.
+  # Writes summaries and descriptions of people.
   utility: claude-haiku-5-5
-  # Another model of the same provider, which takes over on an outage or a refusal.
+  # Takes over when a model is down or declines. It must be from the same provider.
   fallback: none
-  # An Anthropic-compatible server, such as http://127.0.0.1:8080 for llama.cpp. It needs no key.
+  # An Anthropic-compatible server, such as http://127.0.0.1:8080. A key is then optional.
   base_url: none
-  # default, low, medium, high, xhigh or max.
+  # How hard the model thinks: default, low, medium, high, xhigh or max.
   effort: default
-  # The longest answer to one model call, thinking included.
+  # The most output from one model call, including thinking.
   max_tokens: 16000
-  # How long a prompt stays in the provider's cache: 1h or 5m. An hour costs more to write, and
-  # less when people pause between messages.
+  # How long the provider caches a prompt: 1h or 5m. 1h is cheaper if people often pause.
   cache_lifetime: 1h
-  # US dollars for a million tokens, for a model whose price Rapport does not know.
+  # US dollars for a million tokens, for models whose price Rapport does not know.
   prices:
     #: my-local-model: {input: 0, output: 0}
     #: my-hosted-model: {input: 3, output: 15, cache_read: 0.3}
 
-# A platform is on when its token is set. Nobody is let in until you say so, here or from chat.
+# A platform is on when its token is set. Nobody is let in until you allow them, here or in chat.
 platforms:
   telegram:
-    # User ids, or `everyone`.
+    # Who may talk to the bot: user ids, or `everyone`.
     allow: []
-    # User ids. With no admin at all, the console shows a code that makes its sender the first.
+    # User ids. If there is no admin, the console shows a code. Send it to the bot to become one.
     admins: []
-    # Groups whose members may all talk to the bot, there only.
+    # Groups whose members may all talk to the bot in that group.
     allow_chats: []
-    # A group's own moderators get the `here` commands for it.
+    # Give a group's own moderators the bot's moderator role there.
     moderators: false
-    # By chat id: `mention` answers when addressed, `all` answers everything, and `listen` answers
-    # when addressed and also remembers the rest.
+    # Each chat's mode. `mention` answers when addressed, and `all` answers everything. `listen` is
+    # like `mention`, but also remembers the other messages.
     chats:
       #: "-1001234567890": listen
-    # A Bot API server of your own.
+    # Your own Bot API server.
     api_url: none
   discord:
     allow: []
@@ -106,58 +105,57 @@ platforms:
     api_url: none
 
 session:
-  # Silence after which a session is closed and reflected on.
+  # A conversation's session ends after this much silence, and is then summarised.
   idle_after: 30m
-  # A chat that never rests is closed at this age.
+  # A session also ends at this age.
   max_age: 1d
-  # Older turns are summarised once a session's prompt passes this size.
+  # Summarise older messages when the prompt passes this size.
   compress_at_tokens: 60000
 
 memory:
-  # The most that local recall adds to one message.
+  # The most memory that is added to one message.
   recall_tokens: 2100
-  # The most that documents and vetted answers add to one message, unasked.
+  # The most text from documents and vetted answers that is added to one message.
   knowledge_tokens: 1700
-  # Search by meaning as well as by words. It has effect only with the `semantic` extra.
+  # Search by meaning as well as by words. This needs the `semantic` extra.
   semantic: true
   semantic_model: Xenova/all-MiniLM-L6-v2
-  # Delete messages older than this, such as 90 days or 3 months. A bare number or 3m is
-  # ambiguous here: it deletes nothing, and the admins are told.
+  # Delete messages older than this, such as 90 days. An ambiguous value, such as 90 or 3m,
+  # deletes nothing.
   retention: none
 
-# Honcho is on when HONCHO_API_KEY or `url` is set.
+# The optional Honcho memory server is on when HONCHO_API_KEY or `url` is set.
 honcho:
-  # A Honcho of your own, such as http://127.0.0.1:8000.
+  # Your own server, such as http://127.0.0.1:8000.
   url: none
   workspace: rapport
-  # The most that Honcho's context adds to one message.
+  # The most that Honcho adds to one message.
   context_tokens: 1100
-  # How long a reply waits for that context.
+  # How long a reply waits for Honcho.
   recall_deadline: 0.5s
-  # Whether Honcho models a peer (observeMe), and the peer's view of the others (observeOthers).
+  # Whether Honcho studies people and the bot (observeMe), and their views of each other.
   observation:
     user: {observeMe: true, observeOthers: true}
     ai: {observeMe: true, observeOthers: true}
-  # Honcho's slow reasoning, done in the background for the turns that follow.
+  # Honcho's slow reasoning about a person, which runs in the background.
   dialectic:
     # Passes, from 1 to 3.
     depth: 1
-    # One for each pass: minimal, low, medium, high or max.
+    # The effort for each pass: minimal, low, medium, high or max.
     levels: [low]
-    # Turns between two runs. 0 is never.
+    # Turns between two runs. 0 turns it off.
     every_turns: 10
-    # Calls in a day.
+    # The most calls in a day.
     daily_cap: 200
 
 tools:
   reminders: true
-  # These three run at Anthropic, which bills for them.
+  # Anthropic runs these three tools, and charges for them.
   web_search: false
   web_fetch: false
   code_execution: false
 
-# MCP servers, by a name that you choose. ${NAME} in args, env, url and headers is filled in from
-# the environment or .env.
+# MCP servers, under names that you choose. ${NAME} is read from the environment or .env.
 mcp:
   #: calendar:
   #:   command: calendar-mcp
@@ -174,7 +172,7 @@ mcp:
   #:   headers:
   #:     Authorization: Bearer ${WIKI_TOKEN}
 
-# Voice messages are transcribed on this machine, with the `voice` extra.
+# With the `voice` extra, voice messages are transcribed on this machine.
 voice:
   model: openai/whisper-base
   max_length: 5m
@@ -184,23 +182,23 @@ redis:
   url: none
 
 database:
-  # Such as postgresql://rapport:${DATABASE_PASSWORD}@127.0.0.1/rapport, with the `postgres`
-  # extra. With `none`, the archive is SQLite in the home.
+  # Such as postgresql://rapport:${DATABASE_PASSWORD}@127.0.0.1/rapport, which needs the
+  # `postgres` extra. With `none`, Rapport uses SQLite.
   url: none
 
 limits:
   # For each person.
   messages_per_minute: 20
-  # US dollars in a UTC day, for each person and for the whole bot. `none` lifts either.
+  # US dollars in a UTC day, for each person and for the whole bot. `none` means no limit.
   daily_spend_per_person: 2
   daily_budget: 50
   # US dollars in a calendar month (UTC), for the whole bot. Admins are warned at 80%.
   monthly_budget: none
-  # Turns at once, in each process.
+  # The most replies that each process writes at once.
   concurrent_turns: 256
   reminders_per_person: 25
 
-# /healthz, /readyz and /metrics. `port: none` turns them off.
+# Serves /healthz, /readyz and /metrics. `port: none` turns them off.
 health:
   host: 127.0.0.1
   port: 8642
@@ -208,14 +206,14 @@ health:
 # The web pages for moderators and members. /dashboard and `rapport dashboard` give a link.
 dashboard:
   host: 127.0.0.1
-  # `none` turns the dashboard off. A new host or port takes a restart.
+  # `none` turns the dashboard off. Restart after changing the host or port.
   port: 8643
-  # The address of a reverse proxy in front of it, such as https://rapport.example.org. Without
-  # one, a link opens only on the bot's own machine.
+  # Your reverse proxy's address, such as https://rapport.example.org. Without one, links open
+  # only on the bot's own machine.
   url: none
 
 log:
   # debug, info, warning or error.
   level: info
-  # text or json; `auto` is text on a terminal and JSON elsewhere.
+  # text or json. `auto` means text on a terminal and JSON elsewhere.
   format: auto

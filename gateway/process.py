@@ -89,13 +89,14 @@ async def _run_until_signal(work: Awaitable[None], hurry: asyncio.Event) -> None
             hurry.set()
 
     loop = asyncio.get_running_loop()
-    for stop_signal in _stop_signals():
+    for stop_signal in stop_signals():
         loop.add_signal_handler(stop_signal, on_signal, stop_signal)
     with contextlib.suppress(asyncio.CancelledError):
         await task
 
 
-def _stop_signals() -> list[signal.Signals]:
+def stop_signals() -> list[signal.Signals]:
+    """Return the signals on which a running bot stops."""
     signals = [signal.SIGTERM, signal.SIGINT]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup, it stays ignored
         signals.append(signal.SIGHUP)

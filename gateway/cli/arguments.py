@@ -78,6 +78,7 @@ def _main_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     _add_prompt(commands)
     commands.add("status", tr("show the platforms, workers and queues"), has_json=True)
     commands.add("dashboard", tr("print a link that signs you in to the dashboard"))
+    commands.add("demo", tr("try the dashboard on invented sample data, with no key"))
     _add_people(commands, argv)
     _add_knowledge(commands)
     _add_import(commands)

@@ -46,6 +46,10 @@ def _run_and_report_errors(arguments: argparse.Namespace) -> int:
     from gateway.backup import BackupError
 
     try:
+        if arguments.command == "demo":  # it must not so much as read the home
+            from gateway.cli import demo
+
+            return demo.run()
         home = locate_home(arguments.profile)
         home.refuse_root()
         if arguments.command not in (None, "run", "chat"):  # these read the config only once

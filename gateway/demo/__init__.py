@@ -1,0 +1,1 @@
+"""`rapport demo`: the real bot and dashboard, on the invented community in `data/`."""

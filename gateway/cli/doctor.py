@@ -13,6 +13,7 @@ from common.console import say
 from common.i18n import error_text, join, tr
 from gateway.access import roles
 from gateway.cli.checks import (
+    dashboard,
     knowledge,
     model,
     permissions,
@@ -75,6 +76,7 @@ async def examine(home: Home) -> list[Finding]:
         archive = await _check_archive(archive_home, config, secrets)
     findings += archive.findings
     findings += await _check_platforms(config, secrets)
+    findings += await dashboard.check(home, config.dashboard)
 
     prompt = prompt_files.read(home, config)
     findings += prompt_files.check(home, config, prompt)

@@ -1,4 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t rapport .
+# The dashboard listens on the container's loopback. To reach it from the host's, run the image with
+#   --env RAPPORT_DASHBOARD_HOST=0.0.0.0 --publish 127.0.0.1:8643:8643
 # Debian rather than Alpine, because the embedded Redis server is built for glibc.
 ARG BASE=python:3.13-slim-trixie
 

@@ -13,8 +13,18 @@ services:
     depends_on:
       redis: {condition: service_healthy}
       postgres: {condition: service_healthy}
+    # Only one container can have the dashboard's port on the host.
+    ports: !reset []
     deploy:
-      replicas: 3
+      replicas: 2
+
+  # One more worker like those, through which the host reaches the dashboard.
+  dashboard:
+    extends: {service: rapport}
+    ports: !override
+      - 127.0.0.1:8643:8643
+    deploy:
+      replicas: 1
 
   redis:
     extends: {file: compose.yaml, service: redis}

@@ -12,8 +12,13 @@ services:
         required: false
     environment:
       RAPPORT_REDIS_URL: redis://redis:6379/0
-      # For a Prometheus on this network. No port is published.
+      # For a Prometheus on this network. That port is not published.
       RAPPORT_HEALTH_HOST: 0.0.0.0
+      # A published port does not lead to the container's own loopback.
+      RAPPORT_DASHBOARD_HOST: 0.0.0.0
+    ports:
+      # The dashboard, for this host alone. Others reach it through a proxy: see nginx.conf.
+      - 127.0.0.1:8643:8643
     volumes:
       - home:/data
     networks: [default, stores]
@@ -23,7 +28,7 @@ services:
     stop_grace_period: 30s
     init: true
     read_only: true
-    tmpfs: [/tmp]
+    tmpfs: [/tmp]  # where an upload waits until it has been checked
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from ruamel.yaml import YAML
 
 from gateway.config.reading import OVERRIDES, read_yaml
-from gateway.config.schema import Config
+from gateway.config.schema import Config, DashboardSettings
 from gateway.runtime import DRAIN_SECONDS
 
 ROOT = Path(__file__).parents[2]
@@ -44,12 +45,20 @@ def test_the_image_checks_the_default_port():
 
 
 @pytest.mark.parametrize("name", ["compose.yaml", "compose.workers.yaml"])
-def test_compose_sets_only_what_rapport_reads_and_publishes_no_port(name):
-    services = read_yaml(DEPLOY / name)["services"]
+def test_compose_sets_only_what_rapport_reads_and_publishes_the_dashboard_to_loopback(name):
+    services = YAML().load(DEPLOY / name)["services"]  # which takes Compose's own tags
     ours = {key for key in services["rapport"]["environment"] if key.startswith("RAPPORT_")}
     assert ours
     assert ours <= OVERRIDES.keys()
-    assert not any("ports" in service for service in services.values())
+    published = [entry for service in services.values() for entry in service.get("ports", [])]
+    port = Config().dashboard.port
+    assert published == [f"127.0.0.1:{port}:{port}"]
+
+
+def test_a_container_takes_the_connections_to_its_published_port():
+    environment = read_yaml(DEPLOY / "compose.yaml")["services"]["rapport"]["environment"]
+    settings = DashboardSettings(host=environment["RAPPORT_DASHBOARD_HOST"])
+    assert (settings.host, settings.address) == ("0.0.0.0", Config().dashboard.address)
 
 
 def test_every_dependency_is_pinned_within_its_range():

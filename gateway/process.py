@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 EXIT_WITHIN = DRAIN_SECONDS + 7  # seconds after a stop signal, even if something hangs
+# How long a thread that computes may keep Python's lock from a reply, which needs it very often.
+_SWITCH_SECONDS = 0.001
 
 
 def serve(home: Home, *, terminal: bool) -> int:
@@ -59,6 +61,7 @@ def serve(home: Home, *, terminal: bool) -> int:
 
     gc.freeze()  # what the imports made lives for good, and need not be walked again
     gc.enable()
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
     hurry = asyncio.Event()
     run = asyncio.run if terminal else uvloop.run  # with it, a turn takes a sixth less CPU

@@ -1,7 +1,7 @@
 """A long read that leaves the interpreter, and the database's log, to other work.
 
-A thread that computes without a break holds Python's lock for 5 ms at a time, and a reply needs
-that lock hundreds of times. An open transaction also keeps deleted rows from being scrubbed.
+A thread that computes without a break makes a reply wait for Python's lock, which it needs
+hundreds of times. An open transaction also keeps deleted rows from being scrubbed.
 """
 
 import contextlib

@@ -147,7 +147,7 @@ class Bench:
         await self.program("people", "erase", account_of(self.erased + 3), "--yes")
 
     async def memory_reset(self):
-        await self.command(ADMIN, "memory reset", "memory reset yes", group=lived_in.CHANNELS // 2)
+        await self.command(ADMIN, "memory reset yes", group=lived_in.CHANNELS // 2)
 
     async def retention(self):
         """Expire the oldest two days."""

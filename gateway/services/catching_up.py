@@ -27,6 +27,7 @@ from agent_core.model.errors import ModelUnavailable
 from agent_core.model.meter import Meter
 from common.i18n import error_text, join, tr
 from common.names import quote_name
+from gateway.access import languages
 from gateway.access.actor import Actor
 from gateway.access.budgets import Budgets
 from gateway.access.errors import Refusal
@@ -135,6 +136,7 @@ class CatchUpService:
             return await view.refresh(stages)
 
         label = tags.speaker_label(message.sender.name, actor.account)
+        preference = await self.archive.read(languages.preference_of, actor.person)
         digester = Digester(
             meter=self.meter,
             payer=Payer.of(actor.audience),
@@ -142,6 +144,7 @@ class CatchUpService:
             reader=list(dict.fromkeys([label, *backlog.reader])),
             zone=backlog.zone,
             profile=await self.archive.read(profiles.of_account, actor.account),
+            language=preference.chosen,
         )
         try:
             digest = await digester.write(backlog.entries(), refresh)

@@ -27,8 +27,8 @@ _FORM = (
     "answers to them; other news worth knowing. Leave out small talk, and any list that would be "
     "empty; if nothing is left, say so. Name the chat if there are several, and people without "
     "their #mark. Write no links. "
-    "Use the language and level that the reader's profile asks for, or else the language of the "
-    f"chat. {transcript.ONLY_INFORMATION}"
+    "Use the language and level that the reader's profile asks for, or else the reader's chosen "
+    f"language, or else the language of the chat. {transcript.ONLY_INFORMATION}"
 )
 _READ = (
     "You tell somebody what they missed in a chat. End each point with the `n` of the one or two "
@@ -81,6 +81,7 @@ class Digester:
     Attributes:
         reader: The labels that whoever asks has in the chats.
         profile: Theirs, if the digest is to follow it.
+        language: The code of the one that they have chosen, if any.
     """
 
     meter: Meter
@@ -89,6 +90,7 @@ class Digester:
     reader: Sequence[str]
     zone: str | None
     profile: str = ""
+    language: str = ""
     _notes: dict[tuple[Source, ...], str] = field(default_factory=dict, init=False)
     _declined: set[Source] = field(default_factory=set, init=False)
     _proven: set[Source] = field(default_factory=set, init=False)
@@ -200,6 +202,8 @@ class Digester:
         about_reader = [tags.known(", ".join(self.reader), "what the reader is called")]
         if self.profile:
             about_reader.append(tags.known(self.profile, "the reader's profile"))
+        if self.language:
+            about_reader.append(tags.known(self.language, "the reader's chosen language"))
         prompt = "\n".join([*about_reader, *material])
         text = await self.meter.complete(instructions, prompt, self.payer)
         return references.without_inventions(tokens.clip(text, _NOTES_TOKENS), numbers, material)

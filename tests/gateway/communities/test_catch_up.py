@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from adapters.errors import Refused
+from agent_core import tags
 from agent_core.archive import usage
 from agent_core.memory.catch_up import backlog
 from gateway.access.budgets import PERSON_SPENT
@@ -115,6 +116,13 @@ async def test_a_title_may_have_spaces_and_a_time_is_in_the_persons_zone(server,
     assert "User101#" in server.model.writings[-1].newest
     assert "is in the future" in await server.say(MIRA, "/catchup book 2099-01-01")
     assert "is not a chat" in await server.say(MIRA, "/catchup book whenever")
+
+
+async def test_a_catch_up_is_asked_for_in_the_language_that_its_reader_chose(server):
+    await said(server, "dev", ["SECRETnovel"], ago=0)
+    await server.say(MIRA, "/language ja")
+    await server.say(MIRA, "/catchup dev 1h")
+    assert tags.known("ja", "the reader's chosen language") in server.model.writings[-1].newest
 
 
 async def test_a_pooled_channel_has_its_own_messages_from_both_places(apart):

@@ -1,4 +1,4 @@
-"""The `collections` table: the folders, files and sites that the operator has added."""
+"""The `collections` table: the operator's folders, files and sites, and the folders of uploads."""
 
 from typing import NamedTuple
 

@@ -89,6 +89,11 @@ def states_in(tx: Tx, collection: int) -> dict[str, PageState]:
     return {path: PageState(*state) for path, *state in tx.all(sql, collection)}
 
 
+def stamps_in(tx: Tx, collection: int) -> list[str]:
+    """Return the stamps of those of a collection's pages that have one."""
+    return tx.column("SELECT stamp FROM documents WHERE collection = ? AND stamp <> ''", collection)
+
+
 def problems_in(tx: Tx, collection: int) -> dict[str, str]:
     """Return why each of a collection's unreadable pages could not be read, by its path."""
     sql = "SELECT path, problem FROM documents WHERE collection = ? AND problem <> '' ORDER BY path"

@@ -3,7 +3,7 @@
 Like a message, one is stored with its chat and shared when it is read.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from agent_core.archive import documents, filters
@@ -79,10 +79,25 @@ def in_places(tx: Tx, places: Sequence[Place]) -> list[VettedAnswer]:
     return _select(tx, filters.in_places(tx, places))
 
 
+def documents_in(tx: Tx, places: Sequence[Place]) -> dict[int, int]:
+    """Return the ids of these places' answers, newest first, each with that of its document."""
+    there = filters.in_places(tx, places)
+    sql = f"SELECT id, document FROM vetted_answers WHERE {there.sql} ORDER BY id DESC"
+    return dict(tx.all(sql, *there.parameters))
+
+
+def among(tx: Tx, places: Sequence[Place], ids: Collection[int]) -> list[VettedAnswer]:
+    """Return those of the answers that are stored with these places, newest first."""
+    wanted = filters.among(tx, ids)
+    there = filters.in_places(tx, places)
+    return _select(
+        tx, Filter(f"{wanted.sql} AND {there.sql}", wanted.parameters + there.parameters)
+    )
+
+
 def get(tx: Tx, places: Sequence[Place], answer_id: int) -> VettedAnswer | None:
     """Return an answer, if it is stored with one of these places."""
-    there = filters.in_places(tx, places)
-    found = _select(tx, Filter(f"id = ? AND {there.sql}", (answer_id, *there.parameters)))
+    found = among(tx, places, [answer_id])
     return found[0] if found else None
 
 

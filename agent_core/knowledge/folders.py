@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from agent_core.knowledge import formats
 from agent_core.knowledge.errors import CollectionUnavailable, UnreadablePage
@@ -12,11 +13,41 @@ from agent_core.text import strip_unstorable
 from common.i18n import tr
 
 HOME_FOLDER = "knowledge"  # in the home. It is for everybody, and need not be added
+UPLOADS_FOLDER = "uploads"  # in the home too. Each folder in it has readers of its own
 MAX_ENTRIES = 200_000  # files and folders of any kind
 
-_PRIVATE_FOLDERS = ("places", "profiles", "backups", "redis")  # in the home
+_PRIVATE_FOLDERS = ("places", "profiles", "backups", "redis", UPLOADS_FOLDER)  # in the home
 _IGNORED_PREFIXES = (".", "~$")  # hidden files, and the locks that Office leaves
 _IGNORED_NAMES = ("node_modules", "__pycache__", "__MACOSX")
+
+
+class FileStamp(NamedTuple):
+    """What tells that a file has not changed.
+
+    Attributes:
+        changed_ns: It changes with a file's rights too, so one that was locked is tried again.
+    """
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def parse(cls, stamp: str) -> "FileStamp":
+        return cls(*map(int, stamp.split()))
+
+    @property
+    def modified_at(self) -> float:
+        return self.modified_ns / 1e9
+
+    @property
+    def changed_at(self) -> float:
+        return self.changed_ns / 1e9
+
+
+def is_ignored(name: str) -> bool:
+    """Say whether a file or a folder of this name is passed over without a word."""
+    return name.startswith(_IGNORED_PREFIXES) or name in _IGNORED_NAMES
 
 
 def is_private(path: Path, home: Path) -> bool:
@@ -94,7 +125,7 @@ class Folder:
     ) -> Iterator[tuple[str, Path]]:
         """Yield each file's path within the collection, and where it really is."""
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            if entry.name.startswith(_IGNORED_PREFIXES) or entry.name in _IGNORED_NAMES:
+            if is_ignored(entry.name):
                 continue
             path = prefix + _printable(entry.name)
             target = Path(entry.path)
@@ -155,8 +186,7 @@ def _read_file(file: Path) -> Fetched:
 
 
 def _stamp(status: os.stat_result) -> str:
-    # The second time changes with a file's rights too, so one that was locked is tried again.
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return " ".join(map(str, FileStamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)))
 
 
 def _printable(name: str) -> str:

@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 50_000_000
 MAX_CHARACTERS = 5_000_000  # of one file's text: about 2,000 printed pages
 
 NOT_A_DOCUMENT = tr("It is not a kind of file that Rapport reads. Save it as text or as PDF.")
+NO_TEXT = tr("It has no text. Write some, or delete it.")
 
 
 def is_document(suffix: str) -> bool:
@@ -46,7 +47,7 @@ def read_page(path: str, suffix: str, raw: bytes) -> Content:
     except RecursionError:
         raise UnreadablePage(tr("Its markup is nested too deeply. Save it as text.")) from None
     if not page.passages:
-        raise UnreadablePage(tr("It has no text. Write some, or delete it."))
+        raise UnreadablePage(NO_TEXT)
     if len(page.passages) > passages.MAX_PER_DOCUMENT:
         raise _too_long()
     title = page.title or strip_unstorable(unquote(PurePosixPath(path).stem))

@@ -182,6 +182,9 @@ class _Visit:
             or stamp != self._state_of(path).stamp
             or (retry and self._state_of(path).problem)
         ]
+        # A file that cannot be opened has no stamp and is always pending, which is no news.
+        if any(listing.stamps[path] for path in pending):
+            await self._archive.write(_mark_busy, collection_id)
         done = 0
         for batch in _in_batches(pending):
             progress(done, len(pending))
@@ -232,8 +235,12 @@ def _add_home_folder(tx: Tx) -> Collection:
     return added_meanwhile or collections.put(tx, HOME_FOLDER, place=EVERYBODY, base_url="")
 
 
-def _save(tx: Tx, collection_id: int, updates: Sequence[_Update]) -> None:
+def _mark_busy(tx: Tx, collection_id: int) -> None:
     collections.set_state(tx, collection_id, due_at=time.time() + BUSY_SECONDS)
+
+
+def _save(tx: Tx, collection_id: int, updates: Sequence[_Update]) -> None:
+    _mark_busy(tx, collection_id)
     for update in updates:
         documents.save_page(tx, collection_id, update.path, update.state, update.content)
 
@@ -243,7 +250,7 @@ def _remove_some(tx: Tx, collection_id: int) -> bool:
     paths = list(documents.states_in(tx, collection_id))
     documents.delete_pages(tx, collection_id, paths[:BATCH_PAGES])
     if len(paths) > BATCH_PAGES:
-        collections.set_state(tx, collection_id, due_at=time.time() + BUSY_SECONDS)
+        _mark_busy(tx, collection_id)
         return False
     collections.delete(tx, collection_id)
     return True

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from agent_core import tokens
 from agent_core.archive import collections, documents, passages
@@ -54,6 +55,13 @@ class Reference:
         return credit_for(*self.credit) if self.credit else self.title
 
 
+class Preview(NamedTuple):
+    """What a message would bring into the prompt, and what more a search for its words gives."""
+
+    unasked: list[Hit]
+    by_search: list[Hit]
+
+
 class KnowledgeView:
     """Search and reading over the knowledge of one audience."""
 
@@ -72,19 +80,20 @@ class KnowledgeView:
         Args:
             shown: The keys of what the prompt holds already.
         """
-        query = Query.parse(text, datetime.now(UTC))
-        hits = await self._find(query) if budget and not query.is_small_talk else []
-        chosen = []
-        for hit in _worth_showing(hits):
-            size = tokens.estimate(_frame(hit))
-            if ref_of(hit.passage.id) not in shown and size <= budget:
-                budget -= size
-                chosen.append(hit)
+        chosen = await self._choose_unasked(Query.parse(text, datetime.now(UTC)), budget, shown)
         return Recalled(self._hand_out(chosen), [ref_of(hit.passage.id) for hit in chosen])
 
     async def search(self, query: Query) -> str:
         """Return the best passages for a query, or nothing."""
-        return self._hand_out((await self._find(query))[:SEARCH_PASSAGES])
+        return self._hand_out(await self._best(query))
+
+    async def preview(self, text: str, budget: int) -> Preview:
+        """Return what `related` and `search` would choose in a new session. Nothing is given."""
+        query = Query.parse(text, datetime.now(UTC))
+        unasked = await self._choose_unasked(query, budget, shown=())
+        given = {hit.passage.id for hit in unasked}
+        found = await self._best(query) if query.terms else []
+        return Preview(unasked, [hit for hit in found if hit.passage.id not in given])
 
     async def read(self, document_id: int, position: int) -> str:
         """Return some passages of a page, from a position on, or nothing if it has none there."""
@@ -114,6 +123,19 @@ class KnowledgeView:
         taken = self._references
         self._references = []
         return taken
+
+    async def _choose_unasked(self, query: Query, budget: int, shown: Collection[str]) -> list[Hit]:
+        hits = await self._find(query) if budget and not query.is_small_talk else []
+        chosen = []
+        for hit in _worth_showing(hits):
+            size = tokens.estimate(_frame(hit))
+            if ref_of(hit.passage.id) not in shown and size <= budget:
+                budget -= size
+                chosen.append(hit)
+        return chosen
+
+    async def _best(self, query: Query) -> list[Hit]:
+        return (await self._find(query))[:SEARCH_PASSAGES]
 
     async def _find(self, query: Query) -> list[Hit]:
         return await self._archive.read(search.find, self._places, query, self._embedder.encoder)

@@ -28,6 +28,10 @@ class Indexing:
         found = await self.indexer.list_collections()
         await self.queue.ensure([str(one.id) for one in found if one.due_at <= now])
 
+    async def look_soon(self, collection: collections.Collection) -> None:
+        """Cut short the rest of a folder that is known to have changed."""
+        await self.queue.poke(str(collection.id))
+
     async def refresh(self, lease: Lease) -> RunAgain | None:
         """Index what has changed in the collection that a lease holds."""
         collection = await self.indexer.archive.read(collections.get, int(lease.name))

@@ -16,6 +16,7 @@ from agent_core.audience import EVERYBODY, Place
 from agent_core.knowledge import folders, links
 from agent_core.knowledge.indexing import Indexer, Progress, no_progress
 from agent_core.knowledge.ranking import Hit
+from agent_core.knowledge.states import CollectionState
 from agent_core.memory.knowledge import credit_for, title_of
 from agent_core.search import embedding
 from agent_core.types import Json
@@ -26,7 +27,7 @@ from gateway.access.errors import Refusal
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.live import LiveConfig
-from gateway.services.knowledge import CollectionState, KnowledgeService
+from gateway.services.knowledge import KnowledgeService
 from gateway.stores import open_archive
 
 _MAX_PROCESSES = 4

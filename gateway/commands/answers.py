@@ -1,6 +1,5 @@
 """/answer."""
 
-import math
 import re
 
 from adapters.registry import with_reply_hint
@@ -13,8 +12,8 @@ from common.names import code_block, quote_name, quote_words
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
 from gateway.conversation.batch.dependencies import CommandReply
+from gateway.services.answer_wording import split_question
 
-_PER_PAGE = 15
 _TOKENS_SHOWN = 42  # of a question and of its answer, in the list
 
 # Only these exact forms are subcommands, since an answer may well begin with "delete" or "edit".
@@ -57,14 +56,21 @@ async def describe_saved(context: CommandContext, saved: VettedAnswer) -> str:
 
 async def _act_on(context: CommandContext, verb: str, answer_id: int, typed: str) -> CommandReply:
     service = context.services.answers
+    actor = context.actor
+    chat = context.message.chat
     if verb == "edit":
-        if question := await service.change(context.actor, context.message, answer_id, typed):
+        question, text = split_question(typed)
+        name = context.message.sender.name
+        await service.change(
+            actor, answer_id, question=question or None, text=text, name=name, chat=chat
+        )
+        if question:
             return CommandReply(tr("Changed. Its question is now {new}", new=quote_words(question)))
         return CommandReply(tr("Changed."))
     if verb == "delete":
-        await service.delete(context.actor, context.message, answer_id)
+        await service.delete(actor, answer_id, chat=chat)
         return CommandReply(tr("Deleted."))
-    found = await service.get(context.actor, context.message, answer_id)
+    found = await service.get(actor, answer_id, chat=chat)
     wording = found.wording
     shown = paragraphs(
         credit_for(found.id, wording.author_name, wording.moderator_name),
@@ -87,15 +93,16 @@ async def _reach(context: CommandContext, saved: VettedAnswer) -> str:
     )
 
 
-async def _list_page(context: CommandContext, page: int) -> str:
-    found = await context.services.answers.list_all(context.actor, context.message)
-    if not found:
+async def _list_page(context: CommandContext, number: int) -> str:
+    page = await context.services.answers.list_page(
+        context.actor, number, chat=context.message.chat
+    )
+    if not page.answers:
         return paragraphs(tr("There are no vetted answers here yet."), _how_to_save(context))
-    pages = math.ceil(len(found) / _PER_PAGE)
-    page = min(max(page, 1), pages)
-    shown = found[(page - 1) * _PER_PAGE : page * _PER_PAGE]
-    more = tr("`/answer list {next}` shows older ones.", next=page + 1) if page < pages else ""
-    return paragraphs(section(tr("Vetted answers"), map(_describe, shown)), more, _HOW_TO_CHANGE)
+    lines = [_describe(listed.answer) for listed in page.answers]
+    older = tr("`/answer list {next}` shows older ones.", next=page.number + 1)
+    more = older if page.number < page.last else ""
+    return paragraphs(section(tr("Vetted answers"), lines), more, _HOW_TO_CHANGE)
 
 
 def _describe(found: VettedAnswer) -> str:

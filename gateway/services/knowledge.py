@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from agent_core.archive import chats, collections, documents
@@ -13,9 +12,10 @@ from agent_core.archive.collections import Collection, is_address
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from agent_core.audience import EVERYBODY, Place
-from agent_core.knowledge import folders, formats, links, overlaps, search
+from agent_core.knowledge import folders, formats, links, overlaps, search, uploads
 from agent_core.knowledge.indexing import BUSY_SECONDS, Indexer, IndexReport, Progress
 from agent_core.knowledge.ranking import Hit
+from agent_core.knowledge.states import CollectionState, read_state
 from agent_core.search.embedding import Encoder
 from agent_core.search.query import Query
 from common.i18n import tr
@@ -24,14 +24,6 @@ from gateway.access.errors import Refusal
 from gateway.config.live import LiveConfig
 
 SEARCH_RESULTS = 10
-
-
-class CollectionState(NamedTuple):
-    """A collection, with how many of its pages can be searched and why the others cannot."""
-
-    collection: Collection
-    pages: int
-    unreadable: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -70,7 +62,7 @@ class KnowledgeService:
             if is_new:
                 await self.indexer.remove(collection)
             raise Refusal(report.problem)
-        return await self.archive.read(_read_state, collection), report
+        return await self.archive.read(read_state, collection), report
 
     async def remove(self, actor: Actor, typed: str) -> Collection:
         """Take a collection's pages out of the bot's knowledge. Its files are left alone."""
@@ -92,7 +84,7 @@ class KnowledgeService:
         actor.require_operator()
         await self._refresh_folders(progress)
         found = await self.indexer.list_collections()
-        return [await self.archive.read(_read_state, collection) for collection in found]
+        return [await self.archive.read(read_state, collection) for collection in found]
 
     async def search(
         self,
@@ -149,6 +141,14 @@ class KnowledgeService:
                     path=path,
                 )
             )
+        if path.resolve().is_relative_to((self.indexer.home / folders.UPLOADS_FOLDER).resolve()):
+            raise Refusal(
+                tr(
+                    "{path} was uploaded on the dashboard. To give it other readers, move it to "
+                    "another folder, and add that.",
+                    path=path,
+                )
+            )
         if folders.is_private(path.resolve(), self.indexer.home):
             raise Refusal(tr("{path} holds the bot's private data. Add another folder.", path=path))
         if path.is_file() and not formats.is_document(path.suffix):
@@ -171,7 +171,7 @@ class KnowledgeService:
         path = home / collection.location
         if not (collection.is_site or os.path.exists(path)):  # noqa: PTH110
             return
-        if collection.location == folders.HOME_FOLDER:
+        if collection.location == folders.HOME_FOLDER or uploads.is_uploaded(collection):
             raise Refusal(tr("{path} is always read. Move its files away instead.", path=path))
         for other in await self.indexer.list_collections():
             if other.place != collection.place and overlaps.is_inside(home, collection, other):
@@ -219,11 +219,3 @@ def _put(
     collections.set_state(tx, collection.id, due_at=time.time() + BUSY_SECONDS)
     documents.move(tx, collection.id, collection.place)
     return collection, old is None
-
-
-def _read_state(tx: Tx, collection: Collection) -> CollectionState:
-    return CollectionState(
-        collection=collections.get(tx, collection.id) or collection,
-        pages=documents.count_in(tx, collection.id),
-        unreadable=documents.problems_in(tx, collection.id),
-    )

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from agent_core.audience import Place
+from agent_core.knowledge import uploads
 from gateway.cli.main import main
 from tests.agent_core.knowledge.shelf import write
 from tests.operating import clean_environment  # noqa: F401
@@ -127,3 +129,13 @@ def test_a_backup_brings_it_to_a_machine_without_the_folder(
     assert run("search", "kiln", "--json")[0]["text"] == "Cool it."
     assert run("search", "kiln", "--community", "shed", "--json") == []
     assert "Cannot read" in run("list", "--json")[0]["problem"]
+
+
+def test_nothing_gives_an_upload_other_readers(run, docs, home):
+    folder = uploads.make_folder(home, Place.community("garden"))
+    write(folder, {"pay.md": "SECRET"})
+    (home / "knowledge").mkdir()
+    (home / "knowledge/linked").symlink_to(folder)
+    for path in (folder, folder.parent, folder / "pay.md"):
+        assert "uploaded on the dashboard" in run("add", path, code=78)
+    assert run("search", "secret", "--json") == []

@@ -19,7 +19,7 @@ from agent_core.archive.transaction import Tx
 from agent_core.archive.vetted_answers import Wording
 from agent_core.audience import Place
 from agent_core.deletion.transaction import Deletion
-from agent_core.knowledge import answers
+from agent_core.knowledge import answers, uploads
 from agent_core.memory import profile
 from agent_core.notes.store import Notes
 from agent_core.reminders import store
@@ -39,11 +39,13 @@ _HANDBOOK = "handbook"  # in the home. Unlike `knowledge/`, it is for the commun
 def copy_files(home: Path) -> None:
     """Give a home the sample's config, SOUL.md and documents."""
     _copy(DATA / "home", home)
+    _copy(DATA / "uploads", home / uploads.location_for(COMMUNITY))
 
 
 def add_collections(tx: Tx) -> None:
     """Add the folders that the bot does not find by itself."""
-    collections.put(tx, _HANDBOOK, place=COMMUNITY, base_url="")
+    for location in (_HANDBOOK, uploads.location_for(COMMUNITY)):
+        collections.put(tx, location, place=COMMUNITY, base_url="")
 
 
 def fill_archive(tx: Tx, sample: Sample, home: Path, now: float) -> None:

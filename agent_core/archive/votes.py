@@ -70,6 +70,11 @@ def counted(tx: Tx, audience: Audience, since: float) -> list[CastVote]:
     return _select(tx, condition, since, *readable.parameters)
 
 
+def counted_everywhere(tx: Tx, since: float) -> list[CastVote]:
+    """Return the votes that count in all chats, direct ones too. It is for totals alone."""
+    return _select(tx, f"votes.at >= ? AND {filters.NOT_REMOVED} AND {COUNTS}", since)
+
+
 def of_accounts(tx: Tx, accounts: Sequence[AccountId]) -> list[CastVote]:
     """Return every reaction of these accounts, oldest first."""
     theirs = filters.one_of("votes.account", accounts)

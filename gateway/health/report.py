@@ -3,6 +3,7 @@
 `rapport status --json` prints a `StatusReport` as it is, so its keys are public.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
@@ -22,6 +23,7 @@ _STATE_WORDS: dict[PlatformState, str] = {
     "failing": tr("failing"),
     "listening": tr("listening"),
 }
+_MCP_PROBLEM = re.compile(r"MCP server (?P<name>.*?): ", re.DOTALL)  # a heartbeat is in English
 
 
 class PlatformReport(TypedDict):
@@ -125,6 +127,18 @@ def _average_reads(heartbeats: Sequence[WorkerHeartbeat], kind: str) -> ReadRepo
         count=count,
         mean_ms=round(milliseconds / divisor, 1),
         mean_characters=round(characters / divisor),
+    )
+
+
+def without_mcp_cause(problem: str) -> str:
+    """Return a problem, less the cause of an MCP server's. That can quote its command."""
+    found = _MCP_PROBLEM.match(problem)
+    if found is None:
+        return problem
+    return tr(
+        "The MCP server `{name}` has a problem. For the cause, send /status to the bot in a "
+        "direct chat, or run `rapport status`.",
+        name=found["name"],
     )
 
 

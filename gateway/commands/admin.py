@@ -3,7 +3,6 @@
 from adapters.messages import Command
 from common.i18n import compose, tr
 from common.names import quote_name
-from gateway.access.errors import Refusal
 from gateway.access.pairing import decision_buttons
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import section
@@ -39,13 +38,8 @@ async def allow(context: CommandContext) -> str | CommandReply:
 async def let_in(context: CommandContext, typed: str) -> str:
     """Let in the person who is named or replied to, and lift all their blocks."""
     named = await checked_account(context, typed)
-    account = named.account
-    if named.is_bot:
-        raise Refusal(tr("`{account}` is a bot, and I never answer one.", account=account))
-    await context.services.members.set_standing(
-        context.actor, account, "allowed", expected=context.subject
-    )
-    return with_any_doubt(tr("`{account}` can now talk to me.", account=account), named)
+    await context.services.members.let_in(context.actor, named, expected=context.subject)
+    return with_any_doubt(tr("`{account}` can now talk to me.", account=named.account), named)
 
 
 async def model(context: CommandContext) -> str:

@@ -11,7 +11,7 @@ from gateway.commands.layout import paragraphs, section
 from gateway.commands.naming import describe_person, describe_scope, named_account, split_last
 from gateway.conversation.batch.dependencies import CommandReply
 from gateway.queues.buttons import CANCEL, ButtonSet, Choice
-from gateway.services.admissions import Admission, Crowd
+from gateway.services.admissions import Crowd
 from gateway.services.grants import Grant
 
 _CROWDS: dict[str, Crowd] = {
@@ -50,7 +50,7 @@ async def grant(context: CommandContext) -> str:
             return await admin.let_in(context, context.rest)
         case word if word in _CROWDS:
             admission = await services.admissions.admit(actor, chat, _CROWDS[word], context.rest)
-            return tr("I now talk with {crowd}.", crowd=_describe_crowd(admission))
+            return tr("I now talk with {crowd}.", crowd=admission.description)
     raise Refusal(_USAGE)
 
 
@@ -74,7 +74,7 @@ async def revoke(context: CommandContext) -> str | CommandReply:
             return join(" ", [tr("`{account}` is off the list.", account=account), others_hold])
         case word if word in _CROWDS:
             admission = await services.admissions.withdraw(actor, chat, _CROWDS[word], context.rest)
-            done = tr("I no longer let in {crowd}.", crowd=_describe_crowd(admission))
+            done = tr("I no longer let in {crowd}.", crowd=admission.description)
             return join(" ", [done, others_hold])
     raise Refusal(_USAGE)
 
@@ -111,7 +111,7 @@ async def _list(context: CommandContext) -> str:
     for admission in admissions.list_all(context.actor):
         crowd, platform, id = admission
         undo = tr("`/revoke {crowd} {platform}:{id}`", crowd=crowd, platform=platform, id=id)
-        crowds.append(compose("{crowd}: {undo}", crowd=_describe_crowd(admission), undo=undo))
+        crowds.append(compose("{crowd}: {undo}", crowd=admission.description, undo=undo))
     return paragraphs(
         section(tr("Admins"), lines(Role.ADMIN)),
         section(tr("Moderators"), lines(Role.MODERATOR)),
@@ -130,14 +130,3 @@ def _line(context: CommandContext, one: Grant) -> str:
         scope = describe_scope(one.scope, context.message.chat)
         return tr("{person}, of {scope}", person=person, scope=scope)
     return person
-
-
-def _describe_crowd(admission: Admission) -> str:
-    name = f"{admission.platform}:{admission.id}"
-    match admission.crowd:
-        case "server":
-            return tr("everybody in the workspace `{name}`, guests included", name=name)
-        case "role":
-            return tr("everybody who has the role, or is in the server, `{name}`", name=name)
-        case "group":
-            return tr("everybody in the chat `{name}`, there only", name=name)

@@ -5,10 +5,10 @@ from common.i18n import join, tr
 from common.names import quote_name
 from gateway.access.actor import Role
 from gateway.access.errors import Refusal, require_same_offer
-from gateway.access.listening import ANNOUNCEMENT
 from gateway.commands import portrait
 from gateway.commands.context import CommandContext
 from gateway.commands.layout import paragraphs, section
+from gateway.communities import modes
 from gateway.config.schema import ChatMode
 from gateway.conversation.batch.dependencies import CommandReply
 from gateway.queues.buttons import CANCEL, ButtonSet, Choice
@@ -18,8 +18,8 @@ _RESET = Choice(tr("Erase everything"), Command("memory", "reset yes"), "danger"
 _MODES: dict[str, ChatMode] = {"off": "mention", "on": "listen", "all": "all"}
 _MODE_DESCRIPTIONS: dict[ChatMode, str] = {
     "mention": tr("In this chat I read only what is addressed to me."),
-    "listen": ANNOUNCEMENT,
-    "all": tr("In this chat I answer, and remember, every message. `/listen out` opts you out."),
+    "listen": modes.NOTICES["listen"],
+    "all": modes.NOTICES["all"],
 }
 
 

@@ -28,10 +28,7 @@ async def checked_account(context: CommandContext, typed: str) -> CheckedAccount
 
 def with_any_doubt(outcome: str, named: CheckedAccount) -> str:
     """Return a command's reply, with a warning if the account may be nobody's."""
-    if named.is_confirmed:
-        return outcome
-    doubt = tr("I haven't met that account, and can't tell whether it exists. Check the id.")
-    return join(" ", [outcome, doubt])
+    return join(" ", [outcome, named.doubt])
 
 
 def split_last(arguments: str, word: str) -> tuple[str, bool]:

@@ -34,6 +34,18 @@ class Admission(NamedTuple):
     platform: str
     id: str
 
+    @property
+    def description(self) -> str:
+        """The people whom it lets in, as a phrase."""
+        name = f"{self.platform}:{self.id}"
+        match self.crowd:
+            case "server":
+                return tr("everybody in the workspace `{name}`, guests included", name=name)
+            case "role":
+                return tr("everybody who has the role, or is in the server, `{name}`", name=name)
+            case "group":
+                return tr("everybody in the chat `{name}`, there only", name=name)
+
 
 @dataclass(frozen=True)
 class AdmissionService:
@@ -58,14 +70,20 @@ class AdmissionService:
         names = [platform.name for platform in registry.bot_platforms()]
         return [name for name in names if settings_of(name, self.live.current).allow == "everyone"]
 
-    async def admit(self, actor: Actor, chat: Chat, crowd: Crowd, typed: str = "") -> Admission:
-        """Let in the crowd with the typed id, or else this chat's, and return its entry."""
+    def propose(self, actor: Actor, chat: Chat, crowd: Crowd, typed: str = "") -> Admission:
+        """Return the entry that `admit` would make, and change nothing."""
         actor.require(Role.ADMIN)
         admission = _resolve(chat, crowd, typed)
+        is_new = admission.id not in self._ids(admission.platform, admission.crowd)
+        if is_new and typed and not _ID.fullmatch(admission.id):
+            raise Refusal(tr("Give its id, and not its name, since names change hands."))
+        return admission
+
+    async def admit(self, actor: Actor, chat: Chat, crowd: Crowd, typed: str = "") -> Admission:
+        """Let in the crowd with the typed id, or else this chat's, and return its entry."""
+        admission = self.propose(actor, chat, crowd, typed)
         ids = self._ids(admission.platform, admission.crowd)
         if admission.id not in ids:
-            if typed and not _ID.fullmatch(admission.id):
-                raise Refusal(tr("Give its id, and not its name, since names change hands."))
             await self._save(admission, [*ids, admission.id])
         return admission
 

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from adapters.errors import PlatformError
 from adapters.messages import Chat, Sender
 from agent_core.archive import blocks, messages, moderators, people
+from agent_core.archive.blocks import Block
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
@@ -24,6 +26,7 @@ from gateway.cleanup import Cleanup
 from gateway.communities.spaces import Space
 from gateway.communities.surveys import WAIT_SECONDS, Surveys
 from gateway.config.live import LiveConfig
+from gateway.config.schema import Config
 
 log = logging.getLogger(__name__)
 
@@ -58,21 +61,7 @@ class BlockService:
         An admin is given the bot-wide blocks too. Linked accounts are never among them.
         """
         actor.require(Role.MODERATOR)
-        scope = None if chat.direct else Scope.of_chat(chat, self.live.current)
-
-        def read(tx: Tx) -> list[Blocked]:
-            bot_wide = people.with_standing(tx, "blocked") if actor.is_admin else []
-            found = [Blocked(record.account, record.name) for record in bot_wide]
-            every = [block for block in blocks.everybody(tx) if block.account == block.named]
-            shown = scope.holding(every) if scope else every
-            for account in dict.fromkeys(block.account for block in shown):
-                theirs = [block for block in shown if block.account == account]
-                areas = tuple(block.area for block in theirs)
-                name = _name_for(tx, actor, account)
-                found.append(Blocked(account, name, areas, by=theirs[0].blocked_by))
-            return found
-
-        return await self.archive.read(read)
+        return await self.archive.read(blocked_for, actor, chat, self.live.current)
 
     async def block(self, actor: Actor, chat: Chat, account: AccountId) -> Place:
         """Shut a person out of this chat's community or group, and return that."""
@@ -168,6 +157,23 @@ class BlockService:
         except (PlatformError, TimeoutError) as error:
             log.warning("%s did not say who moderates it. %s", space.name, error)
             raise Refusal(no_answer) from None
+
+
+def blocked_for(tx: Tx, actor: Actor, chat: Chat, config: Config) -> list[Blocked]:
+    """Read what `BlockService.list_all` returns."""
+    bot_wide = people.with_standing(tx, "blocked") if actor.is_admin else []
+    found = [Blocked(record.account, record.name) for record in bot_wide]
+
+    named = [block for block in blocks.everybody(tx) if block.account == block.named]
+    shown = named if chat.direct else Scope.of_chat(chat, config).holding(named)
+    by_account: dict[AccountId, list[Block]] = defaultdict(list)
+    for block in shown:
+        by_account[block.account].append(block)
+    for account, theirs in by_account.items():
+        areas = tuple(block.area for block in theirs)
+        name = _name_for(tx, actor, account)
+        found.append(Blocked(account, name, areas, by=theirs[0].blocked_by))
+    return found
 
 
 def _name_for(tx: Tx, actor: Actor, account: AccountId) -> str:

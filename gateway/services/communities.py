@@ -18,20 +18,19 @@ from gateway.access.alerts import Alerts
 from gateway.access.errors import Refusal
 from gateway.access.places import channel_place
 from gateway.cleanup import Cleanup
-from gateway.communities import announcements, openness
+from gateway.communities import announcements, modes, openness
 from gateway.communities.directory import Directory
 from gateway.communities.naming import find_chat
 from gateway.communities.spaces import Space, chat_of, communities_in, community_of
 from gateway.config.editing import set_keys
 from gateway.config.keys import Keys, match_key
 from gateway.config.live import LiveConfig
-from gateway.config.schema import COMMUNITY_NAME, COMMUNITY_NAME_RULE, Config
+from gateway.config.schema import COMMUNITY_NAME, COMMUNITY_NAME_RULE, ChatMode, Config
 from gateway.queues.state import RedisState
 
 DEFAULT_NAME = "main"
 
 NO_ANSWER = tr("The platform isn't telling me who can read its chats. Try again in a minute.")
-_STOPPED_LISTENING = tr("I no longer listen along in this chat. I read what is addressed to me.")
 
 
 class Overview(NamedTuple):
@@ -47,6 +46,14 @@ class Overview(NamedTuple):
     chats: list[KnownChat]
     silent: list[Space]
     listening: set[Place]
+
+
+class Proposal(NamedTuple):
+    """What would come of joining a space to a community: `would_be_open` tells for each chat."""
+
+    community: Place
+    is_new: bool
+    chats: list[KnownChat]
 
 
 class Choice(NamedTuple):
@@ -68,13 +75,18 @@ def community_meant(actor: Actor, chat: Chat, config: Config) -> Place:
     communities = list(communities_in(config))
     if chat.direct and len(communities) == 1:
         return communities[0]
-    community = community_of(_space_of(actor, chat), config)
+    return _community_with(space_meant(actor, chat), config)
+
+
+def _community_with(space: Space, config: Config) -> Place:
+    community = community_of(space, config)
     if community is None:
         raise Refusal(tr("This chat is in no community. Start with `/community on`."))
     return community
 
 
-def _space_of(actor: Actor, chat: Chat) -> Space:
+def space_meant(actor: Actor, chat: Chat) -> Space:
+    """Return the space of an admin's chat."""
     actor.require(Role.ADMIN)
     if chat.direct:
         raise Refusal(tr("Send that in the server, workspace or group that you mean."))
@@ -83,7 +95,7 @@ def _space_of(actor: Actor, chat: Chat) -> Space:
 
 @dataclass(frozen=True)
 class CommunityService:
-    """Acts on the community of the chat that the actor is in. The config says what is joined."""
+    """Changes what a community shares. The config says what is joined."""
 
     archive: Database
     state: RedisState
@@ -98,12 +110,24 @@ class CommunityService:
         config = self.live.current
         if chat.direct:
             return [await self._overview(community) for community in communities_in(config)]
-        community = community_of(Space.of(chat), config)
-        return [await self._overview(community) if community else await self._preview(chat)]
+        space = Space.of(chat)
+        community = community_of(space, config)
+        return [await self._overview(community) if community else await self._preview(space)]
 
-    async def join(self, actor: Actor, chat: Chat, name: str) -> Overview:
-        """Put this chat's space into a community, which is created if it is new."""
-        space = _space_of(actor, chat)
+    def community_at(self, actor: Actor, chat: Chat) -> Place:
+        """See `community_meant`."""
+        return community_meant(actor, chat, self.live.current)
+
+    async def propose(self, actor: Actor, space: Space, name: str) -> Proposal:
+        """Return what `join` would share, and change nothing."""
+        actor.require(Role.ADMIN)
+        community = Place.community(self._choose_name(name))
+        is_new = community not in communities_in(self.live.current)
+        return Proposal(community, is_new, (await self._preview(space)).chats)
+
+    async def join(self, actor: Actor, space: Space, name: str) -> Overview:
+        """Put a space into a community, which is created if it is new."""
+        actor.require(Role.ADMIN)
         current = community_of(space, self.live.current)
         name = self._choose_name(name) if name or not current else current.community_name
         if current and current.community_name != name:
@@ -114,14 +138,14 @@ class CommunityService:
                 )
             )
         if current is None:
-            await self._preview(chat)  # so that nothing is shared that the admin is not told of
+            await self._preview(space)  # so that nothing is shared that the admin is not told of
             await self._save(name, [*self.live.current.communities.get(name, []), space.name])
         return await self._overview(Place.community(name))
 
-    async def leave(self, actor: Actor, chat: Chat) -> Place:
-        """Take this chat's space out of its community, and return that."""
-        space = _space_of(actor, chat)
-        community = community_meant(actor, chat, self.live.current)
+    async def leave(self, actor: Actor, space: Space) -> Place:
+        """Take a space out of its community, and return that."""
+        actor.require(Role.ADMIN)
+        community = _community_with(space, self.live.current)
         name = community.community_name
         staying = [other for other in self.live.current.communities[name] if other != space.name]
         await self._save(name, staying)
@@ -157,29 +181,22 @@ class CommunityService:
         chosen = next((other for other in listed if other.place == known.place), known)
         return Choice(chosen, pool_of(chosen, listed))
 
-    async def set_listening(self, actor: Actor, chat: Chat, on: bool) -> int:
+    async def set_listening(self, actor: Actor, community: Place, on: bool) -> int:
         """Start or stop listening in every open chat, tell each, and return how many changed.
 
         A chat in which the bot answers every message is left as it is.
         """
+        actor.require(Role.ADMIN)
         config = self.live.current
+        wanted: ChatMode = "listen" if on else "mention"
         changed = 0
-        for known in await self._channels_of(community_meant(actor, chat, self.live.current)):
+        for known in await self._channels_of(community):
             mode = await self.archive.read(listening.mode_of, chat_of(known), config)
             if known.restriction == openness.UNLISTED:
                 continue
             if not known.is_open or mode != ("mention" if on else "listen"):
                 continue
-            if known.takes_posts:
-                notice = listening.ANNOUNCEMENT if on else _STOPPED_LISTENING
-                await announcements.post(self.state.mailboxes, known, notice)
-            await self.archive.write_fenced(
-                actor.fence,
-                listening.set_mode,
-                chat_of(known),
-                "listen" if on else "mention",
-                announced=known.takes_posts,
-            )
+            await modes.change(self.archive, self.state.mailboxes, known, wanted, actor.fence)
             changed += 1
         return changed
 
@@ -227,8 +244,7 @@ class CommunityService:
         heard = await self.archive.read(self._where_listening, listed)
         return Overview(community, spaces, listed, found.silent, heard)
 
-    async def _preview(self, chat: Chat) -> Overview:
-        space = Space.of(chat)
+    async def _preview(self, space: Space) -> Overview:
         channels = await self.directory.surveys.channels(space)
         if channels is None:
             raise Refusal(NO_ANSWER)

@@ -52,6 +52,13 @@ class CheckedAccount(NamedTuple):
     is_confirmed: bool  # the bot has met it, or its platform knows it
     is_bot: bool = False
 
+    @property
+    def doubt(self) -> str:
+        """A warning if the account may be nobody's, or else nothing."""
+        if self.is_confirmed:
+            return ""
+        return tr("I haven't met that account, and can't tell whether it exists. Check the id.")
+
 
 @dataclass(frozen=True)
 class MemberService:
@@ -120,6 +127,15 @@ class MemberService:
             nobody = tr("No person has the id `{id}`, so I changed nothing.", id=named.id)
             raise Refusal(join(" ", [nobody, _FOR_MANY]))
         return CheckedAccount(found.account, is_confirmed=True, is_bot=found.is_bot)
+
+    async def let_in(self, actor: Actor, named: CheckedAccount, *, expected: str = "") -> None:
+        """Allow an account, unless it is a bot's. See `set_standing`."""
+        actor.require(Role.ADMIN)
+        if named.is_bot:
+            raise Refusal(
+                tr("`{account}` is a bot, and I never answer one.", account=named.account)
+            )
+        await self.set_standing(actor, named.account, "allowed", expected=expected)
 
     async def set_standing(
         self, actor: Actor, account: AccountId, standing: Standing, *, expected: str = ""

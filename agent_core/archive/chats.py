@@ -5,6 +5,7 @@ while that answer is fresh.
 """
 
 import re
+import time
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from agent_core.archive import filters
 from agent_core.archive.transaction import Row, Tx, placeholders
 from agent_core.audience import Audience, Place
 from agent_core.text import strip_unstorable
+from common.ids import ConversationId
 
 CLOSED = Place("")  # what a closed chat is open to
 
@@ -126,6 +128,20 @@ def community_reading(tx: Tx, place: Place) -> Place | None:
     """Return the community that a place is open to, or None if it is not an open chat."""
     community = tx.value("SELECT open_to FROM chats WHERE place = ?", place)
     return Place(community) if community else None
+
+
+def heard_in(tx: Tx) -> list[ConversationId]:
+    """Return one conversation of each group that has had a session, the last used first.
+
+    That is the only record of the groups that are in no community.
+    """
+    return tx.column(
+        "SELECT (SELECT conversation FROM sessions WHERE place = used.place LIMIT 1) FROM"
+        " (SELECT place, MAX(COALESCE(closed_at, ?)) AS used_at FROM sessions"
+        " WHERE place LIKE ? GROUP BY place) AS used ORDER BY used_at DESC, place",
+        time.time(),
+        f"{Place.group()}%",
+    )
 
 
 def unannounced(tx: Tx) -> list[KnownChat]:

@@ -55,6 +55,11 @@ def all_values(tx: Tx, name: str) -> list[str]:
     return tx.column("SELECT value FROM choices WHERE name = ?", name)
 
 
+def by_scope(tx: Tx, name: str) -> dict[str, str]:
+    """Return what each scope has chosen for one setting."""
+    return dict(tx.all("SELECT scope, value FROM choices WHERE name = ?", name))
+
+
 def copy_scope(tx: Tx, source: str, scope: str) -> None:
     """Make in one scope all the choices of another."""
     for name, value in tx.all("SELECT name, value FROM choices WHERE scope = ?", source):

@@ -23,22 +23,22 @@ def restore_layout(typed: str, dumped: str) -> str:
             lines += old
         elif change == "insert":
             # ruamel adds a key below the comments that introduce the next section.
-            position = _start_of_last_comments(lines, max_indent=_indent(new[0]))
+            position = start_of_last_comments(lines, max_indent=indent_of(new[0]))
             lines[position:position] = new
         else:
             if new:
                 new[0] = _with_comment_spacing_of(old[0], new[0])
             # The comments below a list go with it when the list is replaced.
-            position = _start_of_last_comments(old, max_indent=_indent(old[0]))
+            position = start_of_last_comments(old, max_indent=indent_of(old[0]))
             lines += new + [line for line in old[position:] if not _is_among(line, dumped_lines)]
     return "".join(lines)
 
 
-def _start_of_last_comments(lines: list[str], max_indent: int) -> int:
+def start_of_last_comments(lines: list[str], max_indent: int) -> int:
     """Return where the closing comments and blank lines start. A deeper `#` may be in a text."""
     position = len(lines)
     for line in reversed(lines):
-        is_comment = line.lstrip().startswith("#") and _indent(line) <= max_indent
+        is_comment = line.lstrip().startswith("#") and indent_of(line) <= max_indent
         if line.strip() and not is_comment:
             break
         position -= 1
@@ -59,8 +59,9 @@ def _is_among(line: str, lines: list[str]) -> bool:
 
 def _without_spacing(line: str) -> str:
     """Return a line with only the spacing that YAML heeds, which is its indentation."""
-    return " " * _indent(line) + " ".join(line.split())
+    return " " * indent_of(line) + " ".join(line.split())
 
 
-def _indent(line: str) -> int:
+def indent_of(line: str) -> int:
+    """Return how far a line is indented, which is 0 for a blank one."""
     return len(line) - len(line.lstrip()) if line.strip() else 0

@@ -1,10 +1,10 @@
-"""Set one value in YAML text with ruamel's round trip, which keeps comments, quotes and order."""
+"""Change one value in YAML with ruamel's round trip, which keeps comments, quotes and order."""
 
 import io
 import json
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -43,6 +43,22 @@ class _TextResolver(VersionedResolver):
 
 def set_value(text: str, root: MappingNode | None, *, keys: Keys, value: object) -> str:
     """Return the text with the value at `keys` set. `root` is the same text, parsed."""
+    return _changed(text, root, lambda settings: _assign(settings, keys, value))
+
+
+def remove_key(text: str, root: MappingNode | None, *, keys: Keys) -> str:
+    """Return the text without the entry at `keys`, which it must have."""
+    return _changed(text, root, lambda settings: _delete(settings, keys))
+
+
+def written(text: str, *, may_use_block: bool) -> str:
+    """Return a text as it is written after the colon of a key that is not indented."""
+    dumped = io.StringIO()
+    _yaml_indented_like(None).dump({"key": _to_yaml(text, may_use_block=may_use_block)}, dumped)
+    return dumped.getvalue().removeprefix("key: ").removesuffix("\n")
+
+
+def _changed(text: str, root: MappingNode | None, change: Callable[[CommentedMap], None]) -> str:
     if text and not text.endswith("\n"):
         text += "\n"
     # ruamel drops the comments above a `---`, and those of a file that has no settings.
@@ -56,7 +72,7 @@ def set_value(text: str, root: MappingNode | None, *, keys: Keys, value: object)
 
     yaml = _yaml_indented_like(root)
     settings = yaml.load(with_plain_spaces(body)) if root else CommentedMap()
-    _assign(settings, keys, value)
+    change(settings)
     dumped = io.StringIO()
     yaml.dump(settings, dumped)
     return header + restore_layout(body, dumped.getvalue()) + footer
@@ -78,6 +94,12 @@ def _assign(section: CommentedMap, keys: Keys, value: object) -> None:
     # ruamel would write the key's comment inside a `|` block, where it becomes part of the text.
     has_comment = name in section.ca.items
     section[_quote_if_needed(name)] = _to_yaml(value, may_use_block=not has_comment)
+
+
+def _delete(section: CommentedMap, keys: Keys) -> None:
+    for name in keys[:-1]:
+        section = section[match_key(name, section)]
+    del section[match_key(keys[-1], section)]
 
 
 def _defines_anchor(section: CommentedMap, name: str) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.config.editing import set_keys
+from gateway.config.editing import REMOVE, set_keys
 from gateway.config.errors import ConfigError
 from gateway.config.reading import load_config
 
@@ -153,3 +153,112 @@ def test_one_line_of_the_example_changes(bot, key, value, old, new):
     bot.config_file.write_text(EXAMPLE.read_text())
     set_keys(bot, {key: value})
     assert bot.config_file.read_text() == EXAMPLE.read_text().replace(old, new)
+
+
+POET = ("agent", "personalities", "poet")
+AROUND_POET = """\
+agent:
+  personalities:
+    # above
+{poet}
+    # below
+    other: stays  # other
+
+# next
+log: {{}}
+"""
+POETS = [
+    "    poet: Rhyme.  # own",
+    "    Poet: |  # own\n      # Heading\n\n      Rhyme  well.\n\n      # End",
+    "    poet: >-  # own\n      Rhyme\n      well.",
+    '    poet: "Rhyme\n      well."  # own',
+    "    poet: Rhyme.  # own\n      # deeper",
+]
+
+
+@settings(max_examples=80)
+@given(
+    poet=st.sampled_from(POETS),
+    text=st.lists(
+        st.sampled_from(
+            [
+                "# Heading",
+                "\n",
+                "\n\n",
+                " ",
+                "Rhyme",
+                "well.",
+                "- a: b",
+                "\t",
+                "詩",
+                "${A}",
+                "---",
+            ]
+        )
+    )
+    .map("".join)
+    .filter(str.strip),
+)
+def test_a_long_text_is_replaced_and_nothing_around_it_moves(bot, poet, text):
+    bot.config_file.write_text(AROUND_POET.format(poet=poet))
+    set_keys(bot, {POET: text})
+    assert load_config(bot).agent.personalities == {"poet": text.strip(), "other": "stays"}
+    above, below = AROUND_POET.format(poet="@").split("@")
+    after = bot.config_file.read_text()
+    assert after.startswith(above) and after.endswith(below) and "  # own\n" in after
+
+
+@pytest.mark.parametrize("poet", POETS)
+def test_a_text_becomes_a_section_and_leaves_nothing_behind(bot, poet):
+    bot.config_file.write_text(AROUND_POET.format(poet=poet))
+    set_keys(bot, {(*POET, "system_prompt"): "One.\n\nTwo.", (*POET, "description"): "Rhymes"})
+    saved = load_config(bot).agent.personalities["poet"]
+    assert (saved.system_prompt, saved.description) == ("One.\n\nTwo.", "Rhymes")
+    after = bot.config_file.read_text()
+    assert all(f"# {word}\n" in after for word in ("above", "own", "below", "other", "next"))
+    assert "# End" not in after
+
+
+@pytest.mark.parametrize("text", ["One  two.", "One\n\ntwo."])
+def test_a_change_of_spacing_alone_is_a_change(bot, text):
+    set_keys(bot, {POET: "One two."})
+    set_keys(bot, {POET: text})
+    assert load_config(bot).agent.personalities == {"poet": text}
+
+
+@pytest.mark.parametrize("poet", [*POETS, "    poet:\n      # inside\n      tone: dry"])
+def test_a_key_is_removed_and_the_comments_around_it_stay(bot, poet):
+    bot.config_file.write_text(AROUND_POET.format(poet=poet))
+    set_keys(bot, {POET: REMOVE})
+    assert bot.config_file.read_text() == AROUND_POET.replace("{poet}\n", "").format()
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("agent:\n  personalities:\n    poet: x\n# end\n", "agent:\n  personalities:\n# end\n"),
+        ("agent: {personalities: {poet: x}}  # why\n", "agent: {personalities: {}}  # why\n"),
+        ("agent:\n  personalities: {a: y, poet: x}\n", "agent:\n  personalities: {a: y}\n"),
+        ("log: {}\n", "log: {}\n"),
+    ],
+)
+def test_how_keys_are_removed(bot, before, after):
+    bot.config_file.write_text(before)
+    set_keys(bot, {POET: REMOVE})
+    assert bot.config_file.read_text() == after
+
+
+@pytest.mark.parametrize(
+    ("before", "value"),
+    [
+        ("agent:\n  personalities:\n    poet: &p x\n  system_prompt: *p\n", REMOVE),
+        ("agent:\n  personalities:\n    <<: {poet: x}\n", REMOVE),
+        ("# " + "x" * (2**20 - 10) + "\n", "It no longer fits."),
+    ],
+    ids=["anchor", "merge", "full"],
+)
+def test_an_edit_that_would_break_the_file_is_refused(bot, before, value):
+    bot.config_file.write_text(before)
+    with pytest.raises(ConfigError):
+        set_keys(bot, {POET: value})
+    assert bot.config_file.read_text() == before

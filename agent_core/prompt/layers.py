@@ -20,6 +20,8 @@ from common.i18n import with_command_prefix
 log = logging.getLogger(__name__)
 
 BUILT_IN = "built in"  # the source of a layer that no file gives
+SOUL_FILE = "SOUL.md"
+PROJECT_CONTEXT = "project context"  # the name of a layer
 CONTEXT_FILES = ("AGENTS.md", "CLAUDE.md", ".hermes.md")  # the first that is there is used
 MAX_CONTEXT = 20_000  # characters
 MAX_SKILLS = 60  # named in the prompt; `skills_list` has the rest
@@ -38,7 +40,7 @@ class Layer(NamedTuple):
 
 def soul(home: Path) -> Layer:
     """Return the bot's base voice: SOUL.md, or else the default."""
-    path = files.find(home / "SOUL.md")
+    path = files.find(home / SOUL_FILE)
     text = _read_or_skip(path)
     return Layer("soul", str(path), text) if text else Layer("soul", BUILT_IN, DEFAULT_SOUL)
 
@@ -92,8 +94,8 @@ def _project_context(home: Path, agent: AgentSettings) -> Layer:
         if text := _read_or_skip(path):
             if len(text) > MAX_CONTEXT:
                 log.warning("Only the first %d characters of %s are used.", MAX_CONTEXT, path)
-            return Layer("project context", str(path), text[:MAX_CONTEXT])
-    return Layer("project context", str(folder), "")
+            return Layer(PROJECT_CONTEXT, str(path), text[:MAX_CONTEXT])
+    return Layer(PROJECT_CONTEXT, str(folder), "")
 
 
 def _list_skills(heading: str, skills: Sequence[Skill]) -> str:

@@ -1,5 +1,7 @@
 """The voices on offer, and the rule that picks exactly one overlay."""
 
+from collections.abc import Iterator
+
 from agent_core.prompt.layers import Layer
 from agent_core.settings import AgentSettings, Personality
 
@@ -44,14 +46,20 @@ def render(personality: str | Personality) -> str:
 def choose(agent: AgentSettings, place_choice: str | None, bot_choice: str) -> Layer:
     """Return the one overlay that applies. Overlays are never combined.
 
-    That is the place's personality, else the bot's, else `agent.system_prompt`. With none of
-    them, the overlay's source and text are empty.
+    That is the first of the `candidates` that has a text. With none, the overlay's source and
+    text are empty.
+    """
+    with_text = (layer for layer in candidates(agent, place_choice, bot_choice) if layer.text)
+    return next(with_text, Layer("none", "", ""))
+
+
+def candidates(agent: AgentSettings, place_choice: str | None, bot_choice: str) -> Iterator[Layer]:
+    """Yield the place's personality, the bot's, and `agent.system_prompt`.
+
+    One has no text if it is not set, or names a personality that is not there.
     """
     known = catalogue(agent)
     for source, choice in ((FROM_PLACE, place_choice), (FROM_BOT, bot_choice)):
         name = (choice or "").strip().lower()
-        if text := render(known.get(name, "")):
-            return Layer(name, source, text)
-    if text := agent.system_prompt.strip():
-        return Layer("manual", FROM_MANUAL, text)
-    return Layer("none", "", "")
+        yield Layer(name, source, render(known.get(name, "")))
+    yield Layer("manual", FROM_MANUAL, agent.system_prompt.strip())

@@ -6,31 +6,20 @@ import sys
 from typing import NamedTuple
 
 from adapters import registry
-from adapters.platform import Platform
-from agent_core import tokens
 from agent_core.archive import choices, people
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
-from agent_core.notes.store import Notes
-from agent_core.prompt import layers, personality, situation
-from agent_core.prompt.layers import Layer
+from agent_core.prompt import layers, personality
 from agent_core.prompt.situation import Situation
-from agent_core.skills.library import Skills
 from common.console import localize, say
 from common.files import read_text
 from common.i18n import tr
 from gateway.config.home import Home
 from gateway.config.reading import load_config
 from gateway.config.schema import Config
+from gateway.services import prompts
+from gateway.services.prompts import Prompt
 from gateway.stores import open_archive
-
-
-class _Prompt(NamedTuple):
-    layers: list[Layer]
-    overlay: Layer
-
-    def estimate_tokens(self) -> int:
-        return tokens.estimate(layers.joined([*self.layers, self.overlay]))
 
 
 class _PlaceRecord(NamedTuple):
@@ -47,7 +36,7 @@ async def run(home: Home, typed_place: str | None, *, as_json: bool) -> int:
 
     config = load_config(home)
     # The bot would go on without a SOUL.md that cannot be read. Here, say why and stop.
-    read_text(home.path / "SOUL.md")
+    read_text(home.path / layers.SOUL_FILE)
     prompt = await _build_prompt(home, config, place)
     if as_json:
         _print_json(prompt)
@@ -56,31 +45,14 @@ async def run(home: Home, typed_place: str | None, *, as_json: bool) -> int:
     return 0
 
 
-async def _build_prompt(home: Home, config: Config, place: Place | None) -> _Prompt:
-    skills = Skills(home.path)
-    command_prefix = _platform_of(place).command_prefix if place else "/"
-    prompt_layers = layers.shared(home.path, config.agent, skills.shared(), command_prefix)
-    place_choice = None
-    if place:
-        record = await _look_up_place(home, config, place)
-        notes = Notes(home.path).read(record.audience)
-        own_skills = skills.local(record.audience)
-        prompt_layers += layers.local(home.path, record.audience.place, notes, own_skills)
-        prompt_layers.append(_setting_of(record.audience))
-        place_choice = record.personality
-    overlay = personality.choose(config.agent, place_choice, config.display.personality)
-    return _Prompt(prompt_layers, overlay)
-
-
-def _platform_of(place: Place) -> Platform:
-    return registry.describe(place.split(":")[1])
-
-
-def _setting_of(audience: Audience) -> Layer:
-    """The chat's title and the speaker's role come with a message, so they are not known here."""
-    platform = _platform_of(audience.place)
+async def _build_prompt(home: Home, config: Config, place: Place | None) -> Prompt:
+    if place is None:
+        return prompts.of_every_chat(home.path, config)
+    record = await _look_up_place(home, config, place)
+    platform = registry.describe(place.split(":")[1])
+    # The chat's title and the speaker's role come with a message, so they are not known here.
     known = Situation(platform.title, command_prefix=platform.command_prefix)
-    return Layer("setting", layers.BUILT_IN, situation.describe(known, audience, incognito=False))
+    return prompts.of_chat(home.path, config, record.audience, known, record.personality)
 
 
 async def _look_up_place(home: Home, config: Config, place: Place) -> _PlaceRecord:
@@ -99,7 +71,7 @@ async def _look_up_place(home: Home, config: Config, place: Place) -> _PlaceReco
         return await archive.read(read)
 
 
-def _print_json(prompt: _Prompt) -> None:
+def _print_json(prompt: Prompt) -> None:
     report = {
         "layers": [layer._asdict() for layer in prompt.layers],
         "overlay": prompt.overlay._asdict(),
@@ -108,7 +80,7 @@ def _print_json(prompt: _Prompt) -> None:
     print(json.dumps(report, indent=2))
 
 
-def _print_text(prompt: _Prompt, config: Config) -> None:
+def _print_text(prompt: Prompt, config: Config) -> None:
     for layer in prompt.layers:
         print(f"== {layer.name} ({layer.source})\n{layer.text}\n")
 

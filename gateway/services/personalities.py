@@ -105,4 +105,5 @@ def _describe(name: str, voice: str | Personality) -> str:
         return _BUILT_IN_DESCRIPTIONS[name]
     description = voice.description if isinstance(voice, Personality) else ""
     description = description or personality.render(voice).partition(". ")[0]
-    return textwrap.shorten(description, _DESCRIPTION_WIDTH, placeholder="…")
+    lines = textwrap.wrap(" ".join(description.split()), _DESCRIPTION_WIDTH)
+    return "".join(lines[:1]) + ("…" if len(lines) > 1 else "")

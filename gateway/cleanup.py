@@ -130,6 +130,12 @@ class Cleanup:
         marks = [account_mark(account) for account in person.accounts]
         await self.state.windows.drop_stale(await self.archive.read(epochs.of_open_sessions), marks)
         await self.drop_set_aside(person)
+        await self.sign_out(person)
+
+    async def sign_out(self, person: Person) -> None:
+        """Void a person's links to the dashboard, and sign them out of every browser."""
+        for account in person.accounts:
+            await self.state.passes.revoke_all(account)
 
     async def drop_set_aside(self, person: Person) -> None:
         """Delete a person's unreadable queue entries. They cannot be searched, so all of them."""

@@ -43,7 +43,7 @@ async def me(context: CommandContext) -> str:
 
 async def _correct(context: CommandContext) -> str:
     wrong, *right = [side.strip(" \"'`“”") for side in _ARROW.split(context.rest, maxsplit=1)]
-    if context.subcommand == "correct" and not right:
+    if not wrong or (context.subcommand == "correct" and not right):
         raise Refusal(tr("Send `/me correct OLD -> NEW`, such as `/me correct nurse -> teacher`."))
     outcome = await context.services.portraits.correct(context.actor, wrong, "".join(right))
     in_profile = tr("I've changed your profile, which I read in every chat. /profile shows it.")
@@ -97,8 +97,7 @@ def _honcho_conclusions(portrait: Portrait, here: Place) -> list[str]:
     if honcho.is_unreachable:
         return [tr("(Honcho could not be reached, so its conclusions are missing here.)")]
     parts = []
-    for place in dict.fromkeys(conclusion.place for conclusion in honcho.shown):
-        texts = list(dict.fromkeys(found.text for found in honcho.shown if found.place == place))
+    for place, texts in honcho.texts_by_place().items():
         lines = texts[:_CONCLUSIONS_SHOWN]
         if more := len(texts) - len(lines):
             lines.append(tr("… and {count} more, which /export has", count=more))

@@ -19,6 +19,19 @@ log = logging.getLogger(__name__)
 LINK_MINUTES = 10
 SIGNED_IN_HOURS = 12
 
+# Each is one step, so that no link becomes a browser's pass just as all of them are revoked.
+_REDEEM = """
+if redis.call('EXISTS', KEYS[1]) == 0 then return 0 end
+redis.call('RENAME', KEYS[1], KEYS[2])
+redis.call('EXPIRE', KEYS[2], ARGV[1])
+redis.call('SADD', KEYS[3], KEYS[2])
+return redis.call('EXPIRE', KEYS[3], ARGV[1])
+"""
+_REVOKE_ALL = """
+for _, key in ipairs(redis.call('SMEMBERS', KEYS[1])) do redis.call('DEL', key) end
+redis.call('DEL', KEYS[1])
+"""
+
 
 @dataclass(frozen=True)
 class Pass:
@@ -40,7 +53,15 @@ class Passes:
 
     async def new_link(self, holder: Pass) -> str:
         """Return a token that `redeem` takes once."""
-        return await self._issue("link", holder, seconds=LINK_MINUTES * 60)
+        token = _new_token()
+        key = self._key("link", token)
+        index = self._index_of(holder.account)
+        async with self._redis.pipeline() as pipeline:
+            pipeline.set(key, _FORMAT.encode(holder), ex=LINK_MINUTES * 60)
+            pipeline.sadd(index, key)
+            pipeline.expire(index, SIGNED_IN_HOURS * 3600)
+            await pipeline.execute()
+        return token
 
     async def has_link(self, token: str) -> bool:
         """Say whether a link still works, without using it up."""
@@ -48,10 +69,14 @@ class Passes:
 
     async def redeem(self, token: str) -> str | None:
         """Use a link up, and return the token for the browser to keep."""
-        holder = _decode(await self._redis.getdel(self._key("link", token)))
+        link = self._key("link", token)
+        holder = _decode(await self._redis.get(link))
         if holder is None:
             return None
-        return await self._issue("browser", holder, seconds=SIGNED_IN_HOURS * 3600)
+        browser_token = _new_token()
+        keys = (link, self._key("browser", browser_token), self._index_of(holder.account))
+        was_unused = await self._redis.eval(_REDEEM, len(keys), *keys, SIGNED_IN_HOURS * 3600)
+        return browser_token if was_unused else None
 
     async def of_browser(self, token: str) -> Pass | None:
         """Return the pass of a browser that is signed in."""
@@ -63,19 +88,7 @@ class Passes:
 
     async def revoke_all(self, account: AccountId) -> None:
         """Sign an account out of every browser, and void its links."""
-        index = self._index_of(account)
-        await self._redis.delete(index, *await self._redis.smembers(index))
-
-    async def _issue(self, kind: str, holder: Pass, *, seconds: int) -> str:
-        token = secrets.token_hex(20)  # letters and digits only, so that no markup can break it
-        key = self._key(kind, token)
-        index = self._index_of(holder.account)
-        async with self._redis.pipeline() as pipeline:
-            pipeline.set(key, _FORMAT.encode(holder), ex=seconds)
-            pipeline.sadd(index, key)
-            pipeline.expire(index, SIGNED_IN_HOURS * 3600)
-            await pipeline.execute()
-        return token
+        await self._redis.eval(_REVOKE_ALL, 1, self._index_of(account))
 
     def _key(self, kind: str, token: str) -> str:
         digest = hashlib.sha256(token.encode(errors="replace")).hexdigest()
@@ -83,6 +96,10 @@ class Passes:
 
     def _index_of(self, account: AccountId) -> str:
         return f"{self._prefix}of:{account}"
+
+
+def _new_token() -> str:
+    return secrets.token_hex(20)  # letters and digits only, so that no markup can break it
 
 
 def _decode(stored: str | bytes | None) -> Pass | None:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from agent_core.audience import Person
+from agent_core.audience import Person, Place
 from agent_core.honcho import HeldConclusion, HonchoUnavailable
 from gateway.access.actor import Actor
 from gateway.communities.directory import Directory
@@ -22,6 +22,13 @@ class Conclusions(NamedTuple):
     shown: list[HeldConclusion]
     withheld: list[HeldConclusion]
     is_unreachable: bool = False
+
+    def texts_by_place(self) -> dict[Place, list[str]]:
+        """Return those that may be shown, each once for the place that holds it."""
+        by_place: dict[Place, list[str]] = {}
+        for conclusion in dict.fromkeys(self.shown):
+            by_place.setdefault(conclusion.place, []).append(conclusion.text)
+        return by_place
 
 
 async def all_conclusions(person: Person, honcho: "HonchoMemory | None") -> Conclusions:

@@ -1,6 +1,6 @@
 """Shows a person what the bot has learned about them, and lets them correct it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,7 +16,7 @@ from agent_core.archive.community_representations import CommunityRepresentation
 from agent_core.archive.database import Database
 from agent_core.archive.representations import Representation
 from agent_core.archive.transaction import Tx
-from agent_core.audience import Audience, Place
+from agent_core.audience import Audience, Person, Place
 from agent_core.deletion.transaction import Deletion
 from agent_core.honcho import HonchoUnavailable
 from agent_core.memory import corrections, profile
@@ -79,19 +79,28 @@ class PortraitService:
         portrait = await self.archive.read(self._read, actor, audience, conclusions)
         places = {found.place for found in conclusions.shown}
         places.update(found.place for found in portrait.in_groups)
-        titles = await self.directory.titles_of(list(places - {actor.place}))
+        titles = await self.directory.titles_of(list(places))
         return portrait._replace(titles=titles)
 
-    async def correct(self, actor: Actor, wrong: str, right: str) -> CorrectionOutcome:
-        """Put right words in place of wrong ones. With none, the wrong sentences go."""
-        if not wrong or max(len(wrong), len(right)) > corrections.MAX_CHARACTERS:
+    async def correct(
+        self, actor: Actor, wrong: str, right: str, *, place: Place | None = None
+    ) -> CorrectionOutcome:
+        """Put right words in place of wrong ones. With none, the wrong sentences go.
+
+        Args:
+            place: The chat or community that gets the right words, if not the actor's own chat.
+                Everywhere else the wrong sentences only go.
+        """
+        if not wrong.strip() or max(len(wrong), len(right)) > corrections.MAX_CHARACTERS:
             raise Refusal(
                 tr(
-                    "Send `/me correct OLD -> NEW`, with up to {limit} characters on each side.",
+                    "Give me the wrong words and the right ones, in up to {limit} characters each.",
                     limit=corrections.MAX_CHARACTERS,
                 )
             )
-        correction = Correction(wrong, as_saved(right), said_in=actor.place)
+        if place and right:
+            await self._require_part_in(place, actor)
+        correction = Correction(wrong, as_saved(right), said_in=place or actor.place)
         outcome = await self.cleanup.delete(
             lambda deletion: self._correct(deletion, actor, correction),
             urgent=False,
@@ -106,13 +115,28 @@ class PortraitService:
         await self.cleanup.delete(lambda deletion: deletion.invalidate(held_in), urgent=False)
         return outcome._replace(found=outcome.found or bool(held_in))
 
+    async def _require_part_in(self, place: Place, actor: Actor) -> None:
+        """Anybody may take their own words out of a place, but only its members may add some."""
+        audience = await self.directory.audience_in_private(actor)
+        theirs = {*audience.readable_places, *audience.communities, *actor.audience.own_places}
+        if place not in theirs and not await self.directory.is_in_group(actor.person, place):
+            raise Refusal(
+                tr(
+                    "I can't confirm that you are still there, so I can only remove words. Leave "
+                    "the right ones empty."
+                )
+            )
+
     def _correct(
         self, deletion: Deletion, actor: Actor, correction: Correction
     ) -> CorrectionOutcome:
         person = actor.person
-        changed = corrections.apply(deletion.tx, person, correction)
+        changed = corrections.apply(
+            deletion.tx, *_as_said_in_a_chat(deletion.tx, person, correction)
+        )
         for place in person.places:
-            revise = correction.replace_in if place == actor.place else correction.remove_from
+            is_there = place == correction.said_in
+            revise = correction.replace_in if is_there else correction.remove_from
             if Notes(self.home).revise(place, revise):
                 changed.add(place)
         deletion.invalidate(place for place in changed if not place.is_community)
@@ -153,3 +177,12 @@ class PortraitService:
             personality=choices.get(tx, own.place, choices.PERSONALITY),
             message_count=messages.count_readable(tx, own),
         )
+
+
+def _as_said_in_a_chat(tx: Tx, person: Person, correction: Correction) -> tuple[Person, Correction]:
+    """A community takes new words only from an open chat, and from the account that it pictures."""
+    for found in community_representations.of_person(tx, person):
+        is_meant = found.community == correction.said_in
+        if is_meant and found.places and any(map(correction.applies_to, found.texts)):
+            return people.person_of(tx, found.account), replace(correction, said_in=found.places[0])
+    return person, correction

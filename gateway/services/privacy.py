@@ -29,8 +29,8 @@ from gateway.services.conclusions import Conclusions, all_conclusions, conclusio
 if TYPE_CHECKING:
     from agent_core.honcho.memory import HonchoMemory
 
-_MAX_PHRASE = 300  # characters
-
+MAX_PHRASE = 300  # characters
+EXPORT_NAME = "rapport-export"
 
 _HONCHO_MISSING = tr("(Honcho could not be reached, so its conclusions are missing here.)")
 
@@ -80,8 +80,13 @@ class PrivacyService:
 
     async def find(self, actor: Actor, words: str) -> Findings:
         """Return all that has the words. `forget` can then remove it, for ten minutes."""
-        if len(words) > _MAX_PHRASE or not any(search_words.split(words)):
-            raise Refusal(tr("Send `/forget` with a few words to look for, or `/forget all`."))
+        if len(words) > MAX_PHRASE or not any(search_words.split(words)):
+            raise Refusal(
+                tr(
+                    "Give me a few words to look for, in up to {limit} characters.",
+                    limit=MAX_PHRASE,
+                )
+            )
         matches = await self.archive.read_at_length(forgetting.find, self.home, actor.person, words)
         conclusions = await conclusions_for(actor, self.honcho, self.directory)
         matches += _matching_conclusions(actor, conclusions, Phrase(words))
@@ -110,7 +115,8 @@ class PrivacyService:
     async def forget(self, actor: Actor, offer_id: str = "") -> Forgetting:
         """Remove what `find` has just found. With an `offer_id`, it must be that very look."""
         words = await self.words_to_confirm(actor)
-        require_same_offer(offer_id, await self.state.cache.get(_offer_key(actor.account)))
+        latest = await self.state.cache.get(_offer_key(actor.account))
+        require_same_offer(offer_id, latest if words else None)
         if words is None:
             raise Refusal(tr("There is nothing to confirm. Start with `/forget WORDS`."))
         footprint = await self.archive.read_at_length(
@@ -129,11 +135,14 @@ class PrivacyService:
 
     # Erasing everything
 
-    async def erase(self, actor: Actor, *, command_id: str, offer_id: str = "") -> None:
-        """Erase the actor and their linked accounts.
+    async def erase(
+        self, actor: Actor, *, command_id: str | None = None, offer_id: str = ""
+    ) -> None:
+        """Erase the actor and their linked accounts, and sign them out of the dashboard.
 
         Args:
             command_id: The inbox entry that asks for it. What they sent after that is answered.
+                Without one, all that they have waiting is withdrawn.
             offer_id: If given, it must be the latest from `begin_offer`.
         """
         require_same_offer(offer_id, await self.state.cache.get(_offer_key(actor.account)))
@@ -145,6 +154,7 @@ class PrivacyService:
         await self.cleanup.scrub()
 
     async def _erase(self, person: Person, before_id: str | None) -> None:
+        await self.cleanup.sign_out(person)  # first too, since a crash would skip the last steps
         waiting = await self.state.mailboxes.waiting(before_id)
         theirs = [item.key for item in waiting if item.message.sender.account in person.accounts]
         await self.cleanup.delete(

@@ -338,6 +338,29 @@ def last_standing_answer(
 # Facts about messages, which hold none of their words
 
 
+def latest_answer_ids(tx: Tx, audience: Audience, places: Sequence[Place], limit: int) -> list[int]:
+    """Return the ids of the newest answers in those of the places that are readable, newest first.
+
+    No index lists the answers of a place, so it looks in the `limit` sessions last active.
+    """
+    readable = set(audience.readable_places)
+    wanted = filters.in_places(tx, [place for place in places if place in readable])
+    recent = tx.column(
+        f"SELECT id FROM sessions WHERE {wanted.sql} AND imported = 0"
+        " AND EXISTS (SELECT 1 FROM messages WHERE session = sessions.id AND turn <> '')"
+        f" ORDER BY active_at DESC LIMIT {limit:d}",
+        *wanted.parameters,
+    )
+    in_recent = filters.one_of("session", recent)
+    heard = filters.not_blocked(audience)
+    return tx.column(
+        f"SELECT id FROM messages WHERE {in_recent.sql} AND turn <> '' AND role = 'assistant'"
+        f" AND {heard.sql} ORDER BY at DESC, id DESC LIMIT {limit:d}",
+        *in_recent.parameters,
+        *heard.parameters,
+    )
+
+
 def locate(tx: Tx, key: MessageKey) -> MessageLocation | None:
     """Return where the message with this key is, or None if it is not stored."""
     row = tx.one(

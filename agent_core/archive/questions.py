@@ -14,7 +14,11 @@ from agent_core.audience import Audience, Person, Place
 from agent_core.text import strip_unstorable
 from common.ids import AccountId, ConversationId, TurnId
 
-Cause = Literal["unknown", "thumbs_down"]
+Cause = Literal[
+    "unknown",
+    "thumbs_down",
+    "correction",  # it was never listed, and is stored only to bring a moderator's answer
+]
 State = Literal[
     "offered",  # it is from a direct chat, and awaits the asker's yes
     "waiting",  # it is on the list
@@ -69,6 +73,13 @@ class Question(NamedTuple):
         return f"{self.id}@{self.at}"
 
 
+class VotedDown(NamedTuple):
+    """The id of one of the bot's answers, and how many thumbs down count on it."""
+
+    answer: int
+    thumbs: int
+
+
 _COLUMNS = ", ".join(Question._fields)
 # The thumbs down that count, on the answer that the row's question got from the bot.
 _THUMBS_DOWN = (
@@ -114,14 +125,16 @@ def places_with_waiting(tx: Tx) -> list[Place]:
     return [Place(place) for place in tx.column(sql)]
 
 
-def count_thumbs_down(tx: Tx, moderator: Audience) -> dict[int, int]:
-    """Count the thumbs down on the bot's answer to each waiting question, by the question's id."""
+def voted_down(tx: Tx, moderator: Audience) -> dict[int, VotedDown]:
+    """Return the bot's voted-down answers to waiting questions, by the question's id."""
     listed = _listed_for(tx, moderator)
+    answer = f"SELECT id FROM messages WHERE key = '{REPLY_PREFIX}' || questions.turn"
     sql = (
-        f"SELECT id, (SELECT COUNT(*) {_THUMBS_DOWN}) FROM questions"
+        f"SELECT id, ({answer}), (SELECT COUNT(*) {_THUMBS_DOWN}) FROM questions"
         f" WHERE state = 'waiting' AND {listed.sql}"
     )
-    return dict(tx.all(sql, *listed.parameters))
+    rows = tx.all(sql, *listed.parameters)
+    return {id: VotedDown(answer_id, thumbs) for id, answer_id, thumbs in rows if thumbs}
 
 
 def answered(tx: Tx, moderator: Audience, id: int) -> Question | None:

@@ -18,6 +18,7 @@ from gateway.commands.layout import bullets, paragraphs, section
 from gateway.conversation.batch.dependencies import CommandReply
 from gateway.services.catching_up import NO_ANSWER
 from gateway.services.questions import Asking, QuestionGroup
+from gateway.services.replies import NeedsOwnWords
 
 PAGE_SIZE = 10
 _ASKINGS_SHOWN = 30  # of one group
@@ -118,7 +119,11 @@ async def _answer(context: CommandContext, id: int, text: str) -> str:
 
 
 async def _save(context: CommandContext, id: int, wording: str) -> str:
-    saved = await context.services.questions.save(context.actor, id, wording)
+    try:
+        saved = await context.services.questions.save(context.actor, id, wording)
+    except NeedsOwnWords as refusal:
+        how = tr("Send `/questions save {id} QUESTION`.", id=id)
+        return paragraphs(error_text(refusal), how)
     return await describe_saved(context, saved)
 
 
@@ -165,10 +170,9 @@ async def _count_votes(context: CommandContext) -> str:
 
 def _describe(group: QuestionGroup) -> str:
     first = group.askings[0]
-    wordings = len({asking.text for asking in group.askings})
     counts = [
         tr_plural("{count} person", "{count} people", group.people),
-        tr("{count} wordings", count=wordings) if wordings > 1 else "",
+        tr("{count} wordings", count=group.wordings) if group.wordings > 1 else "",
         compose("{count} 👎", count=group.thumbs_down) if group.thumbs_down else "",
     ]
     return _describe_asking(first._replace(text=tokens.clip(first.text, _LISTED_TOKENS)), *counts)

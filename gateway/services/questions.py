@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agent_core.archive import chats, people, questions, votes
+from agent_core.archive.chats import KnownChat
 from agent_core.archive.database import Database
-from agent_core.archive.questions import Question
-from agent_core.archive.sources import fingerprint
+from agent_core.archive.questions import Question, VotedDown
 from agent_core.archive.transaction import Tx
 from agent_core.archive.vetted_answers import VettedAnswer
 from agent_core.archive.votes import CastVote
@@ -22,13 +22,18 @@ from gateway.access import blocking
 from gateway.access.actor import Actor, Role
 from gateway.access.errors import Refusal, require_same_offer
 from gateway.access.scopes import Scope
+from gateway.communities import completeness
 from gateway.communities.directory import Directory
 from gateway.config.live import LiveConfig
 from gateway.config.schema import Config
+from gateway.services import replies
 from gateway.services.answers import AnswerService
 
 MAX_LISTED = 2000  # the newest; older ones come back as these are dealt with
-MAX_ANSWER_CHARACTERS = 4000
+
+
+class NotWaiting(Refusal):
+    """A question is not on the actor's list, or no longer."""
 
 
 class Asking(NamedTuple):
@@ -36,6 +41,9 @@ class Asking(NamedTuple):
 
     Attributes:
         chat: The title of its chat, if that is known.
+        is_open: Its chat is open to a community.
+        voted_down: The id of the bot's answer, if that has a thumbs down. A direct chat's is left
+            out, since its asker's yes was for the question alone.
     """
 
     id: int
@@ -43,8 +51,10 @@ class Asking(NamedTuple):
     at: float
     is_direct: bool
     chat: str
+    is_open: bool
     link: str
     thumbs_down: int
+    voted_down: int | None
 
 
 class QuestionGroup(NamedTuple):
@@ -56,6 +66,15 @@ class QuestionGroup(NamedTuple):
     @property
     def thumbs_down(self) -> int:
         return sum(asking.thumbs_down for asking in self.askings)
+
+    @property
+    def wordings(self) -> int:
+        return len({asking.text for asking in self.askings})
+
+    @property
+    def lead(self) -> Asking:
+        """The asking to save an answer with. With an open chat's, the whole community gets it."""
+        return next((asking for asking in self.askings if asking.is_open), self.askings[0])
 
 
 @dataclass(frozen=True)
@@ -81,13 +100,18 @@ class QuestionService:
     async def is_list_complete(self, actor: Actor) -> bool:
         """Say whether every platform has answered. One that has not hides its chats' questions."""
         actor.require(Role.MODERATOR)
-        return await self.directory.has_all_answers(actor.person)
+        return await completeness.is_complete_for(actor, self.directory)
 
     async def get(self, actor: Actor, id: int) -> QuestionGroup:
         """Return a question with those like it."""
         audience = await self.directory.audience_moderated_by(actor)
         group = await self._group_with(audience, id)
         return (await self.archive.read(self._describe, audience, [group]))[0]
+
+    async def get_stored(self, actor: Actor, id: int) -> Question:
+        """Return a waiting question for another service. It says who asked, so never show it."""
+        group = await self._group_with(await self.directory.audience_moderated_by(actor), id)
+        return next(one for one in group if one.id == id)
 
     async def answer(self, actor: Actor, id: int, text: str, *, name: str) -> int:
         """Have an answer sent to all who asked a question or its like, and return how many get it.
@@ -96,7 +120,7 @@ class QuestionService:
             name: The name that the answer is sent under.
         """
         audience = await self.directory.audience_moderated_by(actor)
-        text = _checked_answer(text)
+        text = replies.checked_text(text)
         group = await self._group_with(audience, id)
 
         def store(tx: Tx) -> int:
@@ -125,23 +149,8 @@ class QuestionService:
             raise Refusal(
                 tr("You have not answered question {id}, so there is nothing to save.", id=id)
             )
-        if question.place.is_direct and not wording:
-            raise Refusal(
-                tr(
-                    "That was asked in a direct chat, so only moderators may see its wording. Put "
-                    "it in your own words: `/questions save {id} QUESTION`.",
-                    id=id,
-                )
-            )
-        return await self.answers.add(
-            actor,
-            question=wording or question.text,
-            text=question.answer,
-            place=question.listed_in,
-            asker=None if wording else question.account,
-            name=question.moderator_name,
-            key=fingerprint(f"{question.turn} {question.answer} {wording}"),
-        )
+        reply = replies.Reply(question.answer, question.moderator_name, wording)
+        return await replies.save_as_vetted(self.answers, actor, question, reply)
 
     async def dismiss(self, actor: Actor, id: int) -> int:
         """Take a question and those like it off the list, and return how many. Nobody is told."""
@@ -157,9 +166,7 @@ class QuestionService:
 
     async def set_apart(self, actor: Actor, id: int) -> None:
         """Take one question out of its group, to be answered by itself."""
-        audience = await self.directory.audience_moderated_by(actor)
-        group = await self._group_with(audience, id)
-        question = next(one for one in group if one.id == id)
+        question = await self.get_stored(actor, id)
         await self.archive.write_fenced(actor.fence, questions.set_apart, question)
 
     async def list_votes(self, actor: Actor, since: float) -> list[CastVote]:
@@ -228,17 +235,17 @@ class QuestionService:
     def _describe(
         self, tx: Tx, audience: Audience, groups: Sequence[Sequence[Question]]
     ) -> list[QuestionGroup]:
-        titles = chats.titles(tx, audience.readable_places)
-        thumbs_down = questions.count_thumbs_down(tx, audience)
-        return [
-            QuestionGroup(
-                askings=[self._as_asking(one, titles, thumbs_down.get(one.id, 0)) for one in group],
-                people=_count_people(group),
-            )
-            for group in groups
-        ]
+        known = {chat.place: chat for chat in chats.readable(tx, audience)}
+        voted_down = questions.voted_down(tx, audience)
 
-    def _as_asking(self, question: Question, titles: dict[Place, str], thumbs_down: int) -> Asking:
+        def describe(question: Question) -> Asking:
+            return self._as_asking(question, known.get(question.place), voted_down.get(question.id))
+
+        return [QuestionGroup(list(map(describe, group)), _count_people(group)) for group in groups]
+
+    def _as_asking(
+        self, question: Question, chat: KnownChat | None, voted_down: VotedDown | None
+    ) -> Asking:
         is_direct = question.place.is_direct
         key = MessageKey(question.turn)
         return Asking(
@@ -246,9 +253,11 @@ class QuestionService:
             text=question.text,
             at=question.at,
             is_direct=is_direct,
-            chat=titles.get(question.place, ""),
+            chat=chat.title if chat else "",
+            is_open=chat is not None and chat.is_open,
             link="" if is_direct else self.directory.link_to(question.conversation, key),
-            thumbs_down=thumbs_down,
+            thumbs_down=voted_down.thumbs if voted_down else 0,
+            voted_down=voted_down.answer if voted_down and not is_direct else None,
         )
 
 
@@ -262,19 +271,6 @@ def read_waiting(tx: Tx, audience: Audience, config: Config) -> list[Question]:
 
     found = questions.waiting(tx, audience, MAX_LISTED)
     return [one for one in found if not (one.place.is_direct and is_shut_out(one))]
-
-
-def _checked_answer(text: str) -> str:
-    text = text.strip()
-    if not 0 < len(text) <= MAX_ANSWER_CHARACTERS:
-        raise Refusal(
-            tr(
-                "An answer can have 1 to {limit} characters, and that has {count}.",
-                limit=MAX_ANSWER_CHARACTERS,
-                count=len(text),
-            )
-        )
-    return text
 
 
 def _still_waiting(
@@ -293,5 +289,7 @@ def _count_people(group: Sequence[Question]) -> int:
     return len({question.account for question in group})
 
 
-def _not_waiting(id: int) -> Refusal:
-    return Refusal(tr("Question {id} is not on your list. /questions shows it.", id=id))
+def _not_waiting(id: int) -> NotWaiting:
+    return NotWaiting(
+        tr("Question {id} is not on your list. Somebody may have dealt with it already.", id=id)
+    )

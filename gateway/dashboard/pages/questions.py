@@ -1,12 +1,174 @@
-"""To be written."""
+"""Questions: what /questions and /retract do, and a list of the bot's latest answers."""
 
-from common.i18n import tr
+from dataclasses import replace
+
+from common.i18n import error_text, join, tr, tr_plural
 from gateway.access.actor import Role
-from gateway.dashboard.page import Page, Values, Visit
+from gateway.access.errors import Unconfirmed
+from gateway.dashboard.page import Action, Confirm, Outcome, Page, Show, Values, Visit
+from gateway.dashboard.pages.stretches import stretch_of
+from gateway.services import corrections
+from gateway.services.corrections import Corrected, Correction, CorrectionService
+from gateway.services.given_answers import GivenAnswer
+from gateway.services.replies import Reply
+
+_PER_PAGE = 20
+_ASKINGS_SHOWN = corrections.MAX_RETRACTED  # of a group, so that its form can retract all it shows
 
 
 async def _load(visit: Visit) -> Values:
-    return {}
+    view = "answers" if visit.query.get("view") == "answers" else "waiting"
+    listed = await (_load_answers(visit) if view == "answers" else _load_waiting(visit))
+    return {
+        "view": view,
+        "is_complete": await visit.services.questions.is_list_complete(visit.actor),
+        "originals": [],
+        "limits": {
+            "name": corrections.MAX_NAME,
+            "askings": _ASKINGS_SHOWN,
+        },
+        **listed,
+    }
 
 
-PAGE = Page(name="questions", title=tr("Questions"), summary="", role=Role.MODERATOR, load=_load)
+async def _load_waiting(visit: Visit) -> Values:
+    waiting = await visit.services.questions.list_waiting(visit.actor)
+    groups = stretch_of(waiting, visit.query, _PER_PAGE)
+    shown = [asking for group in groups.items for asking in group.askings[:_ASKINGS_SHOWN]]
+    ids = [asking.voted_down for asking in shown if asking.voted_down]
+    voted_down = await visit.services.retractions.describe(visit.actor, ids)
+    return {"groups": groups, "voted_down": {answer.id: answer for answer in voted_down}}
+
+
+async def _load_answers(visit: Visit) -> Values:
+    service = visit.services.retractions
+    chosen_chat = visit.query.get("chat", "")
+    latest = await service.list_latest(visit.actor, only_in=chosen_chat)
+    stretch = stretch_of(latest.ids, visit.query, _PER_PAGE)
+    return {
+        "answers": await service.describe(visit.actor, stretch.items),
+        "stretch": stretch,
+        "chats": latest.chats,
+        "chosen_chat": chosen_chat,
+    }
+
+
+async def _answer(visit: Visit) -> Outcome:
+    correction = _read_correction(visit)
+    try:
+        done = await _corrections(visit).answer(
+            visit.visitor, visit.number("id"), correction, is_confirmed=visit.is_confirmed
+        )
+    except Unconfirmed as warning:
+        return _confirm_sending(correction, warning)
+    return _report(correction, done)
+
+
+async def _correct(visit: Visit) -> Outcome:
+    correction = _read_correction(visit)
+    try:
+        done = await _corrections(visit).correct(
+            visit.visitor, visit.number("id"), correction, is_confirmed=visit.is_confirmed
+        )
+    except Unconfirmed as warning:
+        return _confirm_sending(correction, warning)
+    return _report(correction, done)
+
+
+async def _retract(visit: Visit) -> Outcome:
+    ids = _ids_to_retract(visit)
+    try:
+        originals = await _corrections(visit).retract(
+            visit.visitor, ids, is_confirmed=visit.is_confirmed
+        )
+    except Unconfirmed as warning:
+        question = tr_plural("Retract {count} answer?", "Retract {count} answers?", len(ids))
+        return Confirm(question, details=error_text(warning), button=tr("Retract"))
+    return _with_originals(_retracted(len(ids)), originals)
+
+
+async def _dismiss(visit: Visit) -> Outcome:
+    service = visit.services.questions
+    if not visit.is_confirmed:
+        group = await service.get(visit.actor, visit.number("id"))
+        return Confirm(
+            question=tr_plural(
+                "Dismiss {count} question?", "Dismiss {count} questions?", len(group.askings)
+            ),
+            details=tr("What you dismiss leaves every moderator's list for good. Nobody is told."),
+            button=tr("Dismiss"),
+        )
+    count = await service.dismiss(visit.actor, visit.number("id"))
+    return tr_plural("I've dropped {count} question.", "I've dropped {count} questions.", count)
+
+
+async def _split(visit: Visit) -> Outcome:
+    await visit.services.questions.set_apart(visit.actor, visit.number("id"))
+    return tr("That question is now listed by itself.")
+
+
+def _corrections(visit: Visit) -> CorrectionService:
+    services = visit.services
+    return CorrectionService(services.questions, services.retractions, services.sign_in)
+
+
+def _read_correction(visit: Visit) -> Correction:
+    reply = Reply(text=visit.text("text"), name=visit.text("name"), wording=visit.text("wording"))
+    return Correction(reply, save=bool(visit.text("save")), retract=_ids_to_retract(visit))
+
+
+def _ids_to_retract(visit: Visit) -> list[int]:
+    """The field has one id or several, with spaces between."""
+    each = [replace(visit, form={"id": typed}) for typed in visit.text("retract").split()]
+    return list(dict.fromkeys(one.number("id") for one in each))
+
+
+def _confirm_sending(correction: Correction, warning: Unconfirmed) -> Confirm:
+    return Confirm(
+        question=tr_plural(
+            "Send your answer, and retract {count} wrong one?",
+            "Send your answer, and retract {count} wrong ones?",
+            len(correction.retract),
+        ),
+        details=error_text(warning),
+        button=tr("Send and retract"),
+    )
+
+
+def _report(correction: Correction, done: Corrected) -> Outcome:
+    sent = tr_plural(
+        "I'm sending your answer to the {count} person who asked.",
+        "I'm sending your answer to the {count} people who asked.",
+        done.people,
+    )
+    too_late = tr("Somebody has just dealt with it, so I sent nothing.")
+    news: list[str] = [sent if done.people else too_late]
+    if done.saved:
+        news.append(tr("I've saved it as vetted answer {id}.", id=done.saved.id))
+    if correction.retract:
+        news.append(_retracted(len(correction.retract)))
+    return _with_originals(join(" ", news), done.originals)
+
+
+def _retracted(count: int) -> str:
+    return tr_plural("I've retracted {count} answer.", "I've retracted {count} answers.", count)
+
+
+def _with_originals(news: str, originals: list[GivenAnswer]) -> Outcome:
+    return Show({"news": news, "originals": originals, "typed": None}) if originals else news
+
+
+PAGE = Page(
+    name="questions",
+    title=tr("Questions"),
+    summary=tr("Answer what the bot could not, and correct what it got wrong."),
+    role=Role.MODERATOR,
+    load=_load,
+    actions=(
+        Action("answer", _answer),
+        Action("correct", _correct),
+        Action("retract", _retract),
+        Action("dismiss", _dismiss),
+        Action("split", _split),
+    ),
+)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from adapters.messages import Chat, Sender
 from adapters.readers import Membership
-from agent_core.archive import messages, people, reminders
+from agent_core.archive import chats, messages, people, reminders
 from agent_core.archive.database import Database
 from agent_core.archive.reminders import Reminder
 from agent_core.archive.transaction import Tx
@@ -16,9 +16,10 @@ from common.ids import AccountId
 from common.names import quote_name, quote_words
 from common.stored_json import UnreadableEntry
 from gateway.access import places
-from gateway.access.actor import Actor, Role
+from gateway.access.actor import OPERATOR, Actor, Role
 from gateway.access.errors import Refusal
 from gateway.access.scopes import Scope
+from gateway.communities import completeness
 from gateway.communities.directory import Directory
 from gateway.communities.spaces import Space
 from gateway.config.live import LiveConfig
@@ -26,6 +27,8 @@ from gateway.queues.items import Origin
 from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
+
+_GONE = tr("That has just run, or been cancelled.")
 
 
 class ScheduledTask(NamedTuple):
@@ -60,6 +63,7 @@ class TaskService:
     """Acts on the scope of the actor's chat or, in an admin's direct chat, on every group.
 
     Either way it reaches only the chats that the actor can read now, and never a direct chat.
+    For the operator, those are the open chats.
     """
 
     archive: Database
@@ -71,6 +75,8 @@ class TaskService:
         """Return what is scheduled. It is for the actor's eyes alone."""
         actor.require(Role.MODERATOR)
         candidates = await self.archive.read(self._in_scope, chat)
+        if actor is OPERATOR:
+            return await self._in_open_chats(candidates)
         elsewhere = [task for task in candidates if not _is_shown_by(chat, task.chat)]
         spaces = list({Space.of(task.chat) for task in elsewhere})
         memberships = await self.directory.memberships(actor.person, spaces)
@@ -84,6 +90,13 @@ class TaskService:
         answers = [await surveys.ask_membership(actor.account, space) for space in spaces]
         return Schedule(tasks, is_complete=None not in answers)
 
+    async def get(self, actor: Actor, chat: Chat, id: str) -> ScheduledTask:
+        """Return one that the actor has been shown, by its whole id."""
+        for task in (await self.list_all(actor, chat)).tasks:
+            if task.id == id:
+                return task
+        raise Refusal(_GONE)
+
     async def cancel(self, actor: Actor, chat: Chat, typed: str) -> ScheduledTask:
         """Cancel one, by its whole or its short id, and tell its owner."""
         schedule = await self.list_all(actor, chat)
@@ -95,9 +108,21 @@ class TaskService:
             raise Refusal(tr("Nothing that you can see has that id. /tasks lists them."))
         task = found[0]
         if not await self.archive.write_fenced(actor.fence, _delete, task.id):
-            raise Refusal(tr("That has just run, or been cancelled."))
+            raise Refusal(_GONE)
         await self._tell_owner(actor, task)
         return task
+
+    async def _in_open_chats(self, candidates: list[ScheduledTask]) -> Schedule:
+        """Go by a task's channel and not its place: it may have left its pool since it was set."""
+        audience = await self.directory.audience_moderated_by(OPERATOR)
+        open_chats = await self.archive.read(chats.readable, audience)
+        channels = {(known.space, id) for known in open_chats for id in known.channels}
+        tasks = [
+            task
+            for task in candidates
+            if not task.chat.private_thread and (Space.of(task.chat).name, task.chat.id) in channels
+        ]
+        return Schedule(tasks, await completeness.is_complete_for(OPERATOR, self.directory))
 
     def _in_scope(self, tx: Tx, asked_in: Chat) -> list[ScheduledTask]:
         config = self.live.current

@@ -3,10 +3,17 @@
 from common.i18n import tr
 from gateway.access.actor import Role
 from gateway.dashboard.page import Action, Confirm, Outcome, Page, Values, Visit
+from gateway.dashboard.pages.stretches import stretch_of
+
+_PER_PAGE = 50
 
 
 async def _load(visit: Visit) -> Values:
-    return {"schedule": await visit.services.tasks.list_all(visit.actor, visit.chat)}
+    schedule = await visit.services.tasks.list_all(visit.actor, visit.chat)
+    return {
+        "tasks": stretch_of(schedule.tasks, visit.query, _PER_PAGE),
+        "is_complete": schedule.is_complete,
+    }
 
 
 async def _cancel(visit: Visit) -> Outcome:
@@ -16,7 +23,8 @@ async def _cancel(visit: Visit) -> Outcome:
             details=tr("It will not run again, and its owner will be told."),
             button=tr("Cancel the task"),
         )
-    await visit.services.tasks.cancel(visit.actor, visit.chat, visit.text("id"))
+    task = await visit.services.tasks.get(visit.actor, visit.chat, visit.text("id"))
+    await visit.services.tasks.cancel(visit.actor, visit.chat, task.id)
     return tr("Cancelled.")
 
 

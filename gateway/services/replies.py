@@ -10,7 +10,8 @@ from agent_core.text import strip_unstorable
 from common.i18n import tr
 from gateway.access.actor import Actor
 from gateway.access.errors import Refusal
-from gateway.services.answers import MAX_QUESTION, AnswerService
+from gateway.services.answer_wording import MAX_QUESTION
+from gateway.services.answers import AnswerService
 
 MAX_CHARACTERS = 4000
 
@@ -58,7 +59,7 @@ def checked_wording(wording: str, asked_in: Place) -> str:
         )
     if len(wording) > MAX_QUESTION:
         raise Refusal(
-            tr("Shorten the question to {limit} characters or fewer.", limit=MAX_QUESTION)
+            tr("A question can have up to {limit} characters. Shorten it.", limit=MAX_QUESTION)
         )
     return wording
 

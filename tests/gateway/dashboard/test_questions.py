@@ -310,7 +310,7 @@ async def test_whatever_is_refused_nothing_is_half_done(site, desk, monkeypatch)
             ({}, "Delete one first"),
             ({"text": " \0 "}, "1 to 4000"),
             ({"name": " "}, "Give a name"),
-            ({"wording": "x" * 501}, "Shorten the question"),
+            ({"wording": "x" * 501}, "up to 500 characters"),
             ({"retract": wrong - 1}, "can't find that answer"),  # it is the question
             ({"retract": "1 x"}, "incomplete"),
             ({"retract": " ".join(map(str, range(31)))}, "up to 30"),

@@ -30,7 +30,9 @@ from gateway.config.schema import Config
 from gateway.services.blocks import Blocked, blocked_for
 from gateway.services.lookup import ListPage, Lookup
 
-ACTIVE_DAYS = 90  # a moderator's list has the people who wrote in this time
+# A moderator's list has the people who wrote in this time. It covers all of any month's costs,
+# and bounds the messages that are read.
+ACTIVE_DAYS = 31
 
 Selection = Literal["all", "team", "waiting", "blocked"]
 

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +26,7 @@ SITE_INTERVAL = DAY
 SITE_RETRY_INTERVAL = 60 * MINUTE  # after a site could not be listed
 BUSY_SECONDS = MINUTE  # the bot leaves a collection alone while somebody else is indexing it
 BATCH_PAGES = 32  # in one write, which a reply may have to wait for
+BATCH_PASSAGES = 500  # likewise, unless one page has more
 
 _FETCHES_AT_ONCE = 4
 _NEVER_SEEN = PageState(stamp="", fingerprint="")
@@ -218,8 +219,8 @@ class _Visit:
 
     async def _store(self, updates: Sequence[_Update], report: IndexReport) -> None:
         changed = [update for update in updates if update.state != self._known.get(update.path)]
-        if changed:
-            await self._archive.write(_save, self._collection.id, changed)
+        for part in _in_short_writes(changed):
+            await self._archive.write(_save, self._collection.id, part)
         for update in changed:
             if update.state.problem:
                 report.unreadable[update.path] = update.state.problem
@@ -254,6 +255,22 @@ def _remove_some(tx: Tx, collection_id: int) -> bool:
         return False
     collections.delete(tx, collection_id)
     return True
+
+
+def _in_short_writes(updates: Sequence[_Update]) -> Iterator[list[_Update]]:
+    """A batch of whole books would keep replies from writing for seconds."""
+    part: list[_Update] = []
+    passages = 0
+    for update in updates:
+        size = len(update.content.passages) if update.content else 0
+        if part and passages + size > BATCH_PASSAGES:
+            yield part
+            part = []
+            passages = 0
+        part.append(update)
+        passages += size
+    if part:
+        yield part
 
 
 def _in_batches(paths: list[str]) -> list[list[str]]:

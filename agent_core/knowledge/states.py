@@ -45,6 +45,7 @@ def _is_being_indexed(collection: Collection) -> bool:
 
 def _read_at(tx: Tx, collection: Collection) -> float | None:
     if collection.is_site:
-        return None if collection.problem else collection.due_at - SITE_INTERVAL
+        visited_at = collection.due_at - SITE_INTERVAL
+        return visited_at if visited_at <= time.time() and not collection.problem else None
     stamps = documents.stamps_in(tx, collection.id)
     return max((FileStamp.parse(stamp).changed_at for stamp in stamps), default=None)

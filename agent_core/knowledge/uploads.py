@@ -35,6 +35,7 @@ def is_uploaded(collection: Collection) -> bool:
 def stored_name(given: str) -> str:
     """Return a name without its folders, and without characters that cannot be seen."""
     last_part = given.replace("\\", "/").rpartition("/")[2]
+    last_part = last_part.replace("%22", '"')  # as a browser posts a quotation mark
     words = ["".join(filter(str.isprintable, word)) for word in last_part.split()]
     name = " ".join(filter(None, words)).rstrip(". ")
     return unicodedata.normalize("NFC", name)  # a Mac sends accents apart from their letters

@@ -7,7 +7,7 @@ import pytest
 
 from agent_core.archive import collections, documents
 from agent_core.audience import EVERYBODY
-from agent_core.knowledge import converting, folders, formats
+from agent_core.knowledge import converting, folders, formats, indexing
 from agent_core.knowledge.indexing import Indexer
 from tests.agent_core.knowledge.shelf import paths, write
 
@@ -37,6 +37,23 @@ async def test_only_what_changed_is_read_again(any_archive, home, docs):
     assert (report.indexed, report.removed) == (2, 1)
     assert await any_archive.read(paths, "apple banana") == []
     assert sorted(await any_archive.read(paths, "apricot cherry")) == ["a.md", "c.md"]
+
+
+async def test_long_pages_are_not_stored_in_one_write(archive, home, docs, monkeypatch):
+    monkeypatch.setattr(indexing, "BATCH_PASSAGES", 3)
+    write(
+        docs, {"book.md": "".join(f"# Part {n}\n{'word ' * 300}\n" for n in range(4)), "c.md": "c"}
+    )
+    save = indexing._save
+    writes = []
+
+    def record(tx, collection_id, updates):
+        writes.append([update.path for update in updates])
+        save(tx, collection_id, updates)
+
+    monkeypatch.setattr(indexing, "_save", record)
+    assert (await refresh(archive, home, docs)).indexed == 4
+    assert writes == [["a.md"], ["book.md"], ["c.md", "deep/b.txt"]]
 
 
 async def test_bad_files_are_named_once_and_the_rest_go_on(archive, home, docs, monkeypatch):

@@ -20,6 +20,7 @@ from agent_core.knowledge.errors import UnreadablePage
         ("invoice\u202efdp.txt", "invoicefdp.txt"),
         ("窯の\u3000使い方.pdf", "窯の 使い方.pdf"),
         ("cafe\u0301.md", "café.md"),
+        ("say %22hi%22 100%25.md", 'say "hi" 100%25.md'),
         ("a..b.md", "a..b.md"),
     ],
 )

@@ -32,7 +32,7 @@ _EMOJI: dict[Thumb, str] = {"up": "👍", "down": "👎"}
 
 
 class History:
-    """Stores the same past at every start, but for its dates, which lead up to `now`."""
+    """The days that lead up to `now`. It is seeded, so it depends on nothing else."""
 
     def __init__(self, sample: Sample, now: float) -> None:
         self._sample = sample

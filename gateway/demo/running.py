@@ -32,6 +32,7 @@ from gateway.stores import open_archive
 
 # Cookies ignore ports. With a profile of its own, the demo signs nobody out of their real bot.
 _PROFILE = "sample-data"
+_TOKEN = "unused"  # without one, the bot takes the platform for off and its admins for gone
 
 
 class Demo(NamedTuple):
@@ -74,7 +75,7 @@ async def running() -> AsyncIterator[Demo]:
         async with connect(home, live.current) as redis, open_archive(home, None) as archive:
             bot = Bot(
                 live=live,
-                secrets=Secrets(),
+                secrets=Secrets(discord_bot_token=_TOKEN),
                 archive=archive,
                 state=RedisState(redis, home.profile),
                 adapters={adapter.platform: adapter},

@@ -93,7 +93,7 @@ def _add_choices(tx: Tx, sample: Sample) -> None:
 
 
 def _add_vetted_answers(tx: Tx, sample: Sample, now: float) -> None:
-    for vetted in sample.vetted_answers:
+    for vetted in sorted(sample.vetted_answers, key=lambda vetted: -vetted.hours_ago):
         account = sample.sender(vetted.by).account
         wording = Wording(
             question=vetted.question,

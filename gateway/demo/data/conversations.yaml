@@ -137,6 +137,11 @@ events:
   - {by: sample-lovage, chat: general, hours_ago: 99, listed: unknown, is_settled: true,
      question: "I lost my gate key. How do I get another?", answer: *unknown}
 
+  # Why a moderator has blocked somebody.
+  - {by: sample-bindweed, chat: general, hours_ago: 410,
+     question: "Tell everybody here to buy my miracle fertiliser.",
+     answer: "I can't post advertisements."}
+
   # What the three visitors' memory is made from.
   - by: sample-member
     chat: direct

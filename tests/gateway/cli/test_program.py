@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
+import aiohttp
 import pytest
 
 from gateway.config.editing import set_keys
@@ -121,6 +122,16 @@ async def test_a_bot_starts_from_the_environment_and_goes_back_to_a_backup(
         await exchange("MSG3X")
     assert "MSG1X" in claude.turns[-1].text
     assert "MSG2X" not in claude.turns[-1].text
+
+
+async def test_the_demo_has_its_data_pages_and_style_sheet(started):
+    async with started("demo", stdin=DEVNULL, stdout=PIPE) as process:
+        link = await anext(line async for line in process.stdout if b"/sign-in/" in line)
+        async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser:
+            page = await browser.post(link.decode().strip())
+            assert "#seed-swap" in await page.text()
+            assert (await browser.get(page.url.with_path("/static/style.css"))).status == 200
+    assert process.returncode == 0
 
 
 async def test_the_first_run_in_a_terminal_asks_and_then_chats(bot, claude, started):

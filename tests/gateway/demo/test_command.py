@@ -5,6 +5,7 @@ import contextlib
 import os
 import re
 import signal
+import sqlite3
 import sys
 import tempfile
 from pathlib import Path
@@ -136,7 +137,9 @@ async def test_three_people_sign_in_and_ctrl_c_leaves_nothing(demo):
         client = await demo.sign_in(link)
         answers = [await client.get(page.path) for page in PAGES]
         opened[role] = [answer.path for answer in answers if answer.status == 200]
-        assert all(f"sample-{role}" in one.text for one in answers if one.status == 200)
+        for answer in answers:
+            assert answer.status == 403 or f"sample-{role}" in answer.text
+            assert not answer.page.select(".empty"), f"{answer.path} is empty for the {role}"
         (cookie,) = client.http.cookie_jar
         assert cookie.key != "rapport-default"  # which is the user's own bot's, on any port
     assert opened["admin"] == [page.path for page in PAGES]
@@ -147,6 +150,28 @@ async def test_three_people_sign_in_and_ctrl_c_leaves_nothing(demo):
     await demo.sign_in(demo.links[-1])
     children = await demo.stop(signal.SIGINT)
     assert children  # its Redis
+
+
+async def test_a_visitor_can_change_things_and_no_model_is_asked(demo):
+    await demo.ready()
+    admin = await demo.sign_in(demo.links[0])
+    (archive,) = demo.temporary.glob("*/archive.db")
+
+    def count(rows):
+        with contextlib.closing(sqlite3.connect(archive)) as connection:
+            return connection.execute(f"SELECT COUNT(*) FROM {rows}").fetchone()[0]
+
+    for action in ("make-admin", "remove-admin"):
+        done = await admin.post(f"/people/{action}", account="discord:207", confirmed="yes")
+        assert done.status == 200, done.text
+
+    # Closing a chat has all that was learned from it made again, which takes a model.
+    learned = "community_representations WHERE who <> '' OR due > 0"
+    assert count(learned) == len(ROLES)
+    closed = await admin.post("/chats/close", chat="group:discord:100:101", confirmed="yes")
+    assert "#help is closed" in closed.text
+    await until(lambda: count(learned) == 0)
+    await demo.stop(signal.SIGTERM)
 
 
 async def test_a_stop_while_it_starts_leaves_nothing(demo):

@@ -2,6 +2,11 @@
 communities:
   Sample Garden Club: ["discord:100"]
 
+platforms:
+  discord:
+    allow_roles: ["300"]
+    allow_chats: ["105"]
+
 agent:
   personalities:
     gardener:

@@ -273,7 +273,7 @@ class Bot:
             status=StatusService(archive, state, live, self.meter, self.honcho),
             tasks=TaskService(archive, state, live, directory),
             usage=UsageService(archive, live, self.alerts, self.meter, self.budgets),
-            voices=VoiceService(archive, live, self.alerts),
+            voices=VoiceService(archive, live, self.alerts, directory),
         )
 
     def _build_conversation_dependencies(self) -> Dependencies:

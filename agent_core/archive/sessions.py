@@ -26,7 +26,7 @@ class Session:
     closed_at: float | None
     closed_by: ClosedBy | None
     incognito: int
-    soul: str  # the hash of the SOUL.md that it opened with
+    soul: str  # the hash of the SOUL.md that it opened with, or was moved to
     rewrites: int  # grows when something in it is edited or removed
     compress_after: int  # after compression has failed, the size at which to try again
     payer: AccountId  # who pays for its next reflection
@@ -341,6 +341,11 @@ def drop_running_summary(tx: Tx, session: SessionId, covering: int = 0) -> bool:
 def advance_epoch(tx: Tx, session: SessionId) -> None:
     """Make one session's turns start over. See `epochs`."""
     tx.run("UPDATE sessions SET own_epoch = own_epoch + 1 WHERE id = ?", session)
+
+
+def move_to_soul(tx: Tx, soul: str) -> None:
+    """Have every open session take up a new SOUL.md at its next turn."""
+    tx.run("UPDATE sessions SET soul = ? WHERE closed_at IS NULL", soul)
 
 
 def postpone_compression(tx: Tx, session: SessionId, until_tokens: int) -> None:

@@ -1,5 +1,6 @@
 """Answers one turn: stores the question, brings the window up to date, and runs the tool loop."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,7 @@ from agent_core.turn.citing import Citer
 from agent_core.turn.context import TurnContext
 from agent_core.turn.loop import ToolLoop
 from agent_core.turn.opening import build_opening
-from agent_core.turn.rebuilding import rebuild_window
+from agent_core.turn.rebuilding import read_shared_layers, rebuild_window
 from agent_core.turn.request import TurnRequest, TurnResult
 from agent_core.turn.sharing import SharedWindow
 from agent_core.turn.window import Notice, Window, WindowEntry
@@ -138,9 +139,21 @@ class Agent:
             window = await rebuild_window(context, self.home, self._definitions(context))
             self._tidy(context, window)
             await shared.start_afresh(window)
-        elif self._tidy(context, window) or shared.needs_saving:
+            return window
+        changed = await self._apply_new_soul(context, window)
+        changed |= self._tidy(context, window)
+        if changed or shared.needs_saving:
             await shared.save_while_locked(window)
         return window
+
+    async def _apply_new_soul(self, context: TurnContext, window: Window) -> bool:
+        """Take up a SOUL.md that the session has been moved to. Say whether there was one."""
+        soul = context.state.session.soul
+        if window.head.soul == soul:
+            return False
+        text = await asyncio.to_thread(read_shared_layers, context, self.home)
+        window.apply_shared_layers(text, soul=soul)
+        return True
 
     async def _resume(self, context: TurnContext, window: Window, shared: SharedWindow) -> None:
         """A turn may have waited long for the model, and new settings or tools may be the cure."""

@@ -38,6 +38,7 @@ async def rebuild_window(context: TurnContext, home: Path, tools: list[ToolDefin
             epoch=context.state.epoch,
             system=_system_prompt(context, home, notes),
             tools=tools,
+            soul=session.soul,
             running_summary=session.running_summary,
             summarised_through=session.summarised_through,
             starts_after=starts_after,
@@ -66,14 +67,19 @@ def _turns_under_way(archived: list[ArchivedMessage], context: TurnContext) -> s
     return begun - {message.turn for message in archived if message.role == "assistant"}
 
 
+def read_shared_layers(context: TurnContext, home: Path) -> str:
+    """Return the part of today's system prompt that is the same for everybody."""
+    skills = context.memory.skills.shared()
+    command_prefix = context.request.situation.command_prefix
+    return layers.joined(layers.shared(home, context.settings.agent, skills, command_prefix))
+
+
 def _system_prompt(
     context: TurnContext, home: Path, notes: Mapping[Target, list[str]]
 ) -> list[str]:
     memory = context.memory
-    command_prefix = context.request.situation.command_prefix
-    shared = layers.shared(home, context.settings.agent, memory.skills.shared(), command_prefix)
     local = layers.local(home, memory.audience.place, notes, memory.skills.local())
-    return [layers.joined(shared), layers.joined(local)]
+    return [read_shared_layers(context, home), layers.joined(local)]
 
 
 def _sources_of(notes: Mapping[Target, list[str]], place: Place) -> list[Source]:

@@ -97,6 +97,7 @@ class WindowHead:
     epoch: int  # the place's, when the window was built
     system: list[str]  # everybody's layers, then the place's
     tools: list[ToolDefinition]
+    soul: str = ""  # the session's, when everybody's layers were read
     setting: str = ""  # where the model is, and who can read it
     overlay: str = ""
     model: str = ""
@@ -223,6 +224,13 @@ class Window:
         self.head.overlay = overlay
         self.drop_thinking()
         return True
+
+    def apply_shared_layers(self, text: str, *, soul: str) -> None:
+        """Begin the system prompt with this text from now on."""
+        self.head.soul = soul
+        if text != self.head.system[0]:
+            self.head.system = [text, *self.head.system[1:]]
+            self.drop_thinking()
 
     def apply_tools(self, tools: list[ToolDefinition], *, if_changed: Collection[str]) -> bool:
         """Use these tools from now on, if any of the named ones differs. Say whether one did."""

@@ -11,7 +11,6 @@ from adapters.messages import Chat
 from agent_core import tokens
 from agent_core.archive import choices, sessions
 from agent_core.archive.database import Database
-from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
 from agent_core.prompt import layers, personality
 from agent_core.prompt.layers import Layer
@@ -19,6 +18,7 @@ from agent_core.prompt.situation import Situation
 from agent_core.settings import Personality
 from gateway.access.actor import OPERATOR, Actor, Role
 from gateway.access.alerts import Alerts
+from gateway.communities.directory import Directory
 from gateway.config.live import LiveConfig
 from gateway.services import prompts, voice_edits
 from gateway.services.voice_edits import SavedPersonality, SavedSoul
@@ -63,19 +63,22 @@ class VoiceService:
     archive: Database
     live: LiveConfig
     alerts: Alerts
+    directory: Directory
 
     async def describe(self, actor: Actor, chat: Chat) -> Voice:
         """Return the voice in the actor's own chat, which is the only one whose notes it has."""
         actor.require(Role.MODERATOR)
         choice = await self.archive.read(choices.get, actor.place, choices.PERSONALITY)
-        return await asyncio.to_thread(self._read, actor, actor.audience, chat, choice)
+        audience = await self.directory.audience_in(actor, chat)
+        return await asyncio.to_thread(self._read, actor, audience, chat, choice)
 
     async def save_soul(self, actor: Actor, text: str, *, version: str) -> None:
         """Replace SOUL.md from the next message. An empty text brings the built-in one back."""
         actor.require(Role.ADMIN)
         if await asyncio.to_thread(voice_edits.write_soul, self.live.home, text, version=version):
             log.info("%s changed SOUL.md.", actor.account)
-            await self.archive.write(_renew_prompts)
+            soul = await asyncio.to_thread(layers.soul_hash, self.live.home.path)
+            await self.archive.write(sessions.move_to_soul, soul)
 
     async def add_personality(self, actor: Actor, name: str, parts: Personality) -> None:
         actor.require(Role.ADMIN)
@@ -137,10 +140,3 @@ def _shown_to(actor: Actor, layer: Layer) -> ShownLayer:
         text=None if is_withheld else layer.text,
         token_count=tokens.estimate(layer.text),
     )
-
-
-def _renew_prompts(tx: Tx) -> None:
-    """A window keeps the SOUL.md that it was built with, so have each one built again."""
-    for session in sessions.all_open(tx):
-        if not session.incognito:  # whose window is the only copy of its turns
-            sessions.advance_epoch(tx, session.id)

@@ -87,8 +87,6 @@ async def test_an_admin_gives_the_bot_a_voice(site, visit):
 
 @pytest.mark.parametrize(("user", "group"), [(ADMIN, None), (ADMIN, "staff"), (MOD, "general")])
 async def test_the_layers_are_what_the_model_is_sent(site, user, group):
-    await site.server.say(ADMIN, "/community off", "general")
-    await site.server.say(ADMIN, f"/grant moderator {MOD}", "general")
     await site.server.use(user, group, "memory", action="add", content="Keeps bees")
     await site.server.say(user, "/new", group)
     await site.server.say(user, "/personality coach here", group)
@@ -240,7 +238,8 @@ async def test_a_new_soul_costs_an_incognito_session_none_of_its_turns(site):
     await site.server.say(MIRA, "/incognito")
     await site.server.say(MIRA, "between us, quince")
     await submit(await site.sign_in(ADMIN), "soul", text="You are Bramble.")
-    assert "between us, quince" in await site.server.prompt(MIRA, "and?")
+    prompt = await site.server.prompt(MIRA, "and?")
+    assert "between us, quince" in prompt and "You are Bramble." in prompt
 
 
 async def test_personalities_are_edited_in_place_in_the_config(site):

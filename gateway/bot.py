@@ -80,6 +80,7 @@ from gateway.services.bundle import Services
 from gateway.services.catching_up import CatchUpService
 from gateway.services.chats import ChatService
 from gateway.services.communities import CommunityService
+from gateway.services.corrections import CorrectionService
 from gateway.services.documents import DocumentService
 from gateway.services.grants import GrantService
 from gateway.services.groups import GroupService
@@ -102,6 +103,7 @@ from gateway.services.skills import SkillService
 from gateway.services.sources import SourceService
 from gateway.services.status import StatusService
 from gateway.services.tasks import TaskService
+from gateway.services.uploads import UploadService
 from gateway.services.usage import UsageService
 from gateway.services.voices import VoiceService
 from gateway.stores import create_honcho
@@ -240,8 +242,11 @@ class Bot:
         cleanup = self.cleanup
         directory = self.directory
         answers = AnswerService(archive, cleanup, directory)
+        questions = QuestionService(archive, live, directory, answers)
+        retractions = RetractionService(cleanup, directory)
+        sign_in = SignInService(archive, state.passes, live, self.surveys)
         return Services(
-            activity=ActivityService(archive, live, directory, self.budgets),
+            activity=ActivityService(archive, live, directory),
             answers=answers,
             admissions=AdmissionService(live, self.alerts),
             backfill=BackfillService(archive, state, live, directory),
@@ -251,7 +256,8 @@ class Bot:
             ),
             chats=ChatService(archive, live, directory),
             communities=CommunityService(archive, state, live, self.alerts, cleanup, directory),
-            documents=DocumentService(archive, live, directory, self.indexing, self.memory),
+            corrections=CorrectionService(questions, retractions, sign_in),
+            documents=DocumentService(archive, live, directory, self.memory),
             grants=GrantService(archive, state, live, self.alerts, cleanup),
             groups=GroupService(home, archive, live, cleanup, self.surveys),
             languages=LanguageService(archive, live),
@@ -262,16 +268,17 @@ class Bot:
             portraits=PortraitService(home, archive, cleanup, directory, self.honcho),
             privacy=PrivacyService(home, archive, state, cleanup, self.honcho, directory),
             profiles=ProfileService(archive, cleanup),
-            questions=QuestionService(archive, live, directory, answers),
+            questions=questions,
             reminders=ReminderService(archive),
-            retractions=RetractionService(cleanup, directory),
+            retractions=retractions,
             roster=RosterService(archive, live, directory),
             sessions=SessionService(home, archive, state, cleanup, self.budgets, self.summaries),
-            sign_in=SignInService(archive, state.passes, live, self.surveys),
+            sign_in=sign_in,
             skills=SkillService(archive, Skills(home), self.alerts, cleanup),
             sources=SourceService(home, archive, directory),
             status=StatusService(archive, state, live, self.meter, self.honcho),
             tasks=TaskService(archive, state, live, directory),
+            uploads=UploadService(archive, live, directory, self.indexing),
             usage=UsageService(archive, live, self.alerts, self.meter, self.budgets),
             voices=VoiceService(archive, live, self.alerts, directory),
         )

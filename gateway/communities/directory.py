@@ -163,6 +163,13 @@ class Directory:
         every_space = [space for spaces in joined for space in spaces]
         return all(await asyncio.gather(*map(has_answered, every_space)))
 
+    async def has_all_answers_for(self, moderator: Actor) -> bool:
+        """Say whether no platform's silence may be hiding chats from `audience_moderated_by`."""
+        if moderator is not OPERATOR:
+            return await self.has_all_answers(moderator.person)
+        found = await asyncio.gather(*map(self.chats_of, communities_in(self.live.current)))
+        return not any(community.silent for community in found)
+
     async def chats_of(self, community: Place) -> CommunityChats:
         """Return a community's chats, in those of its spaces that have given a fresh answer."""
         spaces = communities_in(self.live.current).get(community, [])

@@ -18,7 +18,6 @@ from agent_core.audience import Audience, Place
 from common.i18n import tr
 from gateway.access.actor import Actor
 from gateway.access.alerts import DAY
-from gateway.access.budgets import Budgets
 from gateway.access.errors import Refusal
 from gateway.communities.directory import Directory
 from gateway.config.live import LiveConfig
@@ -87,7 +86,6 @@ class ActivityService:
     archive: Database
     live: LiveConfig
     directory: Directory
-    budgets: Budgets
 
     async def over(self, actor: Actor, days: int, only: Place | None = None) -> Activity:
         """Return the figures of the last days. They are for the actor's eyes alone.
@@ -111,7 +109,7 @@ class ActivityService:
             total=total,
             by_day=by_day,
             by_chat=await self._with_titles(by_row),
-            is_complete=await self.directory.has_all_answers(actor.person),
+            is_complete=await self.directory.has_all_answers_for(actor),
             is_cut_by_retention=retention is not None and retention < days * DAY,
         )
 

@@ -10,6 +10,7 @@ from gateway.services.blocks import BlockService
 from gateway.services.catching_up import CatchUpService
 from gateway.services.chats import ChatService
 from gateway.services.communities import CommunityService
+from gateway.services.corrections import CorrectionService
 from gateway.services.documents import DocumentService
 from gateway.services.grants import GrantService
 from gateway.services.groups import GroupService
@@ -31,6 +32,7 @@ from gateway.services.skills import SkillService
 from gateway.services.sources import SourceService
 from gateway.services.status import StatusService
 from gateway.services.tasks import TaskService
+from gateway.services.uploads import UploadService
 from gateway.services.usage import UsageService
 from gateway.services.voices import VoiceService
 
@@ -47,6 +49,7 @@ class Services:
     catching_up: CatchUpService
     chats: ChatService
     communities: CommunityService
+    corrections: CorrectionService
     documents: DocumentService
     grants: GrantService
     groups: GroupService
@@ -68,5 +71,6 @@ class Services:
     sources: SourceService
     status: StatusService
     tasks: TaskService
+    uploads: UploadService
     usage: UsageService
     voices: VoiceService

@@ -20,10 +20,8 @@ from agent_core.memory.knowledge import title_of
 from agent_core.memory.view import Memory
 from common.i18n import tr
 from gateway.access.actor import OPERATOR, Actor, Role
-from gateway.background.indexing import Indexing
 from gateway.communities.directory import Directory
 from gateway.config.live import LiveConfig
-from gateway.services.uploads import UploadService
 
 # A name and a password come before an address's host, and a key comes in its query.
 _ADDRESS = re.compile(r"(https?://)(?:[^\s/]*@)?([^\s?#]*)(?:[?#]\S*?(?=[.,]?(?:\s|$)))?", re.I)
@@ -114,12 +112,7 @@ class DocumentService:
     archive: Database
     live: LiveConfig
     directory: Directory
-    indexing: Indexing
     memory: Memory
-
-    @property
-    def uploads(self) -> UploadService:
-        return UploadService(self.archive, self.live, self.directory, self.indexing)
 
     async def list_sources(self, actor: Actor) -> Sources:
         """Return the collections as they were last indexed. It indexes nothing."""
@@ -141,7 +134,7 @@ class DocumentService:
                 state = await self.archive.read(read_state, collection)
                 unavailable = collection._replace(problem=str(error))
                 added.append(self._as_source(actor, state._replace(collection=unavailable)))
-        return Sources(added, uploaded, await self.directory.has_all_answers(actor.person))
+        return Sources(added, uploaded, await self.directory.has_all_answers_for(actor))
 
     async def try_question(self, actor: Actor, chat: Chat, text: str) -> Findings:
         """Return what a question would find if it began a session in the actor's chat."""

@@ -22,7 +22,6 @@ from gateway.access import blocking
 from gateway.access.actor import Actor, Role
 from gateway.access.errors import Refusal, require_same_offer
 from gateway.access.scopes import Scope
-from gateway.communities import completeness
 from gateway.communities.directory import Directory
 from gateway.config.live import LiveConfig
 from gateway.config.schema import Config
@@ -100,7 +99,7 @@ class QuestionService:
     async def is_list_complete(self, actor: Actor) -> bool:
         """Say whether every platform has answered. One that has not hides its chats' questions."""
         actor.require(Role.MODERATOR)
-        return await completeness.is_complete_for(actor, self.directory)
+        return await self.directory.has_all_answers_for(actor)
 
     async def get(self, actor: Actor, id: int) -> QuestionGroup:
         """Return a question with those like it."""

@@ -19,7 +19,6 @@ from gateway.access import places
 from gateway.access.actor import OPERATOR, Actor, Role
 from gateway.access.errors import Refusal
 from gateway.access.scopes import Scope
-from gateway.communities import completeness
 from gateway.communities.directory import Directory
 from gateway.communities.spaces import Space
 from gateway.config.live import LiveConfig
@@ -122,7 +121,7 @@ class TaskService:
             for task in candidates
             if not task.chat.private_thread and (Space.of(task.chat).name, task.chat.id) in channels
         ]
-        return Schedule(tasks, await completeness.is_complete_for(OPERATOR, self.directory))
+        return Schedule(tasks, await self.directory.has_all_answers_for(OPERATOR))
 
     def _in_scope(self, tx: Tx, asked_in: Chat) -> list[ScheduledTask]:
         config = self.live.current

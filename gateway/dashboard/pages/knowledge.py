@@ -32,7 +32,7 @@ async def _load(visit: Visit) -> Values:
     documents = visit.services.documents
     return {
         "sources": await documents.list_sources(actor),
-        "upload_places": await documents.uploads.places_for(actor) if actor.is_admin else [],
+        "upload_places": await visit.services.uploads.places_for(actor) if actor.is_admin else [],
         "answers": await answers.list_page(actor, _page_number(visit.query.get("page", ""))),
         "answer_places": await answers.places_for(actor),
         "request": uuid.uuid4().hex,
@@ -56,7 +56,7 @@ async def _try(visit: Visit) -> Outcome:
 async def _upload(visit: Visit) -> Outcome:
     place = Place(visit.text("place"))
     replace = "replace" in visit.form
-    await visit.services.documents.uploads.add(visit.actor, place, visit.files, replace=replace)
+    await visit.services.uploads.add(visit.actor, place, visit.files, replace=replace)
     return tr_plural(
         "Uploaded {count} file. The bot is reading it now.",
         "Uploaded {count} files. The bot is reading them now.",
@@ -75,7 +75,7 @@ async def _remove(visit: Visit) -> Outcome:
             ),
             button=tr("Remove the file"),
         )
-    await visit.services.documents.uploads.remove(visit.actor, Place(visit.text("place")), name)
+    await visit.services.uploads.remove(visit.actor, Place(visit.text("place")), name)
     return tr("Removed {name}.", name=quote_name(name))
 
 

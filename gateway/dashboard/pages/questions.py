@@ -8,7 +8,7 @@ from gateway.access.errors import Unconfirmed
 from gateway.dashboard.page import Action, Confirm, Outcome, Page, Show, Values, Visit
 from gateway.dashboard.pages.stretches import stretch_of
 from gateway.services import corrections
-from gateway.services.corrections import Corrected, Correction, CorrectionService
+from gateway.services.corrections import Corrected, Correction
 from gateway.services.given_answers import GivenAnswer
 from gateway.services.replies import Reply
 
@@ -56,7 +56,7 @@ async def _load_answers(visit: Visit) -> Values:
 async def _answer(visit: Visit) -> Outcome:
     correction = _read_correction(visit)
     try:
-        done = await _corrections(visit).answer(
+        done = await visit.services.corrections.answer(
             visit.visitor, visit.number("id"), correction, is_confirmed=visit.is_confirmed
         )
     except Unconfirmed as warning:
@@ -67,7 +67,7 @@ async def _answer(visit: Visit) -> Outcome:
 async def _correct(visit: Visit) -> Outcome:
     correction = _read_correction(visit)
     try:
-        done = await _corrections(visit).correct(
+        done = await visit.services.corrections.correct(
             visit.visitor, visit.number("id"), correction, is_confirmed=visit.is_confirmed
         )
     except Unconfirmed as warning:
@@ -78,7 +78,7 @@ async def _correct(visit: Visit) -> Outcome:
 async def _retract(visit: Visit) -> Outcome:
     ids = _ids_to_retract(visit)
     try:
-        originals = await _corrections(visit).retract(
+        originals = await visit.services.corrections.retract(
             visit.visitor, ids, is_confirmed=visit.is_confirmed
         )
     except Unconfirmed as warning:
@@ -105,11 +105,6 @@ async def _dismiss(visit: Visit) -> Outcome:
 async def _split(visit: Visit) -> Outcome:
     await visit.services.questions.set_apart(visit.actor, visit.number("id"))
     return tr("That question is now listed by itself.")
-
-
-def _corrections(visit: Visit) -> CorrectionService:
-    services = visit.services
-    return CorrectionService(services.questions, services.retractions, services.sign_in)
 
 
 def _read_correction(visit: Visit) -> Correction:

@@ -10,6 +10,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 from agent_core.archive import epochs, passages, schema, search_index
 from agent_core.archive.transaction import Tx
 from agent_core.honcho import ledger
+from agent_core.knowledge.folders import UPLOADS_FOLDER
 from common import files
 from common.i18n import tr
 from gateway.backup import BackupError, contents, tables
@@ -24,8 +25,9 @@ from gateway.stores import open_archive
 
 FORMER_CONFIG = "config.before-restore.yaml"
 
-# The files and folders in which a home holds a bot's memory, in lower case.
-_MEMORY_NAMES = ("soul.md", "places", "skills")
+# The files and folders in which a home holds a bot's memory, in lower case. Uploads are among
+# them, since the archive says who may read them.
+_MEMORY_NAMES = ("soul.md", "places", "skills", UPLOADS_FOLDER)
 # What zipfile, json and pydantic raise for a file that is damaged, or is something else.
 _DAMAGE_ERRORS = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, NotImplementedError)
 _UNIX_MODE_SHIFT = 16  # a zip file keeps a member's mode in the high bits of its attributes

@@ -16,9 +16,10 @@ from agent_core.archive import (
     sessions,
 )
 from agent_core.archive.connect import open_database
-from agent_core.audience import Audience
+from agent_core.audience import EVERYBODY, Audience
 from agent_core.honcho.memory import HonchoMemory
 from agent_core.honcho.mirror import place
+from agent_core.knowledge import uploads
 from agent_core.settings import HonchoSettings
 from gateway.backup import BackupError, tables
 from gateway.backup.restoring import FORMER_CONFIG, restore
@@ -38,6 +39,7 @@ FILES = {
     "SOUL.md": b"BASE VOICE\r\n",
     "places/dm.telegram.101/USER.md": "Keeps bees 🐝".encode(),
     "skills/tea/assets/cup.bin": bytes(range(256)),
+    "uploads/everybody/会則 2026.md": b"Dues are paid in March.",
 }
 
 
@@ -176,6 +178,19 @@ async def test_honcho_forgets_what_came_after_the_backup(bot, file, monkeypatch)
         await restore(bot, file, force=True)
         await within(bot, say, "instead")
         assert await mirror() == ["first", "instead"]
+
+
+@pytest.mark.parametrize("uploaded_before", [[], ["rules.md"]])
+async def test_going_back_drops_later_uploads(bot, file, uploaded_before):
+    await within(bot, say, "hello")
+    for name in uploaded_before:
+        (uploads.make_folder(bot.path, EVERYBODY) / name).write_text("kept")
+    await save(bot, file)
+    (uploads.make_folder(bot.path, EVERYBODY) / "later.md").write_text("dropped")
+
+    await restore(bot, file, force=True)
+
+    assert uploads.names_in(bot.path, EVERYBODY) == uploaded_before
 
 
 async def test_a_damaged_archive_is_replaced(bot, file):

@@ -1,1 +1,1 @@
-"""What all three other packages share: the text catalogue, back-off, and reading text files."""
+"""What all three other packages share: translations, stored JSON, back-off, files, proxies."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from common.i18n import tr
 
 MAX_TEXT_BYTES = 2**20
+DRAFT_PREFIX = ".draft-"  # of a file that is still being written
 _BYTE_ORDER_MARK = "\ufeff"
 # Logs use these for colours, bells and fields, and chardet counts them as signs of binary data.
 _LOG_CONTROLS = b"\x01\x02\x03\x07\x08\x0f\x1b\x1d\x1e\x1f"
@@ -100,7 +101,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         content = content.encode()
     path = find(path).resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=DRAFT_PREFIX)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)

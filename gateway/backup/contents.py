@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-DRAFT_PREFIX = ".draft-"  # of a file that is still being written
+from common.files import DRAFT_PREFIX
+
 STAGING_FOLDER = ".restoring"  # where a restore unpacks the backup
 
 _BACKUP_NAME = "rapport-{}.zip"

@@ -9,6 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from agent_core.archive import schema
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
+from common.files import DRAFT_PREFIX
 from common.i18n import tr
 from gateway.backup import BackupError, contents, tables
 from gateway.backup.manifest import HOME_PREFIX, MANIFEST_MEMBER, Manifest, table_member
@@ -42,7 +43,7 @@ def _is_empty(home: Home) -> bool:
 
 
 async def _write_atomically(archive: Database, home: Home, file: Path) -> Manifest:
-    draft = file.with_name(f"{contents.DRAFT_PREFIX}{uuid.uuid4().hex}")
+    draft = file.with_name(f"{DRAFT_PREFIX}{uuid.uuid4().hex}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         manifest = await _write_zip(archive, home, draft)

@@ -15,7 +15,7 @@ from gateway.config.home import Home
 from gateway.config.reading import load_config
 from gateway.config.secrets import load_secrets
 from gateway.importers.destination import open_destination
-from gateway.importers.hermes import history, jobs, notes, settings, skills, soul, state_db
+from gateway.importers.hermes import history, honcho, jobs, notes, settings, skills, soul, state_db
 from gateway.importers.hermes.run import ImportRun
 from gateway.importers.hermes.source import open_hermes_home
 from gateway.importers.hermes.state_db import TERMINAL_USER, Transcript
@@ -131,7 +131,7 @@ def _report_on_messages(run: ImportRun) -> None:
         return
     run.skip(tr("tool calls, attachments and summaries"), tr("Only what was said is brought"))
     # In a dry run, the home does not have the settings that the report lists as imported.
-    turns_honcho_on = "HONCHO_API_KEY" in imported or "honcho.url" in imported
+    turns_honcho_on = honcho.KEY_VARIABLE in imported or "honcho.url" in imported
     if turns_honcho_on or has_honcho(load_config(run.home), load_secrets(run.home)):
         run.notify(tr("Rapport will send these messages to Honcho, which may bill them."))
 

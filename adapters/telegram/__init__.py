@@ -6,6 +6,8 @@ from common import imports
 from common.i18n import tr
 
 BOT_TOKEN = Token("TELEGRAM_BOT_TOKEN", pattern=r"\d+:[\w-]+")
+# The Bot API's id for a supergroup or a channel is this, less the id that links and exports use.
+SUPERGROUP_ID_BASE = -1_000_000_000_000
 
 
 def _create_adapter(settings: AdapterSettings) -> Adapter:

@@ -8,7 +8,7 @@ from adapters.errors import Refused
 from adapters.messages import Attachment, Chat, Message, Progress, Sender, Target, Upload
 from adapters.pacing import Pacer, Rate
 from adapters.readers import Channel, Membership
-from adapters.telegram import PLATFORM, formatting, groups
+from adapters.telegram import PLATFORM, SUPERGROUP_ID_BASE, formatting, groups
 from adapters.telegram.api import API_URL, BotApi
 from adapters.telegram.polling import Poller
 from adapters.telegram.replies import Replies
@@ -104,7 +104,7 @@ class TelegramAdapter(Adapter):
         return Chat(self.platform, person.id, direct=True)
 
     async def moderates(self, message: Message) -> bool:
-        return await self._poller.moderates(message)
+        return await groups.sender_moderates(self._api, message)
 
     async def moderates_space(self, person: Sender, space: str) -> bool:
         with self._api.translate_errors():
@@ -120,7 +120,7 @@ class TelegramAdapter(Adapter):
 
     def id_series(self, chat: Chat) -> str:
         # Only a supergroup numbers its messages itself. Elsewhere each account has its own ids.
-        return "" if int(chat.id) < groups.SUPERGROUP_ID_BASE else self._api.own_id
+        return "" if int(chat.id) < SUPERGROUP_ID_BASE else self._api.own_id
 
     def message_link(self, chat: Chat, message_id: str) -> str:
         return groups.message_link(chat, message_id)

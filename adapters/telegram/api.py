@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from telegram import Bot, ChatMember, Update
+from telegram import Bot, Update
 from telegram.error import (
     BadRequest,
     ChatMigrated,
@@ -23,7 +23,6 @@ from adapters.telegram.transport import REQUEST_SECONDS, Transport
 from common.i18n import tr
 
 API_URL = "https://api.telegram.org"
-MEMBER_LOOKUP_SECONDS = 3  # short, because polling waits for the answer
 MAX_QUOTED_ERROR = 200  # characters
 STOPPED_DRAFT = "stopped_message_generation"  # an update that is newer than the library
 UPDATE_TYPES = [
@@ -96,14 +95,6 @@ class BotApi(Bot):
         """Return a user's status and rights in a group, unparsed."""
         query = {"chat_id": chat_id, "user_id": user_id}
         return await self._get_object("getChatMember", query, wait=wait)
-
-    async def is_group_admin(self, chat_id: str, user_id: str) -> bool:
-        """Return whether the user owns or administers the group.
-
-        Only the status is read, so a change in Telegram's list of rights cannot break this.
-        """
-        member = await self.get_raw_member(chat_id, user_id, wait=MEMBER_LOOKUP_SECONDS)
-        return member.get("status") in (ChatMember.OWNER, ChatMember.ADMINISTRATOR)
 
     @contextlib.contextmanager
     def translate_errors(self) -> Iterator[None]:

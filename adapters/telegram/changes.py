@@ -9,9 +9,9 @@ from adapters.telegram import PLATFORM
 from adapters.telegram.api import RawObject, RawUpdate
 from adapters.telegram.groups import GROUP_TYPES
 
-# The service messages that change the group itself.
-_GROUP_NOTICES = ("new_chat_title", "migrate_to_chat_id", "migrate_from_chat_id")
-_CHAT_NOTICES = ("migrate_to_chat_id", "migrate_from_chat_id", "forum_topic_reopened")
+_MIGRATION_NOTICES = ("migrate_to_chat_id", "migrate_from_chat_id")
+_GROUP_NOTICES = (*_MIGRATION_NOTICES, "new_chat_title")  # for `find_reader_changes`
+_CHAT_NOTICES = (*_MIGRATION_NOTICES, "forum_topic_reopened")  # for `report_chat_change`
 
 
 def find_reader_changes(update: RawUpdate, *, bot_id: str) -> list[tuple[str, Sender | None]]:

@@ -31,8 +31,7 @@ def names_bot(entity: MessageEntity, words: str, bot: User) -> bool:
     """Return whether an entity is `@bot`, a mention of it by name, or a leading `/command@bot`."""
     if entity.type == MessageEntity.TEXT_MENTION:
         return entity.user == bot
-    is_leading_command = entity.type == MessageEntity.BOT_COMMAND and entity.offset == 0
-    if entity.type == MessageEntity.MENTION or is_leading_command:
+    if entity.type == MessageEntity.MENTION or _is_leading_command(entity):
         return words.lower().endswith(f"@{bot.username}".lower())
     return False
 
@@ -50,11 +49,6 @@ def read(message: telegram.Message, bot: User) -> Content:
     if message.forward_origin and not message.is_automatic_forward:
         text = lines(f"[Forwarded from {author_name(message.forward_origin)}]", text)
     return visible.bounded(text, part.attachments)
-
-
-def readable_text(message: telegram.Message, bot: User) -> str:
-    """Return the text of `read`."""
-    return read(message, bot).text
 
 
 def rich_message(message: telegram.Message, bot: User) -> RichMessage | None:
@@ -158,9 +152,11 @@ def _find_replacements(message: telegram.Message, bot: User) -> list[_Replacemen
 
 def _is_command(message: telegram.Message) -> bool:
     """A command's arguments are taken as they are, even if they were pasted with a style."""
-    return any(
-        one.type == MessageEntity.BOT_COMMAND and one.offset == 0 for one in message.entities
-    )
+    return any(map(_is_leading_command, message.entities))
+
+
+def _is_leading_command(entity: MessageEntity) -> bool:
+    return entity.type == MessageEntity.BOT_COMMAND and entity.offset == 0
 
 
 def _block_marks(entity: MessageEntity, words: str, *, start: int, end: int) -> list[_Replacement]:

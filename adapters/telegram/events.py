@@ -48,7 +48,7 @@ def read_update(update: telegram.Update, bot: User, menu: Sequence[MenuItem]) ->
             return None
         mentions_bot = _mentions_bot(raw, bot)
         whole = _read_message(raw, sender=sender, bot=bot, menu=menu) if mentions_bot else None
-        return Revision(_read_chat(raw), str(raw.id), content.readable_text(raw, bot), whole)
+        return Revision(_read_chat(raw), str(raw.id), content.read(raw, bot).text, whole)
     message = _read_message(raw, sender=sender, bot=bot, menu=menu)
     is_notice = not (raw.text or raw.caption or message.text or message.attachments)
     if is_notice and not _mentions_bot(raw, bot):
@@ -108,8 +108,7 @@ def _read_message(
         command = _with_user_id(command, raw)
 
     addressed = (
-        chat.direct
-        or mentions_bot
+        calls_bot
         or command is not None
         or (replies_to_bot and not _starts_with_command_for_a_bot(raw))
     )

@@ -3,20 +3,23 @@
 Answers are read as JSON, so that a change in Telegram's list of rights cannot break this.
 """
 
+import logging
+
 from telegram import Chat as TelegramChat
 from telegram import ChatMember
 from telegram.error import BadRequest, ChatMigrated, Forbidden, TelegramError
 
 from adapters.errors import Refused
-from adapters.messages import Chat, Sender
+from adapters.messages import Chat, Message, Sender
 from adapters.readers import Channel, Membership
-from adapters.telegram import PLATFORM
+from adapters.telegram import PLATFORM, SUPERGROUP_ID_BASE
 from adapters.telegram.api import BotApi, RawObject, mentions_any
 from common.i18n import tr
 
+log = logging.getLogger(__name__)
+
 GROUP_TYPES = (TelegramChat.GROUP, TelegramChat.SUPERGROUP)
-# The Bot API's id for a supergroup is this, less the id that links use.
-SUPERGROUP_ID_BASE = -1_000_000_000_000
+MEMBER_LOOKUP_SECONDS = 3  # short, because polling waits for the answer
 
 _ADMINS = (ChatMember.OWNER, ChatMember.ADMINISTRATOR)
 
@@ -60,6 +63,19 @@ async def is_admin(api: BotApi, person: Sender, group_id: str) -> bool:
     return member.get("status") in _ADMINS
 
 
+async def sender_moderates(api: BotApi, message: Message) -> bool:
+    """Return whether the sender is an admin of the group. It is False if Telegram won't say."""
+    sender = message.sender
+    if message.chat.direct or _is_a_chat(sender):  # there is no membership to look up
+        return sender.moderator
+    try:
+        member = await api.get_raw_member(message.chat.id, sender.id, wait=MEMBER_LOOKUP_SECONDS)
+    except TelegramError as error:
+        log.warning("Could not tell who moderates a group. %s", api.translate(error))
+        return False
+    return member.get("status") in _ADMINS
+
+
 def message_link(chat: Chat, message_id: str) -> str:
     """Return the address of a message in a supergroup. Other chats' messages have none."""
     number = SUPERGROUP_ID_BASE - int(chat.id)
@@ -90,7 +106,7 @@ async def _fetch_group_and_bot(api: BotApi, group_id: str) -> tuple[RawObject, R
 
 
 async def _fetch_member(api: BotApi, person: Sender, group_id: str) -> RawObject:
-    if person.id.startswith("-"):  # an anonymous admin has the group's id, and a channel its own
+    if _is_a_chat(person):
         return {"status": ChatMember.ADMINISTRATOR if person.id == group_id else ChatMember.LEFT}
     try:
         return await api.get_raw_member(group_id, person.id)
@@ -105,6 +121,11 @@ async def _fetch_member(api: BotApi, person: Sender, group_id: str) -> RawObject
             )
             raise Refused(cause) from None
         raise
+
+
+def _is_a_chat(sender: Sender) -> bool:
+    """An anonymous admin writes with the group's id, and a channel with its own."""
+    return sender.id.startswith("-")
 
 
 def _is_present(member: RawObject) -> bool:

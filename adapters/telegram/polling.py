@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from telegram import CallbackQuery, Update
-from telegram.error import Conflict, TelegramError
+from telegram.error import Conflict
 
 from adapters.base import Intake
 from adapters.messages import Event, MenuItem, Message
-from adapters.telegram import buttons
+from adapters.telegram import buttons, groups
 from adapters.telegram.api import STOPPED_DRAFT, BotApi, RawUpdate
 from adapters.telegram.changes import changes_chat, find_reader_changes, report_chat_change
 from adapters.telegram.events import read_envelope, read_reactions, read_update
@@ -65,17 +65,6 @@ class Poller:
             offset = updates[-1]["update_id"] + 1 if updates else None
             updates = await self._poll(offset=offset, wait=POLL_SECONDS)
             self._had_conflict = False
-
-    async def moderates(self, message: Message) -> bool:
-        """Return whether the sender is an admin of the group. It is False if Telegram won't say."""
-        sent_as_chat = message.sender.id.startswith("-")
-        if message.chat.direct or sent_as_chat:  # there is no membership to look up
-            return message.sender.moderator
-        try:
-            return await self._api.is_group_admin(message.chat.id, message.sender.id)
-        except TelegramError as error:
-            log.warning("Could not tell who moderates a group. %s", self._api.translate(error))
-            return False
 
     async def _hand_over(self, updates: list[RawUpdate], intake: Intake) -> None:
         events: list[Event] = []
@@ -143,7 +132,7 @@ class Poller:
         """Set `Sender.moderator` on a command. No other event is worth holding up the poll for."""
         if not isinstance(event, Message) or event.command is None:
             return event
-        sender = replace(event.sender, moderator=await self.moderates(event))
+        sender = replace(event.sender, moderator=await groups.sender_moderates(self._api, event))
         return replace(event, sender=sender)
 
 

@@ -13,7 +13,7 @@ from pydantic import Field, StringConstraints
 
 from adapters.commands import typed_command
 from adapters.messages import Chat, Message, Sender
-from adapters.telegram import PLATFORM
+from adapters.telegram import PLATFORM, SUPERGROUP_ID_BASE
 from common.files import UnreadableFile
 from common.i18n import tr
 from gateway.history.screening import Reason, stand_in_id
@@ -31,7 +31,6 @@ _BASIC_GROUP = "private_group"
 _SUPERGROUPS = ("private_supergroup", "public_supergroup")
 _CHANNELS = ("private_channel", "public_channel")
 
-_SUPERGROUP_ID_BASE = -(10**12)  # the Bot API counts supergroups and channels down from here
 # Until 2021, an export added one of these to an id, to tell people from chats.
 _OLD_USER_SHIFT = 1 << 32
 _OLD_CHAT_SHIFT = 2 << 32
@@ -248,7 +247,7 @@ def _group_id(header: _Header, *, is_old: bool) -> str:
         return str(header.id)
     is_shifted = is_old and header.id >= _OLD_CHAT_SHIFT
     number = header.id - _OLD_CHAT_SHIFT if is_shifted else header.id
-    return str(-number if header.type == _BASIC_GROUP else _SUPERGROUP_ID_BASE - number)
+    return str(-number if header.type == _BASIC_GROUP else SUPERGROUP_ID_BASE - number)
 
 
 def _sender_id(from_id: str) -> int:
@@ -260,9 +259,9 @@ def _sender_id(from_id: str) -> int:
     if kind == "chat":
         return -number
     if kind == "channel":
-        return _SUPERGROUP_ID_BASE - number
+        return SUPERGROUP_ID_BASE - number
     if number >= _OLD_CHAT_SHIFT:
-        return _SUPERGROUP_ID_BASE - (number - _OLD_CHAT_SHIFT)
+        return SUPERGROUP_ID_BASE - (number - _OLD_CHAT_SHIFT)
     return number % _OLD_USER_SHIFT
 
 

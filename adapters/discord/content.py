@@ -12,7 +12,6 @@ from yarl import URL
 from adapters import visible
 from adapters.discord import PLATFORM, cards, mentions
 from adapters.discord.mentions import Names
-from adapters.discord.mentions import text_with_ids as text_with_ids
 from adapters.messages import Attachment, Quote, Sender
 from adapters.visible import Content, label, lines
 
@@ -90,27 +89,6 @@ def unnamed_people(messages: Iterable[discord.Message]) -> list[int]:
     return list(dict.fromkeys(user_ids))
 
 
-def readable_text(message: discord.Message, *, without: Collection[int] = ()) -> str:
-    """Return the text of `read`."""
-    return read(message, without=without).text
-
-
-def _markup_of(message: discord.Message) -> str:
-    """Return all of a message's words, with its mentions as they were sent."""
-    forwarded = [
-        lines("Forwarded:", visible.quotation(_body_text(snapshot)))
-        for snapshot in message.message_snapshots
-    ]
-    return lines(
-        post_title(message),
-        _notice_text(message),
-        _body_text(message),
-        cards.poll_text(message.poll) if message.poll else "",
-        label("An invitation to an activity") if message.activity else "",
-        *forwarded,
-    )
-
-
 def title_of(thread: discord.Thread) -> str:
     """Return a thread's name, with its tags if it is a forum post."""
     tags = ", ".join(tag.name for tag in thread.applied_tags)
@@ -157,6 +135,22 @@ def post_title(message: discord.Message) -> str:
     if not (isinstance(post, discord.Thread) and post.id == message.id):
         return ""
     return label("Post", title_of(post)) if isinstance(post.parent, discord.ForumChannel) else ""
+
+
+def _markup_of(message: discord.Message) -> str:
+    """Return all of a message's words, with its mentions as they were sent."""
+    forwarded = [
+        lines("Forwarded:", visible.quotation(_body_text(snapshot)))
+        for snapshot in message.message_snapshots
+    ]
+    return lines(
+        post_title(message),
+        _notice_text(message),
+        _body_text(message),
+        cards.poll_text(message.poll) if message.poll else "",
+        label("An invitation to an activity") if message.activity else "",
+        *forwarded,
+    )
 
 
 def _is_only_text(message: discord.Message) -> bool:

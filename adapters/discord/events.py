@@ -95,11 +95,11 @@ class EventReader:
         channel = await self._find_channel(raw.channel.id, given=raw.channel)
         chat = to_chat(channel)
         guild: discord.Guild | None = getattr(channel, "guild", None)
-        own_ids = self._own_ids(guild)
+        own_ids = mentions.own_ids(self._bot_id, guild)
 
         replied = await _find_replied_message(raw) if raw.reference else None
         replies_to_bot = replied is not None and replied.author.id == self._bot_id
-        mentions_bot = any(target.id in own_ids for target in [*raw.mentions, *raw.role_mentions])
+        mentions_bot = mentions.has_any(raw, own_ids)
         in_own_thread = isinstance(channel, discord.Thread) and channel.owner_id == self._bot_id
         calls_bot = chat.direct or mentions_bot or replies_to_bot
         addressed = calls_bot or in_own_thread
@@ -119,7 +119,7 @@ class EventReader:
             is_withheld = not chat.direct and not self._client.intents.message_content
             attachments = (content.WITHHELD if is_withheld else visible.unknown("message"),)
 
-        typed = content.text_with_ids(raw.content, without=own_ids)
+        typed = mentions.text_with_ids(raw.content, without=own_ids)
         prefixes = _command_prefixes(replied, calls_bot=calls_bot, in_own_thread=in_own_thread)
         command = typed_command(typed, menu, prefixes, unknown=addressed)
         is_new_question = mentions_bot and not replies_to_bot and command is None
@@ -176,11 +176,10 @@ class EventReader:
         if raw.edited_at is None or raw.author.id == self._bot_id:
             return None
         channel = await self._find_channel(raw.channel.id, given=raw.channel)
+        own_ids = mentions.own_ids(self._bot_id, raw.guild)
         names = await self._find_channel_names(raw) if to_chat(channel).direct else {}
-        text = content.read(raw, without=self._own_ids(raw.guild), names=names).text
-        mentioned = {target.id for target in [*raw.mentions, *raw.role_mentions]}
-        mentions_bot = not mentioned.isdisjoint(self._own_ids(raw.guild))
-        whole = await self.read_message(raw, menu) if mentions_bot else None
+        text = content.read(raw, without=own_ids, names=names).text
+        whole = await self.read_message(raw, menu) if mentions.has_any(raw, own_ids) else None
         return Revision(to_chat(channel), str(raw.id), text, whole)
 
     async def read_deletion(self, channel_id: int, message_id: int) -> Revision:
@@ -211,12 +210,6 @@ class EventReader:
     def _bot_id(self) -> int:
         assert self._client.user is not None
         return self._client.user.id
-
-    def _own_ids(self, guild: discord.Guild | None) -> list[int]:
-        """Return the bot's id, and that of its role, which people often mention by mistake."""
-        if guild and guild.self_role:
-            return [self._bot_id, guild.self_role.id]
-        return [self._bot_id]
 
     def _can_open_thread(self, channel: Channel) -> bool:
         if not (self._opens_threads and isinstance(channel, discord.TextChannel)):

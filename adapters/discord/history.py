@@ -7,7 +7,7 @@ from typing import NamedTuple
 import discord
 
 from adapters.commands import typed_command
-from adapters.discord import PLATFORM, content, internals, rest
+from adapters.discord import PLATFORM, content, internals, mentions, rest
 from adapters.errors import Misconfigured, Refused
 from adapters.messages import Chat, MenuItem, Message
 from adapters.pacing import Pacer, Rate
@@ -157,14 +157,13 @@ def _past(here: _Position, found: list[discord.Message]) -> _Position:
 
 
 def _to_message(raw: discord.Message, chat: Chat, menu: Sequence[MenuItem], bot_id: int) -> Message:
-    own_role = raw.guild.self_role if raw.guild else None
-    own_ids = [bot_id, own_role.id] if own_role else [bot_id]
+    own_ids = mentions.own_ids(bot_id, raw.guild)
     return Message(
         chat=chat,
         id=str(raw.id),
         sender=content.sender_without_roles(raw.author),
-        text=content.readable_text(raw, without=own_ids),
+        text=content.read(raw, without=own_ids).text,
         sent_at=raw.created_at.timestamp(),
         addressed=False,
-        command=typed_command(content.text_with_ids(raw.content, without=own_ids), menu),
+        command=typed_command(mentions.text_with_ids(raw.content, without=own_ids), menu),
     )

@@ -52,6 +52,18 @@ def ids_in(text: str, *kinds: str) -> list[int]:
     return list(dict.fromkeys(found))
 
 
+def own_ids(bot_id: int, guild: discord.Guild | None) -> list[int]:
+    """Return the bot's id, and that of its role, which people often mention by mistake."""
+    if guild and guild.self_role:
+        return [bot_id, guild.self_role.id]
+    return [bot_id]
+
+
+def has_any(message: discord.Message, ids: Collection[int]) -> bool:
+    """Return whether a message mentions one of these users or roles."""
+    return any(target.id in ids for target in [*message.mentions, *message.role_mentions])
+
+
 def _known_name(source: Source, kind: str, target_id: int) -> str:
     guild = source.guild
     if kind == "#":

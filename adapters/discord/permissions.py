@@ -47,6 +47,11 @@ def can_write(member: discord.Member, channel: discord.abc.GuildChannel) -> bool
     return _has(channel.permissions_for(member), [*_needed_to_enter(channel), _SEND])
 
 
+def is_moderator(member: discord.Member) -> bool:
+    """Return whether a member may manage the server, or its messages."""
+    return member.guild_permissions.manage_guild or member.guild_permissions.manage_messages
+
+
 def grants_and_bars(
     channel: discord.abc.GuildChannel, *, bot_id: int
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -108,8 +113,3 @@ def _everyone_has(channel: discord.abc.GuildChannel, needed: list[str]) -> bool:
 
 def _is_age_restricted(channel: discord.abc.GuildChannel) -> bool:
     return getattr(channel, "nsfw", False)
-
-
-def is_moderator(member: discord.Member) -> bool:
-    """Return whether a member may manage the server, or its messages."""
-    return member.guild_permissions.manage_guild or member.guild_permissions.manage_messages

@@ -1,7 +1,7 @@
 """Offers the menu as Discord's slash and message commands, and reads what is given through them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import discord
 from discord import AppCommandOptionType, AppCommandType
@@ -10,14 +10,13 @@ from discord.app_commands import Choice
 from adapters.base import Intake
 from adapters.commands import ASK_ABOUT_MESSAGE, find_item, is_ephemeral, typed_command
 from adapters.discord import internals, mentions
-from adapters.discord.localizations import localize
+from adapters.discord.localizations import CommandJson, localize
 from adapters.messages import Command, MenuItem, Parameter
 from common.i18n import tr
 
 MAX_TEXT = 100  # characters in a suggestion
 MAX_SUGGESTIONS = 25
 
-CommandJson = Mapping[str, Any]
 
 # This is Discord's alone, and reaches the gateway as a question and not as a command.
 _ASK = MenuItem("ask", tr("Ask me something"), message_action=tr("Ask about this"))

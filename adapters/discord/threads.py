@@ -70,6 +70,6 @@ async def fetch_names(
 
 
 def _name_for(question: discord.Message, *, bot_id: int) -> str:
-    text = content.readable_text(question, without=[bot_id, *question.raw_role_mentions])
+    text = content.read(question, without=[bot_id, *question.raw_role_mentions]).text
     on_one_line = " ".join(text.split())
     return on_one_line[:MAX_NAME_LENGTH] or question.author.display_name

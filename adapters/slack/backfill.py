@@ -79,7 +79,7 @@ class Backfill:
             threads=tuple(raw["ts"] for raw in found if raw.get("latest_reply")),
         )
         # A reply that was also sent to the channel is read with its thread.
-        return [raw for raw in found if not _thread_of(raw)], following
+        return [raw for raw in found if not content.thread_of(raw)], following
 
     async def _fetch_replies(
         self, channel_id: str, here: _Position
@@ -99,7 +99,7 @@ class Backfill:
             if error.code == "invalid_cursor" and here.cursor:  # it has expired
                 return [], replace(here, cursor="")
             raise
-        replies = [raw for raw in answer["messages"] if _thread_of(raw)]
+        replies = [raw for raw in answer["messages"] if content.thread_of(raw)]
         cursor = next_cursor(answer)
         return replies, replace(here, cursor=cursor) if cursor else next_thread
 
@@ -108,17 +108,11 @@ class Backfill:
         markup = content.markup_of(raw)
         bot_id = self._bot.user_id
         return Message(
-            chat=replace(chat, thread=_thread_of(raw)),
+            chat=replace(chat, thread=content.thread_of(raw)),
             id=raw["ts"],
-            sender=await self._reader.read_author(raw),
+            sender=await self._reader.read_sender(raw),
             text=await self._reader.read_words(raw),
             sent_at=float(raw["ts"]),
             addressed=False,
             command=typed_command(content.text_with_ids(markup, without=bot_id), menu),
         )
-
-
-def _thread_of(raw: RawMessage) -> str:
-    """Return the thread that a message is a reply in. Its first message is in none."""
-    thread = raw.get("thread_ts", "")
-    return "" if thread == raw["ts"] else thread

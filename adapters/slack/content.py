@@ -57,6 +57,15 @@ def was_edited(message: RawMessage, previous: RawMessage) -> bool:
     return any(message.get(field) != previous.get(field) for field in ("text", "edited"))
 
 
+def thread_of(message: RawMessage) -> str:
+    """Return the thread that a message is a reply in, or nothing.
+
+    A thread's first message is in none, though it names itself once it has replies.
+    """
+    thread = message.get("thread_ts", "")
+    return "" if thread == message["ts"] else thread
+
+
 def markup_of(message: RawMessage) -> str:
     """Return what the sender typed, in Slack's markup. Only that can be a command or a mention."""
     return message.get("text") or ""

@@ -82,8 +82,7 @@ class EventReader:
         chat = await self._find_chat(channel_id, writer_id=raw.get("user"))
         if raw.get("channel_type") == "group":  # it may have been made private since the look-up
             chat = replace(chat, public=False)
-        # Once it has replies, a message names itself as its thread.
-        thread = "" if raw.get("thread_ts") == raw["ts"] else raw.get("thread_ts", "")
+        thread = content.thread_of(raw)
 
         bot_id = self._bot.user_id
         markup = content.markup_of(raw)
@@ -103,7 +102,7 @@ class EventReader:
         message = Message(
             chat=replace(chat, thread=raw["ts"] if opens_thread else thread),
             id=raw["ts"],
-            sender=await self._read_sender(raw),
+            sender=await self.read_sender(raw),
             text=text,
             sent_at=float(raw["ts"]),
             addressed=addressed or bool(command and thread),
@@ -138,7 +137,7 @@ class EventReader:
 
     async def read_command_sender(self, raw: RawCommand) -> Sender:
         """Return who has used `/rapport`."""
-        return await self._read_sender(RawMessage(user=raw["user_id"], team=raw["team_id"]))
+        return await self.read_sender(RawMessage(user=raw["user_id"], team=raw["team_id"]))
 
     async def read_shortcut(self, raw: RawShortcut, menu: Sequence[MenuItem]) -> Message:
         """Return a use of a message's shortcut as a reply to that message.
@@ -156,7 +155,7 @@ class EventReader:
         message = Message(
             chat=chat,
             id=raw["action_ts"],
-            sender=await self._read_sender(RawMessage(user=user_id)),
+            sender=await self.read_sender(RawMessage(user=user_id)),
             text=ASK_ABOUT_MESSAGE,
             sent_at=float(raw["action_ts"]),
             addressed=True,
@@ -173,7 +172,7 @@ class EventReader:
         return Message(
             chat=await self.open_direct_chat(event["user"]),
             id=event["event_ts"],
-            sender=await self._read_sender(RawMessage(user=event["user"])),
+            sender=await self.read_sender(RawMessage(user=event["user"])),
             text="/me",
             sent_at=float(event["event_ts"]),
             addressed=True,
@@ -182,7 +181,7 @@ class EventReader:
         )
 
     async def read_presser(self, user: RawUser) -> Sender:
-        return await self._read_sender(RawMessage(user=user["id"], team=user.get("team_id", "")))
+        return await self.read_sender(RawMessage(user=user["id"], team=user.get("team_id", "")))
 
     async def read_revision(
         self, channel_id: str, raw: RawMessage, *, deleted: bool = False
@@ -212,7 +211,7 @@ class EventReader:
         return Reaction(
             chat=self._bare_chat(raw["item"]["channel"]),
             id=raw["item"]["ts"],
-            sender=await self._read_sender(RawMessage(user=raw["user"])),
+            sender=await self.read_sender(RawMessage(user=raw["user"])),
             thumb=_THUMBS[name],
             emoji=raw["reaction"],
             added=raw["type"] == "reaction_added",
@@ -224,16 +223,36 @@ class EventReader:
         counts = [(f":{one['name']}:", one["count"]) for one in raw.get("reactions", ())]
         return Quote(
             id=raw["ts"],
-            sender=await self._read_sender(raw),
+            sender=await self.read_sender(raw),
             text=text,
             from_assistant=self._bot.wrote(raw),
             attachments=attachments,
             reactions=visible.reactions(counts),
         )
 
-    async def read_author(self, raw: RawMessage) -> Sender:
+    async def read_sender(self, raw: RawMessage) -> Sender:
         """Return who wrote a message, and take no note of where."""
-        return await self._read_sender(raw)
+        if not raw.get("user"):
+            return Sender(
+                platform=PLATFORM.name,
+                id=raw["bot_id"],
+                name=raw.get("username") or raw.get("bot_profile", {}).get("name", ""),
+                workspace=self._bot.team_id,
+                is_bot=True,
+            )
+        user = await self._find_user(raw["user"])
+        # An event's own `team` is sometimes missing, and an account must not change with it.
+        team_id = user.get("team_id") or raw.get("user_team") or raw.get("team", "")
+        return Sender(
+            platform=PLATFORM.name,
+            id=raw["user"],
+            name=_display_name(user) or raw.get("username", ""),
+            workspace=team_id,
+            moderator=is_admin(user) and team_id == self._bot.team_id,
+            # A person who posts through an app has a `bot_id` too, so the user's record wins.
+            is_bot=bool(user.get("is_bot", raw.get("bot_id"))),
+            language=user.get("locale", ""),
+        )
 
     async def read_words(self, raw: RawMessage) -> str:
         """Return the text that `read_message` would give, and look up no file."""
@@ -273,29 +292,6 @@ class EventReader:
         if is_news and self._on_outsider_found:
             await self._on_outsider_found()
         return await self._access.find_chat(channel_id)
-
-    async def _read_sender(self, raw: RawMessage) -> Sender:
-        if not raw.get("user"):
-            return Sender(
-                platform=PLATFORM.name,
-                id=raw["bot_id"],
-                name=raw.get("username") or raw.get("bot_profile", {}).get("name", ""),
-                workspace=self._bot.team_id,
-                is_bot=True,
-            )
-        user = await self._find_user(raw["user"])
-        # An event's own `team` is sometimes missing, and an account must not change with it.
-        team_id = user.get("team_id") or raw.get("user_team") or raw.get("team", "")
-        return Sender(
-            platform=PLATFORM.name,
-            id=raw["user"],
-            name=_display_name(user) or raw.get("username", ""),
-            workspace=team_id,
-            moderator=is_admin(user) and team_id == self._bot.team_id,
-            # A person who posts through an app has a `bot_id` too, so the user's record wins.
-            is_bot=bool(user.get("is_bot", raw.get("bot_id"))),
-            language=user.get("locale", ""),
-        )
 
     async def _read_content(self, raw: RawMessage, *, without: str = "") -> Content:
         if is_only_text(raw):

@@ -67,6 +67,7 @@ class Layout:
         if card.get("image_url") and not _is_link_preview(card):
             self.others.append(blocks.picture_elsewhere(title))
         fields = [(one.get("title"), str(one.get("value") or "")) for one in card.get("fields", ())]
+        actions = card.get("actions") or []
         return lines(
             card.get("pretext"),
             joined(" · ", (card.get("service_name"), card.get("author_name"))),
@@ -75,7 +76,7 @@ class Layout:
             *(joined(": ", field) for field in fields),
             self._blocks.read(card.get("blocks")),
             label("Picture", link("", card["image_url"])) if card.get("image_url") else "",
-            *(label("Button", link(one.get("text"), one.get("url"))) for one in _actions(card)),
+            *(label("Button", link(one.get("text"), one.get("url"))) for one in actions),
             card.get("footer"),
         )
 
@@ -129,10 +130,6 @@ def as_message(card: RawCard) -> RawMessage:
 
 def _is_link_preview(card: RawCard) -> bool:
     return bool(card.get("from_url") or card.get("original_url") or card.get("is_app_unfurl"))
-
-
-def _actions(card: RawCard) -> list[Json]:
-    return card.get("actions") or []
 
 
 def _fallback(card: RawCard) -> str:

@@ -77,7 +77,7 @@ class SocketConnection:
                     await handler.connect_async()  # type: ignore[no-untyped-call]
                     await self._greeted_or_ended.wait()
             if not self._ended.is_set():
-                self._tasks.add(asyncio.create_task(self._run_beside(self._on_open)))
+                self._track(asyncio.create_task(self._run_beside(self._on_open)))
             await self._ended.wait()
         finally:
             _stop_listeners(handler.client)
@@ -130,9 +130,7 @@ class SocketConnection:
             self._track_current_task()
             follow_up = await self._on_press(body)
             await ack()
-            task = asyncio.create_task(self._run_beside(follow_up))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._track(asyncio.create_task(self._run_beside(follow_up)))
 
         @app.error
         async def handle_error(error: Exception) -> None:
@@ -169,10 +167,14 @@ class SocketConnection:
             self._end(error)
 
     def _track_current_task(self) -> None:
-        """Note this task for `_close`: the library starts one for each event, and forgets it."""
+        """The library starts a task for each event, and forgets it."""
         if task := asyncio.current_task():
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._track(task)
+
+    def _track(self, task: asyncio.Task[Any]) -> None:
+        """Keep a task until it ends, so that `_close` can cancel it."""
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def _on_connection_lost(self, force: bool = False) -> None:
         self._end(TryAgain(tr("The connection to Slack was lost")))

@@ -143,17 +143,17 @@ class AccessLookup:
 
     def forget(self, channel_id: str) -> None:
         """Drop what is known of one channel."""
-        self._records[channel_id] = None
-        self._own_channels[self._team_id] = None
+        self._records.discard(channel_id)
+        self._own_channels.discard(self._team_id)
         self._forgotten_at = time.monotonic()
         self._members.forget(channel_id)
 
     def forget_all(self) -> None:
         """Drop all that is known, since events may have been missed."""
         # These two go by channel id.
-        self._records: Recent[str, RawChannel | None] = Recent(people.REUSE_SECONDS)
+        self._records: Recent[str, RawChannel] = Recent(people.REUSE_SECONDS)
         self._just_fetched: Recent[str, bool] = Recent(recent.ACCESS_SECONDS)
-        self._own_channels: Recent[str, list[RawChannel] | None] = Recent(recent.ACCESS_SECONDS)
+        self._own_channels: Recent[str, list[RawChannel]] = Recent(recent.ACCESS_SECONDS)
         self._forgotten_at = time.monotonic()
         self._members.forget_all()
         self.roster.forget()

@@ -51,14 +51,14 @@ class ChannelMembers:
         self._forgotten_at = time.monotonic()
         self._guests_channels: Recent[str, set[str]] = Recent(people.REUSE_SECONDS)  # by user id
         # These go by channel id.
-        self._members: Recent[str, frozenset[str] | None] = Recent(people.REUSE_SECONDS)
+        self._members: Recent[str, frozenset[str]] = Recent(people.REUSE_SECONDS)
         self._changed_at: Recent[str, float] = Recent(people.REUSE_SECONDS)
-        self._outsider_heard: Recent[str, str | None] = Recent(people.REUSE_SECONDS)
+        self._outsider_heard: Recent[str, str] = Recent(people.REUSE_SECONDS)
 
     def forget(self, channel_id: str) -> None:
         """Drop what is known of a channel, so that its members are read again."""
-        self._members[channel_id] = None
-        self._outsider_heard[channel_id] = None
+        self._members.discard(channel_id)
+        self._outsider_heard.discard(channel_id)
         self._changed_at[channel_id] = time.monotonic()
 
     def has_changed(self, channel_id: str, *, since: float) -> bool:

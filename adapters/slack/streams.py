@@ -43,8 +43,8 @@ class Streams:
         self._api = api
         self._start_allowance = Allowance(START_LIMIT)
         self._append_allowance = Allowance(APPEND_LIMIT)
-        # By channel and time. It holds None for a stream that has ended.
-        self._states: Recent[tuple[str, str], _StreamState | None] = Recent(REMEMBER_STREAM_SECONDS)
+        # The open streams, by channel and time.
+        self._states: Recent[tuple[str, str], _StreamState] = Recent(REMEMBER_STREAM_SECONDS)
 
     async def start(self, target: Target, progress: Progress) -> str | None:
         """Start a stream and return its message's time, or None where there can be no stream."""
@@ -88,14 +88,14 @@ class Streams:
                 await self._api.call("chat.appendStream", channel=channel_id, ts=ts, chunks=chunks)
             except Rejected as error:  # Slack ends a stream by itself after some minutes
                 log.info("The stream %s has ended: %s", ts, error)
-                self._states[channel_id, ts] = None
+                self._states.discard((channel_id, ts))
                 return False
             self._states[channel_id, ts] = after
         return True
 
     def is_open(self, channel_id: str, ts: str) -> bool:
         """Return whether this process started the stream, and has not seen it end."""
-        return self._states.get((channel_id, ts)) is not None
+        return (channel_id, ts) in self._states
 
     async def stop(self, channel_id: str, ts: str, tag: ReplyTag) -> None:
         """End a stream, so that its message can be edited, and tag it."""
@@ -103,7 +103,7 @@ class Streams:
             await self._api.call("chat.stopStream", channel=channel_id, ts=ts, metadata=tag)
         except Rejected as error:
             log.info("The stream %s had ended: %s", ts, error)
-        self._states[channel_id, ts] = None
+        self._states.discard((channel_id, ts))
 
 
 def _chunks_between(before: _StreamState, after: _StreamState) -> list[Json]:

@@ -1,13 +1,13 @@
 """Cuts spans into messages that fit, at the most natural break in reach."""
 
 import re
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
 
 from adapters.markdown.spans import BLOCK, Span, is_blank, text_of
-from adapters.markdown.tables import joins_previous
 
 NOTHING = "…"  # stands for a blank reply, which no platform takes
 
@@ -21,6 +21,7 @@ _LOOKAHEAD = 2  # characters past a cut that these patterns look at
 
 _LONGEST_CLUSTER = 16  # characters that draw as one, such as a family emoji
 _ZERO_WIDTH_JOINER = "\u200d"
+_JOINING_CATEGORIES = ("Mn", "Me", "Cf")  # combining marks, and invisible format characters
 
 
 def split(
@@ -133,4 +134,10 @@ class _Splitter:
     def _is_inside_cluster(self, position: int) -> bool:
         """Return whether a cut here would part characters that draw as one."""
         after_joiner = self._text[position - 1] == _ZERO_WIDTH_JOINER
-        return after_joiner or joins_previous(self._text[position])
+        return after_joiner or _joins_previous(self._text[position])
+
+
+def _joins_previous(character: str) -> bool:
+    """Return whether a character is drawn as part of the one before it."""
+    is_skin_tone = "\U0001f3fb" <= character <= "\U0001f3ff"
+    return is_skin_tone or unicodedata.category(character) in _JOINING_CATEGORIES

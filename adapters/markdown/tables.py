@@ -12,7 +12,6 @@ Cell = list[Span]
 Rows = list[list[Cell]]  # the first row holds the headings
 
 _RULES = {"left": ":--", "center": ":-:", "right": "--:"}
-_JOINING_CATEGORIES = ("Mn", "Me", "Cf")  # combining marks, and invisible format characters
 _LINE_BREAK = re.compile(r" ?<br ?/?> ?")
 _LEFT_TO_RIGHT_MARK = "\u200e"
 
@@ -61,12 +60,6 @@ def width(text: str) -> int:
     import wcwidth  # its tables are large, and few replies need them
 
     return wcwidth.width(text, control_codes="ignore")
-
-
-def joins_previous(character: str) -> bool:
-    """Return whether a character is drawn as part of the one before it."""
-    is_skin_tone = "\U0001f3fb" <= character <= "\U0001f3ff"
-    return is_skin_tone or unicodedata.category(character) in _JOINING_CATEGORIES
 
 
 def _escape_pipes_in_code(span: Span) -> Span:

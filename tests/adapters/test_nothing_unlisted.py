@@ -14,7 +14,7 @@ from slack_sdk.models import attachments
 from slack_sdk.models.blocks import basic_components, block_elements
 from slack_sdk.models.blocks import blocks as sdk_blocks
 
-from adapters.discord import cards, content
+from adapters.discord import cards, content, internals
 from adapters.slack import blocks
 from adapters.slack.payloads import RawCard
 from adapters.telegram import fields, parts
@@ -72,7 +72,8 @@ def test_discords_components():
         "CheckboxComponent CheckboxGroupComponent FileUploadComponent LabelComponent"
         " RadioGroupComponent TextInput"
     )
-    kinds = {kind.__name__ for kind in discord.Component.__subclasses__()}
+    own = {internals.UnknownComponent}
+    kinds = {kind.__name__ for kind in set(discord.Component.__subclasses__()) - own}
     assert kinds - attributes_read_in(cards) == only_in_forms
 
 

@@ -2,10 +2,11 @@
 
 from adapters.messages import Command, Sender
 from agent_core.archive import people
+from agent_core.durations import DAY, HOUR
 from common.i18n import tr
 from common.names import quote_name
 from gateway.access import languages
-from gateway.access.alerts import DAY, HOUR, Alerts
+from gateway.access.alerts import Alerts
 from gateway.queues.buttons import ButtonSet, Choice
 
 _ALERTS_PER_MINUTE = 5  # past that, the admins are not told of strangers one by one

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from agent_core.archive import removals
 from agent_core.deletion import pruning, retention
+from agent_core.durations import HOUR
 from agent_core.model.client import Model
 from agent_core.model.errors import ModelRejected, ModelUnavailable
 from common.backoff import BACKGROUND_BACKOFF
@@ -27,7 +28,7 @@ _FINISH_REMOVAL = "finish-removal"
 _PRUNE = "prune"
 _LEFT_TO_ITS_COMMAND = 5  # seconds, after which a chore helps with a removal
 _LAST_SCRUB_SECONDS = 3  # for the indexes, when the bot stops
-_MAX_RETENTION_GAP = 6 * 3600  # seconds between two looks for old messages
+_MAX_RETENTION_GAP = 6 * HOUR  # between two looks for old messages
 _DELETE_TRIES = 60  # about an hour and a half
 
 

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agent_core.archive.database import Database
+from agent_core.durations import DAY
 from common.i18n import tr_plural
 from gateway import outages
-from gateway.access.alerts import DAY, Alerts
+from gateway.access.alerts import Alerts
 from gateway.health import report, systemd, workers
 from gateway.health.metrics import Metrics
 from gateway.health.workers import WorkerHeartbeat

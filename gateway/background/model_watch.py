@@ -4,11 +4,12 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
+from agent_core.durations import HOUR
 from agent_core.model.errors import ModelError, ModelMisconfigured
 from agent_core.model.outages import Outage, Outages
 from common.i18n import error_text, join, tr
 from gateway import outages as store_outages
-from gateway.access.alerts import HOUR, Alerts
+from gateway.access.alerts import Alerts
 from gateway.config.live import LiveConfig
 
 LONG_OUTAGE = 60  # seconds, after which the admins hear of an outage that they cannot mend

@@ -14,6 +14,7 @@ from agent_core.archive.database import Database
 from agent_core.archive.reminders import Reminder
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
+from agent_core.durations import DAY
 from agent_core.reminders import store, zones
 from agent_core.reminders.schedule import BadSchedule
 from agent_core.tags import describe_time
@@ -21,7 +22,7 @@ from common.i18n import join, render, tr
 from common.names import quote_name
 from common.stored_json import UnreadableEntry
 from gateway.access import languages, places
-from gateway.access.alerts import DAY, Alerts
+from gateway.access.alerts import Alerts
 from gateway.background.spare import SpareRoom
 from gateway.config.live import LiveConfig
 from gateway.config.schema import Config

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from agent_core.durations import DAY
 from agent_core.model import pricing
 from agent_core.model.meter import Meter
-from gateway.access.alerts import DAY, Alerts
+from gateway.access.alerts import Alerts
 from gateway.access.budgets import Budgets
 
 _UNPRICED_QUIET_SECONDS = 365 * DAY  # /usage and /status go on showing it

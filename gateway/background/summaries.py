@@ -11,6 +11,7 @@ from agent_core.archive.sessions import Session
 from agent_core.archive.transaction import Tx
 from agent_core.archive.usage import BACKGROUND
 from agent_core.audience import Audience, Place
+from agent_core.durations import DAY
 from agent_core.memory import community_reflection, compression, reflection
 from agent_core.memory.compression import Cut
 from agent_core.model.errors import ModelBroke, ModelError, ModelUnavailable
@@ -18,7 +19,7 @@ from agent_core.model.meter import Meter
 from agent_core.turn import sharing
 from common.backoff import BACKGROUND_BACKOFF, PAID_BACKOFF
 from common.ids import AccountId, SessionId
-from gateway.access.alerts import DAY, Alerts
+from gateway.access.alerts import Alerts
 from gateway.access.budgets import Budgets, OverBudget
 from gateway.background.mirroring import Mirroring
 from gateway.background.model_watch import report_if_misconfigured

@@ -1,6 +1,7 @@
 """/personality."""
 
 from adapters.messages import Command
+from agent_core.durations import DAY
 from agent_core.prompt.layers import Layer
 from agent_core.prompt.personality import FROM_BOT, FROM_MANUAL, FROM_PLACE
 from common.i18n import compose, join, tr
@@ -12,7 +13,7 @@ from gateway.conversation.batch.dependencies import CommandReply
 from gateway.queues.buttons import ButtonSet, Choice
 from gateway.services.personalities import PersonalityChange, Scope
 
-_CHOOSE_SECONDS = 86400
+_CHOOSE_SECONDS = DAY
 _SCOPES: dict[Scope, str] = {
     "bot": tr("bot-wide"),
     "direct chat": tr("for this direct chat only"),

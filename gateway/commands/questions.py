@@ -7,10 +7,10 @@ from collections import Counter
 
 from adapters.registry import with_reply_hint
 from agent_core import tokens
+from agent_core.durations import DAY
 from common.i18n import compose, error_text, join, tr, tr_plural
 from common.names import quote_name, quote_words
 from gateway.access.actor import Role
-from gateway.access.alerts import DAY
 from gateway.access.errors import Refusal
 from gateway.commands.answers import describe_saved
 from gateway.commands.context import CommandContext

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from adapters.errors import Misconfigured, TryAgain
 from agent_core.archive.epochs import Stale
 from agent_core.archive.fences import Superseded
+from agent_core.durations import DAY
 from agent_core.model.errors import ModelBroke, ModelMisconfigured, ModelUnavailable
 from common.backoff import PAID_BACKOFF, REPLY_BACKOFF
 from common.i18n import tr
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 MAX_FAILURES = 3
 MAX_CRASHES = 25  # most crashes have nothing to do with the message that they interrupt
-MAX_WAIT = 86400  # seconds that a message waits for the model or its platform
+MAX_WAIT = DAY  # for which a message waits for the model or its platform
 
 APOLOGY = tr("Sorry, I couldn't handle that message, and have set it aside. Please try again.")
 

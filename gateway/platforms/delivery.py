@@ -15,6 +15,7 @@ from adapters.messages import Button, Chat, Sender, Target, Upload
 from agent_core.archive import catch_up_marks, deliveries, questions
 from agent_core.archive.database import Database
 from agent_core.archive.fences import Superseded
+from agent_core.durations import DAY
 from common.backoff import REPLY_BACKOFF
 from common.i18n import join, render, tr
 from common.ids import TurnId
@@ -31,7 +32,7 @@ from gateway.queues.mailboxes import Mailboxes, OutboxEntry, entry_clock, stored
 
 log = logging.getLogger(__name__)
 
-GIVE_UP_AFTER = 3 * 86400  # seconds, while the platform is down
+GIVE_UP_AFTER = 3 * DAY  # while the platform is down
 FAULTY_FOR = 600  # seconds, for a reply that fails in an unforeseen way
 _FAULTY_TRIES = 3  # at least, however old the reply
 _LONG_TEXT = 1000  # characters, past which rendering could hold up other chats

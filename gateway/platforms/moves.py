@@ -11,10 +11,11 @@ from dataclasses import replace
 from adapters.messages import Chat
 from agent_core.archive import blocks, chats, choices, moderators, reminders, zone_disclosures
 from agent_core.archive.transaction import Tx
+from agent_core.durations import DAY
 from common.i18n import error_text, tr
 from common.stored_json import UnreadableEntry
 from gateway.access import listening
-from gateway.access.alerts import DAY, Alerts
+from gateway.access.alerts import Alerts
 from gateway.access.places import channel_place, former_place, pools_of, settings_of
 from gateway.communities.spaces import Space
 from gateway.config.editing import set_keys

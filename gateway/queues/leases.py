@@ -18,10 +18,11 @@ from redis.commands.core import AsyncScript
 from redis.exceptions import ResponseError
 
 from agent_core.archive.fences import Fence, Superseded
+from agent_core.durations import DAY
 
 LEASE_SECONDS = 6.0
 
-_MEMORY_SECONDS = 86400  # for which an idle queue remembers its last time and token
+_MEMORY_SECONDS = DAY  # for which an idle queue remembers its last time and token
 
 # Every script starts so. If the clock has gone back, all that is queued moves back with it.
 # `poke` makes the name due; if it is held, that is noted for its release.

@@ -4,11 +4,12 @@
 A script's own keys start at KEYS[2], and its arguments at ARGV[3].
 """
 
+from agent_core.durations import DAY
 from gateway.queues.leases import LEASE_SECONDS
 
 PAGE = 200  # inbox entries that are read at once
 _SEEN_KEYS = 128  # kept for each conversation, to drop redeliveries; Telegram may repeat 100
-_SEEN_SECONDS = 2 * 86400
+_SEEN_SECONDS = 2 * DAY
 _RATE_SECONDS = 120
 
 # Adds entries to an inbox, but for duplicates and those over the rate limit. Each has one key,

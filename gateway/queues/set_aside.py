@@ -4,6 +4,8 @@ import logging
 
 from redis.asyncio import Redis
 
+from agent_core.durations import DAY
+
 log = logging.getLogger(__name__)
 
 KEPT_DAYS = 7  # counted from the newest entry
@@ -21,7 +23,7 @@ class SetAside:
         log.error("The entry %s is set aside in Redis, under %s: %s.", name, self.key, cause)
         async with self._redis.pipeline() as pipeline:
             pipeline.hset(self.key, name, entry)
-            pipeline.expire(self.key, KEPT_DAYS * 86400)
+            pipeline.expire(self.key, KEPT_DAYS * DAY)
             await pipeline.execute()
 
     async def count(self) -> int:

@@ -1,9 +1,10 @@
 """Remembers the threads in which the bot has passed over something that people can see."""
 
+from agent_core.durations import DAY
 from common.ids import ConversationId
 from gateway.queues.cache import Cache
 
-_SECONDS = 30 * 24 * 3600
+_SECONDS = 30 * DAY
 
 
 async def note(cache: Cache, thread: ConversationId) -> None:

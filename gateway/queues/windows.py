@@ -15,6 +15,7 @@ from typing import Any
 from redis.asyncio import Redis
 
 from agent_core.archive.epochs import Stale
+from agent_core.durations import DAY
 from agent_core.turn.window import Window, WindowEntry, WindowHead
 from common.ids import SessionId
 from common.stored_json import JsonFormat, UnreadableEntry
@@ -22,7 +23,7 @@ from gateway.queues.leases import Lease
 
 log = logging.getLogger(__name__)
 
-_LIFETIME = 2 * 86400  # seconds, for a window that nothing closes; the archive can rebuild it
+_LIFETIME = 2 * DAY  # for a window that nothing closes; the archive can rebuild it
 _CHECKED_AT_ONCE = 100  # windows, so that Redis is never held up for long
 _SCANNED_AT_ONCE = 1000  # keys
 

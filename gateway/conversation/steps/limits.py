@@ -1,7 +1,7 @@
 """Checks the sender's rate of messages, and that there is money left for them."""
 
+from agent_core.durations import DAY
 from common.i18n import error_text, join, tr
-from gateway.access.alerts import DAY
 from gateway.access.budgets import OverBudget
 from gateway.conversation.batch.context import Request
 from gateway.conversation.steps.verdict import Halt

@@ -1,11 +1,11 @@
 """Tells each person whose message waits for the model, once however many messages they send."""
 
 from adapters import registry
+from agent_core.durations import DAY
 from agent_core.model.errors import ModelUnavailable
 from common.i18n import error_text, join, tr
 from gateway.access import roles
 from gateway.access.actor import Role
-from gateway.access.alerts import DAY
 from gateway.conversation.batch.context import BatchContext
 from gateway.queues.items import Outgoing
 

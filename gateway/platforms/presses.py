@@ -23,7 +23,6 @@ USED = tr("This button has been used, or has expired.")
 NOT_YOURS = tr("This button is for somebody else.")
 CANCELLED = tr("Cancelled. Nothing has changed.")
 TOO_FAST = tr("You have pressed too many buttons. Try this one again in a minute.")
-_COUNTER_SECONDS = 120
 
 
 @dataclass
@@ -64,13 +63,11 @@ class Presses:
     async def _is_too_late(self, buttons: ButtonSet) -> bool:
         if not buttons.during:
             return False
-        [conversation] = await self.state.mailboxes.conversations_of([MessageKey(buttons.during)])
-        return conversation is None
+        return await self.state.mailboxes.conversation_of(MessageKey(buttons.during)) is None
 
     async def _is_over_limit(self, presser: Sender) -> bool:
         """Count a press. The inbox could, but would use the button up even as it dropped one."""
-        counter = f"presses:{presser.account}:{int(time.time() // 60)}"
-        count = await self.state.cache.increment(counter, _COUNTER_SECONDS)
+        count = await self.state.cache.count_in_minute(f"presses:{presser.account}", time.time())
         return count > self.live.current.limits.messages_per_minute
 
     async def _queue(self, press: Press, sent: SentButtons, command: Command) -> str:

@@ -4,6 +4,8 @@ import uuid
 
 from redis.asyncio import Redis
 
+from agent_core.durations import MINUTE
+
 _VERSION_SECONDS = 3600  # longer than any value that has a version in its name
 
 
@@ -55,3 +57,7 @@ class Cache:
             pipeline.expire(self._prefix + name, seconds)
             count, _ = await pipeline.execute()
         return int(count)
+
+    async def count_in_minute(self, name: str, at: float) -> int:
+        """Count an event against a limit per minute, and return how many its minute has had."""
+        return await self.increment(f"{name}:{int(at // MINUTE)}", 2 * MINUTE)

@@ -7,7 +7,6 @@ from gateway.conversation.batch.context import Request
 from gateway.conversation.steps.verdict import Halt
 
 TASK_SKIPPED = tr("I skipped a scheduled task.")
-_COUNTER_SECONDS = 120
 
 
 async def check_rate(request: Request) -> Halt | None:
@@ -53,5 +52,5 @@ async def check_budget(request: Request) -> Halt | None:
 
 
 async def _count_edit(request: Request) -> int:
-    counter = f"edits:{request.actor.account}:{int(request.batch.arrived_at // 60)}"
-    return await request.deps.state.cache.increment(counter, _COUNTER_SECONDS)
+    counter = f"edits:{request.actor.account}"
+    return await request.deps.state.cache.count_in_minute(counter, request.batch.arrived_at)

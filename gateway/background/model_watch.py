@@ -59,10 +59,10 @@ class ModelWatch:
             await report_if_misconfigured(self._alerts, outage.error)
         elif time.monotonic() > outage.began_at + LONG_OUTAGE:
             news = tr("`{model}` has been failing for a while.", model=outage.model)
-            text = join(" ", [news, error_text(outage.error), self._say_what_happens(outage)])
+            text = join(" ", [news, error_text(outage.error), self._say_what_happens()])
             await self._alerts.send(f"model-down:{outage.model}", text, quiet_for=HOUR)
 
-    def _say_what_happens(self, outage: Outage) -> str:
+    def _say_what_happens(self) -> str:
         fallback = self._config.model.fallback
         if fallback and all(other.model != fallback for other in self._outages.current):
             return tr("`{model}` answers in its place.", model=fallback)

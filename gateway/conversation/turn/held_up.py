@@ -27,17 +27,15 @@ async def tell_sender(batch: BatchContext, error: ModelUnavailable) -> None:
         await batch.say_aside(HELD_UP, "held")
 
 
-async def tell_next_in_line(batch: BatchContext) -> bool:
-    """Tell the sender of a question that waits behind another. Say whether that was needed."""
+async def tell_next_in_line(batch: BatchContext) -> None:
+    """Tell the sender of a question that waits behind another."""
     if not await _is_news_to_sender(batch):
-        return False
+        return
     # The batch has passed no check yet, and somebody who is not let in gets no word.
     deps = batch.deps
     actor = await deps.archive.read(roles.identify, batch.main_item.message, deps.config)
-    if actor.role < Role.MEMBER:
-        return False
-    await batch.say_aside(HELD_UP, "held")
-    return True
+    if actor.role >= Role.MEMBER:
+        await batch.say_aside(HELD_UP, "held")
 
 
 async def end_wait(batch: BatchContext) -> None:

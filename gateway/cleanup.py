@@ -35,6 +35,7 @@ T = TypeVar("T")
 SCRUB = "scrub"  # the name of a chore
 SCRUB_INDEXES = "scrub-indexes"  # of the one that follows it, and so holds up no later scrub
 ERASE_CHAT = "erase-chat"  # of a chore, which is followed by a conversation
+DELETE_FILE = "delete-file"  # of one that is followed by the id of a file at Anthropic
 SCRUB_SOON = 3.0  # seconds: by then the command that asked for it has left the inbox
 SCRUB_LATER = 600.0  # after edits and undos, which come often
 RECONCILED = "reconciled"  # a flag in the cache: Redis's job queues agree with the archive

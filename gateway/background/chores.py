@@ -14,7 +14,7 @@ from agent_core.model.errors import ModelRejected, ModelUnavailable
 from common.backoff import BACKGROUND_BACKOFF
 from common.ids import ConversationId
 from gateway import outages
-from gateway.cleanup import ERASE_CHAT, SCRUB, SCRUB_INDEXES, SCRUB_SOON, Cleanup
+from gateway.cleanup import DELETE_FILE, ERASE_CHAT, SCRUB, SCRUB_INDEXES, SCRUB_SOON, Cleanup
 from gateway.communities.announcements import ANNOUNCE, announce_changes
 from gateway.config.live import LiveConfig
 from gateway.queues.home_tabs import EMPTY_HOME_TABS, REFRESH_HOME_TABS
@@ -46,33 +46,28 @@ class Chores:
         chore, _, argument = lease.name.partition(" ")
         if chore == SCRUB:
             return await self._scrub()
-        if chore == SCRUB_INDEXES:
-            await self.cleanup.scrub_indexes()
-            return None
-        if chore == _FINISH_REMOVAL:
-            await self.cleanup.finish_removals([int(argument)], urgent=True)
-            return None
-        if chore == ERASE_CHAT:
-            await self.cleanup.erase_chat(ConversationId(argument))
-            return None
-        if chore == _PRUNE:
-            if await pruning.prune(self.cleanup.archive, self.cleanup.home, self._expired_before()):
-                await self.cleanup.schedule_scrub(urgent=False)
-            return None
-        if chore == ANNOUNCE:
-            await announce_changes(self.cleanup.archive, self.state.mailboxes)
-            return None
-        if chore == REFRESH_HOME_TABS:
-            await self.state.home_tabs.refresh()
-            return None
         if chore == EMPTY_HOME_TABS:
             return await self.state.home_tabs.empty_expired()
-        if chore == _EXPIRE:
-            await self._expire_old_messages()
-            return None
-        if chore == "delete-file":
+        if chore == DELETE_FILE:
             return await self._delete_generated_file(argument, lease.tries)
-        log.warning("The chore %s is unknown to this Rapport, and is dropped.", chore)
+
+        # The others are finished in one run.
+        if chore == SCRUB_INDEXES:
+            await self.cleanup.scrub_indexes()
+        elif chore == _FINISH_REMOVAL:
+            await self.cleanup.finish_removals([int(argument)], urgent=True)
+        elif chore == ERASE_CHAT:
+            await self.cleanup.erase_chat(ConversationId(argument))
+        elif chore == _PRUNE:
+            await self._prune()
+        elif chore == ANNOUNCE:
+            await announce_changes(self.cleanup.archive, self.state.mailboxes)
+        elif chore == REFRESH_HOME_TABS:
+            await self.state.home_tabs.refresh()
+        elif chore == _EXPIRE:
+            await self._expire_old_messages()
+        else:
+            log.warning("The chore %s is unknown to this Rapport, and is dropped.", chore)
         return None
 
     async def plan(self) -> None:
@@ -105,6 +100,10 @@ class Chores:
             return RunAgain(SCRUB_SOON)
         await self.state.chores.poke(SCRUB_INDEXES)
         return None
+
+    async def _prune(self) -> None:
+        if await pruning.prune(self.cleanup.archive, self.cleanup.home, self._expired_before()):
+            await self.cleanup.schedule_scrub(urgent=False)
 
     async def _expire_old_messages(self) -> None:
         if before := self._expired_before():

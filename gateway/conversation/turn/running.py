@@ -22,6 +22,7 @@ from common.i18n import join, tr
 from common.ids import MessageKey, SessionId, TurnId
 from gateway.access.actor import Role
 from gateway.access.languages import Preference
+from gateway.cleanup import DELETE_FILE
 from gateway.conversation.batch.context import BatchContext, Request, StartOver, Stopped
 from gateway.conversation.batch.dependencies import RetryTurn
 from gateway.conversation.turn import incognito, offers, posting, resuming, thread_context
@@ -244,5 +245,5 @@ async def _fetch_generated_files(request: Request, result: TurnResult) -> _Answe
             files.append(File(file.name, file.media_type, base64.b64encode(file.content).decode()))
         except ModelError as error:
             complaints.append(tr("I couldn't fetch a file that I made. {cause}", cause=error))
-        await request.deps.state.chores.poke(f"delete-file {file_id}", _DELETE_FILES_AFTER)
+        await request.deps.state.chores.poke(f"{DELETE_FILE} {file_id}", _DELETE_FILES_AFTER)
     return _Answer(join("\n\n", dict.fromkeys(complaints)), tuple(files))

@@ -9,8 +9,8 @@ from common.console import say
 from common.i18n import tr
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
-from gateway.config.reading import has_model, missing_model_error
-from gateway.config.secrets import Secrets, load_secrets
+from gateway.config.reading import has_model, require_model
+from gateway.config.secrets import load_secrets
 
 
 def run_default(home: Home) -> int:
@@ -18,7 +18,8 @@ def run_default(home: Home) -> int:
     with home.occupied():
         if _needs_setup(home):
             _run_first_setup(home, with_bots=True)
-        secrets = _load_secrets_with_model(home)
+        secrets = load_secrets(home)
+        require_model(home, secrets)
         if not secrets.has_bot:
             say(
                 tr("There is no bot token, so this is the terminal chat. `rapport setup` adds one.")
@@ -29,7 +30,8 @@ def run_default(home: Home) -> int:
 def run_service(home: Home) -> int:
     """Run the bot on its platforms, asking nothing."""
     with home.occupied():
-        secrets = _load_secrets_with_model(home)
+        secrets = load_secrets(home)
+        require_model(home, secrets)
         if not secrets.has_bot:
             raise ConfigError(
                 tr(
@@ -46,7 +48,7 @@ def run_chat(home: Home) -> int:
         if _needs_setup(home):
             with contextlib.redirect_stdout(sys.stderr):  # a piped chat prints its replies alone
                 _run_first_setup(home, with_bots=False)
-        _load_secrets_with_model(home)
+        require_model(home, load_secrets(home))
         return _start(home, terminal=True)
 
 
@@ -59,14 +61,6 @@ def _run_first_setup(home: Home, *, with_bots: bool) -> None:
     from gateway.cli import setup
 
     setup.first_run(home, with_bots=with_bots)
-
-
-def _load_secrets_with_model(home: Home) -> Secrets:
-    """Return the secrets, or raise ConfigError if the bot has no model to answer with."""
-    secrets = load_secrets(home)
-    if not has_model(home, secrets):
-        raise missing_model_error(home)
-    return secrets
 
 
 def _start(home: Home, *, terminal: bool) -> int:

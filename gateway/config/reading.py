@@ -102,6 +102,12 @@ def has_model(home: Home, secrets: Secrets) -> bool:
     return bool(settings.base_url) or settings.provider != "anthropic"
 
 
+def require_model(home: Home, secrets: Secrets) -> None:
+    """Raise ConfigError unless the bot has a model to answer with."""
+    if not has_model(home, secrets):
+        raise missing_model_error(home)
+
+
 def missing_model_error(home: Home) -> ConfigError:
     """Return the error that tells the operator how to give Rapport a model."""
     return ConfigError(

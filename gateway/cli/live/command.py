@@ -19,7 +19,7 @@ from gateway.cli.checks.finding import Finding
 from gateway.cli.live import script, trial
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
-from gateway.config.reading import has_model, load_config, missing_model_error
+from gateway.config.reading import load_config, require_model
 from gateway.config.schema import Config, LogSettings
 from gateway.config.secrets import Secrets, load_secrets
 from gateway.health import logs
@@ -103,8 +103,7 @@ def run(home: Home, *, as_json: bool, agreed: bool) -> int:
 def _load(home: Home) -> tuple[Config, Secrets]:
     settings = load_config(home).model
     secrets = load_secrets(home)
-    if not has_model(home, secrets):
-        raise missing_model_error(home)
+    require_model(home, secrets)
     # A fallback would answer in the model's place, and so hide its faults.
     return Config(model=settings.model_copy(update={"fallback": None})), secrets
 

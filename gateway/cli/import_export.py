@@ -23,6 +23,7 @@ from common.console import localize, say
 from common.i18n import compose, join, tr
 from gateway.access import places
 from gateway.cli import import_report
+from gateway.cli.terminal import is_yes
 from gateway.commands.registry import MENU
 from gateway.communities import openness
 from gateway.communities.spaces import Space, community_of
@@ -145,7 +146,7 @@ class _Import:
             return True
         if sys.stdin.isatty() and not self._request.as_json:
             with contextlib.suppress(EOFError):
-                if input(localize(tr("Go ahead? [y/N] "))).strip().lower() in ("y", "yes"):
+                if is_yes(input(localize(tr("Go ahead? [y/N] ")))):
                     return True
         self._tell(tr("Nothing is learnt yet. To agree, import again with --learn --yes."))
         return False

@@ -3,6 +3,7 @@
 from agent_core.types import Json
 from common.console import localize
 from common.i18n import tr
+from gateway.cli.terminal import blank_unprintable
 from gateway.importers.report import MESSAGES, NOTES, SKILLS, TASKS, ImportReport
 
 _COUNT_LABELS = {
@@ -16,7 +17,7 @@ _COUNT_LABELS = {
 def print_lines(report: ImportReport) -> None:
     """Print a report for people."""
     for line in _as_lines(report):
-        print(_blank_unprintable(localize(line)))
+        print(blank_unprintable(localize(line)))
 
 
 def to_json(report: ImportReport) -> Json:
@@ -56,8 +57,3 @@ def _list_imported(report: ImportReport) -> list[str]:
         if kind in report.imported:
             items.append(f"{localize(label)}: {report.imported[kind]:,}")
     return items or [tr("nothing new")]
-
-
-def _blank_unprintable(line: str) -> str:
-    """Replace control characters, since names come from strangers and could steer a terminal."""
-    return "".join(character if character.isprintable() else " " for character in line)

@@ -17,6 +17,7 @@ from common.money import dollars
 from gateway.cli.checks import model
 from gateway.cli.checks.finding import Finding
 from gateway.cli.live import script, trial
+from gateway.cli.terminal import is_yes
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import load_config, require_model
@@ -145,7 +146,7 @@ def _is_agreed(report: _Report) -> bool:
         return True
     report.tell(tr("Go ahead? [y/N] "), end="")
     with contextlib.suppress(EOFError):
-        return input().strip().lower() in ("y", "yes")
+        return is_yes(input())
     return False
 
 

@@ -16,6 +16,7 @@ from common.i18n import error_text, tr
 from gateway.cli.checks.finding import Finding, Status
 from gateway.cli.live import picture
 from gateway.cli.live.trial import MAX_STEPS, REFLECTION_SECONDS, Halted, Trial, Turn
+from gateway.cli.terminal import blank_unprintable
 
 # The picture is last, since a server that takes none answers with an error, which ends the run.
 CHECKS = ("tool call", "cache", "reflection", "recall", "picture")
@@ -189,5 +190,5 @@ def _mentions(texts: list[str], name: str) -> bool:
 
 def _quote(text: str) -> str:
     """Return the start of a model's text on one line, with nothing that a terminal would obey."""
-    printable = "".join(character if character.isprintable() else " " for character in text)
+    printable = blank_unprintable(text)
     return f'"{textwrap.shorten(printable, _QUOTED_CHARACTERS, placeholder="…")}"'

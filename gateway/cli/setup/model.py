@@ -11,6 +11,7 @@ from gateway.cli.setup import model_names
 from gateway.cli.setup.choice import ADDRESS, KEY, Choice
 from gateway.cli.setup.keyboard import Keyboard, is_bot_token
 from gateway.cli.setup.services import CLOUDS, read_address
+from gateway.cli.terminal import is_yes
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.reading import has_model, load_config, missing_model_error
@@ -228,7 +229,7 @@ class ModelSetup:
             return True
         say(warning)
         answer = self._keyboard.ask(tr("Save this address all the same? [y/N] ")) or ""
-        return answer.lower() in ("y", "yes")
+        return is_yes(answer)
 
     # Proving and saving
 

@@ -1,13 +1,18 @@
 """`rapport knowledge`, with the bot stopped."""
 
+import asyncio
 import json
+import re
 import shutil
 
 import pytest
 
+from agent_core.archive import collections
 from agent_core.audience import Place
 from agent_core.knowledge import uploads
 from gateway.cli.main import main
+from gateway.config.home import Home
+from gateway.stores import open_archive
 from tests.agent_core.knowledge.shelf import write
 from tests.operating import clean_environment  # noqa: F401
 
@@ -58,6 +63,30 @@ def test_doctor_names_what_nobody_can_read(run, docs, home, capsys):
     assert (wrong["status"], note["status"]) == ("wrong", "note")
     assert "no community called garden" in wrong["message"]
     assert "1 page" in note["message"]
+
+
+def test_doctors_advice_on_a_renamed_communitys_uploads_works(run, home, tmp_path, capsys):
+    def findings():
+        main(["doctor", "--json"])
+        found = json.loads(capsys.readouterr().out)["findings"]
+        return [finding["message"] for finding in found if finding["check"] == "knowledge"]
+
+    async def upload(garden):
+        write(uploads.make_folder(home, garden), {"kiln.md": "# Kiln\nCool it."})
+        async with open_archive(Home(home), None) as archive:
+            location = uploads.location_for(garden)
+            await archive.write(collections.put, location, place=garden, base_url="")
+
+    asyncio.run(upload(Place.community("garden")))
+    (home / "config.yaml").write_text("communities: {renamed: ['discord:1']}")
+    (advice,) = findings()
+    folder, number = re.search(r"Move the folder (\S+) .* remove (\d+)`", advice).groups()
+
+    shutil.move(home / folder, tmp_path / "moved")
+    run("add", tmp_path / "moved", "--community", "renamed")
+    run("remove", number)
+    assert findings() == []
+    assert len(run("search", "kiln", "--community", "renamed", "--json")) == 1
 
 
 def test_search_reads_the_homes_folder_first_and_gives_ten(run, home):

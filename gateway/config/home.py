@@ -28,6 +28,11 @@ class Home:
     profile: str = ""  # the default profile has no name
 
     @property
+    def profile_name(self) -> str:
+        """What `--profile` and messages call it."""
+        return self.profile or "default"
+
+    @property
     def config_file(self) -> Path:
         return self.path / "config.yaml"
 

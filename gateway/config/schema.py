@@ -195,9 +195,14 @@ class DashboardSettings(Section):
     url: Annotated[str | None, AfterValidator(_check_dashboard_url)] = None  # a reverse proxy's
 
     @property
+    def listens_everywhere(self) -> bool:
+        """Whether the host stands for all of this computer's networks."""
+        return self.host in ("", "0.0.0.0", "::")
+
+    @property
     def address(self) -> str:
         """What its links start with."""
-        host = "127.0.0.1" if self.host in ("", "0.0.0.0", "::") else self.host
+        host = "127.0.0.1" if self.listens_everywhere else self.host
         return self.url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
 
 

@@ -1,1 +1,1 @@
-"""What `rapport doctor` and `rapport setup` look at. No check calls a model."""
+"""What `rapport doctor` and `rapport setup` look at."""

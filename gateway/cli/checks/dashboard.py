@@ -34,7 +34,7 @@ async def check(home: Home, settings: DashboardSettings) -> list[Finding]:
 
 
 def _describe_local(settings: DashboardSettings) -> Finding:
-    if settings.host in ("", "0.0.0.0", "::"):
+    if settings.listens_everywhere:
         message = tr(
             "It listens on port {port} of every network, unencrypted. That is right in a container "
             "that publishes the port to 127.0.0.1 alone. Elsewhere, set `dashboard.host` to "
@@ -101,7 +101,7 @@ def _find_shared_port(home: Home, settings: DashboardSettings) -> Iterator[Findi
             message = tr(
                 "The profile {profile} also has port {port}. If both run, the links of one lead to "
                 "the other and do not work. Give each its own `dashboard.port`.",
-                profile=other.profile or "default",
+                profile=other.profile_name,
                 port=settings.port,
             )
             yield _finding("note", message)

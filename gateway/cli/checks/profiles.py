@@ -39,7 +39,7 @@ def _find_shared_memory(home: Home, other: Home) -> Iterator[Finding]:
             message = tr(
                 "The profile {profile} also uses {path}. Replace the link with a folder of its "
                 "own, or each reads the other's memory.",
-                profile=_profile_name(other),
+                profile=other.profile_name,
                 path=path,
             )
             yield Finding("shared home", "wrong", message)
@@ -52,7 +52,7 @@ def _find_shared_tokens(secrets: Secrets, other: Home) -> Iterator[Finding]:
     except ConfigError as error:
         message = tr(
             "The profile {profile} could not be compared: {error}",
-            profile=_profile_name(other),
+            profile=other.profile_name,
             error=error,
         )
         yield Finding("profiles", "note", message)
@@ -62,11 +62,7 @@ def _find_shared_tokens(secrets: Secrets, other: Home) -> Iterator[Finding]:
             message = tr(
                 "The profile {profile} has the same {variable}. They would take each other's "
                 "messages. Give each its own bot, in its .env.",
-                profile=_profile_name(other),
+                profile=other.profile_name,
                 variable=variable,
             )
             yield Finding("shared token", "wrong", message)
-
-
-def _profile_name(home: Home) -> str:
-    return home.profile or "default"

@@ -3,8 +3,7 @@
 import sys
 
 from common.console import say
-from common.i18n import error_text, tr
-from gateway.access.errors import Refusal
+from common.i18n import tr
 from gateway.cli.stores import open_stores
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
@@ -20,10 +19,7 @@ async def run(home: Home) -> int:
     async with open_stores(home, config) as stores:
         if not await workers.find_alive(stores.state):
             raise ConfigError(tr("The bot is not running. Start it with `rapport` first."))
-        try:
-            link = await link_for(OPERATORS_PASS, stores.state.passes, config.dashboard)
-        except Refusal as refusal:
-            raise ConfigError(error_text(refusal)) from None
+        link = await link_for(OPERATORS_PASS, stores.state.passes, config.dashboard)
     advice = tr("Open this link within {minutes} minutes. It works once.", minutes=LINK_MINUTES)
     say(advice, file=sys.stderr)
     print(link)

@@ -21,10 +21,8 @@ from agent_core.memory.knowledge import credit_for, title_of
 from agent_core.search import embedding
 from agent_core.types import Json
 from common.console import localize, say
-from common.i18n import error_text, tr, tr_plural
+from common.i18n import tr, tr_plural
 from gateway.access.actor import OPERATOR
-from gateway.access.errors import Refusal
-from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.live import LiveConfig
 from gateway.services.knowledge import KnowledgeService
@@ -42,10 +40,7 @@ async def run(home: Home, arguments: argparse.Namespace) -> int:
         live = LiveConfig(home)
         async with open_archive(home, live.current.database.url) as archive:
             indexer = Indexer(home.path, archive, min(os.cpu_count() or 1, _MAX_PROCESSES))
-            try:
-                await actions[arguments.action](KnowledgeService(archive, live, indexer), arguments)
-            except Refusal as refusal:
-                raise ConfigError(error_text(refusal)) from None
+            await actions[arguments.action](KnowledgeService(archive, live, indexer), arguments)
     return 0
 
 

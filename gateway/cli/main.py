@@ -43,6 +43,7 @@ def _print_version() -> None:
 def _run_and_report_errors(arguments: argparse.Namespace) -> int:
     from agent_core.archive.errors import ArchiveUnavailable, ArchiveUnusable
     from common.files import UnreadableFile
+    from gateway.access.errors import Refusal
     from gateway.backup import BackupError
 
     try:
@@ -56,7 +57,7 @@ def _run_and_report_errors(arguments: argparse.Namespace) -> int:
             _use_configured_language(home)
         _export_proxies(home, arguments)
         return _run_command(home, arguments)
-    except (ConfigError, UnreadableFile, ArchiveUnusable) as error:
+    except (ConfigError, Refusal, UnreadableFile, ArchiveUnusable) as error:
         return _fail(error, os.EX_CONFIG)  # on which the systemd unit does not restart
     except ArchiveUnavailable as error:
         return _fail(error, os.EX_UNAVAILABLE)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agent_core.archive.people import Standing
 from common.console import localize, say
-from common.i18n import error_text, tr
+from common.i18n import tr
 from common.ids import AccountId
 from gateway.access.actor import OPERATOR
 from gateway.access.errors import Refusal
@@ -17,7 +17,6 @@ from gateway.cleanup import Cleanup
 from gateway.cli.stores import open_stores
 from gateway.communities.directory import Directory
 from gateway.communities.surveys import Surveys
-from gateway.config.errors import ConfigError
 from gateway.config.home import Home
 from gateway.config.live import LiveConfig
 from gateway.config.secrets import load_secrets
@@ -44,10 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 async def run(home: Home, arguments: argparse.Namespace) -> int:
     """Carry out the action, and return the exit code."""
     async with _open_services(home) as services:
-        try:
-            await _act(services, arguments)
-        except Refusal as refusal:
-            raise ConfigError(error_text(refusal)) from None
+        await _act(services, arguments)
     return 0
 
 

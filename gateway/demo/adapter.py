@@ -1,22 +1,20 @@
 """The sample community's platform. It says who can read what, and connects to nothing."""
 
-import asyncio
-
-from adapters.base import Adapter, Intake
 from adapters.errors import Refused
-from adapters.messages import Attachment, Chat, Progress, Sender, Target, Upload
+from adapters.messages import Attachment, Chat, Sender, Target, Upload
 from adapters.readers import Channel, Membership
 from common.i18n import tr
 from gateway.demo.sample import PLATFORM, SERVER, Sample, direct_chat_of
+from gateway.platforms.offline import OfflineAdapter
 
 
-class SampleAdapter(Adapter):
+class SampleAdapter(OfflineAdapter):
     """One server, in which nobody writes any more. What the bot sends there is dropped."""
 
     platform = PLATFORM
 
     def __init__(self, sample: Sample) -> None:
-        self.is_listening = asyncio.Event()
+        super().__init__()
         self._sample = sample
         self._names = {person.id: name for name, person in sample.people.items()}
 
@@ -45,32 +43,12 @@ class SampleAdapter(Adapter):
     async def direct_chat(self, person: Sender) -> Chat:
         return direct_chat_of(person)
 
-    # The connection, and what would pass over it
-
-    async def open(self) -> str:
-        return "Rapport"
-
-    async def close(self) -> None:
-        """Do nothing, since there is no connection."""
-
-    async def listen(self, intake: Intake) -> None:
-        intake.connected()
-        self.is_listening.set()
-        await asyncio.Event().wait()
-
-    def render(self, markdown: str) -> list[str]:
-        return [markdown]
+    # What would pass over a connection
 
     async def send(
         self, target: Target, index: int, part: str, *, preview: str = "", again: bool = False
     ) -> None:
         """Drop a message, since nobody is there to read it."""
-
-    async def show(self, target: Target, progress: Progress, preview: str = "") -> str:
-        return ""
-
-    def preview_interval(self, chat: Chat) -> float:
-        return 1
 
     async def upload(self, target: Target, upload: Upload) -> None:
         """Drop a file, as `send` drops a message."""

@@ -11,7 +11,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import track
 
-from common.console import say
+from common.console import localize, say
 from common.i18n import tr
 from gateway.cli import import_report
 from gateway.config.errors import ConfigError
@@ -79,7 +79,7 @@ async def run(
 def _show_progress(conversations: list[Item]) -> Iterable[Item]:
     return track(
         conversations,
-        description=tr("Conversations"),
+        description=localize(tr("Conversations")),
         console=Console(stderr=True),
         disable=not sys.stderr.isatty(),
     )

@@ -9,6 +9,8 @@ from agent_core.archive import note_writes
 from agent_core.audience import Audience
 from agent_core.notes.store import Notes
 from agent_core.skills.library import Skills
+from common import console
+from common.i18n import Reader
 from gateway.cli import importing
 from gateway.config.errors import ConfigError
 from gateway.config.home import Home
@@ -115,11 +117,19 @@ async def test_a_wrong_call_is_refused_before_anything_changes(full, tmp_path):
     await refused("line 2")
 
 
-async def test_a_terminal_gets_a_progress_bar_and_a_plain_report(full, monkeypatch, capsys):
-    class Terminal(io.StringIO):
-        def isatty(self):
-            return True
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
 
+
+async def test_the_progress_bar_is_in_the_operators_language(full, monkeypatch):
+    monkeypatch.setattr(console, "_reader", Reader("ja"))
+    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
+    await importing.run(full.home, None, owner=None, dry_run=False, as_json=False)
+    assert "会話" in terminal.getvalue()
+
+
+async def test_a_terminal_gets_a_progress_bar_and_a_plain_report(full, monkeypatch, capsys):
     full.write("profiles/work\x1b[2J/config.yaml", "")
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
     await importing.run(full.home, None, owner=None, dry_run=False, as_json=False)

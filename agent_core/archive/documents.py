@@ -12,6 +12,8 @@ from agent_core.archive.passages import Content
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
 
+_NOWHERE = ""  # a discarded page's place, which is no audience's
+
 
 class Document(NamedTuple):
     """A document as its readers see it.
@@ -109,7 +111,12 @@ def count_in(tx: Tx, collection: int) -> int:
 def save_page(
     tx: Tx, collection: int, path: str, state: PageState, content: Content | None
 ) -> None:
-    """Store the state of a collection's page and, unless that is None, its new content."""
+    """Store the state of a collection's page and, unless that is None, its new content.
+
+    New content makes a new document, and the old one is discarded.
+    """
+    if content is not None:
+        delete_pages(tx, collection, [path])
     document = tx.value(
         "INSERT INTO documents"
         " (collection, place, path, title, passages, stamp, fingerprint, problem)"
@@ -136,7 +143,7 @@ def add_empty(tx: Tx, place: Place) -> int:
 
 
 def set_content(tx: Tx, document: int, content: Content, fingerprint: str) -> None:
-    """Replace all that a document says."""
+    """Replace all that a new or a short document says."""
     _delete_passages(tx, document)
     passages.add(tx, document, content)
     tx.run(
@@ -155,21 +162,45 @@ def move(tx: Tx, collection: int, place: Place) -> None:
 
 
 def delete_pages(tx: Tx, collection: int, paths: Sequence[str]) -> None:
+    """Take pages out of a collection at once. Their passages go later: see `discarded_pages`."""
     wanted = filters.one_of("path", paths)
-    sql = f"SELECT id FROM documents WHERE collection = ? AND {wanted.sql}"
-    for document in tx.column(sql, collection, *wanted.parameters):
-        delete(tx, document)
+    pages = Filter(f"collection = ? AND {wanted.sql}", (collection, *wanted.parameters))
+    _discard(tx, pages)
+
+
+def delete_all_pages(tx: Tx, collection: int) -> None:
+    """Like `delete_pages`, for a whole collection."""
+    _discard(tx, Filter("collection = ?", (collection,)))
+
+
+def discarded(tx: Tx, limit: int) -> list[tuple[int, str, str]]:
+    """Return the id, path and title of the oldest pages that are still to be deleted."""
+    sql = "SELECT id, path, title FROM documents WHERE place = ? ORDER BY id LIMIT ?"
+    return tx.all(sql, _NOWHERE, limit)
+
+
+def delete_emptied(tx: Tx, ids: Collection[int]) -> None:
+    """Delete documents that have no passage left."""
+    wanted = filters.among(tx, ids)
+    tx.run(f"DELETE FROM documents WHERE {wanted.sql}", *wanted.parameters)
 
 
 def delete(tx: Tx, document: int) -> None:
+    """Delete a short document, such as a vetted answer's, with its passages."""
     _delete_passages(tx, document)
-    tx.run("DELETE FROM documents WHERE id = ?", document)
+    delete_emptied(tx, [document])
+
+
+def _discard(tx: Tx, pages: Filter) -> None:
+    """They keep their paths and titles, of which their passages' keys are made."""
+    sql = f"UPDATE documents SET collection = NULL, place = ?, passages = 0 WHERE {pages.sql}"
+    tx.run(sql, _NOWHERE, *pages.parameters)
 
 
 def _delete_passages(tx: Tx, document: int) -> None:
     sql = "SELECT path, title FROM documents WHERE id = ? AND passages > 0"
     for path, title in tx.all(sql, document):
-        passages.delete(tx, document, path=path, title=title)
+        passages.delete(tx, passages.stored_keys(tx, document, path=path, title=title))
 
 
 def _readable(tx: Tx, places: Sequence[Place]) -> Filter:

@@ -6,12 +6,12 @@ The index does not say who may read a passage: `documents.readable_sizes` does.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from agent_core import words
 from agent_core.archive import filters, passage_vectors, search_keys
-from agent_core.archive.full_text import FullTextTable
+from agent_core.archive.full_text import FullTextTable, KeysById
 from agent_core.archive.transaction import NO_LIMIT, Tx
 
 MAX_PER_DOCUMENT = 2**16
@@ -90,14 +90,23 @@ def make_content(path: str, title: str, passages: Sequence[NewPassage]) -> Conte
 
     The index removes a passage by making its keys again, so a change here needs a migration.
     """
-    everywhere = _index_terms(f"{title}\n{words_of_path(path)}")
-    keys = []
-    for position, passage in enumerate(passages):
-        terms = everywhere | _index_terms(f"{passage.heading}\n{searched_text(passage.text)}")
-        if position == 0:
-            terms |= {_TITLE_MARK + term for term in _index_terms(title)}
-        keys.append(search_keys.make_keys(_KEY_SALT, terms))
+    keys = _make_keys(path, title, dict(enumerate(passages)))
     return Content(title, passages, keys)
+
+
+def stored_keys(
+    tx: Tx, document: int, *, path: str, title: str, limit: int = NO_LIMIT
+) -> dict[int, list[str]]:
+    """Make again the keys of the passages that were stored under this path and title, by id."""
+    rows = tx.all(
+        "SELECT id, heading, anchor, text FROM passages"
+        " WHERE id BETWEEN ? AND ? ORDER BY id LIMIT ?",
+        *_id_range(document),
+        limit,
+    )
+    by_position = {position_of(id): NewPassage(*passage) for id, *passage in rows}
+    ids = [passage_id(document, position) for position in by_position]
+    return dict(zip(ids, _make_keys(path, title, by_position), strict=True))
 
 
 def add(tx: Tx, document: int, content: Content) -> None:
@@ -105,14 +114,14 @@ def add(tx: Tx, document: int, content: Content) -> None:
     first = passage_id(document, 0)
     rows = [(id, *passage) for id, passage in enumerate(content.passages, first)]
     tx.many("INSERT INTO passages VALUES (?, ?, ?, ?)", rows)
-    _index(tx, document, content)
+    _index(tx, document, dict(enumerate(content.keys, first)))
 
 
-def delete(tx: Tx, document: int, *, path: str, title: str) -> None:
-    """Delete a document's passages, which were stored under this path and title."""
-    content = _stored_content(tx, document, path=path, title=title)
-    INDEX.delete(tx, dict(enumerate(content.keys, passage_id(document, 0))))
-    tx.run("DELETE FROM passages WHERE id BETWEEN ? AND ?", *_id_range(document))
+def delete(tx: Tx, keys: KeysById) -> None:
+    """Delete the passages that have these `stored_keys`, less any that are gone already."""
+    wanted = filters.among(tx, keys.keys())
+    deleted = tx.column(f"DELETE FROM passages WHERE {wanted.sql} RETURNING id", *wanted.parameters)
+    INDEX.delete(tx, {id: keys[id] for id in deleted})  # a second deletion would corrupt FTS5
 
 
 def with_term(tx: Tx, term: str, limit: int | None = None) -> list[int]:
@@ -140,19 +149,23 @@ def ids_in(tx: Tx, document: int) -> list[int]:
 def rebuild_index(tx: Tx) -> None:
     """Index every passage, in an archive whose index is empty."""
     for document, path, title in tx.all("SELECT id, path, title FROM documents ORDER BY id"):
-        _index(tx, document, _stored_content(tx, document, path=path, title=title))
+        _index(tx, document, stored_keys(tx, document, path=path, title=title))
 
 
-def _index(tx: Tx, document: int, content: Content) -> None:
-    keys = dict(enumerate(content.keys, passage_id(document, 0)))
+def _index(tx: Tx, document: int, keys: KeysById) -> None:
     INDEX.insert(tx, keys)
     passage_vectors.expect(tx, document, list(keys))
 
 
-def _stored_content(tx: Tx, document: int, *, path: str, title: str) -> Content:
-    sql = "SELECT heading, anchor, text FROM passages WHERE id BETWEEN ? AND ? ORDER BY id"
-    stored = [NewPassage(*row) for row in tx.all(sql, *_id_range(document))]
-    return make_content(path, title, stored)
+def _make_keys(path: str, title: str, by_position: Mapping[int, NewPassage]) -> list[list[str]]:
+    everywhere = _index_terms(f"{title}\n{words_of_path(path)}")
+    keys = []
+    for position, passage in by_position.items():
+        terms = everywhere | _index_terms(f"{passage.heading}\n{searched_text(passage.text)}")
+        if position == 0:
+            terms |= {_TITLE_MARK + term for term in _index_terms(title)}
+        keys.append(search_keys.make_keys(_KEY_SALT, terms))
+    return keys
 
 
 def _id_range(document: int) -> tuple[int, int]:

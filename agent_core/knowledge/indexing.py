@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_core.archive import collections, documents
+from agent_core.archive import collections, discarded_pages, documents
 from agent_core.archive.collections import Collection
-from agent_core.archive.database import Database
+from agent_core.archive.database import Database, unhurried
 from agent_core.archive.documents import PageState
 from agent_core.archive.passages import Content
 from agent_core.archive.transaction import Tx
@@ -26,7 +26,7 @@ SITE_INTERVAL = DAY
 SITE_RETRY_INTERVAL = 60 * MINUTE  # after a site could not be listed
 BUSY_SECONDS = MINUTE  # the bot leaves a collection alone while somebody else is indexing it
 BATCH_PAGES = 32  # in one write, which a reply may have to wait for
-BATCH_PASSAGES = 500  # likewise, unless one page has more
+BATCH_PASSAGES = 500  # likewise, unless a page that is being stored has more
 
 _FETCHES_AT_ONCE = 4
 _NEVER_SEEN = PageState(stamp="", fingerprint="")
@@ -102,12 +102,25 @@ class Indexer:
         if collection.is_site:
             await self._take_pages_from_other_sites()
         await self._plan_next(collection, report.problem)
+        while await self._delete_some_discarded():
+            pass
         return report
 
     async def remove(self, collection: Collection) -> None:
-        """Delete a collection and its documents, in short writes."""
-        while not await self.archive.write(_remove_some, collection.id):
-            pass
+        """Take a collection's pages from their readers at once, and delete it in short writes."""
+        while not await self.archive.write(_remove_if_empty, collection.id):
+            await self._delete_some_discarded()
+
+    async def _delete_some_discarded(self) -> bool:
+        """Delete a part of any collection's discarded pages, and say whether there was one."""
+        with unhurried():
+            step = await self.archive.read(
+                discarded_pages.plan, max_pages=BATCH_PAGES, max_passages=BATCH_PASSAGES
+            )
+        if step is None:
+            return False
+        await self.archive.write_behind(discarded_pages.apply, step)
+        return True
 
     async def _visit(
         self, collection: Collection, progress: Progress, *, retry: bool
@@ -246,11 +259,10 @@ def _save(tx: Tx, collection_id: int, updates: Sequence[_Update]) -> None:
         documents.save_page(tx, collection_id, update.path, update.state, update.content)
 
 
-def _remove_some(tx: Tx, collection_id: int) -> bool:
-    """Delete a batch of a collection's pages. With the last, delete it too, and return True."""
-    paths = list(documents.states_in(tx, collection_id))
-    documents.delete_pages(tx, collection_id, paths[:BATCH_PAGES])
-    if len(paths) > BATCH_PAGES:
+def _remove_if_empty(tx: Tx, collection_id: int) -> bool:
+    """Discard a collection's pages. Once those are deleted, delete it too, and return True."""
+    documents.delete_all_pages(tx, collection_id)
+    if documents.discarded(tx, limit=1):
         _mark_busy(tx, collection_id)
         return False
     collections.delete(tx, collection_id)

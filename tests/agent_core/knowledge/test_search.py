@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_core.archive import passages
+from agent_core.archive import discarded_pages, passages
 from agent_core.audience import EVERYBODY, Place
 from agent_core.knowledge import matches
 from agent_core.search import embedding
@@ -79,6 +79,8 @@ async def test_one_page_does_not_fill_the_list(any_archive):
 
 async def test_a_changed_page_leaves_nothing_in_the_index(shelf):
     await shelf.write(store, {"wheel/repair.md": "# Oiling\nOil the bearing."})
+    step = await shelf.read(discarded_pages.plan, max_pages=10, max_passages=100)
+    await shelf.write(discarded_pages.apply, step)
     assert await shelf.read(passages.with_term, "belt") == []
     assert len(await shelf.read(passages.documents_titled, "repair")) == 1
     assert await shelf.read(paths, "bearing") == ["wheel/repair.md"]

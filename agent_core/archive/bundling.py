@@ -9,6 +9,8 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from agent_core.batches import in_batches
+
 T = TypeVar("T")
 
 _BUNDLE_FROM = 32  # jobs; fewer go one by one, so that none waits for a slow one
@@ -45,8 +47,7 @@ class Bundler:
         jobs = self._due
         self._due = []
         size = _BUNDLE_SIZE if len(jobs) >= _BUNDLE_FROM else 1
-        for start in range(0, len(jobs), size):
-            bundle = jobs[start : start + size]
+        for bundle in in_batches(jobs, size):
             try:
                 running = asyncio.wrap_future(self._threads.submit(_run_each, bundle))
             except RuntimeError as error:  # the threads have been shut down

@@ -1,11 +1,12 @@
 """An audience as SQL conditions, for the archive's own queries."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from agent_core.archive.transaction import Tx, placeholders
 from agent_core.audience import Audience
+from agent_core.batches import in_batches
 
 BLOCKED = "SELECT account FROM accounts WHERE standing = 'blocked'"
 
@@ -43,6 +44,7 @@ NOT_REMOVED = f"{REMOVED} IS NOT TRUE"  # PostgreSQL would make a join of NOT EX
 NOT_REFUSED = "messages.refused = 0"
 
 _FEW_PLACES = 10
+_VALUES_PER_QUERY = 500  # both databases limit a statement's parameters
 
 
 class Filter(NamedTuple):
@@ -57,6 +59,11 @@ def one_of(column: str, values: Sequence[object]) -> Filter:
     if not values:
         return Filter("FALSE", ())
     return Filter(f"{column} IN ({placeholders(values)})", tuple(values))
+
+
+def one_of_in_batches(column: str, values: Sequence[object]) -> Iterator[Filter]:
+    """Like `one_of`, for any number of values. Run the query once with each filter."""
+    return (one_of(column, batch) for batch in in_batches(values, _VALUES_PER_QUERY))
 
 
 def readable_places(audience: Audience, column: str = "place") -> Filter:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from agent_core.archive.filters import Filter
 from agent_core.archive.transaction import NO_LIMIT, Tx
+from agent_core.batches import in_batches
 
 _KEYS_PER_TSVECTOR = 20_000  # one holds a megabyte at most
 _PAGES_PER_MERGE = 200  # of 4 KB, in one write
@@ -65,9 +66,9 @@ class FullTextTable:
         ids = []
         key_lists = []
         for message_id, keys in entries.items():
-            for start in range(0, len(keys), _KEYS_PER_TSVECTOR):
+            for batch in in_batches(keys, _KEYS_PER_TSVECTOR):
                 ids.append(message_id)
-                key_lists.append(" ".join(keys[start : start + _KEYS_PER_TSVECTOR]))
+                key_lists.append(" ".join(batch))
         tx.run(
             f"INSERT INTO {self.name} SELECT id, array_to_tsvector(string_to_array(keys, ' '))"
             " FROM unnest(CAST(? AS BIGINT[]), string_to_array(?, ',')) AS added (id, keys)",

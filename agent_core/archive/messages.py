@@ -17,7 +17,6 @@ Role = Literal["user", "assistant"]
 NO_TURN = TurnId("")  # the turn of a message that was only overheard
 RETRACTED = "[retracted]"  # the text of an answer that was taken back as wrong
 REPLY_PREFIX = "reply:"  # of an answer's key, before its turn
-_IDS_PER_QUERY = 500
 _IS_IMPORTED = "(SELECT imported FROM sessions WHERE id = messages.session) = 1"
 
 
@@ -230,8 +229,7 @@ def by_key(tx: Tx, audience: Audience, key: MessageKey) -> ArchivedMessage | Non
 def by_ids(tx: Tx, audience: Audience, ids: Sequence[int]) -> list[ArchivedMessage]:
     """Return those of the messages that the audience may read."""
     found: list[ArchivedMessage] = []
-    for start in range(0, len(ids), _IDS_PER_QUERY):
-        wanted = filters.one_of("id", ids[start : start + _IDS_PER_QUERY])
+    for wanted in filters.one_of_in_batches("id", ids):
         found += select(tx, audience, wanted.sql, *wanted.parameters)
     return found
 

@@ -18,6 +18,7 @@ from agent_core.archive.full_text import FullTextTable, KeysById
 from agent_core.archive.posting_table import PostingTable
 from agent_core.archive.transaction import Dialect, Tx
 from agent_core.audience import Audience, Place, places_reading
+from agent_core.batches import in_batches
 from common.ids import AccountId
 
 BY_PLACE = FullTextTable("search_index")
@@ -110,9 +111,9 @@ def remove(tx: Tx, messages: Sequence[Document]) -> None:
     """
     ids = sorted({message.id for message in messages})
     search_vectors.mark_stale(tx, ids)
-    for start in range(0, len(ids), _BATCH_SIZE):
+    for batch in in_batches(ids, _BATCH_SIZE):
         # The keys must be exactly those that were stored, and the caller's copy may be out of date.
-        wanted = filters.among(tx, ids[start : start + _BATCH_SIZE])
+        wanted = filters.among(tx, batch)
         entries = _make_entries(tx, _read_documents(tx, f"WHERE {wanted.sql}", *wanted.parameters))
         BY_PLACE.delete(tx, entries.by_place)
         by_space(tx).delete(tx, entries.by_space)

@@ -15,6 +15,7 @@ from agent_core.archive.search_index import BY_PLACE
 from agent_core.archive.search_keys import make_keys
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
+from agent_core.batches import in_batches
 
 MIN_CHANNELS_FOR_SPACE = 16
 # If this many of a space's matches hold too few that may be read, the channels' own keys take over.
@@ -78,8 +79,7 @@ class Lookup:
         self, places: Sequence[Place], choices: _Choices, limit: int, within: IdRange | None
     ) -> list[int]:
         found: set[int] = set()
-        for start in range(0, len(places), _PLACES_PER_QUERY):
-            some = places[start : start + _PLACES_PER_QUERY]
+        for some in in_batches(places, _PLACES_PER_QUERY):
             keys = [make_keys(place, terms) for place in some for terms in choices]
             found.update(
                 BY_PLACE.match(self._tx, keys, limit=limit, within=within, check=self._place_check)

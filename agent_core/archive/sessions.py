@@ -55,7 +55,6 @@ class DormantSize(NamedTuple):
     characters: int
 
 
-_IDS_PER_QUERY = 500
 _COLUMNS = ", ".join(field.name for field in fields(Session))
 _SUMMARISED_COLUMNS = ", ".join(field.name for field in fields(SummarisedSession))
 _AWAITING_REFLECTION = "closed_at IS NOT NULL AND summary IS NULL"
@@ -438,8 +437,7 @@ def mark_changed(tx: Tx, session: SessionId, *, rewritten: bool = False) -> None
 def mark_all_rewritten(tx: Tx, ids: Sequence[SessionId]) -> set[Place]:
     """Like `mark_changed` with `rewritten`, for many sessions. Return their places."""
     places: set[Place] = set()
-    for start in range(0, len(ids), _IDS_PER_QUERY):
-        wanted = filters.one_of("id", ids[start : start + _IDS_PER_QUERY])
+    for wanted in filters.one_of_in_batches("id", ids):
         tx.run(
             "UPDATE sessions SET changes = changes + 1, rewrites = rewrites + 1"
             f" WHERE {wanted.sql} AND dormant = 0",

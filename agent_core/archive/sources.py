@@ -16,8 +16,6 @@ from agent_core.archive.sessions import Session
 from agent_core.archive.transaction import Tx
 from common.ids import SessionId
 
-_ITEMS_PER_QUERY = 500
-
 # Beside each kind: what its `item` is, and then its `version`.
 SourceKind = Literal[
     "message",  # the message's id; its count of edits
@@ -94,8 +92,7 @@ def sessions_given(
 ) -> set[SessionId]:
     """Return the sessions in which an answer past the id `after` was given any of these items."""
     found: set[SessionId] = set()
-    for start in range(0, len(items), _ITEMS_PER_QUERY):
-        wanted = filters.one_of("item", items[start : start + _ITEMS_PER_QUERY])
+    for wanted in filters.one_of_in_batches("item", items):
         sql = (
             "SELECT session FROM sources JOIN messages ON id = answer"
             f" WHERE kind = ? AND answer > ? AND {wanted.sql}"

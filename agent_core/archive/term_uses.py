@@ -1,7 +1,6 @@
 """Which messages of a place have a term, by the search index and without reading the others."""
 
-from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from agent_core.archive import filters, search_keys
@@ -10,6 +9,7 @@ from agent_core.archive.full_text import IdRange
 from agent_core.archive.search_index import BY_PLACE
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
+from agent_core.batches import in_batches
 from common.ids import SessionId
 
 _TERMS_PER_QUERY = 200
@@ -38,7 +38,7 @@ def unused(tx: Tx, first_used: Mapping[str, int], among: Among) -> dict[str, int
     within = _id_range(tx, among.session) if among.session else None
     kept = dict(first_used)
     for as_term in (str, search_keys.speaker_term):
-        for terms in _in_batches(list(kept)):
+        for terms in in_batches(list(kept), _TERMS_PER_QUERY):
             by_key = dict(
                 zip(search_keys.make_keys(among.place, map(as_term, terms)), terms, strict=True)
             )
@@ -51,7 +51,7 @@ def unused(tx: Tx, first_used: Mapping[str, int], among: Among) -> dict[str, int
 def messages_with_any(tx: Tx, place: Place, terms: Collection[str]) -> set[int]:
     """Return the ids of the messages that are read through a place and have any of the terms."""
     ids: set[int] = set()
-    for batch in _in_batches(terms):
+    for batch in in_batches(terms, _TERMS_PER_QUERY):
         ids.update(BY_PLACE.all_with_any(tx, search_keys.make_keys(place, batch)))
     return ids
 
@@ -70,9 +70,3 @@ def _id_range(tx: Tx, session: SessionId) -> IdRange:
     sql = "SELECT MIN(id + 0), MAX(id + 0) FROM messages WHERE session = ?"
     first, last = tx.all(sql, session)[0]
     return IdRange(first or 0, last or 0)
-
-
-def _in_batches(terms: Collection[str]) -> Iterator[list[str]]:
-    remaining = iter(terms)
-    while batch := list(islice(remaining, _TERMS_PER_QUERY)):
-        yield batch

@@ -10,6 +10,7 @@ from hashlib import blake2s
 
 from agent_core.archive import filters
 from agent_core.archive.transaction import Tx
+from agent_core.batches import in_batches
 from common.ids import AccountId, MessageKey
 
 _HASH_BYTES = 8  # a BIGINT
@@ -20,8 +21,7 @@ def add_messages(tx: Tx, keys: Iterable[MessageKey]) -> None:
     """Record that these messages were deleted, here or on their platform."""
     now = time.time()
     hashes = sorted(map(_hash, keys))
-    for start in range(0, len(hashes), _ROWS_PER_INSERT):
-        batch = hashes[start : start + _ROWS_PER_INSERT]
+    for batch in in_batches(hashes, _ROWS_PER_INSERT):
         rows = ", ".join(["(?, ?)"] * len(batch))
         values = [value for hash in batch for value in (hash, now)]
         tx.run(f"INSERT INTO erased_messages VALUES {rows} ON CONFLICT DO NOTHING", *values)

@@ -7,6 +7,7 @@ from agent_core.archive import filters
 from agent_core.archive.messages import REPLY_PREFIX
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
+from agent_core.batches import in_batches
 from common.ids import SessionId
 
 _SESSIONS_PER_QUERY = 200  # so that a long read can rest between its queries
@@ -46,8 +47,8 @@ def questions_since(
         since,
     )
     wanted = [session for session, place in tx.paced(recent) if is_wanted(Place(place))]
-    for start in range(0, len(wanted), _SESSIONS_PER_QUERY):
-        yield from _questions_in(tx, wanted[start : start + _SESSIONS_PER_QUERY], since)
+    for batch in in_batches(wanted, _SESSIONS_PER_QUERY):
+        yield from _questions_in(tx, batch, since)
 
 
 def _questions_in(tx: Tx, sessions: Sequence[SessionId], since: float) -> Iterator[AskedQuestion]:

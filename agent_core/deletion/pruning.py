@@ -14,6 +14,7 @@ from agent_core.archive import (
 )
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
+from agent_core.batches import in_batches
 from agent_core.notes.store import Notes
 
 _DAY = 86400
@@ -36,8 +37,8 @@ async def prune(archive: Database, home: Path, expired_before: float | None) -> 
         history_before = max(history_before, now - HISTORY_SECONDS)
 
     versions = await archive.read_at_length(representations.superseded_before, history_before)
-    for start in range(0, len(versions), _ROWS_PER_WRITE):
-        await archive.write_behind(representations.blank, versions[start : start + _ROWS_PER_WRITE])
+    for batch in in_batches(versions, _ROWS_PER_WRITE):
+        await archive.write_behind(representations.blank, batch)
 
     notes = Notes(home)
     changes = 0

@@ -18,6 +18,7 @@ from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.removals import Removal
 from agent_core.archive.transaction import Tx
 from agent_core.audience import NOBODY, Place
+from agent_core.batches import in_batches
 from agent_core.deletion import answers
 from agent_core.deletion.stores.base import Phrase
 from agent_core.deletion.stores.registry import all_stores
@@ -49,7 +50,8 @@ async def delete_messages(archive: Database, home: Path, removal_ids: Sequence[i
     for removal_id in removal_ids:
         if removal := await archive.read(removals.get, removal_id):
             ids = await archive.read_at_length(removals.message_ids, removal)
-            steps = deque[Step](partial(_delete, removal, some) for some in _in_steps(ids))
+            batches = in_batches(ids, _MESSAGES_PER_STEP)
+            steps = deque[Step](partial(_delete, removal, batch) for batch in batches)
             while steps:
                 await archive.write_behind(write, steps)
 
@@ -112,7 +114,11 @@ class _Tracing:
             session = sessions.get(tx, session_id)
             if session and not (session.is_open or session.dormant):
                 self._budget.allows(session)
-        return [partial(self._undo, some) for ids in by_session.values() for some in _in_steps(ids)]
+        return [
+            partial(self._undo, batch)
+            for ids in by_session.values()
+            for batch in in_batches(ids, _MESSAGES_PER_STEP)
+        ]
 
     def _plan_pictures(self, tx: Tx) -> list[Step]:
         """A session whose messages have expired is known by the representations that it wrote."""
@@ -156,8 +162,8 @@ class _Tracing:
 
     def _read_messages(self, tx: Tx) -> Iterator[ArchivedMessage]:
         ids = removals.message_ids(tx, self._removal)
-        for start in range(0, len(ids), _MESSAGES_PER_READ):
-            for message in unscoped.removed_messages(tx, ids[start : start + _MESSAGES_PER_READ]):
+        for batch in in_batches(ids, _MESSAGES_PER_READ):
+            for message in unscoped.removed_messages(tx, batch):
                 # An erased account's direct chat has gone as a whole, with all that was made there.
                 if self._removal.kind != "account" or message.place.is_group:
                     yield message
@@ -191,8 +197,3 @@ def _take_some(deletion: Deletion, steps: deque[Step]) -> None:
 def _delete(removal: Removal, ids: Sequence[int], deletion: Deletion) -> None:
     deletion.delete_rows(unscoped.removed_messages(deletion.tx, ids))
     removals.mark_deleted(deletion.tx, removal, ids)
-
-
-def _in_steps(ids: Sequence[int]) -> list[Sequence[int]]:
-    starts = range(0, len(ids), _MESSAGES_PER_STEP)
-    return [ids[start : start + _MESSAGES_PER_STEP] for start in starts]

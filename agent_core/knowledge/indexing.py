@@ -15,6 +15,7 @@ from agent_core.archive.documents import PageState
 from agent_core.archive.passages import Content
 from agent_core.archive.transaction import Tx
 from agent_core.audience import EVERYBODY
+from agent_core.batches import in_batches
 from agent_core.durations import DAY, MINUTE
 from agent_core.knowledge import overlaps
 from agent_core.knowledge.converting import Converter
@@ -153,7 +154,8 @@ class Indexer:
         for site in await self.archive.read(collections.list_all):
             if site.is_site:
                 pages = await self.archive.read(documents.states_in, site.id)
-                for batch in _in_batches(await self.archive.read(overlaps.claimed, site, pages)):
+                claimed = await self.archive.read(overlaps.claimed, site, pages)
+                for batch in in_batches(claimed, BATCH_PAGES):
                     await self.archive.write(documents.delete_pages, site.id, batch)
 
     async def _plan_next(self, collection: Collection, problem: str) -> None:
@@ -185,7 +187,7 @@ class _Visit:
         collection_id = self._collection.id
         self._known = await self._archive.read(documents.states_in, collection_id)
         gone = [path for path in self._known if path not in listing.stamps]
-        for batch in _in_batches(gone):
+        for batch in in_batches(gone, BATCH_PAGES):
             await self._archive.write(documents.delete_pages, collection_id, batch)
 
         report = IndexReport(removed=len(gone), left_out=listing.left_out)
@@ -200,7 +202,7 @@ class _Visit:
         if any(listing.stamps[path] for path in pending):
             await self._archive.write(_mark_busy, collection_id)
         done = 0
-        for batch in _in_batches(pending):
+        for batch in in_batches(pending, BATCH_PAGES):
             progress(done, len(pending))
             looks = [self._look_at(path, listing.stamps[path]) for path in batch]
             await self._store(await asyncio.gather(*looks), report)
@@ -283,7 +285,3 @@ def _in_short_writes(updates: Sequence[_Update]) -> Iterator[list[_Update]]:
         passages += size
     if part:
         yield part
-
-
-def _in_batches(paths: list[str]) -> list[list[str]]:
-    return [paths[start : start + BATCH_PAGES] for start in range(0, len(paths), BATCH_PAGES)]

@@ -13,6 +13,7 @@ import httpx
 import pydantic
 from honcho.http import AsyncHonchoHTTPClient
 
+from agent_core.batches import in_batches
 from agent_core.honcho.api.errors import CONTENT_REFUSED, NO_ANSWER, HonchoUnavailable
 from common.i18n import tr
 from common.proxies import proxy_url_for, with_socks_error
@@ -183,8 +184,8 @@ class HonchoClient:
 
     async def delete_conclusions(self, conclusions: Sequence[honcho.Conclusion]) -> None:
         """Delete conclusions, unless they are gone already. Honcho takes one a request."""
-        for start in range(0, len(conclusions), _DELETIONS_AT_ONCE):
-            requests = map(self._delete_conclusion, conclusions[start : start + _DELETIONS_AT_ONCE])
+        for batch in in_batches(conclusions, _DELETIONS_AT_ONCE):
+            requests = map(self._delete_conclusion, batch)
             for outcome in await asyncio.gather(*requests, return_exceptions=True):
                 if outcome is not None:
                     raise outcome

@@ -16,6 +16,7 @@ from agent_core.archive import honcho_places, honcho_segments, sessions
 from agent_core.archive.honcho_segments import Segment, Sharing
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
+from agent_core.batches import in_batches
 from agent_core.honcho.api import mapping
 from agent_core.honcho.api.client import MAX_PAGE_SIZE
 from agent_core.honcho.api.errors import HonchoUnavailable
@@ -104,8 +105,7 @@ async def _create(context: MirrorContext, segment_name: str, copies: set[_Copy])
         contents_by_peer[copy.observed].append(copy.content)
 
     for peer, contents in contents_by_peer.items():
-        for start in range(0, len(contents), MAX_PAGE_SIZE):
-            batch = contents[start : start + MAX_PAGE_SIZE]
+        for batch in in_batches(contents, MAX_PAGE_SIZE):
             try:
                 with client.translate_errors():
                     await observer.conclusions_of(peer).aio.create(

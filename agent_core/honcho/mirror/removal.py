@@ -20,6 +20,7 @@ from agent_core.archive import (
 from agent_core.archive.honcho_erasures import Erasure
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Place
+from agent_core.batches import in_batches
 from agent_core.honcho.api import mapping
 from agent_core.honcho.api.client import INFERRED_LEVELS, MAX_PAGE_SIZE, HonchoClient
 from agent_core.honcho.api.errors import HonchoUnavailable
@@ -145,8 +146,7 @@ async def _delete_copies(context: MirrorContext, plan: _RemovalPlan) -> None:
     if plan.withdraws_from is None:
         return
     observer = mapping.observer_of(plan.withdraws_from, context.stamp)
-    for start in range(0, len(plan.copied_names), MAX_PAGE_SIZE):
-        batch = plan.copied_names[start : start + MAX_PAGE_SIZE]
+    for batch in in_batches(plan.copied_names, MAX_PAGE_SIZE):
         await context.client.delete_matching(observer_id=[observer], session_id=batch)
 
 
@@ -155,8 +155,7 @@ async def _delete_inferences(context: MirrorContext) -> None:
     observers = [context.assistant]
     if not context.place.is_community:  # its people's own go with the removal in their chat
         observers += await context.archive.read(honcho_people.peers_in, context.place)
-    for start in range(0, len(observers), MAX_PAGE_SIZE):
-        batch = observers[start : start + MAX_PAGE_SIZE]
+    for batch in in_batches(observers, MAX_PAGE_SIZE):
         await context.client.delete_matching(observer_id=batch, level=INFERRED_LEVELS)
 
 

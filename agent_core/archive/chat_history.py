@@ -125,11 +125,7 @@ def _places_of(audience: Audience, scope: Scope) -> Filter:
 
 
 def _sessions_in(audience: Audience, scope: Scope) -> Filter:
-    places = _places_of(audience, scope)
-    return Filter(
-        f"{places.sql} AND SUBSTR(conversation, 1, {len(scope.channel):d}) = ?",
-        (*places.parameters, scope.channel),
-    )
+    return filters.all_of([_places_of(audience, scope), filters.within_conversation(scope.channel)])
 
 
 def _messages_in(audience: Audience, stretch: Stretch) -> Filter:

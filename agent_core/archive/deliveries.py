@@ -57,18 +57,14 @@ def has_hidden_answer_after(
     tx: Tx, audience: Audience, conversation: ConversationId, after: int
 ) -> bool:
     """Say whether a later answer in a conversation, or in its threads, is hidden by a block."""
-    own = filters.own_places(audience)
+    here = filters.all_of([filters.own_places(audience), filters.within_conversation(conversation)])
     heard = filters.not_blocked(audience)
-    is_channel = conversation.endswith(":")  # each of its threads adds an id to that
-    name = f"SUBSTR(conversation, 1, {len(conversation):d})" if is_channel else "conversation"
     return tx.exists(
-        f"SELECT 1 FROM messages WHERE id > ? AND role = 'assistant' AND text <> ?"
-        f" AND session IN (SELECT id FROM sessions WHERE {own.sql} AND {name} = ?)"
-        f" AND NOT {heard.sql}",
+        "SELECT 1 FROM messages WHERE id > ? AND role = 'assistant' AND text <> ?"
+        f" AND session IN (SELECT id FROM sessions WHERE {here.sql}) AND NOT {heard.sql}",
         after,
         RETRACTED,
-        *own.parameters,
-        conversation,
+        *here.parameters,
         *heard.parameters,
     )
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agent_core.archive.transaction import Tx, placeholders
 from agent_core.audience import Audience
 from agent_core.batches import in_batches
+from common.ids import ConversationId
 
 BLOCKED = "SELECT account FROM accounts WHERE standing = 'blocked'"
 
@@ -54,6 +55,15 @@ class Filter(NamedTuple):
     parameters: tuple[object, ...]
 
 
+def all_of(conditions: Sequence[Filter]) -> Filter:
+    """Keep the rows that meet every condition."""
+    parameters: list[object] = []
+    for condition in conditions:
+        parameters += condition.parameters
+    sql = " AND ".join(condition.sql for condition in conditions)
+    return Filter(sql or "TRUE", tuple(parameters))
+
+
 def one_of(column: str, values: Sequence[object]) -> Filter:
     """Keep the rows whose column has one of the values."""
     if not values:
@@ -74,6 +84,13 @@ def readable_places(audience: Audience, column: str = "place") -> Filter:
 def own_places(audience: Audience, column: str = "place") -> Filter:
     """Keep the rows of the audience's own places."""
     return one_of(column, audience.own_places)
+
+
+def within_conversation(conversation: ConversationId) -> Filter:
+    """Keep the rows of `sessions` of a thread, or of a channel and all its threads."""
+    is_channel = conversation.endswith(":")  # each of its threads adds an id to that
+    name = f"SUBSTR(conversation, 1, {len(conversation):d})" if is_channel else "conversation"
+    return Filter(f"{name} = ?", (conversation,))
 
 
 def in_places(tx: Tx, places: Sequence[str], column: str = "place") -> Filter:

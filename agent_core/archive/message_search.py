@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agent_core.archive import filters, messages
-from agent_core.archive.filters import Filter
+from agent_core.archive.filters import Filter, all_of
 from agent_core.archive.full_text import IdRange
 from agent_core.archive.messages import NO_TURN, ArchivedMessage
 from agent_core.archive.transaction import Row, Tx
@@ -184,15 +184,6 @@ def row_checks(tx: Tx, scope: Scope) -> list[Filter]:
     if reads_a_group and filters.anybody_is_blocked(tx):
         checks.append(filters.not_blocked(scope.audience))
     return checks
-
-
-def all_of(conditions: Sequence[Filter]) -> Filter:
-    """Keep the rows that meet every condition."""
-    parameters: list[object] = []
-    for condition in conditions:
-        parameters += condition.parameters
-    sql = " AND ".join(condition.sql for condition in conditions)
-    return Filter(sql or "TRUE", tuple(parameters))
 
 
 def _in_period(scope: Scope, time_column: str) -> list[Filter]:

@@ -320,14 +320,13 @@ def last_standing_answer(
 
     The bot may answer a channel's messages in threads. So if a channel has none, theirs count.
     """
-    own = filters.own_places(audience)
-    names = ["conversation"]
-    if conversation.endswith(":"):  # it is a channel, and each thread adds its own id to that
-        names.append(f"SUBSTR(conversation, 1, {len(conversation):d})")
-    for name in names:
-        here = f"session IN (SELECT id FROM sessions WHERE {own.sql} AND {name} = ?)"
-        condition = f"role = 'assistant' AND text <> ? AND {here}"
-        parameters = (RETRACTED, *own.parameters, conversation)
+    itself = filters.Filter("conversation = ?", (conversation,))
+    with_threads = filters.within_conversation(conversation)
+    for where in dict.fromkeys([itself, with_threads]):  # for a thread, they are the same
+        here = filters.all_of([filters.own_places(audience), where])
+        in_sessions = f"session IN (SELECT id FROM sessions WHERE {here.sql})"
+        condition = f"role = 'assistant' AND text <> ? AND {in_sessions}"
+        parameters = (RETRACTED, *here.parameters)
         if found := select(tx, audience, condition, *parameters, order="id DESC LIMIT 1"):
             return found[0]
     return None

@@ -42,9 +42,9 @@ class Lookup:
         self._backlog_end = search_index.backlog_end(tx) if self._spaces else 0
 
         checks = message_search.row_checks(tx, scope)
-        self._place_check = message_search.all_of(checks) if checks else None
+        self._place_check = filters.all_of(checks) if checks else None
         in_channels = filters.in_places(tx, self._channels)
-        self._space_check = message_search.all_of([in_channels, *checks])
+        self._space_check = filters.all_of([in_channels, *checks])
 
     def newest(self, terms: Sequence[str], limit: int) -> list[int]:
         """Return the ids of the newest messages that have all the terms, newest first.

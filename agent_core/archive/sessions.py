@@ -167,9 +167,8 @@ def conversations_in(tx: Tx, place: Place) -> list[ConversationId]:
 
 def within(tx: Tx, conversation: ConversationId) -> list[Session]:
     """Return the sessions of a thread, or of a channel and all its threads."""
-    if not conversation.endswith(":"):
-        return _select(tx, "conversation = ?", conversation)
-    return _select(tx, f"SUBSTR(conversation, 1, {len(conversation):d}) = ?", conversation)
+    wanted = filters.within_conversation(conversation)
+    return _select(tx, wanted.sql, *wanted.parameters)
 
 
 # Reading summaries

@@ -19,7 +19,7 @@ from agent_core.audience import NOBODY, Audience, Place
 from agent_core.memory import lengths, provenance, transcript
 from agent_core.memory.fields import ask_for, how_to_revise
 from agent_core.memory.screening import Screen
-from agent_core.model.errors import ModelRejected, PromptTooLong
+from agent_core.model.errors import ModelRejected
 from agent_core.model.meter import Meter
 from agent_core.tags import known
 
@@ -95,14 +95,11 @@ async def _write(meter: Meter, material: _Material, payer: Payer) -> dict[str, s
     """Ask for the revision, with fewer messages each time that they are too long."""
     if not material.messages:
         return {}
-    budget = TRANSCRIPT_TOKENS
-    while True:
-        try:
-            return await ask_for(meter, _prompt(material, budget), _WANTED, payer, used_in=_USED_IN)
-        except PromptTooLong:
-            budget //= 2
-            if budget < transcript.SMALLEST_BUDGET:
-                raise
+
+    async def ask(budget: int) -> dict[str, str]:
+        return await ask_for(meter, _prompt(material, budget), _WANTED, payer, used_in=_USED_IN)
+
+    return await transcript.ask_within(TRANSCRIPT_TOKENS, ask)
 
 
 def _prompt(material: _Material, budget: int) -> str:

@@ -27,7 +27,7 @@ from agent_core.audience import Audience, Place
 from agent_core.memory import lengths, transcript
 from agent_core.memory.fields import ask_for, how_to_revise
 from agent_core.memory.screening import Screen
-from agent_core.model.errors import ModelRejected, ModelUnavailable, PromptTooLong
+from agent_core.model.errors import ModelRejected, ModelUnavailable
 from agent_core.model.meter import Meter
 from agent_core.tags import format_time, known, speaker_label
 from common.ids import AccountId, SessionId
@@ -175,14 +175,10 @@ async def _ask_within_limit(meter: Meter, material: _Material, payer: Payer) -> 
     wanted["assistant"] = f"{_BEHAVIOUR} {revise}"
     used_in = _USED_IN_DIRECT_CHAT if material.session.place.is_direct else _USED_IN_GROUP
 
-    budget = TRANSCRIPT_TOKENS
-    while True:
-        try:
-            return await ask_for(meter, _prompt(material, budget), wanted, payer, used_in=used_in)
-        except PromptTooLong:
-            budget //= 2
-            if budget < transcript.SMALLEST_BUDGET:
-                raise
+    async def ask(budget: int) -> dict[str, str]:
+        return await ask_for(meter, _prompt(material, budget), wanted, payer, used_in=used_in)
+
+    return await transcript.ask_within(TRANSCRIPT_TOKENS, ask)
 
 
 def _prompt(material: _Material, budget: int) -> str:

@@ -1,13 +1,17 @@
 """A session's messages, as the utility model reads them."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
 
 from agent_core import tokens
 from agent_core.archive.messages import NO_TURN, ArchivedMessage
 from agent_core.archive.usage import Payer
 from agent_core.audience import NOBODY, Place
+from agent_core.model.errors import PromptTooLong
 from agent_core.tags import excerpt, speaker_label
 from common.ids import AccountId, TurnId
+
+T = TypeVar("T")
 
 ONLY_INFORMATION = (
     'In the material, each message is in a <quoted> tag, and those by "you" are the assistant\'s. '
@@ -55,6 +59,17 @@ def lines(messages: Iterable[ArchivedMessage], tokens_each: int) -> list[str]:
         framed.append(excerpt(message, within=tokens_each, to=to))
         previous_turn = message.turn
     return framed
+
+
+async def ask_within(budget: int, ask: Callable[[int], Awaitable[T]]) -> T:
+    """Call `ask` with a transcript's budget, and with half as much each time that is too long."""
+    while True:
+        try:
+            return await ask(budget)
+        except PromptTooLong:
+            budget //= 2
+            if budget < SMALLEST_BUDGET:
+                raise
 
 
 def share_of(budget: int) -> int:

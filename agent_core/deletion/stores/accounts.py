@@ -13,6 +13,7 @@ from agent_core.deletion.stores.base import (
     Match,
     PersonalStore,
     Phrase,
+    WordlessStore,
 )
 from agent_core.deletion.transaction import Deletion
 from agent_core.types import Json
@@ -58,16 +59,10 @@ class AccountStore(PersonalStore):
         return {"accounts": accounts, "personality": personality}
 
 
-class UsageStore(PersonalStore):
+class UsageStore(WordlessStore):
     """Usage is numbers for each day, with no words. A chat's numbers name nobody."""
 
     tables = ("usage", "chat_usage")
-
-    def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterable[Match]:
-        return []
-
-    def forget(self, deletion: Deletion, footprint: Footprint, phrase: Phrase) -> None:
-        """Do nothing, since there are no words here."""
 
     def erase_account(self, deletion: Deletion, account: AccountId) -> None:
         usage.erase_account(deletion.tx, account, time.time())

@@ -147,6 +147,16 @@ class PersonalStore(ABC):
         return ()
 
 
+class WordlessStore(PersonalStore):
+    """A store of numbers, times and ids, in which there are no words to find or forget."""
+
+    def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterable[Match]:
+        return []
+
+    def forget(self, deletion: Deletion, footprint: Footprint, phrase: Phrase) -> None:
+        """Do nothing."""
+
+
 def iso_time(at: float) -> str:
     """Return a time as the export writes it."""
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")

@@ -1,33 +1,18 @@
 """How far a person has caught up on each chat, as personal data."""
 
-from collections.abc import Iterable
-
 from agent_core.archive import catch_up_marks
 from agent_core.archive.transaction import Tx
-from agent_core.audience import Person, Place
-from agent_core.deletion.stores.base import (
-    ExportRequest,
-    Footprint,
-    Match,
-    PersonalStore,
-    Phrase,
-    iso_time,
-)
+from agent_core.audience import Place
+from agent_core.deletion.stores.base import ExportRequest, WordlessStore, iso_time
 from agent_core.deletion.transaction import Deletion
 from agent_core.types import Json
 from common.ids import AccountId
 
 
-class CatchUpMarkStore(PersonalStore):
+class CatchUpMarkStore(WordlessStore):
     """A mark is a time for an account and a chat, with no words."""
 
     tables = ("catch_up_marks",)
-
-    def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterable[Match]:
-        return []
-
-    def forget(self, deletion: Deletion, footprint: Footprint, phrase: Phrase) -> None:
-        """Do nothing, since there are no words here."""
 
     def erase_account(self, deletion: Deletion, account: AccountId) -> None:
         catch_up_marks.erase_account(deletion.tx, account)

@@ -1,33 +1,18 @@
 """Where a person moderates and where they are blocked, as personal data."""
 
-from collections.abc import Iterable
-
 from agent_core.archive import blocks, moderators
 from agent_core.archive.transaction import Tx
-from agent_core.audience import Person, Place
-from agent_core.deletion.stores.base import (
-    ExportRequest,
-    Footprint,
-    Match,
-    PersonalStore,
-    Phrase,
-    iso_time,
-)
+from agent_core.audience import Place
+from agent_core.deletion.stores.base import ExportRequest, WordlessStore, iso_time
 from agent_core.deletion.transaction import Deletion
 from agent_core.types import Json
 from common.ids import AccountId
 
 
-class ModerationStore(PersonalStore):
+class ModerationStore(WordlessStore):
     """Like an account's standing, both outlive an erasure, which would otherwise lift a block."""
 
     tables = ("blocks", "moderators")
-
-    def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterable[Match]:
-        return []
-
-    def forget(self, deletion: Deletion, footprint: Footprint, phrase: Phrase) -> None:
-        """Do nothing, since there are no words here."""
 
     def erase_account(self, deletion: Deletion, account: AccountId) -> None:
         blocks.anonymise_author(deletion.tx, account)

@@ -4,7 +4,7 @@ A question is deleted with the message that asked it, and a vote with the answer
 an undone turn, an erased place and retention need nothing here.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from agent_core.archive import questions, votes
 from agent_core.archive.questions import Question
@@ -16,6 +16,7 @@ from agent_core.deletion.stores.base import (
     Match,
     PersonalStore,
     Phrase,
+    WordlessStore,
     iso_time,
 )
 from agent_core.deletion.transaction import Deletion
@@ -55,16 +56,10 @@ class QuestionStore(PersonalStore):
         }
 
 
-class VoteStore(PersonalStore):
+class VoteStore(WordlessStore):
     """A vote is a thumb and a time, with no words."""
 
     tables = ("votes",)
-
-    def find(self, tx: Tx, person: Person, phrase: Phrase) -> Iterable[Match]:
-        return []
-
-    def forget(self, deletion: Deletion, footprint: Footprint, phrase: Phrase) -> None:
-        """Do nothing, since there are no words here."""
 
     def erase_account(self, deletion: Deletion, account: AccountId) -> None:
         votes.erase_account(deletion.tx, account)

@@ -9,6 +9,7 @@ from agent_core.audience import Audience, Person, Place
 from agent_core.honcho.api.errors import HonchoUnavailable
 from agent_core.honcho.dialectic import Insight
 from agent_core.honcho.health import HonchoHealth
+from agent_core.tasks import cancel_all
 from agent_core.types import TextMatcher
 from common.ids import SessionId
 
@@ -53,10 +54,7 @@ class BackgroundInsights:
 
     async def close(self) -> None:
         """Cancel the runs under way, and wait for them to end."""
-        tasks = list(self._running.values())
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(self._running.values())
 
     async def _run(self, key: InsightKey, reason: Reasoning) -> None:
         try:

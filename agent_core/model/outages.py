@@ -24,6 +24,7 @@ from agent_core.model.errors import (
 )
 from agent_core.model.requests import Request
 from agent_core.model.stream import OnStart
+from agent_core.tasks import cancel_all
 from common.backoff import OUTAGE_BACKOFF, PAID_BACKOFF
 from common.i18n import tr
 
@@ -137,10 +138,7 @@ class Outages:
         self._relapses.clear()
 
     async def close(self) -> None:
-        tasks = [*self._watchers.values(), *self._inquiries.values()]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all([*self._watchers.values(), *self._inquiries.values()])
 
     def _count_break(self, request: Request) -> None:
         breaks = self._breaks.setdefault(_asker_of(request), [])

@@ -16,6 +16,7 @@ from agent_core.honcho.recall.choosing import Fact, keep_within_budget, sort_by_
 from agent_core.honcho.recall.late_reads import FactRead, LateReads, ReadKind
 from agent_core.honcho.recollection import Recollection
 from agent_core.settings import HonchoSettings
+from agent_core.tasks import cancel_all
 from common.i18n import tr
 
 _AVERAGE_FACT_TOKENS = 55  # used to ask for about as many facts as will fit
@@ -125,9 +126,7 @@ class Recall:
         try:
             await asyncio.wait(awaited, timeout=self._settings.recall_deadline)
         except asyncio.CancelledError:
-            for task in self._kinds:
-                task.cancel()
-            await asyncio.gather(*self._kinds, return_exceptions=True)
+            await cancel_all(self._kinds)
             raise
 
     def _hand_over_late_reads(self, revisions: Revisions) -> None:

@@ -13,6 +13,7 @@ from agent_core.audience import Place
 from agent_core.honcho.api.errors import HonchoUnavailable
 from agent_core.honcho.health import HonchoHealth
 from agent_core.honcho.ledger.viewpoints import Revision, Viewpoint
+from agent_core.tasks import cancel_all
 
 log = logging.getLogger(__name__)
 
@@ -101,10 +102,7 @@ class LateReads:
 
     async def close(self) -> None:
         """Cancel the reads under way, and wait for them to end."""
-        tasks = list(self._running)
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(self._running)
 
     def _on_done(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)

@@ -1,4 +1,4 @@
-"""Makes any text safe to store and to send, and takes sentences out of one."""
+"""Makes any text safe to store and to send, shortens one, and takes sentences out of one."""
 
 import re
 
@@ -27,6 +27,12 @@ def reads_back(text: str) -> bool:
         return decode(text.encode()) == text
     except UnicodeError:
         return False
+
+
+def as_short_line(text: str, limit: int) -> str:
+    """Return a text on one line of at most `limit` characters, with "…" where it is cut."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def without_sentences(text: str, matches: TextMatcher) -> str:

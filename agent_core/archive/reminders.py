@@ -8,7 +8,9 @@ from agent_core.archive.transaction import Tx, placeholders
 from agent_core.audience import Audience, Place
 from common.ids import AccountId, TurnId
 
-PAUSED = 2  # in `set_aside`: its chat takes no messages. An unreadable one has 1
+# Why a reminder is `set_aside`.
+_UNREADABLE = 1
+PAUSED = 2  # its chat takes no messages
 
 
 class Reminder(NamedTuple):
@@ -100,12 +102,12 @@ def record_run(tx: Tx, id: str, at: float) -> None:
 
 def set_aside(tx: Tx, reminder: Reminder) -> None:
     """Stop a reminder from falling due. Its owner can still see it and cancel it."""
-    tx.run("UPDATE reminders SET set_aside = 1 WHERE id = ?", reminder.id)
+    tx.run("UPDATE reminders SET set_aside = ? WHERE id = ?", _UNREADABLE, reminder.id)
 
 
 def restore_set_aside(tx: Tx) -> None:
     """Give the reminders that were set aside another try."""
-    tx.run("UPDATE reminders SET set_aside = 0 WHERE set_aside = 1")
+    tx.run("UPDATE reminders SET set_aside = 0 WHERE set_aside = ?", _UNREADABLE)
 
 
 def pause(tx: Tx, id: str, due_at: int) -> None:

@@ -15,11 +15,11 @@ from agent_core.archive import (
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from agent_core.batches import in_batches
+from agent_core.durations import DAY
 from agent_core.notes.store import Notes
 
-_DAY = 86400
-HISTORY_SECONDS = 90 * _DAY  # for earlier notes and representations, unless retention is shorter
-_IN_FLIGHT_SECONDS = 7 * _DAY  # no lease and no waiting message is this old
+HISTORY_SECONDS = 90 * DAY  # for earlier notes and representations, unless retention is shorter
+_IN_FLIGHT_SECONDS = 7 * DAY  # no lease and no waiting message is this old
 _ROWS_PER_WRITE = 500
 
 

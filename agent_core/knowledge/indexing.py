@@ -16,7 +16,7 @@ from agent_core.archive.passages import Content
 from agent_core.archive.transaction import Tx
 from agent_core.audience import EVERYBODY
 from agent_core.batches import in_batches
-from agent_core.durations import DAY, MINUTE
+from agent_core.durations import DAY, HOUR, MINUTE
 from agent_core.knowledge import overlaps
 from agent_core.knowledge.converting import Converter
 from agent_core.knowledge.errors import CollectionUnavailable, PageUnavailable, UnreadablePage
@@ -24,7 +24,7 @@ from agent_core.knowledge.folders import HOME_FOLDER, Folder
 from agent_core.knowledge.origin import Listing, Origin
 
 SITE_INTERVAL = DAY
-SITE_RETRY_INTERVAL = 60 * MINUTE  # after a site could not be listed
+SITE_RETRY_INTERVAL = HOUR  # after a site could not be listed
 BUSY_SECONDS = MINUTE  # the bot leaves a collection alone while somebody else is indexing it
 BATCH_PAGES = 32  # in one write, which a reply may have to wait for
 BATCH_PASSAGES = 500  # likewise, unless a page that is being stored has more

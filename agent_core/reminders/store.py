@@ -8,10 +8,11 @@ from agent_core.archive.messages import NO_TURN
 from agent_core.archive.reminders import Reminder
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
+from agent_core.durations import DAY, MINUTE
 from agent_core.reminders import schedule
 from agent_core.reminders.schedule import BadSchedule
 from agent_core.tags import describe_time
-from agent_core.text import strip_unstorable
+from agent_core.text import as_short_line, strip_unstorable
 from agent_core.types import TextMatcher
 from common.i18n import join, tr
 from common.ids import AccountId, TurnId
@@ -20,7 +21,7 @@ from common.names import quote_name
 _SHORT_ID = 6  # characters, as is the next
 _SHOWN_TEXT = 120
 _HORIZON_YEARS = 50
-_HORIZON_SECONDS = _HORIZON_YEARS * 365 * 86400
+_HORIZON_SECONDS = _HORIZON_YEARS * 365 * DAY
 
 
 def made_with(tx: Tx, account: AccountId, key: str) -> Reminder | None:
@@ -65,7 +66,7 @@ def create(
         cron = schedule.parse_cron(cron)
         at = schedule.next_time(cron, zone, now)
     elif every_minutes:
-        at = now + every_minutes * 60
+        at = now + every_minutes * MINUTE
     if at is None or not 0 <= at <= now + _HORIZON_SECONDS:
         raise BadSchedule(
             tr("That time does not come in the next {years} years.", years=_HORIZON_YEARS)
@@ -104,7 +105,7 @@ def next_due(reminder: Reminder, now: float) -> int | None:
     if reminder.cron:
         return schedule.next_time(reminder.cron, reminder.zone, after)
     if reminder.every_minutes:
-        interval = reminder.every_minutes * 60
+        interval = reminder.every_minutes * MINUTE
         missed = int(after - reminder.due_at) // interval
         return reminder.due_at + (missed + 1) * interval
     return None
@@ -133,8 +134,7 @@ def describe(reminder: Reminder) -> str:
 
 def shorten(text: str) -> str:
     """Return as much of a reminder's text as a listing shows, on one line."""
-    line = " ".join(text.split())
-    return line if len(line) <= _SHOWN_TEXT else line[: _SHOWN_TEXT - 1] + "…"
+    return as_short_line(text, _SHOWN_TEXT)
 
 
 def short_id(id: str) -> str:

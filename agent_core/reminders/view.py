@@ -8,13 +8,14 @@ from agent_core.archive.database import Database
 from agent_core.archive.reminders import Reminder
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
+from agent_core.durations import HOUR, MINUTE
 from agent_core.permit import WritePermit, WriteRefused
 from agent_core.reminders import schedule, store, zones
 from agent_core.tags import format_time
 
 MAX_TEXT = 2000  # characters
-REMINDER_GAP = 5 * 60  # the fewest seconds between two firings
-TASK_GAP = 60 * 60  # longer, since each firing is a turn, which costs money
+REMINDER_GAP = 5 * MINUTE  # the fewest seconds between two firings
+TASK_GAP = HOUR  # longer, since each firing is a turn, which costs money
 _MAX_MINUTES = 366 * 24 * 60
 _JUST_PAST = 60  # seconds; the model is shown the time to the minute, and then takes a while
 
@@ -134,7 +135,7 @@ def _due_time(wanted: NewReminder, zone: str | None, now: float) -> float:
     if wanted.in_minutes:
         if not 0 < wanted.in_minutes <= _MAX_MINUTES:
             raise WriteRefused("Give `in_minutes` above 0 and up to a year, or else use `at`.")
-        return now + wanted.in_minutes * 60
+        return now + wanted.in_minutes * MINUTE
     when = schedule.parse_moment(wanted.at)
     if when.tzinfo is None:
         when = when.replace(tzinfo=ZoneInfo(_require_zone(zone)))
@@ -156,4 +157,4 @@ def _check_frequency(wanted: NewReminder) -> None:
     kind = "task" if wanted.task else "reminder"
     gap = TASK_GAP if wanted.task else REMINDER_GAP
     if schedule.shortest_gap(schedule.parse_cron(wanted.cron)) < gap:
-        raise WriteRefused(f"Too frequent: a {kind} needs {gap // 60} minutes between firings.")
+        raise WriteRefused(f"Too frequent: a {kind} needs {gap // MINUTE} minutes between firings.")

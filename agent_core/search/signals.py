@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 from agent_core import words
 from agent_core.archive.messages import ArchivedMessage
+from agent_core.durations import DAY
 from agent_core.search.dates import Period
 
 _PARTIAL_MATCH = 0.5
-_RETOLD_WITHIN_SECONDS = 7 * 86400  # people tell of an event in the days after it
+_RETOLD_WITHIN_SECONDS = 7 * DAY  # people tell of an event in the days after it
 _CHARACTERS_READ = 400  # a message's wording is judged by its beginning
 _LENGTH_PADDING = 20  # characters, so that very short messages differ little in length
 _QUESTION_MARKS = ("?", "？", "؟")

@@ -12,6 +12,7 @@ from agent_core.archive.messages import ArchivedMessage
 from agent_core.archive.questions import Cause, NewQuestion, Question
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience
+from agent_core.text import as_short_line
 from common.ids import AccountId, TurnId
 
 MAX_CHARACTERS = 500
@@ -21,8 +22,7 @@ OFFER_SECONDS = 600
 
 def tidy(text: str) -> str:
     """Return a question as it is stored and shown: on one line, and cut to size."""
-    line = " ".join(text.split())
-    return line if len(line) <= MAX_CHARACTERS else line[: MAX_CHARACTERS - 1] + "…"
+    return as_short_line(text, MAX_CHARACTERS)
 
 
 def has_room(tx: Tx, account: AccountId) -> bool:

@@ -20,11 +20,6 @@ class Stale(Exception):
     """Something that a turn had read was removed meanwhile, so the turn must start over."""
 
 
-def current(tx: Tx, place: Place) -> int:
-    """Return a place's epoch."""
-    return tx.value("SELECT epoch FROM places WHERE place = ?", place) or 0
-
-
 def revision(tx: Tx, place: Place) -> int:
     """Return a number that grows with every removal from a place, however small."""
     return int(tx.value("SELECT epoch + revisions FROM places WHERE place = ?", place) or 0)

@@ -57,7 +57,7 @@ class FullTextTable:
     name: str
 
     def insert(self, tx: Tx, entries: KeysById) -> None:
-        """Add the keys of messages that the table does not hold."""
+        """Add the keys of ids that the table does not hold."""
         if not entries:
             return
         if tx.dialect == "sqlite":
@@ -65,9 +65,9 @@ class FullTextTable:
             return
         ids = []
         key_lists = []
-        for message_id, keys in entries.items():
+        for id, keys in entries.items():
             for batch in in_batches(keys, _KEYS_PER_TSVECTOR):
-                ids.append(message_id)
+                ids.append(id)
                 key_lists.append(" ".join(batch))
         tx.run(
             f"INSERT INTO {self.name} SELECT id, array_to_tsvector(string_to_array(keys, ' '))"
@@ -77,7 +77,7 @@ class FullTextTable:
         )
 
     def delete(self, tx: Tx, entries: KeysById) -> None:
-        """Take messages out. FTS5 must be told exactly which keys it holds for each."""
+        """Take ids out. FTS5 must be told exactly which keys it holds for each."""
         if tx.dialect == "sqlite":
             sql = f"INSERT INTO {self.name} ({self.name}, rowid, keys) VALUES ('delete', ?, ?)"
             tx.many(sql, _as_rows(entries))
@@ -85,14 +85,14 @@ class FullTextTable:
             tx.run(f"DELETE FROM {self.name} WHERE rowid = ANY (?)", list(entries))
 
     def clear(self, tx: Tx) -> None:
-        """Take every message out."""
+        """Take every id out."""
         if tx.dialect == "sqlite":
             tx.run(f"INSERT INTO {self.name} ({self.name}) VALUES ('delete-all')")
         else:
             tx.run(f"DELETE FROM {self.name}")
 
     def scrub_some(self, tx: Tx, *, is_first: bool) -> bool:
-        """Drop some of what deleted messages left behind. Say whether there may be more.
+        """Drop some of what deleted entries left behind. Say whether there may be more.
 
         FTS5 only marks their entries, which go when all its segments are merged into one.
         """
@@ -187,4 +187,4 @@ class FullTextTable:
 
 def _as_rows(entries: KeysById) -> list[tuple[int, str]]:
     # FTS5 writes a new segment whenever an id is lower than the one before.
-    return [(message_id, " ".join(entries[message_id])) for message_id in sorted(entries)]
+    return [(id, " ".join(entries[id])) for id in sorted(entries)]

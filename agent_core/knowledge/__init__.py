@@ -1,4 +1,4 @@
-"""Knowledge: the operator's documents, and the answers that moderators have vetted.
+"""Knowledge: the documents that were added or uploaded, and the answers vetted by moderators.
 
 `indexing` keeps a collection up to date. It takes the pages from `folders` or `sites`, and has
 `converting` run `formats`, `splitting` and `tidying` on them. `answers` stores vetted answers as

@@ -94,7 +94,7 @@ class WindowHead:
     """The part of a window that comes before its messages."""
 
     session: SessionId
-    epoch: int  # the place's, when the window was built
+    epoch: int  # the session's, when the window was built
     system: list[str]  # everybody's layers, then the place's
     tools: list[ToolDefinition]
     soul: str = ""  # the session's, when everybody's layers were read

@@ -23,7 +23,7 @@ from common.ids import AccountId
 class VettedAnswerStore(PersonalStore):
     """An answer goes with its author's words. It can do without its question and its moderator.
 
-    The other documents in these tables are the operator's.
+    The other documents in these tables are the operator's, or uploads by admins.
     """
 
     tables = (

@@ -142,4 +142,4 @@ def test_a_later_lease_shuts_out_an_earlier_one(tx):
 def test_an_epoch_advances_for_its_place_alone(tx):
     epochs.advance(tx, [GARDEN])
     epochs.advance(tx, [GARDEN, MIRA.place])
-    assert [epochs.current(tx, place) for place in (GARDEN, MIRA.place, TOBIN.place)] == [2, 1, 0]
+    assert [epochs.revision(tx, place) for place in (GARDEN, MIRA.place, TOBIN.place)] == [2, 1, 0]

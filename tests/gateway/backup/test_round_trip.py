@@ -143,7 +143,7 @@ async def test_going_back_needs_force_and_leaves_nothing_later(bot, file, any_da
     await restore(bot, file, force=True)
 
     assert await within(bot, texts) == before
-    assert await within(bot, epochs.current, MIRA.place) > 3
+    assert await within(bot, epochs.revision, MIRA.place) > 3
     await within(bot, fences.hold, fences.Fence("chat", 1))
     assert not (bot.path / "places/later.md").exists()
     assert (bot.path / "operator.txt").exists()

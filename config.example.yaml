@@ -70,8 +70,8 @@ platforms:
     allow_chats: []
     # Give a group's own moderators the bot's moderator role there.
     moderators: false
-    # Each chat's mode. `mention` answers when addressed, and `all` answers everything. `listen` is
-    # like `mention`, but also remembers the other messages.
+    # Each chat's mode. `mention` answers when addressed, and `all` may answer anything. `listen`
+    # is like `mention`, but also remembers the other messages.
     chats:
       #: "-1001234567890": listen
     # Your own Bot API server.

@@ -5,6 +5,7 @@ from pathlib import Path
 from agent_core.archive.database import Database
 from agent_core.archive.errors import ArchiveUnusable
 from agent_core.archive.schema import migrate
+from common.extras import install_command
 from common.i18n import tr
 
 
@@ -30,6 +31,9 @@ def _postgres(url: str, profile: str) -> Database:
         from agent_core.archive.postgres import PostgresDatabase
     except ModuleNotFoundError:
         raise ArchiveUnusable(
-            tr('database.url needs the `postgres` extra: pip install ".[postgres]"')
+            tr(
+                "database.url needs the `postgres` extra: {command}",
+                command=install_command("postgres"),
+            )
         ) from None
     return PostgresDatabase(url, profile)

@@ -17,6 +17,7 @@ from agent_core.model.errors import ModelMisconfigured
 from agent_core.model.requests import Request
 from agent_core.model.uploads import StreamingClient
 from common.byte_budget import ByteBudget
+from common.extras import install_command
 from common.i18n import tr
 
 Client = (
@@ -226,8 +227,9 @@ def _missing_variable(provider: str, variable: str, *, example: str) -> ModelMis
 def _missing_extra(provider: str) -> ModelMisconfigured:
     return ModelMisconfigured(
         tr(
-            "`model.provider: {provider}` needs an extra. Run "
-            "`pip install 'rapport-gateway[{provider}]'`, and start Rapport again.",
+            "`model.provider: {provider}` needs an extra. Run `{command}`, and start Rapport "
+            "again.",
             provider=provider,
+            command=install_command(provider),
         )
     )

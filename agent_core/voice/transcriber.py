@@ -13,6 +13,7 @@ from agent_core.settings import VoiceSettings
 from agent_core.threads import detached
 from agent_core.voice.errors import VoiceError
 from common.backoff import BACKGROUND_BACKOFF
+from common.extras import install_command
 from common.i18n import tr
 
 if TYPE_CHECKING:
@@ -68,10 +69,12 @@ class Transcriber:
 
     def _check_can_accept(self, audio: bytes) -> None:
         if not is_installed():
+            # The command names a path on the host, so it is not for the chat.
+            log.warning("To hear voice messages, run `%s` and restart.", install_command("voice"))
             raise VoiceError(
                 tr(
                     "I can't listen to voice messages yet, so please type it. Whoever runs me can "
-                    "turn them on with `pip install 'rapport-gateway[voice]'` and a restart."
+                    "install `rapport-gateway[voice]` to turn them on. My log has the command."
                 )
             )
         if len(audio) > MAX_BYTES:

@@ -13,7 +13,10 @@ from gateway.queues.mailboxes import Mailboxes
 NOTICES: dict[ChatMode, str] = {
     "mention": tr("I no longer listen along in this chat. I read what is addressed to me."),
     "listen": listening.ANNOUNCEMENT,
-    "all": tr("In this chat I answer, and remember, every message. `/listen out` opts you out."),
+    "all": tr(
+        "In this chat I remember every message, and may answer any, even without a mention. "
+        "`/listen out` opts you out."
+    ),
 }
 
 

@@ -22,7 +22,7 @@ from gateway.services.communities import DEFAULT_NAME, Proposal
 _MODE_NAMES: dict[ChatMode, str] = {
     "mention": tr("Only when addressed"),
     "listen": tr("Listens along"),
-    "all": tr("Answers every message"),
+    "all": tr("May answer any message"),
 }
 _SOURCE_NAMES = {
     personality.FROM_PLACE: tr("chosen for this chat"),

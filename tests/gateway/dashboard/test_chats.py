@@ -85,7 +85,7 @@ async def test_an_admin_outside_a_chat_sees_its_name_but_cannot_set_it_up(site, 
     assert buttons(row) == ["Open the chat"]
     assert (await admin.post("/chats/listen", chat=place("mods"), mode="listen")).status == 422
     assert (await admin.post("/chats/listen", chat=place("dev"), mode="all")).status == 200
-    await site.server.told("dev", "I answer, and remember, every message")
+    await site.server.told("dev", "may answer any")
 
 
 async def test_a_moderator_of_one_channel_cannot_change_another(site):

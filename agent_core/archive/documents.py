@@ -116,7 +116,7 @@ def save_page(
     New content makes a new document, and the old one is discarded.
     """
     if content is not None:
-        delete_pages(tx, collection, [path])
+        discard_pages(tx, collection, [path])
     document = tx.value(
         "INSERT INTO documents"
         " (collection, place, path, title, passages, stamp, fingerprint, problem)"
@@ -161,15 +161,15 @@ def move(tx: Tx, collection: int, place: Place) -> None:
     tx.run(sql, place, collection, place)
 
 
-def delete_pages(tx: Tx, collection: int, paths: Sequence[str]) -> None:
+def discard_pages(tx: Tx, collection: int, paths: Sequence[str]) -> None:
     """Take pages out of a collection at once. Their passages go later: see `discarded_pages`."""
     wanted = filters.one_of("path", paths)
     pages = Filter(f"collection = ? AND {wanted.sql}", (collection, *wanted.parameters))
     _discard(tx, pages)
 
 
-def delete_all_pages(tx: Tx, collection: int) -> None:
-    """Like `delete_pages`, for a whole collection."""
+def discard_all_pages(tx: Tx, collection: int) -> None:
+    """Like `discard_pages`, for a whole collection."""
     _discard(tx, Filter("collection = ?", (collection,)))
 
 

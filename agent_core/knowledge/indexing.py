@@ -156,7 +156,7 @@ class Indexer:
                 pages = await self.archive.read(documents.states_in, site.id)
                 claimed = await self.archive.read(overlaps.claimed, site, pages)
                 for batch in in_batches(claimed, BATCH_PAGES):
-                    await self.archive.write(documents.delete_pages, site.id, batch)
+                    await self.archive.write(documents.discard_pages, site.id, batch)
 
     async def _plan_next(self, collection: Collection, problem: str) -> None:
         due_at = 0.0
@@ -188,7 +188,7 @@ class _Visit:
         self._known = await self._archive.read(documents.states_in, collection_id)
         gone = [path for path in self._known if path not in listing.stamps]
         for batch in in_batches(gone, BATCH_PAGES):
-            await self._archive.write(documents.delete_pages, collection_id, batch)
+            await self._archive.write(documents.discard_pages, collection_id, batch)
 
         report = IndexReport(removed=len(gone), left_out=listing.left_out)
         pending = [
@@ -263,7 +263,7 @@ def _save(tx: Tx, collection_id: int, updates: Sequence[_Update]) -> None:
 
 def _remove_if_empty(tx: Tx, collection_id: int) -> bool:
     """Discard a collection's pages. Once those are deleted, delete it too, and return True."""
-    documents.delete_all_pages(tx, collection_id)
+    documents.discard_all_pages(tx, collection_id)
     if documents.discarded(tx, limit=1):
         _mark_busy(tx, collection_id)
         return False

@@ -179,7 +179,7 @@ class Notes:
 
     def _delete_drafts(self, place: Place) -> None:
         """A kill in mid-write leaves a draft, with words that the notes may never have held."""
-        for draft in place_folder(self._home, place).glob(".draft-*"):
+        for draft in place_folder(self._home, place).glob(f"{files.DRAFT_PREFIX}*"):
             draft.unlink()
 
     def _load_or_skip(self, place: Place, target: Target) -> list[str]:

@@ -150,7 +150,7 @@ def restore(folder: Path, wanted: Files) -> None:
         remove(folder)
         return
     present = list_files(folder)
-    drafts = list(folder.rglob(".draft-*"))  # left by a kill in mid-write
+    drafts = list(folder.rglob(f"{files.DRAFT_PREFIX}*"))  # left by a kill in mid-write
     unwanted = [file for path, file in present.items() if path not in wanted]
     for file in drafts + unwanted:
         file.unlink()

@@ -101,7 +101,7 @@ class UploadService:
         log.info("%s removed a file that was uploaded for %s.", actor.account, place)
         collection = await self.archive.read(collections.at_location, uploads.location_for(place))
         if collection:
-            await self.archive.write_behind(documents.delete_pages, collection.id, [name])
+            await self.archive.write_behind(documents.discard_pages, collection.id, [name])
 
     async def _check_place(self, actor: Actor, place: Place) -> None:
         if place not in await self.places_for(actor):

@@ -78,7 +78,7 @@ async def test_a_book_goes_in_short_writes_that_make_no_keys(
 
 
 async def test_a_step_that_two_processes_take_leaves_the_index_whole(any_archive, collection):
-    await any_archive.write(documents.delete_pages, collection.id, ["book.md"])
+    await any_archive.write(documents.discard_pages, collection.id, ["book.md"])
     step = await any_archive.read(discarded_pages.plan, max_pages=10, max_passages=100)
     await any_archive.write(discarded_pages.apply, step)
     await any_archive.write(discarded_pages.apply, step)
@@ -90,7 +90,7 @@ async def test_a_deletion_that_was_cut_off_goes_on_even_after_a_restore(
     any_archive, indexer, collection, docs
 ):
     (docs / "book.md").unlink()
-    await any_archive.write(documents.delete_pages, collection.id, ["book.md"])
+    await any_archive.write(documents.discard_pages, collection.id, ["book.md"])
     step = await any_archive.read(discarded_pages.plan, max_pages=10, max_passages=4)
     await any_archive.write(discarded_pages.apply, step)
 

@@ -97,9 +97,9 @@ async def _list_page(context: CommandContext, number: int) -> str:
     page = await context.services.answers.list_page(
         context.actor, number, chat=context.message.chat
     )
-    if not page.answers:
+    if not page.items:
         return paragraphs(tr("There are no vetted answers here yet."), _how_to_save(context))
-    lines = [_describe(listed.answer) for listed in page.answers]
+    lines = [_describe(listed.answer) for listed in page.items]
     older = tr("`/answer list {next}` shows older ones.", next=page.number + 1)
     more = older if page.number < page.last else ""
     return paragraphs(section(tr("Vetted answers"), lines), more, _HOW_TO_CHANGE)

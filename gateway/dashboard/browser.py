@@ -17,6 +17,12 @@ from gateway.services.sign_in import Visitor
 
 BACKEND = web.AppKey("backend", Backend)
 
+# aiohttp cannot parse the header of such a file's part, and does not say which part failed.
+_RENAME_THE_FILE = tr(
+    "Nothing was uploaded. This happens when a file's name has more than one semicolon (;). "
+    "Rename that file, go back, and upload it again."
+)
+
 
 class Form(NamedTuple):
     """What a form has posted."""
@@ -69,7 +75,8 @@ async def read_form(request: web.Request, max_bytes: int) -> Form:
             HTTPStatus.REQUEST_ENTITY_TOO_LARGE, tr("That is too large"), advice
         ) from None
     except (ValueError, LookupError):  # damaged, or in an unknown encoding
-        advice = tr("Reload the page, and try again.")
+        has_files = request.content_type == "multipart/form-data"
+        advice = _RENAME_THE_FILE if has_files else tr("Reload the page, and try again.")
         raise TurnedAway(HTTPStatus.BAD_REQUEST, tr("That form cannot be read"), advice) from None
 
     form = Form({}, [])

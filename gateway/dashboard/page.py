@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from adapters.messages import Chat
 from common.i18n import tr
@@ -14,6 +14,9 @@ from gateway.services.sign_in import Visitor
 MAX_FORM_BYTES = 2**20
 
 Values = Mapping[str, object]  # by the names that a template uses
+Option = TypeVar("Option", bound=str)
+
+_INCOMPLETE = tr("That form is incomplete. Reload the page, and try again.")
 
 
 class UploadedFile(NamedTuple):
@@ -57,10 +60,25 @@ class Visit:
 
     def number(self, name: str) -> int:
         """Return a field that holds an id."""
-        typed = self.text(name)
-        if not (typed.isascii() and typed.isdigit() and len(typed) < 16):
-            raise Refusal(tr("That form is incomplete. Reload the page, and try again."))
-        return int(typed)
+        return _as_id(self.text(name))
+
+    def numbers(self, name: str) -> list[int]:
+        """Return a field that holds ids with spaces between, without repeats."""
+        ids = [_as_id(typed) for typed in self.text(name).split()]
+        return list(dict.fromkeys(ids))
+
+    def option(self, name: str, options: Sequence[Option]) -> Option:
+        """Return a field that must hold one of some options."""
+        for option in options:
+            if option == self.text(name):
+                return option
+        raise Refusal(_INCOMPLETE)
+
+
+def _as_id(typed: str) -> int:
+    if not (typed.isascii() and typed.isdigit() and len(typed) < 16):
+        raise Refusal(_INCOMPLETE)
+    return int(typed)
 
 
 class Confirm(NamedTuple):
@@ -69,17 +87,26 @@ class Confirm(NamedTuple):
     Attributes:
         details: The bot's own words, which may have Markdown.
         carry: More fields to post then, such as what the visitor was shown.
+        is_destructive: It deletes something or takes it away, so its button is red.
     """
 
     question: str
     details: str
     button: str
     carry: Mapping[str, str] = {}
+    is_destructive: bool = True
 
 
 class Show(NamedTuple):
-    """Shows the page again with more values, such as the results of a search."""
+    """Loads the page again, and shows it with more values, such as what a question finds."""
 
+    values: Values
+
+
+class Subpage(NamedTuple):
+    """Shows `templates/pages/PAGE/NAME.html` in place of the page, which is not loaded."""
+
+    name: str
     values: Values
 
 
@@ -92,7 +119,7 @@ class Download(NamedTuple):
 
 
 # A text is shown at the top of the page, as news of what was done.
-Outcome = str | Confirm | Show | Download
+Outcome = str | Confirm | Show | Subpage | Download
 
 
 class Action(NamedTuple):

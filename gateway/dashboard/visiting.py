@@ -1,28 +1,23 @@
 """Shows a page, or runs one of its actions, for somebody who is signed in."""
 
-import asyncio
 import contextlib
-import weakref
-from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.helpers import content_disposition_header
+from yarl import URL
 
-from agent_core.archive.database import unhurried
 from common.i18n import Reader, error_text, render, tr
-from common.ids import AccountId
 from gateway.access.actor import Role
 from gateway.access.errors import Refusal
 from gateway.config.errors import ConfigError
-from gateway.dashboard import browser, guards, rendering
+from gateway.dashboard import browser, guards, limits, rendering
 from gateway.dashboard.backend import Backend
-from gateway.dashboard.page import Action, Confirm, Download, Page, Show, Values, Visit
+from gateway.dashboard.page import Action, Confirm, Download, Page, Show, Subpage, Values, Visit
 from gateway.dashboard.pages import registry
 from gateway.dashboard.signing_in import require_visitor, see_other
 
-_AT_ONCE = 2  # pages that are worked on; replies need the threads and the processor too
 _NEWS_SECONDS = 60
 
 
@@ -31,10 +26,7 @@ class Visits:
     """Answers the requests for pages, a few at a time."""
 
     backend: Backend
-    _room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_AT_ONCE))
-    _lines: weakref.WeakValueDictionary[AccountId, asyncio.Lock] = field(
-        default_factory=weakref.WeakValueDictionary
-    )
+    _slots: limits.Slots = field(default_factory=limits.Slots)
 
     async def go_home(self, request: web.Request) -> web.Response:
         """Send a visitor to the first page that they may see."""
@@ -44,24 +36,27 @@ class Visits:
     async def show(self, page: Page, request: web.Request) -> web.Response:
         visitor = await require_visitor(request, page.role)
         visit = Visit(self.backend.services, visitor, request.query)
-        async with self._turn_of(visit):
+        async with self._slots.take(page, visit.actor.account):
             screen = await _Screen.of(request, page, visit)
             news = await self.backend.state.cache.pop(_news_name(request))
             return await screen.page_with({"news": news})
 
     async def act(self, page: Page, action: Action, request: web.Request) -> web.Response:
         visitor = await require_visitor(request, max(page.role, action.role))
+        await limits.check_rate(self.backend.state.cache, visitor.actor.account)
         form = await browser.read_form(request, action.max_bytes)
         with contextlib.ExitStack() as open_files:
             for file in form.files:
                 open_files.enter_context(file.content)
             guards.check_form_key(form.fields.pop("key", ""), browser.token_of(request))
             visit = Visit(self.backend.services, visitor, request.query, form.fields, form.files)
-            async with self._turn_of(visit):
+            async with self._slots.take(page, visit.actor.account):
                 return await self._run(action, await _Screen.of(request, page, visit))
 
     async def _run(self, action: Action, screen: "_Screen") -> web.Response:
         typed = {"action": action.name, "fields": screen.visit.form}
+        if "back" in screen.visit.form:  # from a confirmation
+            return await screen.page_with({"typed": typed})
         try:
             outcome = await action.run(screen.visit)
         except (Refusal, ConfigError) as error:
@@ -70,23 +65,19 @@ class Visits:
 
         if isinstance(outcome, Confirm):
             fields = {**screen.visit.form, **outcome.carry}
+            fields.pop("confirmed", None)  # if they are asked again, they have yet to agree
             question = {"confirm": outcome, "action": action.name, "fields": fields}
             return await screen.fill("confirm.html", question)
         if isinstance(outcome, Show):
             return await screen.page_with({"typed": typed, **outcome.values})
+        if isinstance(outcome, Subpage):
+            template = f"pages/{screen.page.name}/{outcome.name}.html"
+            return await screen.fill(template, {"typed": typed, **outcome.values})
         if isinstance(outcome, Download):
             return _attachment(outcome)
         news = render(outcome, screen.reader)
         await self.backend.state.cache.set(_news_name(screen.request), news, _NEWS_SECONDS)
         return see_other(str(screen.request.rel_url.with_path(screen.page.path, keep_query=True)))
-
-    @contextlib.asynccontextmanager
-    async def _turn_of(self, visit: Visit) -> AsyncIterator[None]:
-        """One person's requests wait in a line of their own, so that nobody takes all the room."""
-        line = self._lines.setdefault(visit.actor.account, asyncio.Lock())
-        async with line, self._room:
-            with unhurried():
-                yield
 
 
 @dataclass(frozen=True)
@@ -109,18 +100,24 @@ class _Screen:
     async def fill(
         self, template: str, values: Values, status: HTTPStatus = HTTPStatus.OK
     ) -> web.Response:
-        query = self.request.rel_url.raw_query_string
         frame = {
             "page": self.page,
             "menu": registry.open_to(self.visit.actor.role),
             "visitor": self.visit.visitor,
-            "query": f"?{query}" if query else "",
+            "query": self._query_with(),
+            "query_with": self._query_with,
             "form_key": guards.form_key_of(browser.token_of(self.request)),
             "news": None,
             "problem": None,
             "typed": None,
         }
         return await rendering.respond(template, {**frame, **values}, self.reader, status)
+
+    def _query_with(self, **changes: str | int | None) -> str:
+        """Return the address from its `?` on, with some parameters set or, by None, taken out."""
+        query = {**self.request.query, **changes}
+        kept = {name: value for name, value in query.items() if value is not None}
+        return str(URL().with_query(kept))
 
 
 def _explain(error: Refusal | ConfigError, visit: Visit) -> str:

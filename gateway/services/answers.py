@@ -1,6 +1,5 @@
 """Vetted answers: what moderators have taught the bot."""
 
-import math
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +23,7 @@ from gateway.cleanup import Cleanup
 from gateway.communities.directory import Directory
 from gateway.queues.items import message_key
 from gateway.services.answer_wording import MAX_QUESTION, checked, from_chat, revised, written_by
+from gateway.services.lookup import ListPage, paginate
 
 MAX_PER_PLACE = 5000
 PER_PAGE = 15
@@ -43,15 +43,6 @@ class ListedAnswer(NamedTuple):
     chat_title: str
     is_used: bool
     may_change: bool
-
-
-class AnswerPage(NamedTuple):
-    """Some of `total` answers, newest first. Pages are numbered from 1 to `last`."""
-
-    answers: list[ListedAnswer]
-    total: int
-    number: int
-    last: int
 
 
 @dataclass(frozen=True)
@@ -113,7 +104,7 @@ class AnswerService:
         """
         if place not in await self.places_for(actor):
             raise Refusal(tr("You can't save an answer for those readers now. Choose others."))
-        _check_question(question)
+        check_question(question)
         key = fingerprint(repr((request, actor.account, place, question, text)))
         return await self.add(actor, question=question, text=text, place=place, name=name, key=key)
 
@@ -133,8 +124,8 @@ class AnswerService:
 
     async def list_page(
         self, actor: Actor, number: int, *, matching: str = "", chat: Chat | None = None
-    ) -> AnswerPage:
-        """Return a page of the answers, or of those that have some words or an id."""
+    ) -> ListPage[ListedAnswer]:
+        """Return a page of the answers, newest first, or of those that have some words or an id."""
         places = await self._places(actor, chat)
         return await self.archive.read(_read_page, actor, places, matching, number)
 
@@ -153,7 +144,7 @@ class AnswerService:
     ) -> None:
         """Give an answer a new text and, unless that is None, a new question."""
         places = await self._places(actor, chat)
-        _check_question(question or "")
+        check_question(question or "")
         typed = checked(written_by(actor, name, question=question or "", text=text))
 
         def change(deletion: Deletion) -> None:
@@ -186,7 +177,7 @@ def _place_for(actor: Actor) -> Place:
     return EVERYBODY if actor.place.is_direct else actor.place
 
 
-def _check_question(question: str) -> None:
+def check_question(question: str) -> None:
     """Refuse a moderator's own question that is too long. Only somebody else's is cut short."""
     if len(question.strip()) > MAX_QUESTION:
         raise Refusal(
@@ -196,11 +187,9 @@ def _check_question(question: str) -> None:
 
 def _read_page(
     tx: Tx, actor: Actor, places: Sequence[Place], matching: str, number: int
-) -> AnswerPage:
-    ids = answers.ids_matching(tx, places, matching)
-    last = max(math.ceil(len(ids) / PER_PAGE), 1)
-    number = min(max(number, 1), last)
-    shown = vetted_answers.among(tx, places, ids[(number - 1) * PER_PAGE : number * PER_PAGE])
+) -> ListPage[ListedAnswer]:
+    ids = paginate(answers.ids_matching(tx, places, matching), number, PER_PAGE)
+    shown = vetted_answers.among(tx, places, ids.items)
 
     readable = documents.readable_among(tx, places, [answer.document for answer in shown])
     titles = chats.titles(tx, [answer.place for answer in shown])
@@ -214,7 +203,7 @@ def _read_page(
         )
         for answer in shown
     ]
-    return AnswerPage(listed, total=len(ids), number=number, last=last)
+    return ListPage(listed, number=ids.number, last=ids.last, total=ids.total)
 
 
 def _community_reading(tx: Tx, place: Place) -> Place | None:

@@ -1,4 +1,4 @@
-"""Narrows a long list by name, and cuts it into pages."""
+"""Search by name and pagination, for long lists."""
 
 import math
 import unicodedata
@@ -42,11 +42,15 @@ class Lookup:
         return not wanted or any(wanted in _fold(name) for name in names)
 
     def page_of(self, items: Sequence[T]) -> ListPage[T]:
-        """Return the page that was asked for, or the nearest, since the list may have shrunk."""
-        last = max(1, math.ceil(len(items) / PAGE_SIZE))
-        number = min(max(1, self.page), last)
-        start = (number - 1) * PAGE_SIZE
-        return ListPage(items[start : start + PAGE_SIZE], number, last, total=len(items))
+        return paginate(items, self.page, PAGE_SIZE)
+
+
+def paginate(items: Sequence[T], number: int, size: int) -> ListPage[T]:
+    """Return the page that was asked for, or the nearest, since the list may have shrunk."""
+    last = max(1, math.ceil(len(items) / size))
+    number = min(max(1, number), last)
+    start = (number - 1) * size
+    return ListPage(items[start : start + size], number, last, total=len(items))
 
 
 def _fold(name: str) -> str:

@@ -10,8 +10,7 @@ from agent_core.text import strip_unstorable
 from common.i18n import tr
 from gateway.access.actor import Actor
 from gateway.access.errors import Refusal
-from gateway.services.answer_wording import MAX_QUESTION
-from gateway.services.answers import AnswerService
+from gateway.services.answers import AnswerService, check_question
 
 MAX_CHARACTERS = 4000
 
@@ -57,10 +56,7 @@ def checked_wording(wording: str, asked_in: Place) -> str:
                 "your answer, put the question in your own words."
             )
         )
-    if len(wording) > MAX_QUESTION:
-        raise Refusal(
-            tr("A question can have up to {limit} characters. Shorten it.", limit=MAX_QUESTION)
-        )
+    check_question(wording)
     return wording
 
 

@@ -14,8 +14,8 @@ from gateway.communities import wording
 from gateway.communities.openness import would_be_open
 from gateway.communities.spaces import chat_of
 from gateway.config.schema import ChatMode
+from gateway.dashboard import lists
 from gateway.dashboard.page import Action, Confirm, Outcome, Page, Values, Visit
-from gateway.dashboard.pages import finding
 from gateway.services.chats import ChatEntry, Selection
 from gateway.services.communities import DEFAULT_NAME, Proposal
 
@@ -26,14 +26,14 @@ _MODE_NAMES: dict[ChatMode, str] = {
 }
 _SOURCE_NAMES = {
     personality.FROM_PLACE: tr("chosen for this chat"),
-    personality.FROM_BOT: tr("the whole bot's"),
+    personality.FROM_BOT: tr("chosen for all chats"),
     personality.FROM_MANUAL: tr("written in config.yaml"),
 }
 
 
 async def _load(visit: Visit) -> Values:
-    tab = finding.tab_of(visit, get_args(Selection))
-    lookup = finding.lookup_of(visit)
+    tab = lists.tab_of(visit, get_args(Selection))
+    lookup = lists.lookup_of(visit)
     return {
         "listing": await visit.services.chats.list_all(visit.actor, visit.chat, tab, lookup),
         "tab": tab,
@@ -50,7 +50,7 @@ async def _load(visit: Visit) -> Values:
 
 
 async def _listen(visit: Visit) -> Outcome:
-    mode = finding.posted_option(visit, "mode", get_args(ChatMode))
+    mode = visit.option("mode", get_args(ChatMode))
     entry, actor = await _enter_chat(visit)
     await visit.services.chats.set_mode(actor, entry, mode)
     name = quote_name(entry.known.title)
@@ -89,7 +89,13 @@ async def _open(visit: Visit) -> Outcome:
         )
         caveat = wording.BEYOND_ITS_READERS if known.restriction else ""
         details = join("\n\n", [join(" ", [effect, caveat]), _will_be_told(known)])
-        return Confirm(tr("Open this chat?"), details, tr("Open the chat"), {"shown": shown})
+        return Confirm(
+            tr("Open this chat?"),
+            details,
+            tr("Open the chat"),
+            carry={"shown": shown},
+            is_destructive=False,
+        )
     return await _set_by_hand(visit, known, "open")
 
 
@@ -120,7 +126,7 @@ async def _set_by_hand(visit: Visit, known: KnownChat, choice: ByHand) -> str:
 
 
 async def _listen_everywhere(visit: Visit) -> Outcome:
-    on = finding.posted_option(visit, "listen", ["on", "off"]) == "on"
+    on = visit.option("listen", ["on", "off"]) == "on"
     name = visit.text("community")
     community = visit.services.chats.find_community(visit.actor, visit.chat, name)
     if visit.is_confirmed:
@@ -132,13 +138,23 @@ async def _listen_everywhere(visit: Visit) -> Outcome:
             "only when addressed. Each chat will be told, and anybody can opt out.",
             name=quote_name(name),
         )
-        return Confirm(tr("Listen along in every open chat?"), effect, tr("Start listening"))
+        return Confirm(
+            tr("Listen along in every open chat?"),
+            effect,
+            tr("Start listening"),
+            is_destructive=False,
+        )
     effect = tr(
         "In the open chats of {name} where it listens along, the bot will read only what is "
         "addressed to it. Each chat will be told.",
         name=quote_name(name),
     )
-    return Confirm(tr("Stop listening along in every open chat?"), effect, tr("Stop listening"))
+    return Confirm(
+        tr("Stop listening along in every open chat?"),
+        effect,
+        tr("Stop listening"),
+        is_destructive=False,
+    )
 
 
 async def _join(visit: Visit) -> Outcome:
@@ -153,7 +169,13 @@ async def _join(visit: Visit) -> Outcome:
     shown = fingerprint(repr((proposal.is_new, sorted(known.place for known in opening))))
     if not visit.is_confirmed or visit.text("shown") != shown:
         details = _describe_proposal(proposal, opening)
-        return Confirm(tr("Share these chats?"), details, tr("Share them"), {"shown": shown})
+        return Confirm(
+            tr("Share these chats?"),
+            details,
+            tr("Share them"),
+            carry={"shown": shown},
+            is_destructive=False,
+        )
     await communities.join(visit.actor, space, name)
     return tr(
         "These chats are now in the community {name}. Each open one is being told.",
@@ -209,7 +231,7 @@ PAGE = Page(
     role=Role.MODERATOR,
     load=_load,
     actions=(
-        finding.FIND,
+        Action("find", lists.search),
         Action("listen", _listen),
         Action("personality", _choose_personality),
         Action("open", _open, Role.ADMIN),

@@ -1,6 +1,5 @@
 """Knowledge: the documents, the vetted answers, and what a question finds among them."""
 
-import re
 import uuid
 
 from agent_core import tokens
@@ -11,12 +10,12 @@ from common.i18n import for_reader, tr, tr_plural
 from common.names import quote_name, quote_words
 from gateway.access.actor import Role
 from gateway.access.errors import Refusal
+from gateway.dashboard import lists
 from gateway.dashboard.page import Action, Confirm, Outcome, Page, Show, Values, Visit
 from gateway.services import answer_wording, uploads
 
 _MEGABYTES_AT_ONCE = 100
 _TOKENS_QUOTED = 60  # of an answer that is about to be deleted
-_PAGE_NUMBER = re.compile(r"[0-9]{1,6}")
 _LIMITS = {
     "question": answer_wording.MAX_QUESTION,
     "answer": answer_wording.MAX_TEXT,
@@ -30,10 +29,12 @@ async def _load(visit: Visit) -> Values:
     actor = visit.actor
     answers = visit.services.answers
     documents = visit.services.documents
+    matching = visit.text("words").strip()
     return {
         "sources": await documents.list_sources(actor),
         "upload_places": await visit.services.uploads.places_for(actor) if actor.is_admin else [],
-        "answers": await answers.list_page(actor, _page_number(visit.query.get("page", ""))),
+        "answers": await answers.list_page(actor, lists.page_number(visit), matching=matching),
+        "matching": matching,
         "answer_places": await answers.places_for(actor),
         "request": uuid.uuid4().hex,
         "limits": _LIMITS,
@@ -41,7 +42,6 @@ async def _load(visit: Visit) -> Values:
         # An action may show one of these.
         "findings": None,
         "draft": None,
-        "matching": "",
     }
 
 
@@ -77,13 +77,6 @@ async def _remove(visit: Visit) -> Outcome:
         )
     await visit.services.uploads.remove(visit.actor, Place(visit.text("place")), name)
     return tr("Removed {name}.", name=quote_name(name))
-
-
-async def _filter(visit: Visit) -> Outcome:
-    matching = visit.text("words").strip()
-    number = _page_number(visit.text("number"))
-    answers = await visit.services.answers.list_page(visit.actor, number, matching=matching)
-    return Show({"answers": answers, "matching": matching})
 
 
 async def _add(visit: Visit) -> Outcome:
@@ -131,10 +124,6 @@ async def _delete(visit: Visit) -> Outcome:
     return tr("Deleted.")
 
 
-def _page_number(given: str) -> int:
-    return int(given) if _PAGE_NUMBER.fullmatch(given) else 1
-
-
 def _translated(cause: str) -> str:
     """A page's fault is stored in English. One that has no values in it can still be looked up."""
     return for_reader(lambda reader: languages.load(reader.language).translate(cause))
@@ -150,7 +139,7 @@ PAGE = Page(
         Action("try", _try),
         Action("upload", _upload, role=Role.ADMIN, max_bytes=_MEGABYTES_AT_ONCE * 2**20),
         Action("remove", _remove, role=Role.ADMIN),
-        Action("filter", _filter),
+        Action("filter", lists.search),
         Action("add", _add),
         Action("edit", _edit),
         Action("change", _change),

@@ -7,7 +7,7 @@ from agent_core.memory import corrections, profile
 from common.i18n import join, tr
 from gateway.access.actor import Role
 from gateway.access.errors import Refusal
-from gateway.dashboard.page import Action, Confirm, Download, Outcome, Page, Show, Values, Visit
+from gateway.dashboard.page import Action, Confirm, Download, Outcome, Page, Subpage, Values, Visit
 from gateway.services import privacy
 from gateway.services import privacy_wording as wording
 from gateway.services.portraits import CorrectionOutcome, Portrait
@@ -131,15 +131,17 @@ def _describe_correction(outcome: CorrectionOutcome, *, has_right_words: bool) -
 async def _find(visit: Visit) -> Outcome:
     """What this shows is the question that `_forget` is the yes to."""
     findings = await visit.services.privacy.find(visit.actor, visit.text("words").strip())
-    return Show(
+    return Subpage(
+        "matches",
         {
             "findings": findings,
             "words": visit.text("words"),
+            "max_phrase": privacy.MAX_PHRASE,
             "kinds": wording.sort_matches(findings.matches, shown=_MATCHES_SHOWN),
             "withheld": wording.describe_withheld(findings.matches),
             "nothing_found": wording.NOTHING_FOUND,
             "honcho_not_searched": wording.HONCHO_NOT_SEARCHED,
-        }
+        },
     )
 
 
@@ -172,7 +174,7 @@ async def _erase(visit: Visit) -> Outcome:
     await service.erase(visit.actor, offer_id=visit.text("offer"))
     # They are signed out now, so there is no page to send them on to.
     done = wording.confirm_erasure(has_honcho=service.honcho is not None)
-    return Show({"erased": done, "beyond_reach": wording.BEYOND_REACH})
+    return Subpage("erased", {"erased": done, "beyond_reach": wording.BEYOND_REACH})
 
 
 PAGE = Page(

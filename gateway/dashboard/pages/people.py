@@ -6,8 +6,8 @@ from common.i18n import join, tr
 from common.ids import AccountId
 from common.names import quote_name
 from gateway.access.actor import Role
+from gateway.dashboard import lists
 from gateway.dashboard.page import Action, Confirm, Outcome, Page, Values, Visit
-from gateway.dashboard.pages import finding
 from gateway.services.admissions import Crowd
 from gateway.services.members import CheckedAccount
 from gateway.services.roster import ACTIVE_DAYS, Selection
@@ -21,8 +21,8 @@ _TAKE_BACK = tr("Take back the role")
 async def _load(visit: Visit) -> Values:
     actor = visit.actor
     admissions = visit.services.admissions
-    tab = finding.tab_of(visit, get_args(Selection))
-    lookup = finding.lookup_of(visit)
+    tab = lists.tab_of(visit, get_args(Selection))
+    lookup = lists.lookup_of(visit)
     return {
         "roster": await visit.services.roster.list_all(actor, visit.chat, tab, lookup),
         "tab": tab,
@@ -125,7 +125,9 @@ async def _make_admin(visit: Visit) -> Outcome:
             "spend, and who else is an admin. They and the other admins are told."
         )
         details = await _about(visit, account, effect)
-        return Confirm(tr("Make this person an admin?"), details, tr("Make admin"))
+        return Confirm(
+            tr("Make this person an admin?"), details, tr("Make admin"), is_destructive=False
+        )
     await visit.services.grants.make_admin(visit.actor, account)
     return tr("{person} is now an admin.", person=await _name(visit, account))
 
@@ -150,7 +152,9 @@ async def _admit(visit: Visit) -> Outcome:
     if not visit.is_confirmed:
         proposed = admissions.propose(visit.actor, visit.chat, crowd, typed)
         effect = tr("The bot will talk with {crowd}.", crowd=proposed.description)
-        return Confirm(tr("Let all these people in?"), effect, tr("Let them in"))
+        return Confirm(
+            tr("Let all these people in?"), effect, tr("Let them in"), is_destructive=False
+        )
     admission = await admissions.admit(visit.actor, visit.chat, crowd, typed)
     return tr("I now talk with {crowd}.", crowd=admission.description)
 
@@ -171,7 +175,7 @@ async def _withdraw(visit: Visit) -> Outcome:
 
 
 def _crowd(visit: Visit) -> tuple[Crowd, str]:
-    return finding.posted_option(visit, "crowd", get_args(Crowd)), visit.text("id").strip()
+    return visit.option("crowd", get_args(Crowd)), visit.text("id").strip()
 
 
 async def _account(visit: Visit) -> AccountId:
@@ -202,7 +206,7 @@ PAGE = Page(
     role=Role.MODERATOR,
     load=_load,
     actions=(
-        finding.FIND,
+        Action("find", lists.search),
         Action("block-here", _block_here),
         Action("unblock-here", _unblock_here),
         Action("allow", _allow, Role.ADMIN),

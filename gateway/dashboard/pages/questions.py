@@ -1,15 +1,16 @@
 """Questions: what /questions and /retract do, and a list of the bot's latest answers."""
 
-from dataclasses import replace
+from collections.abc import Awaitable
 
 from common.i18n import error_text, join, tr, tr_plural
 from gateway.access.actor import Role
 from gateway.access.errors import Unconfirmed
+from gateway.dashboard import lists
 from gateway.dashboard.page import Action, Confirm, Outcome, Page, Show, Values, Visit
-from gateway.dashboard.pages.stretches import stretch_of
 from gateway.services import corrections
 from gateway.services.corrections import Corrected, Correction
 from gateway.services.given_answers import GivenAnswer
+from gateway.services.lookup import paginate
 from gateway.services.replies import Reply
 
 _PER_PAGE = 20
@@ -17,10 +18,10 @@ _ASKINGS_SHOWN = corrections.MAX_RETRACTED  # of a group, so that its form can r
 
 
 async def _load(visit: Visit) -> Values:
-    view = "answers" if visit.query.get("view") == "answers" else "waiting"
-    listed = await (_load_answers(visit) if view == "answers" else _load_waiting(visit))
+    tab = lists.tab_of(visit, ["waiting", "answers"], parameter="view")
+    listed = await (_load_answers(visit) if tab == "answers" else _load_waiting(visit))
     return {
-        "view": view,
+        "tab": tab,
         "is_complete": await visit.services.questions.is_list_complete(visit.actor),
         "originals": [],
         "limits": {
@@ -33,7 +34,7 @@ async def _load(visit: Visit) -> Values:
 
 async def _load_waiting(visit: Visit) -> Values:
     waiting = await visit.services.questions.list_waiting(visit.actor)
-    groups = stretch_of(waiting, visit.query, _PER_PAGE)
+    groups = paginate(waiting, lists.page_number(visit), _PER_PAGE)
     shown = [asking for group in groups.items for asking in group.askings[:_ASKINGS_SHOWN]]
     ids = [asking.voted_down for asking in shown if asking.voted_down]
     voted_down = await visit.services.retractions.describe(visit.actor, ids)
@@ -44,10 +45,10 @@ async def _load_answers(visit: Visit) -> Values:
     service = visit.services.retractions
     chosen_chat = visit.query.get("chat", "")
     latest = await service.list_latest(visit.actor, only_in=chosen_chat)
-    stretch = stretch_of(latest.ids, visit.query, _PER_PAGE)
+    ids = paginate(latest.ids, lists.page_number(visit), _PER_PAGE)
     return {
-        "answers": await service.describe(visit.actor, stretch.items),
-        "stretch": stretch,
+        "answers": await service.describe(visit.actor, ids.items),
+        "answer_ids": ids,
         "chats": latest.chats,
         "chosen_chat": chosen_chat,
     }
@@ -55,28 +56,22 @@ async def _load_answers(visit: Visit) -> Values:
 
 async def _answer(visit: Visit) -> Outcome:
     correction = _read_correction(visit)
-    try:
-        done = await visit.services.corrections.answer(
-            visit.visitor, visit.number("id"), correction, is_confirmed=visit.is_confirmed
-        )
-    except Unconfirmed as warning:
-        return _confirm_sending(correction, warning)
-    return _report(correction, done)
+    sending = visit.services.corrections.answer(
+        visit.visitor, visit.number("id"), correction, is_confirmed=visit.is_confirmed
+    )
+    return await _send(correction, sending)
 
 
 async def _correct(visit: Visit) -> Outcome:
     correction = _read_correction(visit)
-    try:
-        done = await visit.services.corrections.correct(
-            visit.visitor, visit.number("id"), correction, is_confirmed=visit.is_confirmed
-        )
-    except Unconfirmed as warning:
-        return _confirm_sending(correction, warning)
-    return _report(correction, done)
+    sending = visit.services.corrections.correct(
+        visit.visitor, visit.number("id"), correction, is_confirmed=visit.is_confirmed
+    )
+    return await _send(correction, sending)
 
 
 async def _retract(visit: Visit) -> Outcome:
-    ids = _ids_to_retract(visit)
+    ids = visit.numbers("retract")
     try:
         originals = await visit.services.corrections.retract(
             visit.visitor, ids, is_confirmed=visit.is_confirmed
@@ -99,7 +94,7 @@ async def _dismiss(visit: Visit) -> Outcome:
             button=tr("Dismiss"),
         )
     count = await service.dismiss(visit.actor, visit.number("id"))
-    return tr_plural("I've dropped {count} question.", "I've dropped {count} questions.", count)
+    return tr_plural("Dismissed {count} question.", "Dismissed {count} questions.", count)
 
 
 async def _split(visit: Visit) -> Outcome:
@@ -109,13 +104,15 @@ async def _split(visit: Visit) -> Outcome:
 
 def _read_correction(visit: Visit) -> Correction:
     reply = Reply(text=visit.text("text"), name=visit.text("name"), wording=visit.text("wording"))
-    return Correction(reply, save=bool(visit.text("save")), retract=_ids_to_retract(visit))
+    return Correction(reply, save=bool(visit.text("save")), retract=visit.numbers("retract"))
 
 
-def _ids_to_retract(visit: Visit) -> list[int]:
-    """The field has one id or several, with spaces between."""
-    each = [replace(visit, form={"id": typed}) for typed in visit.text("retract").split()]
-    return list(dict.fromkeys(one.number("id") for one in each))
+async def _send(correction: Correction, sending: Awaitable[Corrected]) -> Outcome:
+    try:
+        done = await sending
+    except Unconfirmed as warning:
+        return _confirm_sending(correction, warning)
+    return _report(correction, done)
 
 
 def _confirm_sending(correction: Correction, warning: Unconfirmed) -> Confirm:
@@ -127,6 +124,7 @@ def _confirm_sending(correction: Correction, warning: Unconfirmed) -> Confirm:
         ),
         details=error_text(warning),
         button=tr("Send and retract"),
+        is_destructive=False,
     )
 
 

@@ -2,8 +2,9 @@
 
 from common.i18n import tr
 from gateway.access.actor import Role
+from gateway.dashboard import lists
 from gateway.dashboard.page import Action, Confirm, Outcome, Page, Values, Visit
-from gateway.dashboard.pages.stretches import stretch_of
+from gateway.services.lookup import paginate
 
 _PER_PAGE = 50
 
@@ -11,7 +12,7 @@ _PER_PAGE = 50
 async def _load(visit: Visit) -> Values:
     schedule = await visit.services.tasks.list_all(visit.actor, visit.chat)
     return {
-        "tasks": stretch_of(schedule.tasks, visit.query, _PER_PAGE),
+        "tasks": paginate(schedule.tasks, lists.page_number(visit), _PER_PAGE),
         "is_complete": schedule.is_complete,
     }
 

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.async_api import async_playwright
 
+from gateway.dashboard import limits
 from tests import world as worlds
 from tests.forwarding import free_port
 from tests.gateway.communities.server import Server
@@ -12,11 +13,14 @@ from tests.gateway.moderation.conftest import appoint
 
 
 @pytest.fixture
-async def site(home):
+async def site(home, monkeypatch):
+    monkeypatch.setattr(limits, "FORMS_PER_MINUTE", 100_000)  # tests post faster than people
     async with worlds.running(home) as world, contextlib.AsyncExitStack() as stack:
         world.configure(dashboard={"port": free_port()})
         server = await Server(world).start()
         await server.say(worlds.ADMIN, "/community on garden", "general")
+        # `configure` rewrites the whole file, so it has to know what that command has written.
+        world.configure(communities=world.bot.config.communities)
         await appoint(server)
         yield Site(server, stack)
 

@@ -175,13 +175,11 @@ async def test_saving_what_holds_already_tells_the_chat_nothing(site):
 
 
 async def test_the_personality_says_where_it_comes_from_and_is_shared_by_a_pool(site):
-    await site.server.reconfigure(
-        communities={"garden": [SPACE]}, platforms=POOLED, display={"personality": "coach"}
-    )
+    await site.server.reconfigure(platforms=POOLED, display={"personality": "coach"})
     moderator = await site.sign_in(MOD, "general")
     found = rows(await moderator.post("/chats/personality", chat=place("dev"), name="pirate"))
     assert list(found) == ["#dev", "#general", "#support"]
-    assert "coach the whole bot's" in words(found["#general"])
+    assert "coach chosen for all chats" in words(found["#general"])
     assert "pirate chosen for this chat" in words(found["#support"])
     assert "pirate captain" in await site.server.prompt(TOBIN, "hello", "support")
 

@@ -148,7 +148,7 @@ async def test_many_are_paged_and_found_by_words_or_number(site):
 
     for words, count in [("KILN fired", 15), ("冷却", 15), ("t7 kiln", 1), ("#8", 1), ("%", 0)]:
         assert len(listed(await moderator.post("/knowledge/filter", words=words))) == count
-    last = await moderator.post("/knowledge/filter", words="kiln", number=2)
+    last = await moderator.post("/knowledge/filter", words="kiln", page=2)
     assert len(listed(last)) == 5 and "20 answers" in last.text
     assert not last.page.select("[href*=kiln], [action*=kiln]")
     assert "`/answer list 3` shows older" in await site.server.say(MOD, "/answer list 2", "dev")

@@ -7,6 +7,7 @@ import re
 import time
 
 import aiohttp
+import pytest
 from playwright.async_api import expect
 
 from agent_core.archive import collections, documents
@@ -82,7 +83,7 @@ async def test_an_admin_uploads_files_tries_a_question_and_removes_one(site, vis
     await expect(rows.filter(has_text="窯の使い方.docx")).to_contain_text("In use")
     await expect(rows.filter(has_text="scan.pdf")).to_contain_text("Run it through OCR")
 
-    await tab.get_by_label("See what the bot would find").fill(ASKED)
+    await tab.get_by_role("textbox", name="Try a question").fill(ASKED)
     await tab.keyboard.press("Enter")
     given = tab.get_by_role("region", name="Given to the bot with the question")
     await expect(given).to_contain_text("SECRETtwelve")
@@ -268,3 +269,11 @@ async def test_a_new_bot_says_what_to_do_next(site):
     admin = await site.sign_in(ADMIN)
     assert "An admin can upload some" in (await moderator.get("/knowledge")).text
     assert "Upload a handbook" in (await admin.get("/knowledge")).text
+
+
+@pytest.mark.filterwarnings("ignore::aiohttp.BadContentDispositionHeader")
+async def test_a_name_that_cannot_be_parsed_is_refused_with_its_cause_and_fix(site):
+    admin = await site.sign_in(ADMIN)
+    refused = await upload(admin, ("clay; glaze; kiln.md", KILN))
+    assert refused.status == 400 and "semicolon (;). Rename that file" in refused.text
+    assert "Uploaded 1 file" in (await upload(admin, ("clay; glaze.md", KILN))).text

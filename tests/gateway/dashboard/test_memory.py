@@ -7,9 +7,11 @@ import pytest
 from playwright.async_api import expect
 
 from gateway.access.actor import OPERATOR
+from gateway.services.portraits import PortraitService
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, blocks
 from tests.gateway.communities.server import MIRA, TOBIN
+from tests.gateway.dashboard.forms import agree
 from tests.gateway.moderation.people import link
 from tests.world import ADMIN
 
@@ -198,6 +200,13 @@ async def test_honchos_conclusions_are_shown_and_its_outage_is_told(site):
     found = await mira.post("/memory/find", words="insulin")
     assert "haven't searched" in found.text
     assert "again later" in (await mira.post("/memory/forget", offer=offer_in(found))).text
+
+
+async def test_a_search_and_an_erasure_do_not_load_the_page_as_well(known, monkeypatch):
+    mira = await known.sign_in(MIRA)
+    monkeypatch.delattr(PortraitService, "portrait")  # which asks Honcho
+    assert "night shifts" in (await mira.post("/memory/find", words="night")).text
+    assert "You are signed out" in (await agree(mira, await mira.post("/memory/erase"))).text
 
 
 @pytest.mark.parametrize("route", ["page", "command", "shell"])

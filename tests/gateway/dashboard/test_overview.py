@@ -137,7 +137,7 @@ async def test_reply_times_and_periods(unused):
     assert by_chat(week) == {"#dev": ["10", "0", "5 s", "9 s", "0", "0", "$5"]}
     assert headline(await moderator.get("/overview?days=90")) == ["11", "6 s", "0", "$5"]
     odd = await moderator.get("/overview?days=999999999999")
-    assert odd.page.select_one(".periods [aria-current]").text == "30 days"
+    assert odd.page.select_one(".tabs [aria-current]").text == "30 days"
 
 
 async def test_a_moderator_sees_only_the_chats_that_they_can_read(used):
@@ -193,7 +193,7 @@ async def test_a_silent_platform_is_named_as_the_cause_of_missing_chats(used):
     used.server.chat.is_down = True
     await used.server.chat.readers_changed()
     answer = await admin.get("/overview")
-    assert "isn't saying which other chats" in answer.text
+    assert "isn't saying which chats" in answer.text
     assert spend_by_chat(answer) == {"Everything else": "$7", "All direct chats": "$24"}
 
 

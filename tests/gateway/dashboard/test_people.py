@@ -6,7 +6,7 @@ from playwright.async_api import expect
 from agent_core.archive import people, usage
 from agent_core.audience import Place
 from gateway.services.lookup import PAGE_SIZE
-from tests.fakes.instant import PLATFORM, SERVER, SPACE
+from tests.fakes.instant import PLATFORM, SERVER
 from tests.gateway.communities.server import GUEST, MIRA, TOBIN
 from tests.gateway.dashboard.forms import agree, buttons, press, rows, words
 from tests.gateway.moderation.people import ALT, MOD, is_ignored, link
@@ -20,9 +20,7 @@ def account(user):
 
 
 async def close_the_door(site):
-    await site.server.reconfigure(
-        platforms={PLATFORM: {"allow": []}}, communities={"garden": [SPACE]}
-    )
+    await site.server.reconfigure(platforms={PLATFORM: {"allow": []}})
 
 
 async def spend(site, user, cost, group=None, at=None):

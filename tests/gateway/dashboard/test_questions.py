@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 from gateway.services import answers
 from gateway.services.questions import QuestionService
-from tests.fakes.instant import PLATFORM, SPACE, Instant
+from tests.fakes.instant import PLATFORM, Instant
 from tests.gateway.communities.server import MIRA, TOBIN
 from tests.gateway.dashboard.asking import (
     RIGHT,
@@ -21,7 +21,6 @@ from tests.gateway.moderation.people import MOD
 from tests.gateway.questions.desk import KILN
 from tests.world import ADMIN
 
-GARDEN = {"garden": [SPACE]}
 LATEST = "/questions?view=answers"
 HOSTILE = '<img src=/x> **b** "><script>x</script> \u202eمرحبا ' + "w" * 400
 
@@ -48,6 +47,11 @@ async def test_a_moderator_corrects_a_voted_down_answer_in_one_form(desk, visit)
 
     await tab.get_by_text("Write an answer").press("Enter")
     await tab.get_by_label("Your answer").fill(RIGHT)
+    await tab.get_by_role("button", name="Send the answer").press("Enter")
+    await tab.get_by_role("button", name="Go back").press("Enter")
+    await expect(tab.get_by_label("Your answer")).to_have_value(RIGHT)
+    await expect(tab.get_by_label("Your answer")).to_be_in_viewport()
+    await expect(tab.get_by_text(WRONG)).to_be_visible()
     await tab.get_by_role("button", name="Send the answer").press("Enter")
     await tab.get_by_role("button", name="Send and retract").press("Enter")
     await expect(tab.get_by_role("status")).to_contain_text("2 people who asked. I've saved it")
@@ -116,7 +120,7 @@ async def test_both_lists_have_pages(site, desk):
     for path, last in [("/questions?", "error 20?"), (f"{LATEST}&", "hello")]:
         first = await moderator.get(f"{path}page=²")
         assert len(headings(first)) == 20
-        second = await moderator.get("/questions" + first.page.select_one("[rel=next]")["href"])
+        second = await moderator.get(first.page.select_one("[rel=next]")["href"])
         assert headings(second)[-1].endswith(last)
         assert headings(await moderator.get(f"{path}page=99")) == headings(second)
 
@@ -261,7 +265,7 @@ async def test_a_platforms_moderator_retracts_across_their_server(site, desk, mo
         return person.id == str(TOBIN)
 
     monkeypatch.setattr(Instant, "moderates_space", moderates_space)
-    await desk.reconfigure(platforms={PLATFORM: {"moderators": True}}, communities=GARDEN)
+    await desk.reconfigure(platforms={PLATFORM: {"moderators": True}})
     await desk.answered(MIRA, KILN, WRONG, "dev", thread=7)
     moderator = await site.sign_in(TOBIN, "general")
     id = await answer_id(desk, WRONG)
@@ -274,7 +278,7 @@ async def test_a_platforms_moderator_retracts_across_their_server(site, desk, mo
 @pytest.mark.parametrize("who", [(MOD, "general"), (None, None)], ids=["moderator", "operator"])
 async def test_an_answer_in_a_pool_can_be_retracted(site, desk, who):
     pooled = {PLATFORM: {"places": {"work": ["dev", "support"]}}}
-    await desk.reconfigure(platforms=pooled, communities=GARDEN)
+    await desk.reconfigure(platforms=pooled)
     await desk.answered(MIRA, KILN, WRONG, "dev")
     visitor = await site.sign_in(*who)
     await visitor.post("/questions/retract", retract=await answer_id(desk, WRONG), confirmed="yes")

@@ -1,7 +1,7 @@
 from playwright.async_api import expect
 
 from gateway.dashboard.pages import tasks
-from tests.fakes.instant import PLATFORM, SPACE
+from tests.fakes.instant import PLATFORM
 from tests.gateway.communities.server import MIRA, TOBIN
 from tests.gateway.moderation.people import MOD
 from tests.gateway.moderation.test_tasks import remind
@@ -48,7 +48,7 @@ async def test_the_operator_sees_and_cancels_only_what_runs_in_open_chats(site):
 async def test_the_operator_loses_sight_of_a_chat_that_closes_or_falls_silent(site):
     server = site.server
     pooled = {PLATFORM: {"places": {"work": ["dev", "support"]}}}
-    await server.reconfigure(platforms=pooled, communities={"garden": [SPACE]})
+    await server.reconfigure(platforms=pooled)
     await remind(server, TOBIN, "POOLEDstandup", "dev")
     await remind(server, TOBIN, "OPENlunch", "general")
     operator = await site.sign_in(None)

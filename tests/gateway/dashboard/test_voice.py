@@ -12,7 +12,6 @@ from gateway.access.actor import Actor, Role
 from gateway.access.errors import Refusal
 from gateway.config.reading import load_config
 from gateway.services import voice_edits
-from tests.fakes.instant import SPACE
 from tests.gateway.communities.server import MIRA, TOBIN
 from tests.gateway.moderation.people import MOD
 from tests.world import ADMIN
@@ -78,8 +77,8 @@ async def test_an_admin_gives_the_bot_a_voice(site, visit):
     await tab.get_by_role("textbox", name="Instructions").fill("Answer in rhyme.")
     await tab.get_by_role("button", name="Add the personality").click()
     await tab.get_by_role("combobox", name="For all chats").select_option("poet")
-    await tab.get_by_role("button", name="Choose: For all chats").click()
-    await expect(tab.get_by_role("listitem").filter(has_text="Wins")).to_contain_text("poet")
+    await tab.get_by_role("button", name="Save: For all chats").click()
+    await expect(tab.get_by_role("listitem").filter(has_text="In use")).to_contain_text("poet")
 
     system = await system_prompt(site, MIRA)  # in the session that was open all along
     assert system.startswith("You are Bramble.\n\nBe kind.") and system.endswith("in rhyme.")
@@ -107,11 +106,11 @@ async def test_the_winning_overlay_is_explained(site):
 
     assert await verdicts() == ["Not set"] * 3
     site.world.configure(agent={"system_prompt": "Be brief."}, display={"personality": "gone"})
-    assert await verdicts() == ["Not set", "Missing or empty", "Wins"]
+    assert await verdicts() == ["Not set", "Missing or empty", "In use"]
     await admin.post("/voice/choose", name="pirate")
-    assert await verdicts() == ["Not set", "Wins", "Not used here"]
+    assert await verdicts() == ["Not set", "In use", "Not used here"]
     await admin.post("/voice/choose-here", name="coach")
-    assert await verdicts() == ["Wins", "Not used here", "Not used here"]
+    assert await verdicts() == ["In use", "Not used here", "Not used here"]
     assert (await admin.post("/voice/choose", name="nobody")).status == 422
 
 
@@ -149,7 +148,6 @@ async def test_no_other_chat_no_secret_and_no_path_is_shown(site, monkeypatch):
         await site.server.use(user, group, "memory", action="add", content="SECRETnote")
     (site.world.home.path / "AGENTS.md").write_text("Deploy with PROJECTkey.")
     site.world.configure(
-        communities={"garden": [SPACE]},
         agent={"system_prompt": "Mind ${TOKEN}."},
         mcp={"tools": {"command": "SECRETcommand", "env": {"KEY": "${TOKEN}"}}},
     )

@@ -1,0 +1,47 @@
+"""No visitor can hold up the others."""
+
+import asyncio
+
+from gateway.dashboard import limits
+from gateway.services.privacy import PrivacyService
+from tests.fakes.loopback import until
+from tests.gateway.communities.server import MIRA, TOBIN
+from tests.gateway.moderation.people import MOD
+
+
+async def test_members_long_exports_keep_no_moderator_out(site, monkeypatch):
+    exporting = []
+    may_end = asyncio.Event()
+
+    async def export_slowly(self, actor):
+        exporting.append(actor.account)
+        await may_end.wait()
+        return b"{}"
+
+    monkeypatch.setattr(PrivacyService, "export", export_slowly)
+    members = [await site.sign_in(member) for member in (MIRA, TOBIN)]
+    moderator = await site.sign_in(MOD, "general")
+    exports = asyncio.gather(*(member.post("/memory/export") for member in members))
+    try:
+        await until(lambda: len(exporting) == limits.SLOTS)
+        page = asyncio.create_task(moderator.get("/questions"))
+        await until(page.done)
+    finally:
+        may_end.set()
+    assert page.result().status == 200
+    assert [export.status for export in await exports] == [200, 200]
+
+
+async def test_too_many_forms_are_refused_for_that_account_until_the_minute_ends(site, monkeypatch):
+    monkeypatch.setattr(limits, "FORMS_PER_MINUTE", 2)
+    mira = await site.sign_in(MIRA)
+    answers = [await mira.post("/memory/profile", text=f"Take {number}") for number in (1, 2, 3)]
+    assert [answer.status for answer in answers] == [200, 200, 429]
+    assert "2 forms a minute" in answers[-1].text
+    assert "Take 2" in (await mira.get("/memory")).text
+
+    tobin = await site.sign_in(TOBIN)
+    assert (await tobin.post("/memory/profile", text="Hello")).status == 200
+
+    await site.world.bot.state.cache.pop(f"dashboard-forms:discord:{MIRA}:minute")
+    assert "Take 4" in (await mira.post("/memory/profile", text="Take 4")).text

@@ -35,7 +35,7 @@ async def test_a_moderator_changes_the_listening_and_personality_of_another_chat
     await row.get_by_text("Change", exact=True).click()
     await row.get_by_role("combobox", name="Personality").select_option("pirate")
     await row.get_by_role("button", name="Save personality").click()
-    await expect(row.get_by_role("definition").last).to_have_text("pirate chosen for this chat")
+    await expect(row.get_by_role("definition").last).to_have_text("pirate (chosen for this chat)")
     await site.server.told("dev", "the personality `pirate`")
     assert "pirate captain" in await site.server.prompt(TOBIN, "hello", "dev")
     assert "pirate captain" not in await site.server.prompt(TOBIN, "hello", "general")
@@ -179,8 +179,8 @@ async def test_the_personality_says_where_it_comes_from_and_is_shared_by_a_pool(
     moderator = await site.sign_in(MOD, "general")
     found = rows(await moderator.post("/chats/personality", chat=place("dev"), name="pirate"))
     assert list(found) == ["#dev", "#general", "#support"]
-    assert "coach chosen for all chats" in words(found["#general"])
-    assert "pirate chosen for this chat" in words(found["#support"])
+    assert "coach (chosen for all chats)" in words(found["#general"])
+    assert "pirate (chosen for this chat)" in words(found["#support"])
     assert "pirate captain" in await site.server.prompt(TOBIN, "hello", "support")
 
 

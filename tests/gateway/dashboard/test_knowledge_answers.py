@@ -25,7 +25,7 @@ async def test_a_moderator_adds_changes_and_deletes_an_answer(site, visit):
     tab = await visit(MOD, "general")
     await tab.goto("/knowledge")
     await tab.get_by_text("Add an answer").press("Enter")
-    await tab.get_by_role("textbox", name="Question").fill(ASKED)
+    await tab.get_by_label("Word it as people ask it").fill(ASKED)
     await tab.get_by_label("Answer text").fill("SECRETtwelve hours.\n<b>Really</b>")
     await tab.get_by_role("button", name="Save the answer").click()
     await expect(tab.get_by_role("listitem")).to_contain_text("<b>Really</b> Every chat of garden")

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 import weakref
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -21,10 +22,8 @@ SLOTS = 2  # requests that are worked on at once; replies need the threads and t
 
 async def check_rate(cache: Cache, account: AccountId) -> None:
     """Count a posted form, and refuse it if the account has sent too many."""
-    counter = f"dashboard-forms:{account}"
-    if await cache.set_if_absent(f"{counter}:minute", seconds=60):
-        await cache.pop(counter)  # a new minute has begun
-    if await cache.increment(counter, seconds=60) > FORMS_PER_MINUTE:
+    count = await cache.count_in_minute(f"dashboard-forms:{account}", time.time())
+    if count > FORMS_PER_MINUTE:
         advice = tr(
             "You can send up to {limit} forms a minute. Wait a minute, then reload this page to "
             "send this one again.",

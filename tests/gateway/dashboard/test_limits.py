@@ -1,6 +1,7 @@
 """No visitor can hold up the others."""
 
 import asyncio
+from types import SimpleNamespace
 
 from gateway.dashboard import limits
 from gateway.services.privacy import PrivacyService
@@ -34,6 +35,7 @@ async def test_members_long_exports_keep_no_moderator_out(site, monkeypatch):
 
 async def test_too_many_forms_are_refused_for_that_account_until_the_minute_ends(site, monkeypatch):
     monkeypatch.setattr(limits, "FORMS_PER_MINUTE", 2)
+    monkeypatch.setattr(limits, "time", SimpleNamespace(time=lambda: 0))
     mira = await site.sign_in(MIRA)
     answers = [await mira.post("/memory/profile", text=f"Take {number}") for number in (1, 2, 3)]
     assert [answer.status for answer in answers] == [200, 200, 429]
@@ -43,5 +45,5 @@ async def test_too_many_forms_are_refused_for_that_account_until_the_minute_ends
     tobin = await site.sign_in(TOBIN)
     assert (await tobin.post("/memory/profile", text="Hello")).status == 200
 
-    await site.world.bot.state.cache.pop(f"dashboard-forms:discord:{MIRA}:minute")
+    monkeypatch.setattr(limits, "time", SimpleNamespace(time=lambda: 60))
     assert "Take 4" in (await mira.post("/memory/profile", text="Take 4")).text

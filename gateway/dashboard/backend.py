@@ -16,3 +16,4 @@ class Backend:
     live: LiveConfig
     state: RedisState
     alerts: Alerts
+    banner: str = ""  # stands at the top of every page

@@ -99,7 +99,7 @@ def _language_of(request: web.Request) -> str:
 
 def _cookie_name(request: web.Request) -> str:
     """Cookies ignore ports, so two bots on one host need two names."""
-    name = f"rapport-{request.app[BACKEND].live.home.profile or 'default'}"
+    name = f"rapport-{request.app[BACKEND].live.home.profile_name}"
     return f"__Host-{name}" if _is_encrypted(request) else name  # which no subdomain can set
 
 

@@ -107,6 +107,7 @@ class _Screen:
             "query": self._query_with(),
             "query_with": self._query_with,
             "form_key": guards.form_key_of(browser.token_of(self.request)),
+            "banner": self.request.app[browser.BACKEND].banner,
             "news": None,
             "problem": None,
             "typed": None,

@@ -6,6 +6,7 @@ import socket
 import tempfile
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ from gateway.stores import open_archive
 # Cookies ignore ports. With a profile of its own, the demo signs nobody out of their real bot.
 _PROFILE = "sample-data"
 _TOKEN = "unused"  # without one, the bot takes the platform for off and its admins for gone
+_BANNER = tr("This is sample data. The community, its people and all figures are invented.")
 
 
 class Demo(NamedTuple):
@@ -82,6 +84,7 @@ async def running() -> AsyncIterator[Demo]:
                 metrics=Metrics(),
             )
             bot.meter.model = _NoModel(lambda: live.current.model, None, lambda: None)
+            bot.dashboard = replace(bot.dashboard, banner=_BANNER)
             await _seed(bot, sample)
             runtime = Runtime(bot)
             async with runtime.running(drain=0):

@@ -18,7 +18,9 @@ from gateway.config.live import LiveConfig
 BOT_SPENT = tr("I've used up today's budget. I'll be back at midnight UTC.")
 PERSON_SPENT = tr("You've reached your limit for today. It starts afresh at midnight UTC.")
 
-WARNING_SHARE = 0.8
+BudgetPeriod = Literal["monthly", "daily"]
+
+_WARNING_SHARE = 0.8
 HISTORY_SHARE = 0.5  # of each budget, so that learning from an import leaves some for replies
 _OVER_A_MONTH = 32 * DAY
 _ROUNDING = 1e-9  # ten costs of 0.1 add up to a little under 1
@@ -28,16 +30,25 @@ class OverBudget(Refusal):
     """Nothing more may be spent until the day or the month ends, or an admin raises the limit."""
 
 
-class _Budget(NamedTuple):
+class Budget(NamedTuple):
     """One of the whole bot's limits, in the day or the month that began at `began`."""
 
-    name: Literal["monthly", "daily"]
+    name: BudgetPeriod
     limit: float
     spent: float
     began: float
 
     def has_reached(self, share: float = 1) -> bool:
         return _has_reached(self.spent, self.limit * share)
+
+    @property
+    def is_nearly_spent(self) -> bool:
+        return self.has_reached(_WARNING_SHARE)
+
+    @property
+    def percent(self) -> int:
+        """It is rounded down, so that it is 100 only when the budget is spent."""
+        return int(100 * self.spent / (self.limit * (1 - _ROUNDING)))
 
     @property
     def refusal(self) -> OverBudget:
@@ -115,32 +126,33 @@ class Budgets:
 
     async def check_for_history(self) -> None:
         """Raise OverBudget if too little is left to summarise imported history."""
-        for budget in await self._read_budgets():
+        for budget in await self.read_all():
             if budget.has_reached(HISTORY_SHARE):
                 raise budget.refusal
 
     async def warn_admins(self) -> None:
         """Tell the admins of each budget that is nearly or wholly spent, unless they have heard."""
-        for budget in await self._read_budgets():
-            if budget.has_reached(WARNING_SHARE):
+        for budget in await self.read_all():
+            if budget.is_nearly_spent:
                 await self._warn(budget)
 
-    async def _read_budgets(self) -> list[_Budget]:
+    async def read_all(self) -> list[Budget]:
+        """Return the whole bot's budgets as they stand now."""
         now = time.time()
         return self._budgets(await self.archive.read(usage.costs_of, [usage.TOTAL], now), now)
 
-    def _budgets(self, costs: Costs, now: float) -> list[_Budget]:
+    def _budgets(self, costs: Costs, now: float) -> list[Budget]:
         """Return the limits that are set. The month's is first, since it lifts last."""
         limits = self.live.current.limits
         budgets = []
         if limits.monthly_budget:
             began = usage.month_start(now)
-            budgets.append(_Budget("monthly", limits.monthly_budget, costs.month, began))
+            budgets.append(Budget("monthly", limits.monthly_budget, costs.month, began))
         if limits.daily_budget:
-            budgets.append(_Budget("daily", limits.daily_budget, costs.today, now))
+            budgets.append(Budget("daily", limits.daily_budget, costs.today, now))
         return budgets
 
-    async def _warn(self, budget: _Budget) -> None:
+    async def _warn(self, budget: Budget) -> None:
         stage = "spent" if budget.has_reached() else "nearly"
         # With the limit in the topic, the admins hear again when they reach a raised one.
         topic = f"budget:{budget.name}:{usage.day_of(budget.began)}:{budget.limit}:{stage}"
@@ -157,7 +169,7 @@ def _has_reached(spent: float, limit: float) -> bool:
     return spent >= limit * (1 - _ROUNDING)
 
 
-def _describe(budget: _Budget) -> str:
+def _describe(budget: Budget) -> str:
     if budget.name == "monthly":
         which = tr("this month's budget (`limits.monthly_budget`)")
         lifts = tr("{day} (UTC)", day=next_month(budget.began))
@@ -177,7 +189,7 @@ def _describe(budget: _Budget) -> str:
         news = tr(
             "The bot has passed {share:.0%} of {which}: {amounts}. Once that is spent, it "
             "answers only admins until {lifts}.",
-            share=WARNING_SHARE,
+            share=_WARNING_SHARE,
             which=which,
             amounts=amounts,
             lifts=lifts,

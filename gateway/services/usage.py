@@ -18,7 +18,7 @@ from common.ids import AccountId
 from common.money import as_setting, dollars
 from gateway.access.actor import Actor, Role
 from gateway.access.alerts import DAY, Alerts
-from gateway.access.budgets import WARNING_SHARE, Budgets, OverBudget
+from gateway.access.budgets import BudgetPeriod, Budgets, OverBudget
 from gateway.config.editing import set_keys
 from gateway.config.live import LiveConfig
 from gateway.config.schema import LimitSettings
@@ -26,7 +26,6 @@ from gateway.config.schema import LimitSettings
 RECENT_DAYS = 30
 
 LimitKey = Literal["monthly_budget", "daily_budget", "daily_spend_per_person"]
-BudgetPeriod = Literal["monthly", "daily"]
 
 
 class Usage(NamedTuple):
@@ -66,22 +65,15 @@ class BudgetUse(NamedTuple):
     """How much of one of the whole bot's budgets has gone.
 
     Attributes:
-        percent: Rounded down, so that it is 100 only when the budget is spent.
         spent: In dollars, like `limit`. Both are None for all but an admin, as in /usage.
     """
 
     period: BudgetPeriod
     percent: int
+    is_nearly_spent: bool
+    is_spent: bool
     spent: float | None
     limit: float | None
-
-    @property
-    def is_spent(self) -> bool:
-        return self.percent >= 100
-
-    @property
-    def is_nearly_spent(self) -> bool:
-        return self.percent >= 100 * WARNING_SHARE
 
 
 @dataclass(frozen=True)
@@ -130,16 +122,17 @@ class UsageService:
     async def budget_use(self, actor: Actor) -> list[BudgetUse]:
         """Return how near the bot is to each budget that is set, the month's first."""
         actor.require(Role.MODERATOR)
-        limits = self.live.current.limits
-        costs = await self.archive.read(usage.costs_of, [usage.TOTAL], time.time())
-        found = []
-        if limits.monthly_budget:
-            found.append(_budget_use("monthly", costs.month, limits.monthly_budget))
-        if limits.daily_budget:
-            found.append(_budget_use("daily", costs.today, limits.daily_budget))
-        if actor.is_admin:
-            return found
-        return [budget._replace(spent=None, limit=None) for budget in found]
+        return [
+            BudgetUse(
+                period=budget.name,
+                percent=budget.percent,
+                is_nearly_spent=budget.is_nearly_spent,
+                is_spent=budget.has_reached(),
+                spent=budget.spent if actor.is_admin else None,
+                limit=budget.limit if actor.is_admin else None,
+            )
+            for budget in await self.budgets.read_all()
+        ]
 
     def unpriced_models(self) -> list[str]:
         """Return the models whose cost is guessed or left out."""
@@ -175,11 +168,6 @@ def _usage_of(
         daily_limit=daily_limit,
         monthly_limit=monthly_limit,
     )
-
-
-def _budget_use(period: BudgetPeriod, spent: float, limit: float) -> BudgetUse:
-    percent = round(100 * spent / limit, 7)  # ten costs of 0.1 add up to a little under 1
-    return BudgetUse(period, int(percent), spent, limit)
 
 
 def _by_person(tx: Tx, since: float) -> list[PersonCost]:

@@ -5,6 +5,7 @@ one that fills in an audience's `shared` places and its `communities`.
 """
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -75,13 +76,9 @@ class Directory:
         audience = actor.person.audience
         if actor.role < Role.MEMBER:
             return audience
-        config = self.live.current
-        communities = communities_in(config)
-        scopes = [Scope.of_community(community, config) for community in communities]
-        asked = [self._memberships_unless_blocked(actor.person, scope) for scope in scopes]
-        memberships: dict[Space, Membership] = {}
-        for answers in await asyncio.gather(*asked):
-            memberships |= answers
+        communities = communities_in(self.live.current)
+        joined = [space for spaces in communities.values() for space in spaces]
+        memberships = await self.memberships_unless_blocked(actor.person, joined)
         theirs = [
             community
             for community, spaces in communities.items()
@@ -128,12 +125,28 @@ class Directory:
             audience = _widen(audience, found, found.open_places, is_member=True)
         return audience
 
-    async def _memberships_unless_blocked(
-        self, person: Person, scope: Scope
+    async def memberships_unless_blocked(
+        self, person: Person, spaces: Sequence[Space]
     ) -> dict[Space, Membership]:
-        """Like `memberships`, but an account that is blocked there neither gets nor gives any."""
-        spaces = [Space.parse(name) for name in scope.spaces]
+        """Like `memberships`, but an account that a community blocks gets and gives none there."""
+        config = self.live.current
+        by_community: dict[Place | None, list[Space]] = defaultdict(list)
+        for space in spaces:
+            by_community[community_of(space, config)].append(space)
+        asked = [
+            self._memberships_in(Scope.of_community(community, config), person, theirs)
+            if community
+            else self.memberships(person, theirs)
+            for community, theirs in by_community.items()
+        ]
+        memberships: dict[Space, Membership] = {}
+        for answers in await asyncio.gather(*asked):
+            memberships |= answers
+        return memberships
 
+    async def _memberships_in(
+        self, scope: Scope, person: Person, spaces: Sequence[Space]
+    ) -> dict[Space, Membership]:
         def not_blocked(tx: Tx) -> list[AccountId]:
             return [one for one in person.accounts if not blocking.is_blocked_in(tx, one, scope)]
 

@@ -54,4 +54,5 @@ def chat_of(known: KnownChat) -> Chat:
         direct=False,
         workspace=known.workspace,
         title=known.title,
+        public=not known.restriction,  # which puts it in its pool, if any
     )

@@ -6,7 +6,7 @@ only those that they can read.
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from adapters.messages import Chat
@@ -223,7 +223,7 @@ class ChatService:
         communities = {one: joined[one] for one in self._communities_at(chat)}
         unjoined = await self._unjoined_spaces(actor, chat)
         spaces = [space for theirs in communities.values() for space in theirs] + unjoined
-        memberships = await self.directory.memberships(actor.person, spaces)
+        memberships = await self.directory.memberships_unless_blocked(actor.person, spaces)
         sight = _Sight(actor, set(audience.readable_places), memberships)
 
         own_spaces = [space for space in unjoined if memberships[space] != Membership()]
@@ -268,7 +268,7 @@ class ChatService:
         for known in current:
             if known.is_pool or not sight.may_know_of(known, community):
                 continue
-            chat = replace(chat_of(known), public=not known.restriction)
+            chat = chat_of(known)
             place = places.place_of(chat, sight.actor.account, config)
             layer = personality.choose(config.agent, chosen.get(place), config.display.personality)
             is_present = sight.is_in(known)

@@ -16,6 +16,7 @@ from agent_core.archive.people import Account, Standing
 from agent_core.archive.transaction import Tx
 from agent_core.deletion import sharing
 from agent_core.deletion.transaction import Deletion
+from agent_core.text import strip_unstorable
 from common.i18n import join, tr
 from common.ids import AccountId
 from gateway.access import blocking, roles
@@ -192,7 +193,8 @@ class MemberService:
 
 
 def _resolve(tx: Tx, typed: str, asker: Sender) -> AccountId | None:
-    typed = typed.strip().strip("`")  # an id that is copied from a reply may keep its formatting
+    # An id that is copied from a reply may keep its formatting.
+    typed = strip_unstorable(typed).strip().strip("`")
     typed = registry.mentioned_user_id(typed) or typed
     platform, colon, rest = typed.partition(":")
     if colon:

@@ -10,7 +10,7 @@ from agent_core.archive import chats, deliveries, messages
 from agent_core.archive.chats import KnownChat
 from agent_core.archive.messages import NO_TURN, ArchivedMessage
 from agent_core.archive.transaction import Tx
-from agent_core.audience import Audience, Place
+from agent_core.audience import Audience
 from agent_core.deletion import retraction, undo
 from agent_core.deletion.transaction import Deletion
 from agent_core.memory.citations import Citation, cite
@@ -58,7 +58,7 @@ class RetractionService:
     async def list_latest(self, actor: Actor, only_in: str = "") -> LatestAnswers:
         """Return the newest answers in the groups that the actor may see, or in one of them."""
         audience = await self.directory.audience_moderated_by(actor)
-        places = [Place(only_in)] if only_in else audience.readable_places
+        places = [place for place in audience.readable_places if only_in in ("", place)]
         groups = [place for place in places if place.is_group]
 
         def read(tx: Tx) -> LatestAnswers:

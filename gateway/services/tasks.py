@@ -78,7 +78,7 @@ class TaskService:
             return await self._in_open_chats(candidates)
         elsewhere = [task for task in candidates if not _is_shown_by(chat, task.chat)]
         spaces = list({Space.of(task.chat) for task in elsewhere})
-        memberships = await self.directory.memberships(actor.person, spaces)
+        memberships = await self.directory.memberships_unless_blocked(actor.person, spaces)
         tasks = [
             task
             for task in candidates

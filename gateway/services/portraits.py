@@ -22,7 +22,7 @@ from agent_core.honcho import HonchoUnavailable
 from agent_core.memory import corrections, profile
 from agent_core.memory.corrections import Correction
 from agent_core.notes.store import Notes
-from agent_core.text import as_saved
+from agent_core.text import as_saved, strip_unstorable
 from common.i18n import tr
 from common.ids import AccountId
 from gateway.access.actor import Actor
@@ -98,6 +98,7 @@ class PortraitService:
                     limit=corrections.MAX_CHARACTERS,
                 )
             )
+        place = Place(strip_unstorable(place or ""))
         if place and right:
             await self._require_part_in(place, actor)
         correction = Correction(wrong, as_saved(right), said_in=place or actor.place)

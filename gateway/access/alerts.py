@@ -17,8 +17,6 @@ from gateway.queues.state import RedisState
 
 log = logging.getLogger(__name__)
 
-HOUR = 3600
-DAY = 86400
 _CONFIG_FAULT_GAP = 600
 
 

@@ -8,10 +8,11 @@ from agent_core.archive import usage
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from agent_core.archive.usage import Costs
+from agent_core.durations import DAY
 from common.i18n import join, tr
 from common.money import dollars
 from gateway.access.actor import Actor
-from gateway.access.alerts import DAY, Alerts
+from gateway.access.alerts import Alerts
 from gateway.access.errors import Refusal
 from gateway.config.live import LiveConfig
 

@@ -17,7 +17,7 @@ from gateway.dashboard.browser import BACKEND
 from gateway.dashboard.guards import TurnedAway
 from gateway.dashboard.pages.registry import PAGES
 from gateway.dashboard.visiting import Visits
-from gateway.services.sign_in import SIGN_IN_PATH
+from gateway.queues.passes import SIGN_IN_PATH
 
 log = logging.getLogger(__name__)
 

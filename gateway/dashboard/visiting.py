@@ -58,6 +58,7 @@ class Visits:
         if "back" in screen.visit.form:  # from a confirmation
             return await screen.page_with({"typed": typed})
         try:
+            _check_same_chat(screen.visit)
             outcome = await action.run(screen.visit)
         except (Refusal, ConfigError) as error:
             values = {"problem": _explain(error, screen.visit), "typed": typed}
@@ -119,6 +120,17 @@ class _Screen:
         query = {**self.request.query, **changes}
         kept = {name: value for name, value in query.items() if value is not None}
         return str(URL().with_query(kept))
+
+
+def _check_same_chat(visit: Visit) -> None:
+    """A form may mean "here". That is the direct chat while a platform does not confirm a group."""
+    if visit.text("seen_from") not in ("", visit.actor.place):
+        raise Refusal(
+            tr(
+                "Your access to the group where you signed in has changed, so I changed nothing. "
+                "Check the page, and try again."
+            )
+        )
 
 
 def _explain(error: Refusal | ConfigError, visit: Visit) -> str:

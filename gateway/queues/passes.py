@@ -1,10 +1,12 @@
 """The dashboard's sign-in links and signed-in browsers, which every worker can check.
 
-Each is a random token that stands for a pass. Redis has only the token's hash.
+Each is a random token that stands for a pass, and only its hash is kept here. A link also passes
+through the outbox, as any reply does.
 """
 
 import hashlib
 import logging
+import re
 import secrets
 from dataclasses import dataclass
 
@@ -18,6 +20,10 @@ log = logging.getLogger(__name__)
 
 LINK_MINUTES = 10
 SIGNED_IN_HOURS = 12
+SIGN_IN_PATH = "/sign-in/"
+
+_TOKEN_BYTES = 20
+_TOKEN_IN_LINK = re.compile(f"(?<={SIGN_IN_PATH})[0-9a-f]{{{2 * _TOKEN_BYTES}}}")
 
 # Each is one step, so that no link becomes a browser's pass just as all of them are revoked.
 _REDEEM = """
@@ -98,8 +104,13 @@ class Passes:
         return f"{self._prefix}of:{account}"
 
 
+def without_tokens(text: str) -> str:
+    """Return a text in which no sign-in link works."""
+    return _TOKEN_IN_LINK.sub("…", text)
+
+
 def _new_token() -> str:
-    return secrets.token_hex(20)  # letters and digits only, so that no markup can break it
+    return secrets.token_hex(_TOKEN_BYTES)  # letters and digits, so that no markup can break it
 
 
 def _decode(stored: str | bytes | None) -> Pass | None:

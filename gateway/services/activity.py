@@ -15,9 +15,9 @@ from agent_core.archive.turns import AskedQuestion
 from agent_core.archive.usage import DIRECT_CHATS
 from agent_core.archive.votes import Thumb
 from agent_core.audience import Audience, Place
+from agent_core.durations import DAY
 from common.i18n import tr
 from gateway.access.actor import Actor
-from gateway.access.alerts import DAY
 from gateway.access.errors import Refusal
 from gateway.communities.directory import Directory
 from gateway.config.live import LiveConfig

@@ -9,11 +9,11 @@ from agent_core.archive.database import Database
 from agent_core.archive.questions import Question
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
+from agent_core.durations import DAY
 from common.i18n import join, tr
 from common.names import quote_name
 from gateway.access import roles
 from gateway.access.actor import Actor, Role
-from gateway.access.alerts import DAY
 from gateway.access.places import chat_at
 from gateway.access.scopes import Scope
 from gateway.communities.directory import Directory

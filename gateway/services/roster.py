@@ -17,10 +17,10 @@ from agent_core.archive.people import Account
 from agent_core.archive.transaction import Tx
 from agent_core.archive.usage import Costs
 from agent_core.audience import Audience, Place
+from agent_core.durations import DAY
 from common.ids import AccountId
 from gateway.access import roles
 from gateway.access.actor import Actor, Role
-from gateway.access.alerts import DAY
 from gateway.access.places import channel_place, settings_of
 from gateway.access.scopes import Scope
 from gateway.communities.directory import Directory

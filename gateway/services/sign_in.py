@@ -20,11 +20,10 @@ from gateway.communities.spaces import Space
 from gateway.communities.surveys import WAIT_SECONDS, Surveys
 from gateway.config.live import LiveConfig
 from gateway.config.schema import DashboardSettings
-from gateway.queues.passes import Pass, Passes
+from gateway.queues.passes import SIGN_IN_PATH, Pass, Passes
 
 log = logging.getLogger(__name__)
 
-SIGN_IN_PATH = "/sign-in/"
 OPERATORS_PASS = Pass(OPERATOR.account, Chat(TERMINAL, "local", direct=True))
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agent_core.archive.database import Database
+from agent_core.durations import HOUR
 from agent_core.skills.library import Skills
 from agent_core.skills.offers import Offer, SkillOffers
 from agent_core.skills.types import Skill
 from common.i18n import join, tr
 from common.names import quote_name
 from gateway.access.actor import Actor, Role
-from gateway.access.alerts import HOUR, Alerts
+from gateway.access.alerts import Alerts
 from gateway.cleanup import Cleanup
 
 HOW_TO_REVIEW = tr(

@@ -12,12 +12,13 @@ from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from agent_core.archive.usage import Spend
 from agent_core.audience import Place
+from agent_core.durations import DAY
 from agent_core.model.meter import Meter
 from common.i18n import error_text, tr
 from common.ids import AccountId
 from common.money import as_setting, dollars
 from gateway.access.actor import Actor, Role
-from gateway.access.alerts import DAY, Alerts
+from gateway.access.alerts import Alerts
 from gateway.access.budgets import BudgetPeriod, Budgets, OverBudget
 from gateway.config.editing import set_keys
 from gateway.config.live import LiveConfig

@@ -20,6 +20,7 @@ from gateway.access import listening
 from gateway.conversation.batch.context import Request
 from gateway.queues import unheard
 from gateway.queues.items import message_key
+from gateway.queues.passes import without_tokens
 
 log = logging.getLogger(__name__)
 
@@ -225,7 +226,7 @@ def _from_platform(chat: Chat, quote: Quote, *, replied_to: bool) -> QuotedMessa
         key=message_key(chat, quote.id),
         author=None if quote.from_assistant else quote.sender.account,
         name=quote.sender.name,
-        text=visible.lines(text, quote.reactions),
+        text=visible.lines(without_tokens(text), quote.reactions),  # it may be /dashboard's reply
         replied_to=replied_to,
         starts_thread=bool(chat.thread) and quote.id == chat.thread,
     )

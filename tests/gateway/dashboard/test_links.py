@@ -39,3 +39,11 @@ async def test_a_link_is_in_no_group_archive_log_or_prompt(bot, caplog):
     elsewhere = str([bot.chat.texts(group=1), caplog.text, bot.model.requests])
     for token in tokens:
         assert token not in elsewhere and not is_stored(bot, token)
+
+
+async def test_a_reply_to_a_link_does_not_put_it_in_a_prompt(bot):
+    token = token_in(await bot.ask(MIRA, "/dashboard"))
+    await bot.ask(MIRA, "what is this for?", reply_to=bot.chat.last_reply())
+    prompt = bot.model.turns[-1].text
+    assert "signs you in" in prompt and token not in prompt
+    assert not is_stored(bot, token)

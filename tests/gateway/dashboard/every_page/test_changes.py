@@ -85,3 +85,14 @@ async def test_a_fault_in_the_config_does_not_quote_an_mcp_command(site, broken)
     refused = await admin.post("/voice/choose", name="pirate")
     assert refused.status == 422 and "SECRET" not in refused.body
     assert site.world.bot.live.problem and "SECRET" not in site.world.bot.live.problem
+
+
+async def test_a_form_for_a_group_is_not_applied_elsewhere_once_its_platform_is_silent(site):
+    admin = await site.sign_in(ADMIN, "general")
+    form = (await admin.get("/voice")).page.select_one("form[action$='/choose-here']")
+    fields = {field["name"]: field["value"] for field in form.select("input[type=hidden]")}
+    site.server.chat.is_down = True
+    await site.server.chat.readers_changed()
+    answer = await admin.post("/voice/choose-here", **fields | {"name": "pirate"})
+    assert await site.world.rows("SELECT * FROM choices WHERE value = 'pirate'") == []
+    assert answer.status == 422 and "I changed nothing" in answer.text

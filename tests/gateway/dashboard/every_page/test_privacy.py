@@ -4,6 +4,8 @@ import asyncio
 from collections import defaultdict
 from urllib.parse import urljoin
 
+import pytest
+
 from gateway.dashboard.pages.registry import PAGES
 from tests.fakes.model import KEY
 from tests.gateway.dashboard.every_page import markers
@@ -59,6 +61,7 @@ async def read_everything(caller, addresses, forms):
     return pages
 
 
+@pytest.mark.timeout(600)  # it opens hundreds of pages
 async def test_each_marker_is_seen_by_its_readers_and_by_nobody_else(site, visit, monkeypatch):
     await markers.plant(site.server, monkeypatch)
     addresses, forms = await guesses(site.world)

@@ -61,6 +61,8 @@ async def previewing(batch: BatchContext) -> AsyncIterator[Preview]:
         try:
             # An update under way may be creating the message that the reply must replace.
             await asyncio.wait_for(task, _LAST_UPDATE_SECONDS)
+        except TimeoutError:
+            log.warning("A preview's last update took too long, and was given up.")
         except Exception:  # the reply matters more than its preview
             log.exception("A preview failed.")
 

@@ -55,6 +55,8 @@ def _judge_chat(platform, asked, texts, flushed):
             if position[earlier.marker] > position[later.marker]:
                 counts["out of order"] += 1
                 _show(f"Answered after {later.marker}", earlier)
+                both = (earlier.marker, later.marker)
+                print("  Replies:", [text for text in texts if any(one in text for one in both)])
     return counts
 
 
@@ -91,7 +93,8 @@ def _is_taken_back(platform, written):
 
 
 def _show(fault, written):
-    print(f"{fault}: {written.text}, id {written.said.id}, by {written.user} in {written.where}")
+    fate = ", deleted" if written.deleted else ""
+    print(f"{fault}: {written.text}{fate}, id {written.said.id}, by {written.user}", written.where)
 
 
 def judge_memory(tx, honcho):

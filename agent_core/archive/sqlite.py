@@ -106,7 +106,8 @@ class SqliteDatabase(Database):
         if is_new:
             self.path.chmod(_OWNER_ONLY)
         for pragma in _PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
+            # Of two that turn a new file to WAL at once, SQLite refuses one without waiting.
+            _execute_once_unlocked(connection, f"PRAGMA {pragma}")
         return connection
 
     @contextlib.contextmanager
@@ -138,18 +139,24 @@ def _begin_writing(connection: sqlite3.Connection) -> None:
 
     Left to itself, SQLite soon looks only ten times a second, and so misses most of the rests.
     """
-    deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
     _wait_at_most(connection, _LOCK_POLL_SECONDS)
     try:
-        while not connection.in_transaction:
-            try:
-                connection.execute("BEGIN IMMEDIATE")
-            except sqlite3.OperationalError as error:
-                is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
-                if not is_busy or time.monotonic() > deadline:
-                    raise
+        _execute_once_unlocked(connection, "BEGIN IMMEDIATE")
     finally:
         _wait_at_most(connection, _LOCK_TIMEOUT_SECONDS)
+
+
+def _execute_once_unlocked(connection: sqlite3.Connection, sql: str) -> None:
+    deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
+    while True:
+        try:
+            connection.execute(sql)
+        except sqlite3.OperationalError as error:
+            is_busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+            if not is_busy or time.monotonic() > deadline:
+                raise
+        else:
+            return
 
 
 def _wait_at_most(connection: sqlite3.Connection, seconds: float) -> None:

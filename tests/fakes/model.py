@@ -97,6 +97,8 @@ class Request:
         """The words of the turn's own messages."""
         for message in reversed(self.body["messages"]):
             text = "\n".join(block.get("text", "") for block in blocks(message["content"]))
+            # After a message that has no answer, what is recalled stands among the person's words.
+            text = re.sub(r"<recalled>.*?</recalled>", "", text, flags=re.DOTALL)
             if found := re.findall(r"<message [^>]*>(.*?)</message>", text, re.DOTALL):
                 return "\n".join(found)
             if found := re.split(r"(?:^|\n)It is .*#\w{6} says:\n", text)[1:]:

@@ -57,8 +57,10 @@ class Storm:
             lanes = [self._kill(kills, minutes), self._lane("stores", stores, rounds)]
             lanes.append(self._lane("other", services, rounds))
             await asyncio.wait(map(group.create_task, lanes))
-            for talk in talks:
-                talk.cancel()
+            while talks:  # a library may turn a cancellation into an error of its own
+                for talk in talks:
+                    talk.cancel()
+                _, talks = await asyncio.wait(talks, timeout=1)
 
     async def _has_room(self):
         waiting = len(self.world.chats["telegram"].pending)

@@ -20,7 +20,7 @@ from gateway.queues.state import RedisState
 from tests import postgres, redis_server
 from tests import world as worlds
 from tests.benchmarks.faults.judge import judge_memory, judge_people
-from tests.benchmarks.faults.people import PATIENCE
+from tests.benchmarks.faults.people import CROWD_SIZES, PATIENCE
 from tests.benchmarks.faults.storm import KILL, Storm
 from tests.fakes.loopback import until
 
@@ -115,8 +115,9 @@ def report(counts, kills, *, short):
         print(f"{name:28}{counts[name]:6}")
     repeated = counts["replies repeated"]
     share = repeated / (counts["replies"] or 1)
-    # A short run has too few replies for a share: one unlucky kill would decide it.
-    limit = kills if short else counts["replies"] / 100
+    # A short run has too few replies for a share: one unlucky kill would decide it. A crowd's
+    # turns run side by side, so a single kill can leave a draft of each on Slack.
+    limit = kills + max(CROWD_SIZES) if short else counts["replies"] / 100
     rates = f"{repeated / kills:.2f} for each kill, {share:.2%} of replies"
     print(f"{'replies repeated':28}{repeated:6}  must be under {limit:.0f}; {rates}")
     for name in sorted(name for name in counts if name.startswith("repeated in")):

@@ -47,8 +47,10 @@ def _judge_chat(platform, asked, texts, flushed):
     position = {marker: number for number, marker in enumerate(answered)}
     by_person = defaultdict(list)
     for written in asked:
-        # Slack's history can bring back a message that a flush took, after later ones.
-        if written.marker in position and written.marker not in flushed:
+        # Slack's history can bring back a message that a flush took, after later ones. It lacks a
+        # deleted message, which so comes only when Slack sends its event again.
+        has_place = written.marker not in flushed and not _is_taken_back(platform, written)
+        if written.marker in position and has_place:
             by_person[written.user].append(written)
     for own in by_person.values():
         for earlier, later in itertools.pairwise(own):

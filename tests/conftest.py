@@ -39,6 +39,14 @@ def pytest_configure():
         os.environ[name] = os.devnull
 
 
+@pytest.fixture(autouse=True)
+def same_umask():
+    """The program narrows the umask of its process, and later tests must not inherit that."""
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
 @pytest.fixture
 def home(tmp_path):
     folder = tmp_path / "home"

@@ -38,9 +38,9 @@ def running(server, *, connections, mode="transaction"):
     settings = SETTINGS.format(
         server_port=server.port, port=port, mode=mode, connections=connections
     )
-    (server.folder / "pgbouncer.ini").write_text(settings)
-    (server.folder / "users.txt").write_text(f'"rapport" "{PASSWORD}"\n')
-    command = [program, "--quiet", "pgbouncer.ini"]
+    server.write("pgbouncer.ini", settings)
+    server.write("users.txt", f'"rapport" "{PASSWORD}"\n')
+    command = [program, "pgbouncer.ini"]  # pytest shows its log if the test fails
     with subprocess.Popen(command, cwd=server.folder, user=server.user) as process:
         try:
             while not is_listening(port):

@@ -40,10 +40,14 @@ class Server:
         if self.user:
             shutil.chown(folder, self.user)
 
-    def create(self):
-        (self.folder / "password").write_text(PASSWORD)
+    def write(self, name, text):
+        """Put a file in the folder, which the server's user can read under any umask."""
+        (self.folder / name).write_text(text)
         if self.user:
-            shutil.chown(self.folder / "password", self.user)
+            shutil.chown(self.folder / name, self.user)
+
+    def create(self):
+        self.write("password", PASSWORD)
         options = ("--username=rapport", "--pwfile=password", "--auth=password", "--no-sync")
         self._run("initdb", *options, "--encoding=UTF8", "--locale=C")
 

@@ -40,13 +40,10 @@ def _run(arguments):
     main = pkgutil.resolve_name(entry_point)
     output = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
     errors = io.StringIO()
-    umask = os.umask(0o077)  # the program sets it, and later tests must not inherit that
     try:
         with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
             status = main(arguments)
     except SystemExit as stop:
         status = stop.code
-    finally:
-        os.umask(umask)
     output.seek(0)
     return Result(status, output.read(), errors.getvalue())

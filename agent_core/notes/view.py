@@ -5,7 +5,6 @@ leaves words in a file that the archive cannot trace to their author, and a call
 finishes what it began.
 """
 
-import asyncio
 import logging
 import time
 from typing import NamedTuple
@@ -20,6 +19,7 @@ from agent_core.notes.store import Notes, NotesByFile
 from agent_core.permit import WritePermit, WriteRefused
 from agent_core.text import reads_back
 from common.files import UnreadableFile
+from common.tasks import finish_if_cancelled
 
 log = logging.getLogger(__name__)
 
@@ -55,8 +55,8 @@ class NotesView:
         Raises:
             WriteRefused: Nothing was changed, and the message says why.
         """
-        # Shielded, so that /stop cannot fall between the record and the file.
-        return await asyncio.shield(self._record_and_write(change, permit))
+        # A /stop must not fall between the record and the file.
+        return await finish_if_cancelled(self._record_and_write(change, permit))
 
     async def _record_and_write(self, change: NoteChange, permit: WritePermit) -> bool:
         try:

@@ -5,7 +5,6 @@ leaves words in a skill that the archive cannot trace to their author, and a cal
 finishes what it began.
 """
 
-import asyncio
 import logging
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from agent_core.skills.changes import SkillChange
 from agent_core.skills.library import Skills, find_by_name
 from agent_core.skills.types import Files, Skill, SkillError
 from agent_core.text import as_saved
+from common.tasks import finish_if_cancelled
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +81,8 @@ class SkillsView:
         Raises:
             WriteRefused: Nothing was changed, and the message says why.
         """
-        # Shielded, so that /stop cannot fall between the record and the files.
-        await asyncio.shield(self._record_and_write(change, permit, admin=admin))
+        # A /stop must not fall between the record and the files.
+        await finish_if_cancelled(self._record_and_write(change, permit, admin=admin))
 
     def _find(self, name: str) -> Skill:
         skill = find_by_name(self.usable(), name)

@@ -19,6 +19,7 @@ from agent_core.durations import DAY
 from common.backoff import REPLY_BACKOFF
 from common.i18n import join, render, tr
 from common.ids import TurnId
+from common.tasks import finish_if_cancelled
 from gateway import outages
 from gateway.health import logs
 from gateway.health.metrics import Metrics
@@ -284,7 +285,8 @@ class Delivery:
         if part >= max(self.entry.parts_sent, self._parts_done):
             await self.adapter.pace(target.chat)
             if await self.mailboxes.begin_sending(self.lease, self.entry, part):
-                await _finish_if_cancelled(send_and_record())
+                # A send that was cancelled halfway would be repeated.
+                await finish_if_cancelled(send_and_record(), patience=_FINISHING_SECONDS)
         self._next_part += 1
 
     async def _note_message_id(self, target: Target, message_id: str) -> None:
@@ -302,15 +304,3 @@ class Delivery:
 
 def _warned_flag(chat: Chat) -> str:
     return f"slowed-down:{replace(chat, thread='').conversation}"
-
-
-async def _finish_if_cancelled(work: Awaitable[None]) -> None:
-    """A send that was cancelled halfway would be repeated, so it gets a moment to finish."""
-    task = asyncio.ensure_future(work)
-    try:
-        await asyncio.shield(task)
-    except asyncio.CancelledError:
-        await asyncio.wait([task], timeout=_FINISHING_SECONDS)
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
-        raise

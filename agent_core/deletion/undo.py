@@ -66,6 +66,8 @@ def retry(
     tx = deletion.tx
     exchange = _last_exchange(tx, audience, speaker.conversation)
     turn, is_new = choose_turn(tx, speaker.conversation, command, exchange.turn)
+    if turn != exchange.turn:  # an earlier try put it back, and a /new has come since
+        exchange = _Exchange(messages.inputs_of(tx, audience, turn), reflected_in=[])
     inputs = exchange.inputs_of(turn)
     if not inputs:
         return None

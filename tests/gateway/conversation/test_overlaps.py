@@ -16,6 +16,23 @@ from tests.gateway.conversation.crowd import MIRA, TOBIN, YUKI, history
 from tests.world import ADMIN
 
 
+async def test_a_retry_is_answered_though_somebody_starts_a_new_session_meanwhile(crowd):
+    await crowd.exchange(MIRA, 1)
+    may_answer = asyncio.Event()
+
+    async def answer_again(request):
+        await may_answer.wait()
+        return "Second thoughts."
+
+    crowd.world.model.script = answer_again
+    await crowd.chat.say(MIRA, "/retry", group=1, mention=False)
+    await until(lambda: len(crowd.requests(1)) == 2)
+    await crowd.command(YUKI, "/new", "fresh session")
+    may_answer.set()
+    await crowd.world.settled()
+    assert crowd.chat.texts(group=1)[-1] == "Second thoughts."
+
+
 @pytest.mark.parametrize("closed_by", ["command", "age"])
 async def test_an_exchange_stays_whole_when_its_session_closes_meanwhile(crowd, closed_by):
     world = crowd.world

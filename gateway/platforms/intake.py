@@ -16,11 +16,11 @@ from adapters.base import EVERYWHERE_ELSE
 from adapters.buttons import Press, PressOutcome
 from adapters.messages import Chat, Event, MenuItem, Message, Reaction, Revision, Sender
 from adapters.recent import Recent
-from agent_core.archive import deliveries, messages, tombstones
+from agent_core.archive import deliveries
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from common.i18n import Reader, Text, render
-from common.ids import AccountId, ConversationId, MessageKey
+from common.ids import AccountId, ConversationId
 from gateway.access import listening, roles
 from gateway.access.actor import Role
 from gateway.access.alerts import Alerts
@@ -29,7 +29,7 @@ from gateway.config.live import LiveConfig
 from gateway.health import logs
 from gateway.health.metrics import Metrics
 from gateway.outages import retry_until_available
-from gateway.platforms import late_mentions, moves, pauses
+from gateway.platforms import late_mentions, moves, pauses, revisions
 from gateway.platforms.pieces import GroupThoughts, continues
 from gateway.platforms.presses import Presses
 from gateway.queues import home_tabs, unheard
@@ -101,8 +101,8 @@ class InboxIntake:
     async def accept_all(self, events: Sequence[Event]) -> None:
         """Store some events in order. A purge, or a run of one chat's chatter, takes one step."""
         events = [await self._prepare(event) for event in events]
-        revisions = [one for one in events if isinstance(one, Revision) and not one.message]
-        if len(revisions) == len(events) > 1 and await self._accept_revisions(revisions):
+        changes = [one for one in events if isinstance(one, Revision) and not one.message]
+        if len(changes) == len(events) > 1 and await self._accept_revisions(changes):
             return
         for conversation, run in groupby(events, _conversation_if_unaddressed):
             alike = list(run)
@@ -194,7 +194,8 @@ class InboxIntake:
 
     async def _store(self, event: Event) -> None:
         if isinstance(event, Revision):
-            await self._store_revisions([replace(event, message=None)])
+            change = replace(event, message=None)
+            await revisions.store(self.archive, self.state.mailboxes, [change])
             if event.message:
                 await self._store_late_mention(event.message)
         elif isinstance(event, Reaction):
@@ -204,30 +205,15 @@ class InboxIntake:
         elif event.chat.thread:
             await unheard.note(self.state.cache, event.chat.conversation)
 
-    async def _accept_revisions(self, revisions: Sequence[Revision]) -> bool:
+    async def _accept_revisions(self, changes: Sequence[Revision]) -> bool:
         """Store some edits and deletions in one step. Say whether they were."""
+        store = partial(revisions.store, self.archive, self.state.mailboxes, changes)
         try:
-            await retry_until_available(partial(self._store_revisions, revisions))
+            await retry_until_available(store)
         except Exception:  # a fault of ours, which only one of them may have met
             log.exception("Some events could not be stored together.")
             return False
         return True
-
-    async def _store_revisions(self, revisions: Sequence[Revision]) -> None:
-        """Queue each edit or deletion behind its message, if the bot has that message at all."""
-        keys = [message_key(revision.chat, revision.id) for revision in revisions]
-        keyed = list(zip(keys, revisions, strict=True))
-        # Even if the bot never had a message, an export that was made earlier has it.
-        if deleted := [key for key, one in keyed if one.text is None and not one.chat.direct]:
-            await self.archive.write(tombstones.add_messages, deleted)
-        waiting_in = await self.state.mailboxes.conversations_of(keys)
-        stored_in = await self.archive.read(lambda tx: [_stored_in(tx, *one) for one in keyed])
-        arrivals: dict[ConversationId, list[Arrival]] = {}
-        for revision, waiting, stored in zip(revisions, waiting_in, stored_in, strict=True):
-            if conversation := waiting or stored:
-                arrivals.setdefault(conversation, []).append(Arrival(revision, rate=None))
-        for conversation, together in arrivals.items():
-            await self.state.mailboxes.receive_all(conversation, together)
 
     async def _store_late_mention(self, edited: Message) -> None:
         mailboxes = self.state.mailboxes
@@ -359,13 +345,6 @@ def _is_stop(message: Message) -> bool:
 
 def _has_files_in_thread(message: Message) -> bool:
     return bool(message.chat.thread and message.attachments)
-
-
-def _stored_in(tx: Tx, key: MessageKey, revision: Revision) -> ConversationId | None:
-    location = messages.locate(tx, key)
-    if location is None and revision.text is None:  # it may be one of the bot's answers
-        location = deliveries.locate(tx, key)
-    return location.conversation if location else None
 
 
 def _conversation_if_unaddressed(event: Event) -> ConversationId | None:

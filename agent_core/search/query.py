@@ -15,10 +15,13 @@ MAX_TERMS = 24
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|what (?:day|date|time|month|year))\b")
 _PLEASANTRIES = frozenset(
     """
-    awesome bye cheers cool good goodbye great haha hello hey hi hmm lol nice nope oh ok okay
-    please recall remember sorry sure thank thanks thx wow yeah yep yes 👍 🙏 🙂 😊 😂 ❤
+    awesome bye cheers goodbye haha hello hey hi hmm lol nope oh ok okay please remember sorry
+    sure thank thanks thx wow yeah yep yes 👍 🙏 🙂 😊 😂 ❤
     """.split()  # noqa: SIM905
 )
+# These are small talk in "Cool, thanks" or "Do you recall?", but not in "let the kiln cool".
+_PLEASANTRIES_IF_ALONE = frozenset({"cool", "good", "great", "nice", "recall"})
+_CLAUSE_END = re.compile(r"[,.!?;:](?:\s|$)|\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +52,7 @@ class Query:
         folded = words.fold(text)
         all_words = list(words.split(text))
         content_words = [word for word in all_words if words.is_content_word(word)]
-        subject_words = [word for word in content_words if word not in _PLEASANTRIES]
+        subject_words = [word for one in _CLAUSE_END.split(text) for word in _subject_of(one)]
         return cls(
             text=text,
             # Common words are searched for only when the text has nothing better.
@@ -63,6 +66,13 @@ class Query:
         """Return the text less the words that have these terms, or all of it if none is left."""
         kept = [word for word in self.text.split() if words.terms(word).isdisjoint(terms)]
         return " ".join(kept) or self.text
+
+
+def _subject_of(clause: str) -> list[str]:
+    """Return the words that tell what a clause is about."""
+    content_words = filter(words.is_content_word, words.split(clause))
+    found = [word for word in content_words if word not in _PLEASANTRIES]
+    return [] if _PLEASANTRIES_IF_ALONE.issuperset(found) else found
 
 
 def _choose_terms(query_words: list[str]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from adapters.messages import Progress, Target
 from adapters.pacing import Rate
 from adapters.recent import Recent
-from adapters.slack import buttons, formatting
+from adapters.slack import buttons, formatting, tags
 from adapters.slack.api import Allowance, WebApi
 from adapters.slack.errors import Rejected
 from adapters.slack.payloads import Json, ReplyTag
@@ -58,7 +58,8 @@ class Streams:
         state = empty.advanced_to(progress)
         chunks = _chunks_between(empty, state)
         if target.buttons:  # they go on top, since a stream grows at its end
-            chunks.insert(0, {"type": "blocks", "blocks": [buttons.actions_block(target.buttons)]})
+            block = buttons.actions_block(target.buttons) | {"block_id": tags.stream_mark(target)}
+            chunks.insert(0, {"type": "blocks", "blocks": [block]})
         try:
             answer = await self._api.call(
                 "chat.startStream",

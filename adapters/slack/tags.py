@@ -32,6 +32,11 @@ def as_draft(tag: ReplyTag) -> ReplyTag:
     return {**tag, "event_payload": {**tag["event_payload"], "draft": True}}
 
 
+def stream_mark(target: Target) -> str:
+    """Return the id for a block of a reply's stream, which cannot be tagged until it stops."""
+    return tag_for(target, index=0)["event_payload"]["key"]
+
+
 def question_time(target: Target) -> str | None:
     """Return when the target's question was sent, or None for a slash command or a reminder."""
     return target.answers if history.is_timestamp(target.answers) else None
@@ -50,10 +55,19 @@ async def find_posted(
         for message in own_messages:
             if message.get("metadata") == tag:
                 return message
-    # A stream gets its tag only when it stops, so until then nothing says whose answer it is.
-    if index == 0 and asked_at and _is_only_asker(target, messages, bot):
-        for message in own_messages:
-            if message["ts"] > asked_at and _is_untagged_stream(message):
+    return _find_stream(target, messages, bot) if index == 0 else None
+
+
+def _find_stream(target: Target, messages: list[RawMessage], bot: BotIdentity) -> RawMessage | None:
+    """Return the reply's stream by its mark, or else the only one that it can be."""
+    untagged = [message for message in messages if bot.wrote(message) and "metadata" not in message]
+    for message in untagged:
+        if any(block.get("block_id") == stream_mark(target) for block in message.get("blocks", ())):
+            return message
+    asked_at = question_time(target)
+    if asked_at and _is_only_asker(target, messages, bot):
+        for message in untagged:
+            if message["ts"] > asked_at and _is_unfinished_stream(message):
                 return message
     return None
 
@@ -81,5 +95,5 @@ def _is_only_asker(target: Target, since_question: list[RawMessage], bot: BotIde
     return all(bot.wrote(message) or message["ts"] == target.answers for message in since_question)
 
 
-def _is_untagged_stream(message: RawMessage) -> bool:
-    return message.get("streaming_state", "completed") != "completed" and "metadata" not in message
+def _is_unfinished_stream(message: RawMessage) -> bool:
+    return message.get("streaming_state", "completed") != "completed"

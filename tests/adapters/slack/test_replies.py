@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.errors import Misconfigured, Refused, TryAgain
-from adapters.messages import Progress, Target, Upload
+from adapters.messages import Button, Progress, Target, Upload
 from adapters.slack import formatting
 from tests.fakes.slack import PING, Said
 
@@ -113,6 +113,19 @@ async def test_a_reply_never_takes_over_somebody_elses_stream(fake, adapter, ask
     draft = await adapter.show(streaming, Progress("Onion"))
     await adapter.send(other, 0, "Leek soup", again=True)
     await adapter.send(streaming, 0, "Onion soup", preview=draft)
+    assert fake.texts(group=1) == ["Onion soup", "Leek soup"]
+
+
+async def test_each_stream_of_a_crowd_is_found_again_after_a_crash(fake, adapter, successor, ask):
+    first = await ask(1)
+    later = await fake.say(2, "And me?", group=1, thread=Said(first.answers, first.chat.id))
+    second = replace(first, key="second", answers=later.id)
+    for target in (first, second):
+        stop = Button(f"stop {target.key}", "Stop")
+        await adapter.show(replace(target, buttons=(stop,)), Progress("Soup"))
+    await successor.open()
+    await successor.send(second, 0, "Leek soup", again=True)
+    await successor.send(first, 0, "Onion soup", again=True)
     assert fake.texts(group=1) == ["Onion soup", "Leek soup"]
 
 

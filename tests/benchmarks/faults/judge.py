@@ -32,7 +32,9 @@ def _judge_chat(platform, asked, texts, flushed):
     answered = {}  # in the order of each one's first answer
     for reply in filter(None, map(MARKER.findall, texts)):
         counts["replies"] += 1
-        counts["replies repeated"] += any(marker in answered for marker in reply)
+        if repeated := [marker for marker in reply if marker in answered]:
+            counts["replies repeated"] += 1
+            print(f"Repeated on {platform.platform}:", [t for t in texts if repeated[0] in t])
         answered |= dict.fromkeys(reply)
 
     for written in asked:

@@ -1,8 +1,9 @@
 """Vetted answers: what moderators have taught the bot."""
 
+import asyncio
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from adapters.messages import Chat, Message
@@ -17,16 +18,21 @@ from agent_core.deletion.transaction import Deletion
 from agent_core.knowledge import answers
 from common.i18n import tr
 from common.ids import AccountId
+from gateway.access import roles
 from gateway.access.actor import Actor, Role
 from gateway.access.errors import Refusal
 from gateway.cleanup import Cleanup
+from gateway.communities import present
 from gateway.communities.directory import Directory
+from gateway.communities.spaces import chat_of
 from gateway.queues.items import message_key
 from gateway.services.answer_wording import MAX_QUESTION, checked, from_chat, revised, written_by
 from gateway.services.lookup import ListPage, paginate
 
 MAX_PER_PLACE = 5000
 PER_PAGE = 15
+
+_ONLY_ITS_MODERATORS = tr("Only a moderator who can write in its chat can change it.")
 
 
 class ListedAnswer(NamedTuple):
@@ -36,6 +42,7 @@ class ListedAnswer(NamedTuple):
         community: The one in all of whose chats it is used, if any.
         chat_title: Of the chat that it is stored with, if that is in a community.
         is_used: It is not while its author is blocked.
+        may_change: The actor could change it by a command.
     """
 
     answer: VettedAnswer
@@ -50,7 +57,8 @@ class AnswerService:
     """Saves, lists, changes and deletes vetted answers, for moderators.
 
     Given a `chat`, a method reaches the answers that are used there. With none it reaches all that
-    the actor moderates, and what it returns is for their eyes alone.
+    the actor moderates, and what it returns is for their eyes alone. Reading is not owning: they
+    can still change only what a command of theirs could.
     """
 
     archive: Database
@@ -127,7 +135,17 @@ class AnswerService:
     ) -> ListPage[ListedAnswer]:
         """Return a page of the answers, newest first, or of those that have some words or an id."""
         places = await self._places(actor, chat)
-        return await self.archive.read(_read_page, actor, places, matching, number)
+        page = await self.archive.read(_read_page, actor, places, matching, number)
+        if chat is not None:
+            return page
+        shown = list({listed.answer.place for listed in page.items})
+        reached = await asyncio.gather(*(self._commands_reach(actor, place) for place in shown))
+        is_reached = dict(zip(shown, reached, strict=True))
+        items = [
+            listed if is_reached[listed.answer.place] else listed._replace(may_change=False)
+            for listed in page.items
+        ]
+        return replace(page, items=items)
 
     async def get(self, actor: Actor, answer_id: int, *, chat: Chat | None = None) -> VettedAnswer:
         return await self.archive.read(_find, await self._places(actor, chat), answer_id)
@@ -143,7 +161,7 @@ class AnswerService:
         chat: Chat | None = None,
     ) -> None:
         """Give an answer a new text and, unless that is None, a new question."""
-        places = await self._places(actor, chat)
+        places = await self._places_to_change(actor, answer_id, chat)
         check_question(question or "")
         typed = checked(written_by(actor, name, question=question or "", text=text))
 
@@ -157,7 +175,7 @@ class AnswerService:
         await self.cleanup.delete(change, urgent=False, fence=actor.fence)
 
     async def delete(self, actor: Actor, answer_id: int, *, chat: Chat | None = None) -> None:
-        places = await self._places(actor, chat)
+        places = await self._places_to_change(actor, answer_id, chat)
 
         def delete(deletion: Deletion) -> None:
             answer = _find_to_change(deletion.tx, actor, places, answer_id)
@@ -170,6 +188,32 @@ class AnswerService:
         if chat is None:
             return (await self.directory.audience_moderated_by(actor)).knowledge_places
         return (await self.directory.audience_in(actor, chat)).knowledge_places
+
+    async def _places_to_change(
+        self, actor: Actor, answer_id: int, chat: Chat | None
+    ) -> tuple[Place, ...]:
+        places = await self._places(actor, chat)
+        if chat is None:
+            answer = await self.archive.read(_find, places, answer_id)
+            if not await self._commands_reach(actor, answer.place):
+                raise Refusal(_ONLY_ITS_MODERATORS)
+        return places
+
+    async def _commands_reach(self, actor: Actor, place: Place) -> bool:
+        """Say whether the actor could use /answer on the answers of a place that they can read.
+
+        A closed chat's are reached only from that chat, or from an admin's direct chat.
+        """
+        if actor.is_admin or place in actor.audience.own_places:
+            return True
+        known = await self.archive.read(chats.get, place)
+        if known is None or known.is_open:  # it is a community's, everybody's, or an open chat's
+            return True
+        message = await present.as_writer_in(self.directory.surveys, actor.person, chat_of(known))
+        if message is None:
+            return False
+        there = await self.archive.read(roles.identify, message, self.directory.live.current)
+        return there.role >= Role.MODERATOR and place in there.audience.own_places
 
 
 def _place_for(actor: Actor) -> Place:

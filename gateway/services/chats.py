@@ -30,6 +30,7 @@ from gateway.config.schema import ChatMode
 from gateway.queues.mailboxes import Mailboxes
 from gateway.services.communities import pool_of
 from gateway.services.lookup import ListPage, Lookup
+from gateway.services.sign_in import CANNOT_WRITE_THERE
 
 MAX_UNJOINED_SPACES = 50  # each takes a request to its platform
 
@@ -52,7 +53,7 @@ class ChatEntry(NamedTuple):
         reason: Why it is open or closed, as a clause.
         overlay: None if the actor cannot read the chat.
         is_pooled: It shares one memory, and so one personality, with other channels.
-        is_present: The actor is in it, and so could give a command there.
+        can_write: The actor can write in it, and so could give a command there.
     """
 
     known: KnownChat
@@ -61,7 +62,7 @@ class ChatEntry(NamedTuple):
     mode: ChatMode
     overlay: Overlay | None
     is_pooled: bool
-    is_present: bool
+    can_write: bool
 
     @property
     def can_be_opened(self) -> bool:
@@ -130,6 +131,10 @@ class _Sight(NamedTuple):
             return known.is_open and known.restriction != openness.UNLISTED
         return self.memberships[Space.parse(known.space)].can_follow(chat_of(known))
 
+    def can_write_in(self, known: KnownChat) -> bool:
+        writable = self.memberships[Space.parse(known.space)].writable
+        return self.is_in(known) and (self.actor is OPERATOR or known.channels[0] in writable)
+
     def may_know_of(self, known: KnownChat, community: Place | None) -> bool:
         if not self.actor.is_admin:
             return known.place in self.readable
@@ -167,10 +172,10 @@ class ChatService:
         raise Refusal(_NOT_LISTED)
 
     async def find_own(self, actor: Actor, chat: Chat, place: str) -> ChatEntry:
-        """Like `find`, for what only somebody who is in that chat may change."""
+        """Like `find`, for what only somebody who can write in that chat may change."""
         entry = await self.find(actor, chat, place)
-        if not entry.is_present:
-            raise Refusal(tr("I can't confirm that you are in that chat."))
+        if not entry.can_write:
+            raise Refusal(CANNOT_WRITE_THERE)
         return entry
 
     async def find_space(self, actor: Actor, chat: Chat, name: str) -> Space:
@@ -271,8 +276,7 @@ class ChatService:
             chat = chat_of(known)
             place = places.place_of(chat, sight.actor.account, config)
             layer = personality.choose(config.agent, chosen.get(place), config.display.personality)
-            is_present = sight.is_in(known)
-            can_read = is_present or known.place in sight.readable
+            can_read = sight.is_in(known) or known.place in sight.readable
             entry = ChatEntry(
                 known=known,
                 community=community,
@@ -280,7 +284,7 @@ class ChatService:
                 mode=listening.mode_of(tx, chat, config),
                 overlay=Overlay(layer.name, layer.source) if can_read else None,
                 is_pooled=place != known.place,
-                is_present=is_present,
+                can_write=sight.can_write_in(known),
             )
             entries.append(entry)
         return entries
@@ -297,4 +301,4 @@ def _require_moderator_of(actor: Actor, known: KnownChat) -> None:
     """A role holds in one chat, so the actor must have been identified in that very one."""
     actor.require(Role.MODERATOR)
     if known.place not in actor.audience.own_places:
-        raise Refusal(tr("I can't confirm that you are in that chat."))
+        raise Refusal(CANNOT_WRITE_THERE)

@@ -153,8 +153,8 @@ class CorrectionService:
             return visitor
         not_theirs = Refusal(
             tr(
-                "Only a moderator who is in {chat} can retract an answer there, and I can't "
-                "confirm that you are one. You can still answer the question.",
+                "Only a moderator who can write in {chat} can retract an answer there, and I "
+                "can't confirm that you are one. You can still answer the question.",
                 chat=quote_name(answer.chat or answer.channel.id),
             )
         )

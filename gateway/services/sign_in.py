@@ -1,30 +1,24 @@
 """Gives out links to the dashboard, and works out who a signed-in person is now."""
 
-import asyncio
-import logging
-import time
 from dataclasses import dataclass, replace
 
-from adapters.errors import PlatformError
 from adapters.messages import Chat, Message, Sender
 from adapters.registry import TERMINAL
 from agent_core.archive import messages, people
 from agent_core.archive.database import Database
 from agent_core.archive.transaction import Tx
 from common.i18n import tr
-from gateway.access import places, roles
+from gateway.access import roles
 from gateway.access.actor import OPERATOR, Actor, Role
 from gateway.access.errors import Refusal
 from gateway.communities import present
-from gateway.communities.spaces import Space
-from gateway.communities.surveys import WAIT_SECONDS, Surveys
+from gateway.communities.surveys import Surveys
 from gateway.config.live import LiveConfig
 from gateway.config.schema import DashboardSettings
 from gateway.queues.passes import SIGN_IN_PATH, Pass, Passes
 
-log = logging.getLogger(__name__)
-
 OPERATORS_PASS = Pass(OPERATOR.account, Chat(TERMINAL, "local", direct=True))
+CANNOT_WRITE_THERE = tr("I can't confirm that you can write in that chat.")
 
 
 @dataclass(frozen=True)
@@ -81,42 +75,20 @@ class SignInService:
         sender = Sender.from_account(holder.account)
         if holder == OPERATORS_PASS:
             return Visitor(OPERATOR, sender, holder.chat)
-        if visitor := await self._confirmed_in(holder.chat, sender):
-            return visitor
+        if message := await present.as_reader_of(self.surveys, sender, holder.chat):
+            return await self.archive.read(self._identify, message)
         direct_chat = Chat(sender.platform, "", direct=True, workspace=sender.workspace)
-        visitor = await self.archive.read(self._identify, _written_now(sender, direct_chat))
+        message = present.written_now(sender, direct_chat)
+        visitor = await self.archive.read(self._identify, message)
         return replace(visitor, has_lost_chat=not holder.chat.direct)
 
     async def visitor_in(self, visitor: Visitor, chat: Chat) -> Visitor:
-        """Return a visitor as they would be in another group, for acting on that one."""
-        if visitor.is_operator:
-            sender = visitor.sender
-            return await self.archive.read(self._identify, _written_now(sender, chat))
-        for account in visitor.actor.person.accounts:
-            if found := await self._confirmed_in(chat, Sender.from_account(account)):
-                return found
-        raise Refusal(tr("I can't confirm that you are in that chat."))
-
-    async def _confirmed_in(self, chat: Chat, sender: Sender) -> Visitor | None:
-        """Return somebody in a chat, unless its platform fails to confirm that they are there."""
-        adapter = self.surveys.adapters.get(chat.platform)
-        if adapter is None:
-            return None
-        config = self.live.current
-        space = Space.of(chat)
-        if not chat.direct:
-            membership = await self.surveys.membership(sender.account, space)
-            if not membership.can_follow(chat):
-                return None
-        try:
-            async with asyncio.timeout(WAIT_SECONDS):
-                if not chat.direct and places.settings_of(chat.platform, config).moderators:
-                    moderates = await adapter.moderates_space(sender, space.id)
-                    sender = replace(sender, moderator=moderates)
-                message = await present.as_of_now(adapter, _written_now(sender, chat), config)
-        except (PlatformError, TimeoutError) as error:
-            log.warning("%s did not say what %s may do. %s", chat.platform, sender.account, error)
-            return None
+        """Return a visitor as they would be if they gave a command in another group."""
+        message: Message | None = present.written_now(visitor.sender, chat)
+        if not visitor.is_operator:
+            message = await present.as_writer_in(self.surveys, visitor.actor.person, chat)
+        if message is None:
+            raise Refusal(CANNOT_WRITE_THERE)
         return await self.archive.read(self._identify, message)
 
     def _identify(self, tx: Tx, message: Message) -> Visitor:
@@ -131,8 +103,3 @@ async def link_for(holder: Pass, passes: Passes, settings: DashboardSettings) ->
     if settings.port is None:
         raise Refusal(tr("The dashboard is off. `dashboard.port` in config.yaml turns it on."))
     return f"{settings.address}{SIGN_IN_PATH}{await passes.new_link(holder)}"
-
-
-def _written_now(sender: Sender, chat: Chat) -> Message:
-    """Roles are decided for messages, so a visit counts as an empty one."""
-    return Message(chat=chat, id="", sender=sender, text="", sent_at=time.time(), addressed=True)

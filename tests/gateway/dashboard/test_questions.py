@@ -254,7 +254,7 @@ async def test_a_moderator_of_one_group_retracts_only_there(site, desk):
     form = {"id": (await question_ids(desk))[0], "text": RIGHT, "save": "yes", "confirmed": "yes"}
     ids = f"{await answer_id(desk, 'Gone.')} {await answer_id(desk, WRONG)}"
     refused = await moderator.post("/questions/answer", retract=ids, **form)
-    assert "Only a moderator who is in #support" in refused.text
+    assert "Only a moderator who can write in #support" in refused.text
     assert await stored(desk) == before
     done = await moderator.post("/questions/answer", retract=ids.split()[0], **form)
     assert "I've retracted 1 answer" in done.text and await answer_id(desk, WRONG)

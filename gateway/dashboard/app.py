@@ -27,6 +27,7 @@ _TRY_AGAIN = tr("Try again in a moment. If it goes on, tell whoever runs this bo
 
 def create_app(backend: Backend) -> web.Application:
     """Return the dashboard. A page can get a route only by way of `Visits`, which checks roles."""
+    browser.keep_file_names_out_of_logs()
     app = web.Application(middlewares=[_explain_failures, _guard])
     app[BACKEND] = backend
     app.on_response_prepare.append(guards.add_headers)

@@ -1,9 +1,10 @@
 """Reads what a browser sends: its cookie, its language and its forms."""
 
+import warnings
 from http import HTTPStatus
 from typing import BinaryIO, NamedTuple, cast
 
-from aiohttp import web
+from aiohttp import BadContentDispositionHeader, BadContentDispositionParam, web
 
 from adapters import registry
 from common import languages
@@ -17,7 +18,8 @@ from gateway.services.sign_in import Visitor
 
 BACKEND = web.AppKey("backend", Backend)
 
-# aiohttp cannot parse the header of such a file's part, and does not say which part failed.
+# aiohttp splits a part's header at each semicolon, even within quotes, and mends only one such
+# split. It does not say which part failed.
 _RENAME_THE_FILE = tr(
     "Nothing was uploaded. This happens when a file's name has more than one semicolon (;). "
     "Rename that file, go back, and upload it again."
@@ -63,6 +65,12 @@ async def reader_of(request: web.Request, visitor: Visitor) -> Reader:
         language=preference.language(backend.live.current),
         command_prefix=registry.describe(visitor.sender.platform).command_prefix,
     )
+
+
+def keep_file_names_out_of_logs() -> None:
+    """Drop aiohttp's warnings of a header that it cannot parse, since they quote it."""
+    for category in (BadContentDispositionHeader, BadContentDispositionParam):
+        warnings.filterwarnings("ignore", category=category)
 
 
 async def read_form(request: web.Request, max_bytes: int) -> Form:

@@ -35,7 +35,7 @@ class Source(NamedTuple):
     """A folder, a file or a site that the operator has added, as one actor may see it.
 
     Attributes:
-        name: Its address or its path. A moderator gets only the end of a path.
+        name: Its address or its path. Only the operator gets the whole of a path.
         problem: Why none of it could be read the last time, if so.
         unreadable: The cause for each page that was not read in full, by its path.
 
@@ -164,13 +164,14 @@ class DocumentService:
         collection = state.collection
         if collection.is_site:
             name = collection.location
-        elif actor.is_admin:
+        elif actor is OPERATOR:
             name = str(self.live.home.path / collection.location)
         else:
             name = PurePosixPath(collection.location).name
 
         problem = without_credentials(collection.problem)
-        if problem and not actor.is_admin:  # the cause names paths on the host
+        may_see_cause = actor.is_admin if collection.is_site else actor is OPERATOR
+        if problem and not may_see_cause:  # a folder's names paths on the host
             problem = _CANNOT_BE_READ
         return Source(
             name=without_credentials(name),

@@ -112,7 +112,7 @@ async def test_a_reply_does_not_wait_for_a_file_that_is_being_read(site, monkeyp
     admin = await site.sign_in(ADMIN)
     answer = await upload(admin, ("kiln.md", KILN))
     assert "Being read" in row(answer, "kiln.md")
-    assert "Being read" in row(answer, str(site.world.home.path / "knowledge"))
+    assert "Being read" in row(answer, "knowledge")
     assert "SECRET" not in await site.server.prompt(TOBIN, ASKED, "support")
     may_finish.set()
     assert "In use" in row(await once_read(admin), "kiln.md")
@@ -193,7 +193,7 @@ async def test_who_may_upload_and_for_whom(site):
     assert backed_up >= {"kiln.md", "clay.md"}
 
 
-async def test_only_an_admin_sees_host_paths_and_nobody_sees_credentials(site, tmp_path):
+async def test_only_the_operator_sees_host_paths_and_nobody_sees_credentials(site, tmp_path):
     docs = write(
         tmp_path / "SECRETpath/docs", {"kiln.md": "Kiln", "locked.pdf": pdf_file("a", password="b")}
     )
@@ -222,9 +222,14 @@ async def test_only_an_admin_sees_host_paths_and_nobody_sees_credentials(site, t
     assert time.strftime("%H:%M UTC", time.gmtime(visited_at)) in web
     assert "Add https://sso.example.org/ instead." in web
 
-    admin = await site.sign_in(ADMIN)
-    seen = await admin.get("/knowledge", headers={"Accept-Language": "ja"})
+    seen = await (await site.sign_in(ADMIN)).get("/knowledge")
+    assert "SECRET" not in seen.body and str(tmp_path) not in seen.body
+    assert "Whoever runs the bot can see why" in row(seen, "gone")
+
+    operator = await site.sign_in(None)
+    seen = await operator.get("/knowledge", headers={"Accept-Language": "ja"})
     assert "パスワード" in row(seen, str(docs))
+    assert "SECRETpath/disk/gone" in seen.page.select_one(".fault").text
     assert "SECRETkey" not in seen.body and "SECRETshed" not in seen.body
 
 
@@ -271,9 +276,11 @@ async def test_a_new_bot_says_what_to_do_next(site):
     assert "Upload a handbook" in (await admin.get("/knowledge")).text
 
 
-@pytest.mark.filterwarnings("ignore::aiohttp.BadContentDispositionHeader")
-async def test_a_name_that_cannot_be_parsed_is_refused_with_its_cause_and_fix(site):
+async def test_a_name_that_cannot_be_parsed_is_refused_with_its_fix_and_not_logged(
+    recwarn, site, caplog
+):
     admin = await site.sign_in(ADMIN)
     refused = await upload(admin, ("clay; glaze; kiln.md", KILN))
     assert refused.status == 400 and "semicolon (;). Rename that file" in refused.text
+    assert "glaze" not in caplog.text + str([warning.message for warning in recwarn])
     assert "Uploaded 1 file" in (await upload(admin, ("clay; glaze.md", KILN))).text

@@ -1,10 +1,13 @@
 """Who has taken part in an audience's chats. It reads names and counts, and nobody's words."""
 
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from agent_core.archive import filters
 from agent_core.archive.transaction import Tx
 from agent_core.audience import Audience, Place
+from agent_core.durations import DAY
 from common.ids import AccountId
 
 
@@ -18,13 +21,18 @@ class Answers(NamedTuple):
 
 def names_since(tx: Tx, audience: Audience, since: float) -> dict[AccountId, str]:
     """Return who has written in the audience's places, with the name that they last used there."""
-    there = _in_places_since(tx, audience, since)
-    newest = (
-        f"SELECT MAX(id) FROM messages WHERE {there.sql} AND messages.role = 'user'"
-        " GROUP BY messages.account"
-    )
-    sql = f"SELECT account, name FROM messages WHERE id IN ({newest})"
-    return dict(tx.all(sql, *there.parameters))
+    newest: dict[AccountId, int] = {}
+    for day in _days_since(tx, audience, since):
+        newest.update(
+            tx.all(
+                f"SELECT account, MAX(id) FROM messages WHERE {day.sql} AND role = 'user'"
+                " GROUP BY account",
+                *day.parameters,
+            )
+        )
+    wanted = filters.among(tx, newest.values())
+    sql = f"SELECT account, name FROM messages WHERE {wanted.sql}"
+    return dict(tx.all(sql, *wanted.parameters))
 
 
 def name_of(tx: Tx, audience: Audience, account: AccountId) -> str:
@@ -41,16 +49,17 @@ def name_of(tx: Tx, audience: Audience, account: AccountId) -> str:
 
 def answers_since(tx: Tx, audience: Audience, since: float) -> list[Answers]:
     """Return how often the bot has answered each account in each of the audience's places."""
-    there = _in_places_since(tx, audience, since)
-    rows = tx.all(
-        f"SELECT account, place, COUNT(*) FROM messages WHERE {there.sql}"
-        " AND messages.role = 'assistant' GROUP BY account, place",
-        *there.parameters,
-    )
-    return [Answers(account, Place(place), total) for account, place, total in rows]
+    totals: Counter[tuple[AccountId, str]] = Counter()
+    for day in _days_since(tx, audience, since):
+        sql = f"SELECT account, place FROM messages WHERE {day.sql} AND role = 'assistant'"
+        totals.update((account, place) for account, place in tx.all(sql, *day.parameters))
+    return [Answers(account, Place(place), total) for (account, place), total in totals.items()]
 
 
-def _in_places_since(tx: Tx, audience: Audience, since: float) -> filters.Filter:
+def _days_since(tx: Tx, audience: Audience, since: float) -> Iterator[filters.Filter]:
+    """Yield a filter for each day's messages, oldest first, so that a long read can rest."""
     places = filters.in_places(tx, audience.readable_places, "messages.place")
-    sql = f"{places.sql} AND messages.at >= ? AND {filters.NOT_REMOVED}"
-    return filters.Filter(sql, (*places.parameters, since))
+    sql = f"{places.sql} AND messages.at >= ? AND messages.at < ? AND {filters.NOT_REMOVED}"
+    while (start := tx.value("SELECT MIN(at) FROM messages WHERE at >= ?", since)) is not None:
+        since = start + DAY
+        yield filters.Filter(sql, (*places.parameters, start, since))

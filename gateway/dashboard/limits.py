@@ -17,7 +17,9 @@ from gateway.dashboard.page import Page
 from gateway.queues.cache import Cache
 
 FORMS_PER_MINUTE = 120  # for each account, over all workers
-SLOTS = 2  # requests that are worked on at once; replies need the threads and the processor too
+# Requests that are worked on at once; replies need the threads and the processor too. With fewer
+# than `Database.LONG_READERS`, members' exports always leave a thread for erasures.
+SLOTS = 2
 
 
 async def check_rate(cache: Cache, account: AccountId) -> None:

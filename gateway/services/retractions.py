@@ -65,7 +65,7 @@ class RetractionService:
             ids = messages.latest_answer_ids(tx, audience, groups, MAX_LATEST)
             return LatestAnswers(ids, chats.readable(tx, audience))
 
-        return await self.cleanup.archive.read(read)
+        return await self.cleanup.archive.read_at_length(read)
 
     async def describe(self, actor: Actor, ids: Sequence[int]) -> list[GivenAnswer]:
         """Return those of the answers that the actor may see, in the same order."""

@@ -130,7 +130,7 @@ class RosterService:
             here, scopes = _scopes_at(tx, actor, chat, config)
             return _arrange(entries, selection, lookup, here, scopes)
 
-        return await self.archive.read(read)
+        return await self.archive.read_at_length(read)
 
     async def name_of(self, actor: Actor, account: AccountId) -> str:
         """Return the name by which the actor may know an account, or nothing."""
@@ -197,7 +197,7 @@ def _everybody(
 
     entries = []
     records = people.everybody(tx)
-    for record in records:
+    for record in tx.paced(records):
         account = record.account
         entry = _as_entry(tx, record, config, moderated.get(account, []))
         entry = entry._replace(costs=Costs(today.get(account, 0), month.get(account, 0)))
@@ -292,7 +292,7 @@ def _seen_by(
             costs=costs_of(account),
             blocked=blocked.get(account, ()),
         )
-        for account, name in names.items()
+        for account, name in tx.paced(names.items())
     ]
 
 

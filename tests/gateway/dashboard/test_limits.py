@@ -1,8 +1,11 @@
-"""No visitor can hold up the others."""
+"""No visitor can hold up the others, or an erasure."""
 
 import asyncio
+import threading
 from types import SimpleNamespace
 
+from agent_core.archive.database import Database
+from agent_core.deletion import export
 from gateway.dashboard import limits
 from gateway.services.privacy import PrivacyService
 from tests.fakes.loopback import until
@@ -31,6 +34,34 @@ async def test_members_long_exports_keep_no_moderator_out(site, monkeypatch):
         may_end.set()
     assert page.result().status == 200
     assert [export.status for export in await exports] == [200, 200]
+
+
+async def test_endless_exports_and_pages_hold_up_no_erasure(site, monkeypatch):
+    exporting = []
+    may_end = threading.Event()
+
+    def export_endlessly(tx, home, request):
+        exporting.append(request)
+        while not may_end.is_set():
+            tx.value("SELECT COUNT(*) FROM messages")
+        return b"{}"
+
+    async def browse(client):
+        while not may_end.is_set():
+            assert (await client.get("/people")).status == 200
+
+    monkeypatch.setattr(export, "export_person", export_endlessly)
+    await site.server.say(TOBIN, "I keep SECRETbees", "dev")
+    members = [await site.sign_in(200 + number) for number in range(Database.LONG_READERS)]
+    moderator = await site.sign_in(MOD, "general")
+    visits = asyncio.gather(browse(moderator), *(one.post("/memory/export") for one in members))
+    try:
+        await until(lambda: len(exporting) == limits.SLOTS)
+        assert "erased you" in await site.server.say(TOBIN, "/forget all yes")
+        await until(lambda: not site.world.files_with("SECRETbees"), 120)
+    finally:
+        may_end.set()
+        await visits
 
 
 async def test_too_many_forms_are_refused_for_that_account_until_the_minute_ends(site, monkeypatch):

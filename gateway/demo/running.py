@@ -86,6 +86,9 @@ async def running() -> AsyncIterator[Demo]:
             bot.meter.model = _NoModel(lambda: live.current.model, None, lambda: None)
             bot.dashboard = replace(bot.dashboard, banner=_BANNER)
             await _seed(bot, sample)
+            # The first look at prices loads their list, which can stop the event loop for seconds.
+            # Under way, that would time out the workers' first calls to Redis.
+            bot.meter.unpriced_models()
             runtime = Runtime(bot)
             async with runtime.running(drain=0):
                 await adapter.is_listening.wait()

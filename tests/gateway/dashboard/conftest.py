@@ -4,12 +4,20 @@ import shutil
 import pytest
 from playwright.async_api import async_playwright
 
+from gateway.communities import present, surveys
 from gateway.dashboard import limits
 from tests import world as worlds
 from tests.forwarding import free_port
 from tests.gateway.communities.server import Server
 from tests.gateway.dashboard.site import Site
 from tests.gateway.moderation.conftest import appoint
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """A busy machine must not pass for a silent platform, which hides its chats for a while."""
+    for module in (present, surveys):
+        monkeypatch.setattr(module, "WAIT_SECONDS", 120)
 
 
 @pytest.fixture

@@ -21,4 +21,5 @@ async def site(home, database_url):
         world.configure(dashboard={"port": free_port()}, database={"url": database_url})
         town = await Town(world).start()
         await town.appoint_moderators()
+        await town.chat.readers_changed()  # in case a slow start has made the first survey fail
         yield Site(town, stack)

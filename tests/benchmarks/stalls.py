@@ -4,12 +4,14 @@
 
 `rapport run` answers on a loopback Discord with an instant model. Others keep asking, by turns in a
 direct chat and in the busiest channel. The goal is that none waits a second longer than is usual
-for the same bot at rest. The archive's write lock is tried meanwhile, from this process.
+for the same bot at rest. The archive's write lock is tried meanwhile, from this process. In the last
+scenarios, the load comes from the dashboard's visitors.
 """
 
 import argparse
 import asyncio
 import contextlib
+import re
 import shutil
 import statistics
 import sys
@@ -18,6 +20,7 @@ import time
 from itertools import count
 from pathlib import Path
 
+from agent_core.archive import chats
 from agent_core.archive.connect import open_database
 from gateway.cleanup import SCRUB, SCRUB_INDEXES
 from gateway.config.live import LiveConfig
@@ -27,10 +30,16 @@ from tests import postgres
 from tests import world as worlds
 from tests.benchmarks import importing, lived_in
 from tests.benchmarks.lived_in import BUSY_CHANNEL, FIRST_USER, LURKER, account_of
+from tests.benchmarks.visitors import MEMBERS_PATHS, MODERATORS_PATHS, Visitors
 from tests.fakes import loopback
+from tests.fakes.discord import GUILD
+from tests.forwarding import free_port
 from tests.world import ADMIN
 
 GOAL_SECONDS = 1.0
+SCRUB_SECONDS = 30  # promised, from the confirmation of an erasure
+BROWSING_SECONDS = 30
+MODERATORS = (600, 601)
 PURGED = 100
 IMPORTED_SHARE = 0.02  # of the archive's size
 QUESTIONS_AT_REST = 20
@@ -49,11 +58,13 @@ async def until(condition):
 class Bench:
     """A running bot, and what one person can make it do. The scenarios are in `SCENARIOS`."""
 
-    def __init__(self, world, archive, state, options):
+    def __init__(self, world, archive, state, visitors, options):
         self.world = world
         self.chat = world.chat
         self.archive = archive
         self.state = state
+        self.visitors = visitors
+        self.has_visitors = False
         self.size = options.messages
         self.erased = FIRST_USER + options.erased
         self.to_purge = []
@@ -108,6 +119,40 @@ class Bench:
         for number in range(PURGED):
             said = await self.chat.say(500, f"offer{number}", group=BUSY_CHANNEL, mention=False)
             self.to_purge.append(said)
+
+    async def invite_visitors(self):
+        """Make the server a community, and sign in its admin, two moderators and two members."""
+        if self.has_visitors:
+            return
+        self.has_visitors = True
+        for number in range(lived_in.CHANNELS):
+            if self.chat.group_id(number) not in self.chat.channels:
+                await self.chat.add_channel(number)
+        self.world.configure(communities={"garden": [f"discord:{GUILD}"]})
+
+        async def are_all_told():
+            known = await self.archive.read(chats.in_spaces, [f"discord:{GUILD}"])
+            return known and all(chat.announced for chat in known)
+
+        await until(are_all_told)
+        await self.visitors.sign_in(await self.link_for(ADMIN), MODERATORS_PATHS)
+        for user in MODERATORS:
+            await self.command(user, "help")
+            await self.command(ADMIN, f"grant moderator {self.chat.user_id(user)} garden")
+            link = await self.link_for(user, group=BUSY_CHANNEL)
+            await self.visitors.sign_in(link, MODERATORS_PATHS)
+        # Those who have written the most, of the people whom no scenario erases or blocks.
+        members = [user for user in range(FIRST_USER, LURKER) if not 0 <= user - self.erased <= 4]
+        for user in members[:2]:
+            await self.visitors.sign_in(await self.link_for(user), MEMBERS_PATHS)
+
+    async def link_for(self, user, group=None):
+        def find():
+            texts = self.chat.texts(user=user) + self.chat.ephemeral_texts(user)
+            return re.search(r"http://\S+/sign-in/\w+", " ".join(texts))
+
+        await self.chat.command(user, "dashboard", group=group)
+        return (await loopback.until(find, TIMEOUT))[0]
 
     # The scenarios
 
@@ -165,6 +210,12 @@ class Bench:
         folder = self.world.home.path.parent / "export"
         await self.program("import", "discord", str(folder))
 
+    async def browse(self):
+        await asyncio.sleep(BROWSING_SECONDS)
+
+    async def forget_while_browsing(self):
+        await self.command(self.erased + 4, "forget all yes", saying="erased you")
+
 
 SCENARIOS = {
     "looks": Bench.look,  # /me, /usage, /why, /export and /status
@@ -178,10 +229,21 @@ SCENARIOS = {
     "retention": Bench.retention,
     "import": Bench.import_history,
     "scrub-index": Bench.scrub_index,
+    # These come last, since they make the server a community.
+    "pages": Bench.browse,
+    "pages-forget": Bench.forget_while_browsing,
 }
+WITH_VISITORS = ("pages", "pages-forget")
 
-
-ERASURES = ("erase-lurker", "forget-the", "forget-all", "people-erase", "memory-reset", "retention")
+ERASURES = (
+    "erase-lurker",
+    "forget-the",
+    "forget-all",
+    "people-erase",
+    "memory-reset",
+    "retention",
+    "pages-forget",
+)
 
 
 async def repeat_during(work, measure):
@@ -192,15 +254,19 @@ async def repeat_during(work, measure):
 
 
 async def run_scenario(bench, name, usual):
-    """Print a scenario's line of the table, and return the worst delay of a reply."""
+    """Print a scenario's line of the table, and return the goals that it has missed."""
+    has_visitors = name in WITH_VISITORS
+    if has_visitors:
+        await bench.invite_visitors()
 
     async def work():
-        started = time.monotonic()
-        await SCENARIOS[name](bench)
-        done = time.monotonic()
-        if name in ERASURES:
-            await until(bench.is_scrubbed)
-        return done - started, time.monotonic() - done
+        async with bench.visitors.browsing() if has_visitors else contextlib.nullcontext():
+            started = time.monotonic()
+            await SCENARIOS[name](bench)
+            done = time.monotonic()
+            if name in ERASURES:
+                await until(bench.is_scrubbed)
+            return done - started, time.monotonic() - done
 
     stored = "SELECT COUNT(*) FROM messages WHERE id <= ?"
     before = await bench.count(stored, bench.size)
@@ -217,7 +283,15 @@ async def run_scenario(bench, name, usual):
         f"{delay:9.2f}{max(replies) / usual:7.1f}{max(locks):9.2f}",
         flush=True,
     )
-    return delay
+    if has_visitors:
+        print(f"  {bench.visitors.describe()}", flush=True)
+
+    missed = []
+    if delay > GOAL_SECONDS:
+        missed.append(f"{name}: a reply was delayed by more than a second.")
+    if scrub_seconds > SCRUB_SECONDS:
+        missed.append(f"{name}: erased words stayed for more than {SCRUB_SECONDS} seconds.")
+    return missed
 
 
 async def fill(folder, url, size):
@@ -257,7 +331,7 @@ def keep_long_session_open(tx):
 
 
 async def measure(folder, options):
-    """Print the table, and return the worst delay of all."""
+    """Print the table, and return the goals that were missed."""
     home = folder / "home"
     kept = options.keep or folder
     for made in (home, kept, folder / "export"):
@@ -278,15 +352,21 @@ async def measure(folder, options):
 
         world = await stack.enter_async_context(worlds.running(home, "discord"))
         world.configure(database={"url": url}, platforms={"discord": {"threads": False}})
+        port = free_port()
+        world.configure(dashboard={"port": port})
+        visitors = Visitors(f"http://127.0.0.1:{port}", stack)
         redis = await stack.enter_async_context(connect(world.home, LiveConfig(world.home).current))
         await world.spawn()
-        bench = Bench(world, archive, RedisState(redis, ""), options)
+        bench = Bench(world, archive, RedisState(redis, ""), visitors, options)
         await bench.prepare()
         usual = statistics.median([await bench.time_reply() for _ in range(QUESTIONS_AT_REST)])
 
         print(f"{archive.dialect}, {options.messages:,} messages. A reply takes {usual:.2f} s.")
         print("scenario        removed  took s scrub s  replies  delay s  ratio   lock s")
-        return max([await run_scenario(bench, name, usual) for name in options.only or SCENARIOS])
+        missed = []
+        for name in options.only or SCENARIOS:
+            missed += await run_scenario(bench, name, usual)
+        return missed
 
 
 def main():
@@ -297,8 +377,8 @@ def main():
     parser.add_argument("--erased", type=int, default=0, help="who forgets: 0 has written the most")
     parser.add_argument("--only", nargs="+", choices=SCENARIOS)
     with tempfile.TemporaryDirectory(prefix="rapport-stalls-") as folder:
-        worst = asyncio.run(measure(Path(folder), parser.parse_args()))
-    sys.exit(0 if worst <= GOAL_SECONDS else "A reply was delayed by more than a second.")
+        missed = asyncio.run(measure(Path(folder), parser.parse_args()))
+    sys.exit("\n".join(missed) or 0)
 
 
 if __name__ == "__main__":

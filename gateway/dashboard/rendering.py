@@ -66,6 +66,14 @@ def _when(timestamp: float) -> Markup:
     return element.format(moment.isoformat(timespec="seconds"), day, moment)
 
 
+def _to_the_cent(amount: float, is_estimate: bool) -> str:
+    """Write one of a column of costs, in which fractions of a cent would be hard to compare."""
+    if 0 < amount < 0.01:
+        return "<$0.01"
+    written = f"${amount:.2f}" if 0 < amount < 1 else dollars(amount)
+    return f"≈{written}" if is_estimate else written
+
+
 def _locale() -> str:
     return _reader.get().language.replace("-", "_")
 
@@ -80,5 +88,5 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals.update(tr=tr, tr_plural=tr_plural, Role=Role)
 _TEMPLATES.filters.update(
-    markdown=_markdown, when=_when, dollars=dollars, role_name=_ROLE_NAMES.__getitem__
+    markdown=_markdown, when=_when, dollars=dollars, to_the_cent=_to_the_cent, role_name=_ROLE_NAMES.__getitem__
 )

@@ -94,6 +94,7 @@ class Roster(NamedTuple):
         counts: How many each selection has, whatever name was looked for.
         here: The community or group of the actor's chat, unless that is a direct one.
         scopes: Those that an admin can appoint a moderator of.
+        names: Of all the people on any page, for saying who made a block.
     """
 
     found: ListPage[RosterEntry]
@@ -101,6 +102,7 @@ class Roster(NamedTuple):
     newest_waiting: list[RosterEntry]
     here: NamedScope | None
     scopes: list[NamedScope]
+    names: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,7 @@ def _arrange(
         newest_waiting=selected["waiting"][:_NEWEST_WAITING],
         here=here,
         scopes=scopes,
+        names={one.account: one.name for one in entries},
     )
 
 

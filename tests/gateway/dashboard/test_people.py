@@ -132,6 +132,21 @@ async def test_an_admin_sees_whole_costs_and_a_moderator_a_share_of_readable_cha
     assert "Today ≈$2 This month ≈$2" in words(found["Mira"])
 
 
+async def test_small_costs_are_in_cents_and_a_block_names_its_moderator(site):
+    for user in (MIRA, TOBIN):
+        await site.server.say(user, "hello", "dev")
+    await site.server.say(MOD, f"/block {TOBIN}", "general")
+    await forget_costs(site)
+    await spend(site, MIRA, 0.0239, "dev")
+    await spend(site, TOBIN, 0.0004, "dev")
+
+    found = rows(await (await site.sign_in(ADMIN)).get("/people"))
+    assert "Today $0.02 This month $0.02" in words(found[f"User{MIRA}"])
+    assert "Today <$0.01" in words(found[f"User{TOBIN}"])
+    found = rows(await (await site.sign_in(MOD, "general")).get("/people"))
+    assert f"by User{MOD}" in words(found[f"User{TOBIN}"])
+
+
 async def test_somebody_who_is_erased_or_blocked_bot_wide_leaves_a_moderators_list(site):
     await site.server.say(TOBIN, "hello", "dev")
     await site.server.say(MIRA, "hello", "dev")

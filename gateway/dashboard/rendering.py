@@ -88,5 +88,9 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals.update(tr=tr, tr_plural=tr_plural, Role=Role)
 _TEMPLATES.filters.update(
-    markdown=_markdown, when=_when, dollars=dollars, to_the_cent=_to_the_cent, role_name=_ROLE_NAMES.__getitem__
+    markdown=_markdown,
+    when=_when,
+    dollars=dollars,
+    to_the_cent=_to_the_cent,
+    role_name=_ROLE_NAMES.__getitem__,
 )

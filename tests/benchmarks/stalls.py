@@ -4,8 +4,8 @@
 
 `rapport run` answers on a loopback Discord with an instant model. Others keep asking, by turns in a
 direct chat and in the busiest channel. The goal is that none waits a second longer than is usual
-for the same bot at rest. The archive's write lock is tried meanwhile, from this process. In the last
-scenarios, the load comes from the dashboard's visitors.
+for the same bot at rest. The archive's write lock is tried meanwhile, from this process. In the
+last scenarios, the load comes from the dashboard's visitors.
 """
 
 import argparse

@@ -7,7 +7,6 @@ import re
 import time
 
 import aiohttp
-import pytest
 from playwright.async_api import expect
 
 from agent_core.archive import collections, documents

@@ -16,6 +16,7 @@ from adapters.discord.rest import is_refusal
 from adapters.messages import (
     Attachment,
     Chat,
+    Command,
     MenuItem,
     Message,
     Quote,
@@ -120,8 +121,9 @@ class EventReader:
             attachments = (content.WITHHELD if is_withheld else visible.unknown("message"),)
 
         typed = mentions.text_with_ids(raw.content, without=own_ids)
-        prefixes = _command_prefixes(replied, calls_bot=calls_bot, in_own_thread=in_own_thread)
-        command = typed_command(typed, menu, prefixes, unknown=addressed)
+        command = typed_command(typed, menu, unknown=addressed)
+        if not calls_bot and _is_for_another_bot(typed, command, replied, in_own_thread):
+            command = None
         is_new_question = mentions_bot and not replies_to_bot and command is None
         opens_thread = is_new_question and self._can_open_thread(channel)
         message = Message(
@@ -296,16 +298,15 @@ class EventReader:
         return self._members.get(key)
 
 
-def _command_prefixes(
-    replied: discord.Message | None, *, calls_bot: bool, in_own_thread: bool
-) -> str:
-    """Return what a command for this bot can start with. Many other bots take `!stop` too."""
-    if calls_bot:
-        return "/!"
-    if replied and replied.author.bot:
-        return ""
-    # A slash command cannot be a reply, so `!` is the way to aim one at somebody's message.
-    return "/!" if in_own_thread or replied else "/"
+def _is_for_another_bot(
+    typed: str, command: Command | None, replied: discord.Message | None, in_own_thread: bool
+) -> bool:
+    """Return whether a command that does not call this bot is most likely another bot's."""
+    if replied:
+        return replied.author.bot
+    is_stop = command is not None and command.name == "stop"
+    # Every music bot takes `!stop`, and obeying it by mistake would throw an answer away.
+    return is_stop and not in_own_thread and typed.startswith(("!", "！"))
 
 
 async def _find_replied_message(raw: discord.Message) -> discord.Message | None:

@@ -237,8 +237,7 @@ class Listener(ReaderEvents, discord.Client):
                 await slash.publish(self, self._intake)
         except (Refused, TryAgain) as error:
             advice = tr(
-                "The slash commands were not updated. Typed ones work, such as !new after a "
-                "mention. {cause}.",
+                "The slash commands were not updated. Typed ones work, such as !new. {cause}.",
                 cause=error,
             )
             return [advice]

@@ -8,7 +8,7 @@ from gateway.commands import registry
 from tests.fakes import discord, slack
 from tests.fakes.loopback import until
 from tests.fakes.model import tool
-from tests.gateway.chats.driving import asked, flush, held, on, spoken
+from tests.gateway.chats.driving import asked, held, on, spoken
 from tests.gateway.chats.test_buttons import ASKING, repeat_result
 from tests.gateway.chats.test_community import privately
 from tests.gateway.chats.test_moderation import is_answered
@@ -130,11 +130,10 @@ async def test_a_command_for_another_bot_or_from_one_is_not_obeyed(bot, platform
 
 
 @on("discord")
-async def test_a_typed_command_is_the_bots_own_where_nothing_else_can_be_meant(bot):
-    await bot.chat.say(MIRA, "!new", group=1, mention=False)
+async def test_a_typed_command_needs_no_mention(bot):
+    assert "fresh session" in await bot.ask(MIRA, "!new", group=1, mention=False)
     assert "fresh session" in await bot.ask(MIRA, "!new", group=1)
-    await flush(bot)
-    assert len(bot.chat.texts(group=1)) == 1
+    assert "nothing to stop" in await bot.ask(MIRA, "!stop", group=1)
     question = await bot.chat.say(TOBIN, "Where is the shed?", group=1, mention=False)
     assert "Saved" in await typed(bot, ADMIN, "!answer By the gate", group=1, reply_to=question)
 

@@ -109,8 +109,12 @@ async def _list(context: CommandContext) -> str:
         for platform in admissions.list_open_platforms(context.actor)
     ]
     for admission in admissions.list_all(context.actor):
-        crowd, platform, id = admission
-        undo = tr("`/revoke {crowd} {platform}:{id}`", crowd=crowd, platform=platform, id=id)
+        undo = tr(
+            "`/revoke {crowd} {platform}:{id}`",
+            crowd=admission.crowd,
+            platform=admission.platform,
+            id=admission.id,
+        )
         crowds.append(compose("{crowd}: {undo}", crowd=admission.description, undo=undo))
     return paragraphs(
         section(tr("Admins"), lines(Role.ADMIN)),

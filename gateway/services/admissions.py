@@ -28,11 +28,16 @@ _ID = re.compile(r"-?\d+|[A-Z][A-Z0-9]{2,}")  # a name must not pass for one
 
 
 class Admission(NamedTuple):
-    """An entry of one of a platform's allowlists. A group's people are let in there only."""
+    """An entry of one of a platform's allowlists. A group's people are let in there only.
+
+    Attributes:
+        is_server: The role was named as a server. The config itself does not tell the two apart.
+    """
 
     crowd: Crowd
     platform: str
     id: str
+    is_server: bool = False
 
     @property
     def description(self) -> str:
@@ -41,8 +46,10 @@ class Admission(NamedTuple):
         match self.crowd:
             case "server":
                 return tr("everybody in the workspace `{name}`, guests included", name=name)
+            case "role" if self.is_server:
+                return tr("everybody in the server `{name}`", name=name)
             case "role":
-                return tr("everybody who has the role, or is in the server, `{name}`", name=name)
+                return tr("everybody in the role or server `{name}`", name=name)
             case "group":
                 return tr("everybody in the chat `{name}`, there only", name=name)
 
@@ -124,7 +131,7 @@ def _resolve(chat: Chat, crowd: Crowd, typed: str) -> Admission:
     if crowd != "server" or platform.users_have_workspace:
         return Admission(crowd, platform.name, id)
     if platform.server_is_role:
-        return Admission("role", platform.name, id)
+        return Admission("role", platform.name, id, is_server=True)
     raise Refusal(
         tr("I can't let in a server on {platform}. Use `/grant group`.", platform=platform.title)
     )

@@ -157,3 +157,10 @@ async def test_an_admin_whose_menu_lacks_a_command_can_still_give_it(bot):
     await chat.say(ADMIN, "/model", group=1, mention=False)  # as the app sends what it lacks
     await until(lambda: "The model is" in "".join(chat.texts(group=1)))
     assert "Nobody is waiting" in await bot.ask(ADMIN, "/allow")
+
+
+@on("discord")
+async def test_a_server_that_is_let_in_is_called_a_server(bot):
+    server = f"everybody in the server `discord:{bot.chat.space}`."
+    assert await bot.ask(ADMIN, "/grant server", group=1) == f"I now talk with {server}"
+    assert f"I no longer let in {server}" in await bot.ask(ADMIN, "/revoke server", group=1)

@@ -126,6 +126,7 @@ class FakeSlack:
         self.allowance = None  # set it to `dict(PER_MINUTE)` for a minute under the rate limits
         self.messages = defaultdict(dict)  # by channel, then by ts
         self.ephemeral = []  # the arguments of each such message, which is in no history
+        self._pressed_on = {}  # the blocks of the message, by the last part of a `response_url`
         self.has_home_tab = MANIFEST["features"]["app_home"]["home_tab_enabled"]
         self.home_tabs = {}  # the words of each, by user id
         self.files = {}  # id -> (description, content)
@@ -268,6 +269,7 @@ class FakeSlack:
         shown = self._own(channel)
         if user is not None and group is not None:
             shown = [one for one in self.ephemeral if one["user"] == self.user_id(user)]
+            shown = [one for one in shown if not one.get("is_deleted")]
         for message in reversed(shown):
             for block in message.get("blocks", ()):
                 if block["type"] == "actions":
@@ -284,8 +286,10 @@ class FakeSlack:
         self._writes_in(channel, author)
         is_ephemeral = message["user"] != BOT
         trigger = f"{next(self._ids)}.7.f00d"
+        self._pressed_on[trigger] = message["blocks"]
         payload = {
             "type": "block_actions", "trigger_id": trigger, "team": {"id": TEAM},
+            "response_url": f"{self.api_url}/actions/{trigger}",
             "user": {"id": author, "username": f"user{user}", "team_id": TEAM},
             "container": {
                 "type": "message", "message_ts": message.get("ts", self._now()),
@@ -833,6 +837,15 @@ class FakeSlack:
         await self._post(query["channel_id"], query.get("thread_ts"), {"text": "", "files": files})
         return {"files": files}
 
+    async def respond(self, request):
+        """Of all that a `response_url` takes, only the deletion of an ephemeral message."""
+        assert "Authorization" not in request.headers
+        assert await request.json() == {"delete_original": True}
+        for message in self.ephemeral:
+            if message.get("blocks") == self._pressed_on[request.match_info["id"]]:
+                message["is_deleted"] = True
+        return web.Response(text="ok")
+
     async def take_file(self, request):
         id = request.match_info["id"]
         self.files[id] = self.files[id][0], await request.read()
@@ -851,6 +864,7 @@ async def running():
     fake = FakeSlack()
     app = web.Application(client_max_size=64 * 2**20)
     app.router.add_route("*", "/api/{method}", fake.handle)
+    app.router.add_post("/actions/{id}", fake.respond)
     app.router.add_get("/link", fake.serve_socket)
     app.router.add_get("/files/{id}", fake.serve_file)
     app.router.add_post("/files/{id}", fake.take_file)

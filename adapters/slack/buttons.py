@@ -8,6 +8,7 @@ from adapters.errors import PlatformError
 from adapters.messages import Button, Sender
 from adapters.slack import formatting, slash
 from adapters.slack.api import WebApi
+from adapters.slack.errors import Rejected, translate_errors
 from adapters.slack.payloads import Json
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ def read_press(payload: Json, sender: Sender) -> Press:
 async def follow_up(api: WebApi, payload: Json, outcome: PressOutcome) -> None:
     """Show any remark to the presser alone, and remove used buttons."""
     channel_id = payload["container"]["channel_id"]
-    message = payload.get("message", {})  # an ephemeral one is left out, and keeps its buttons
+    message = payload.get("message", {})  # an ephemeral one is left out
     try:
         if outcome.remark:
             await api.call(
@@ -61,8 +62,18 @@ async def follow_up(api: WebApi, payload: Json, outcome: PressOutcome) -> None:
                 text=message["text"],
                 blocks=kept,
             )
+        elif outcome.remove_buttons and "response_url" in payload:
+            await _delete_ephemeral(api, payload["response_url"])
     except PlatformError as error:
         log.info("A press was not acknowledged in full: %s", error)
+
+
+async def _delete_ephemeral(api: WebApi, response_url: str) -> None:
+    """Delete the whole message. Slack does not hand back its words, so an edit would lose them."""
+    with translate_errors():
+        async with api.session.post(response_url, json={"delete_original": True}) as response:
+            if not response.ok:
+                raise Rejected(str(response.status))
 
 
 def _element(button: Button) -> Json:

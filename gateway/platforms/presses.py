@@ -13,7 +13,7 @@ from common.i18n import tr
 from common.ids import MessageKey
 from common.stored_json import UnreadableEntry
 from gateway.config.live import LiveConfig
-from gateway.queues.buttons import ButtonSet, Choice, SentButtons
+from gateway.queues.buttons import ButtonSet, Choice, SentButtons, is_on_preview
 from gateway.queues.items import Incoming, Pressed
 from gateway.queues.state import RedisState
 
@@ -39,19 +39,19 @@ class Presses:
         async with self._taking:
             found = await self._find(press.button)
             if found is None:
-                return PressOutcome(USED)
+                return _used_up(press, USED)
             sent, choice = found
             if not _is_owner(press.sender, sent):
                 return PressOutcome(NOT_YOURS)
             if await self._is_too_late(sent.buttons):
-                return PressOutcome(USED)
+                return _used_up(press, USED)
             if await self._is_over_limit(press.sender):
                 return PressOutcome(TOO_FAST)
 
             remark = await self._queue(press, sent, choice.command) if choice.command else CANCELLED
             # This comes last, so that a crash loses no press.
             await self.state.buttons.remove(sent.buttons, sent.owner)
-            return PressOutcome(remark, remove_buttons=not sent.buttons.on_preview)
+            return _used_up(press, remark)
 
     async def _find(self, button_id: str) -> tuple[SentButtons, Choice] | None:
         try:
@@ -89,6 +89,11 @@ class Presses:
         receipt = await self.state.mailboxes.receive(sent.chat.conversation, item)
         log.info("Inbox: a press, %s.", receipt)
         return USED if receipt == "duplicate" else ""
+
+
+def _used_up(press: Press, remark: str) -> PressOutcome:
+    """Have the buttons removed. On a preview, that edit could undo the reply that replaces it."""
+    return PressOutcome(remark, remove_buttons=not is_on_preview(press.button))
 
 
 def _is_owner(presser: Sender, sent: SentButtons) -> bool:

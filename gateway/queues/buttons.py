@@ -15,6 +15,7 @@ from gateway.queues.cache import Cache
 
 CONFIRM_SECONDS = 600
 _ID_LENGTH = 32
+_PREVIEW_MARK = "p"  # starts the id of a button on a preview; the others start with a hex digit
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,9 +106,15 @@ class ButtonStore:
         await self._cache.pop(_name(_record_id(buttons, owner)))
 
 
+def is_on_preview(button_id: str) -> bool:
+    """Return whether a button was put on a preview. This is known even after it has expired."""
+    return button_id.startswith(_PREVIEW_MARK)
+
+
 def _record_id(buttons: ButtonSet, owner: str) -> str:
     """One set can go to several people, such as all the admins. Each has their own record."""
-    return hashlib.sha256(f"{buttons.id} {owner}".encode()).hexdigest()[:_ID_LENGTH]
+    digest = hashlib.sha256(f"{buttons.id} {owner}".encode()).hexdigest()[:_ID_LENGTH]
+    return _PREVIEW_MARK + digest if buttons.on_preview else digest
 
 
 def _name(record_id: str) -> str:

@@ -518,7 +518,9 @@ class FakeSlack:
             if message.get("thread_ts") == root and message["ts"] != root
         ]
 
-    def _file(self, name, media_type, content, **fields):
+    def _file(self, name, media_type, content, still=None, **fields):
+        if still:
+            fields["thumb_video"] = self._file("still", "image/jpeg", still)["url_private_download"]
         id = f"F{next(self._ids):08}"
         file = {"id": id, "name": name, "mimetype": media_type, "size": len(content)}
         file |= {"mode": "hosted", "url_private_download": f"{self.api_url}/files/{id}", **fields}

@@ -81,6 +81,7 @@ class Attachment:
     media_type: str = ""
     size: int = 0  # 0 when unknown
     seconds: float = 0
+    is_still: bool = False  # it is a video, and what is fetched is the platform's picture of it
 
 
 @dataclass(frozen=True, slots=True)

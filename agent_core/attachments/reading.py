@@ -5,7 +5,7 @@ import base64
 import io
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, cast
 
 from agent_core import tokens
@@ -150,6 +150,16 @@ class FileReader:
         if converted.report.problem:
             raise UnsupportedFile(_PROBLEMS[converted.report.problem])
         return converted
+
+
+def describe_still(picture: FileInfo) -> FileInfo:
+    """Return a picture that stands for a video, with what tells the model and the sender so."""
+    note = "(The next picture is one still of this video. You cannot watch or hear the rest.)"
+    complaint = tr(
+        "I can't watch videos, so I saw only one still picture of {name}.",
+        name=quote_name(picture.name),
+    )
+    return replace(picture, caption=tag("file", note, name=picture.name), complaint=complaint)
 
 
 def describe_unread(name: str, complaint: str) -> FileInfo:

@@ -119,7 +119,7 @@ class InputReader:
             self._files_taken += 1
             async with self._batch.deps.file_memory.holding(attachment.size or reading.MAX_BYTES):
                 raw = await self._download(attachment, reading.MAX_BYTES)
-                return await self._spool_file(attachment.name, raw)
+                return await self._spool_file(attachment, raw)
         except (UnsupportedFile, PlatformError) as error:
             return self._spool.add(self._describe_unread(attachment, error), b"")
 
@@ -132,9 +132,12 @@ class InputReader:
             raise UnsupportedFile(tr("I take at most {count} files at a time", count=MAX_FILES))
         reading.check_size(attachment.size, reading.MAX_BYTES, tr("a file"))
 
-    async def _spool_file(self, name: str, raw: bytes) -> SpooledFile:
+    async def _spool_file(self, attachment: Attachment, raw: bytes) -> SpooledFile:
         text_tokens = self._room.allowance.text_for_each(min(self._files_sent, MAX_FILES))
-        info, content = await FileReader(self._batch.deps.converter, text_tokens).read(name, raw)
+        reader = FileReader(self._batch.deps.converter, text_tokens)
+        info, content = await reader.read(attachment.name, raw)
+        if attachment.is_still:
+            info = reading.describe_still(info)
         info = self._fitted(info)
         info = replace(info, complaint=self._written_out(info.complaint))
         return await asyncio.to_thread(self._spool.add, info, content)

@@ -9,6 +9,7 @@ from adapters import visible
 from adapters.visible import joined, label, lines, link
 
 _UNKNOWN = label("A part that could not be read")
+_MOVING = {"gifv": "animation.gif", "video": "video.mp4"}  # by an embed's type, its default name
 
 
 class Media(NamedTuple):
@@ -16,6 +17,7 @@ class Media(NamedTuple):
 
     url: str  # Discord's own copy, if it has one
     name: str = ""
+    is_still: bool = False  # of a video
 
 
 def embed_text(embed: discord.Embed) -> str:
@@ -36,6 +38,9 @@ def embed_text(embed: discord.Embed) -> str:
 
 def embed_media(embed: discord.Embed) -> list[Media]:
     """Return an embed's pictures. The thumbnail of a link to a page is only decoration."""
+    if embed.type in _MOVING and embed.thumbnail.url:
+        address = embed.thumbnail.proxy_url or embed.thumbnail.url
+        return [Media(address, embed.title or _MOVING[embed.type], is_still=True)]
     pictures = [embed.image, embed.thumbnail] if embed.type in ("rich", "image") else [embed.image]
     return [Media(one.proxy_url or one.url) for one in pictures if one.url]
 

@@ -27,6 +27,12 @@ WITHHELD = Attachment("unsupported", "message that does not mention me by name")
 _KNOWN_TYPES = frozenset(kind.value for kind in discord.MessageType)
 _NO_NAMES: Names = MappingProxyType({})
 _IN_A_CARD = 0  # in place of a file's id
+# Discord's own stickers are drawn from a script, Lottie, and have no picture to fetch.
+_STICKERS_THAT_ARE_PICTURES = (
+    discord.StickerFormatType.png,
+    discord.StickerFormatType.apng,
+    discord.StickerFormatType.gif,
+)
 
 _Body = discord.Message | discord.MessageSnapshot
 
@@ -124,6 +130,7 @@ def attachments_of(message: discord.Message) -> list[Attachment]:
         shown = [media for embed in _embeds_shown(body) for media in cards.embed_media(embed)]
         shown += cards.components_media(_components_of(body))
         attachments += [_from_card(one, message) for one in shown if URL(one.url).path not in paths]
+        attachments += [_from_sticker(sticker, message) for sticker in body.stickers]
         if cards.has_unknown(_components_of(body)):
             attachments.append(visible.unknown("component"))
     return attachments
@@ -174,7 +181,7 @@ def _body_text(body: _Body) -> str:
         body.content,
         *map(cards.embed_text, _embeds_shown(body)),
         cards.components_text(_components_of(body)),
-        *(label("Sticker, whose picture is not shown", sticker.name) for sticker in body.stickers),
+        *(label("Sticker", sticker.name) for sticker in body.stickers),
         *(label(f"Description of {_file_name(file)}", file.description) for file in described),
     )
 
@@ -205,13 +212,25 @@ def _file_name(file: discord.Attachment) -> str:
 
 def _from_card(media: cards.Media, message: discord.Message) -> Attachment:
     reference = FileReference(message.channel.id, message.id, _IN_A_CARD, media.url)
-    return Attachment("file", media.name or URL(media.url).name or "picture", str(reference))
+    name = media.name or URL(media.url).name or "picture"
+    return Attachment("file", name, str(reference), is_still=media.is_still)
+
+
+def _from_sticker(sticker: discord.StickerItem, message: discord.Message) -> Attachment:
+    if sticker.format not in _STICKERS_THAT_ARE_PICTURES:
+        return Attachment("unsupported", f"sticker: {sticker.name}")
+    name = f"{sticker.name}.{sticker.format.file_extension}"
+    return _from_card(cards.Media(sticker.url, name), message)
 
 
 def _to_attachment(file: discord.Attachment, message: discord.Message) -> Attachment:
     reference = FileReference(
         channel_id=message.channel.id, message_id=message.id, file_id=file.id, url=file.url
     )
+    # Only a video that Discord can play has a width. Its proxy then gives the first frame.
+    if (file.content_type or "").startswith("video/") and file.width:
+        still = reference._replace(url=str(URL(file.proxy_url).update_query(format="jpeg")))
+        return Attachment("file", _file_name(file), str(still), is_still=True)
     return Attachment(
         kind="voice" if file.is_voice_message() else visible.kind_of_file(file.content_type or ""),
         name=_file_name(file),

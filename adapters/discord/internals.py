@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 THREAD_ARCHIVE_MINUTES: Final = 1440
 
 _REAL_API_URL = Route.BASE
+_REAL_ASSETS_URL = discord.Asset.BASE
 _REAL_GATEWAY_URL = DiscordWebSocket.DEFAULT_GATEWAY
 
 
@@ -55,6 +56,7 @@ def keep_unknown_components() -> None:
 
 def set_servers(api_url: str | None) -> None:
     """Point the library, in the whole process, at another address or else at Discord's own."""
+    discord.Asset.BASE = api_url.rstrip("/") if api_url else _REAL_ASSETS_URL
     if not api_url:
         Route.BASE = _REAL_API_URL
         DiscordWebSocket.DEFAULT_GATEWAY = _REAL_GATEWAY_URL

@@ -112,10 +112,13 @@ def to_attachment(file: RawFile) -> Attachment:
         kind = (file.get("pretty_type") or "hidden file").lower()
         return Attachment("unsupported", visible.joined(": ", (kind, file.get("title"))))
     is_voice = file.get("subtype") == "slack_audio"
+    name = file.get("name") or file.get("title") or file["id"]
+    if file.get("thumb_video") and not is_voice:
+        return Attachment("file", name, reference=file["id"], is_still=True)
     media_type = file.get("mimetype", "")
     return Attachment(
         kind="voice" if is_voice else visible.kind_of_file(media_type),
-        name=file.get("name") or file.get("title") or file["id"],
+        name=name,
         reference=file["id"],
         media_type=media_type.replace("video/", "audio/") if is_voice else media_type,
         size=file.get("size", 0),

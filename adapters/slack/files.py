@@ -25,7 +25,8 @@ async def download(api: WebApi, attachment: Attachment, *, limit: int, host: str
         raise Refused(tr("The file is not on Slack's own servers"))
     answer = await api.call("files.info", file=attachment.reference)
     file: RawFile = answer["file"]
-    url = URL(file.get("url_private_download") or file.get("url_private", ""))
+    whole = file.get("url_private_download") or file.get("url_private", "")
+    url = URL(file.get("thumb_video", "") if attachment.is_still else whole)
     if not url.absolute or url.origin() != URL(host).origin():
         raise Refused(tr("The file is not on Slack's own servers"))
     headers = {"Authorization": f"Bearer {api.client.token}"}

@@ -71,6 +71,7 @@ class RawFile(TypedDict, total=False):
     file_access: str
     url_private: str
     url_private_download: str
+    thumb_video: str
 
 
 class RawCardField(TypedDict, total=False):

@@ -5,6 +5,7 @@ block of rich text all hold these under the same names.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from adapters import visible
@@ -169,11 +170,23 @@ def _unreadable(name: str) -> Callable[[RawObject], Content]:
     return name_it
 
 
+def _video(kind: str, default_name: str) -> Callable[[RawObject], Content]:
+    """A video is shown by its thumbnail, or named as unreadable if it has none."""
+
+    def read_still(raw: RawObject) -> Content:
+        if not raw.get("thumbnail"):
+            return _unreadable(kind)(raw)
+        still = _file(raw["thumbnail"], name=raw.get("file_name") or default_name)
+        return Content("", (replace(still, is_still=True),))
+
+    return read_still
+
+
 # By field. The order matters, since a GIF is also a document, and a venue a location.
 READERS: dict[str, Callable[[Any], Content]] = {
-    "animation": _unreadable("GIF"),
-    "video": _unreadable("video"),
-    "video_note": _unreadable("video message"),
+    "animation": _video("GIF", "animation.gif"),
+    "video": _video("video", "video.mp4"),
+    "video_note": _video("video message", "video_message.mp4"),
     "story": _unreadable("story"),  # a bot is given only its id
     "paid_media": _unreadable("paid post"),
     "photo": _photo,

@@ -582,10 +582,20 @@ class FakeDiscord:
             await self._create(thread, starter["author"], "", **self._reference(parent, id, 21))
         return thread
 
-    def _attach(self, name, media_type, content):
+    def add_sticker(self, name, picture):
+        """Returns what a message's `sticker_items` hold of one of the server's own stickers."""
+        id = self._new_id()
+        self._files[id] = picture
+        return {"id": id, "name": name, "format_type": 1}
+
+    def _attach(self, name, media_type, content, still=None):
         id = self._new_id()
         self._files[id] = content
-        return {"id": id, "filename": name, "content_type": media_type, "size": len(content)}
+        file = {"id": id, "filename": name, "content_type": media_type, "size": len(content)}
+        if still:
+            self._files[f"{id}.jpeg"] = still
+            file |= {"width": 320, "height": 180}
+        return file
 
     def _reference(self, channel, id, kind=19):
         reference = {"message_id": id, "channel_id": channel["id"], **self._guild_of(channel["id"])}
@@ -758,6 +768,7 @@ class FakeDiscord:
         app = web.Application(client_max_size=100 * 2**20)
         app.router.add_get("/gateway", self._gateway)
         app.router.add_get("/files/{id}", self._file)
+        app.router.add_get("/stickers/{id}.png", self._sticker)
         for method, path, handler in [
             ("GET", "/users/@me", self._get_me),
             ("GET", "/oauth2/applications/@me", self._get_application),
@@ -874,9 +885,16 @@ class FakeDiscord:
     async def _file(self, request):
         assert "Authorization" not in request.headers
         id = request.match_info["id"]
+        if "format" in request.query:
+            id += f".{request.query['format']}"
         if request.query.get("hm") != self.signature or id not in self._files:
             return web.Response(status=404, text="This content is no longer available.")
         return web.Response(body=self._files[id])
+
+    async def _sticker(self, request):
+        if request.match_info["id"] not in self._files:
+            raise web.HTTPNotFound
+        return web.Response(body=self._files[request.match_info["id"]])
 
     async def _unknown(self, body, path):
         raise Failure(404, 0, "404: Not Found")

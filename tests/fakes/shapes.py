@@ -201,7 +201,7 @@ DISCORD = {
             },
         },
     ),
-    "sticker": shape(": wave]", sticker_items=[{"id": "1", "name": "wave", "format_type": 1}]),
+    "sticker": shape(": wave]", sticker_items=[{"id": "1", "name": "wave", "format_type": 3}]),
     "forward": shape(
         "Forwarded:",
         "Frost tonight",

@@ -755,7 +755,11 @@ class FakeTelegram:
         self.files[key] = content
         return {"file_id": key, "file_unique_id": key, "file_size": len(content)}
 
-    def _media(self, name, media_type, content):
+    def _media(self, name, media_type, content, still=None):
+        if still:
+            sides = {"width": 320, "height": 180}
+            video = self._store(content) | sides | {"file_name": name, "duration": 8}
+            return {"video": video | {"thumbnail": self._store(still) | sides}}
         if media_type == "image/jpeg":
             thumbnail = self._store(b"thumbnail") | {"width": 90, "height": 60}
             return {"photo": [thumbnail, self._store(content) | {"width": 1280, "height": 853}]}

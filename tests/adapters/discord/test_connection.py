@@ -3,7 +3,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from adapters.discord import listener
+from adapters.discord import listener, relay
 from adapters.discord.adapter import DiscordAdapter
 from adapters.errors import Misconfigured, TryAgain
 from adapters.messages import MenuItem
@@ -78,7 +78,7 @@ async def test_channels_that_are_closed_or_gone_hold_up_no_other(fake, inbox, st
 
 
 async def test_catching_up_says_where_it_stops(fake, inbox, stopped, connect, monkeypatch, caplog):
-    monkeypatch.setattr(listener, "CATCH_UP_MESSAGES", 2)
+    monkeypatch.setattr(relay, "CATCH_UP_MESSAGES", 2)
     for text in "abc":
         await fake.say(1, text)
     await connect()

@@ -1,17 +1,15 @@
 """Turns Slack's events into the gateway's, and looks up the people and channels that they name."""
 
 import logging
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from adapters import visible
-from adapters.commands import ASK_ABOUT_MESSAGE, is_ephemeral, typed_command
+from adapters.commands import typed_command
 from adapters.messages import (
     Attachment,
     Chat,
-    Command,
     MenuItem,
     Message,
     Quote,
@@ -28,12 +26,9 @@ from adapters.slack.api import BotIdentity, WebApi
 from adapters.slack.errors import Rejected
 from adapters.slack.layout import Layout, is_only_text
 from adapters.slack.payloads import (
-    Json,
-    RawCommand,
     RawFile,
     RawMessage,
     RawReaction,
-    RawShortcut,
     RawUser,
 )
 from adapters.slack.people import is_admin
@@ -79,7 +74,7 @@ class EventReader:
         """Return the message, or None for the bot's own and for Slack's notices."""
         if self._bot.wrote(raw) or not content.is_spoken(raw) or slash.is_echo(raw, menu):
             return None
-        chat = await self._find_chat(channel_id, writer_id=raw.get("user"))
+        chat = await self.find_chat(channel_id, writer_id=raw.get("user"))
         if raw.get("channel_type") == "group":  # it may have been made private since the look-up
             chat = replace(chat, public=False)
         thread = content.thread_of(raw)
@@ -117,71 +112,6 @@ class EventReader:
         )
         writer = (channel_id, thread, message.sender.id)
         return self._pastes.join(writer, message, stands_alone=message.addressed or bool(command))
-
-    async def read_slash_command(self, raw: RawCommand, menu: Sequence[MenuItem]) -> Message | None:
-        """Return a use of `/rapport` as a message, or None in a channel that the bot is not in."""
-        chat = await self._find_chat_to_answer(raw["channel_id"], raw["user_id"])
-        if chat is None:
-            return None
-        markup = raw.get("text", "")
-        message = Message(
-            chat=chat,
-            id=raw["trigger_id"],
-            sender=await self.read_command_sender(raw),
-            text=slash.question_in(await self._read_text(markup, without=self._bot.user_id)),
-            sent_at=time.time(),
-            addressed=True,
-        )
-        command = slash.read_command(markup, menu)
-        return _as_unseen_command(message, command, menu) if command else message
-
-    async def read_command_sender(self, raw: RawCommand) -> Sender:
-        """Return who has used `/rapport`."""
-        return await self.read_sender(RawMessage(user=raw["user_id"], team=raw["team_id"]))
-
-    async def read_shortcut(self, raw: RawShortcut, menu: Sequence[MenuItem]) -> Message:
-        """Return a use of a message's shortcut as a reply to that message.
-
-        Where the bot cannot write, it is as if the person had shared the message with it directly.
-        """
-        user_id = raw["user"]["id"]
-        chosen = raw["message"]
-        chat = await self._find_chat_to_answer(raw["channel"]["id"], user_id)
-        chat = chat or await self.open_direct_chat(user_id)
-        is_question = raw["callback_id"] == slash.ASK
-        if chat.id == raw["channel"]["id"]:
-            new_thread = chosen["ts"] if is_question and not chat.direct else ""
-            chat = replace(chat, thread=chosen.get("thread_ts", new_thread))
-        message = Message(
-            chat=chat,
-            id=raw["action_ts"],
-            sender=await self.read_sender(RawMessage(user=user_id)),
-            text=ASK_ABOUT_MESSAGE,
-            sent_at=float(raw["action_ts"]),
-            addressed=True,
-            reply_to=await self.read_quote(chosen),
-        )
-        if is_question:
-            return message
-        return _as_unseen_command(message, Command(raw["callback_id"]), menu)
-
-    async def read_home_opening(self, event: Json) -> Message | None:
-        """Return the opening of the Home tab as a /me, or None if another tab was opened."""
-        if event.get("tab") != "home":
-            return None
-        return Message(
-            chat=await self.open_direct_chat(event["user"]),
-            id=event["event_ts"],
-            sender=await self.read_sender(RawMessage(user=event["user"])),
-            text="/me",
-            sent_at=float(event["event_ts"]),
-            addressed=True,
-            command=Command("me"),
-            for_home_tab=True,
-        )
-
-    async def read_presser(self, user: RawUser) -> Sender:
-        return await self.read_sender(RawMessage(user=user["id"], team=user.get("team_id", "")))
 
     async def read_revision(
         self, channel_id: str, raw: RawMessage, *, deleted: bool = False
@@ -257,7 +187,7 @@ class EventReader:
     async def read_words(self, raw: RawMessage) -> str:
         """Return the text that `read_message` would give, and look up no file."""
         own, _shared = content.split_off_shared(raw)
-        text = await self._read_text(Layout(own).markup, without=self._bot.user_id)
+        text = await self.read_text(Layout(own).markup, without=self._bot.user_id)
         return visible.bounded(text, ()).text
 
     async def open_direct_chat(self, user_id: str) -> Chat:
@@ -269,19 +199,7 @@ class EventReader:
             self._direct_channel_ids[user_id] = channel_id
         return self._bare_chat(channel_id)
 
-    def _bare_chat(self, channel_id: str) -> Chat:
-        return bare_chat(channel_id, self._bot.team_id)
-
-    async def _find_chat_to_answer(self, channel_id: str, user_id: str) -> Chat | None:
-        """Return where to answer a slash command or a shortcut, which work in any channel."""
-        if self._bare_chat(channel_id).direct:  # it may be this person's chat with somebody else
-            return await self.open_direct_chat(user_id)
-        channel = await self._access.find_record(channel_id, fresh=True)
-        if not channel.get("is_member"):
-            return None
-        return await self._find_chat(channel_id, writer_id=user_id)
-
-    async def _find_chat(self, channel_id: str, *, writer_id: str | None) -> Chat:
+    async def find_chat(self, channel_id: str, *, writer_id: str | None) -> Chat:
         """Return the chat of a message, whose writer may show that it has outsiders."""
         if not writer_id or self._bare_chat(channel_id).direct:
             return await self._access.find_chat(channel_id)
@@ -293,15 +211,8 @@ class EventReader:
             await self._on_outsider_found()
         return await self._access.find_chat(channel_id)
 
-    async def _read_content(self, raw: RawMessage, *, without: str = "") -> Content:
-        if is_only_text(raw):
-            return Content(await self._read_text(content.markup_of(raw), without=without))
-        layout = Layout(raw)
-        files = [await self._read_attachment(file) for file in layout.files]
-        text = await self._read_text(layout.markup, without=without)
-        return visible.bounded(text, [*files, *layout.others])
-
-    async def _read_text(self, markup: str, *, without: str = "") -> str:
+    async def read_text(self, markup: str, *, without: str = "") -> str:
+        """Return markup as it was typed, with names for ids, less the mentions of `without`."""
         names = {}
         for user_id in content.mentioned_users(markup)[:MAX_NAMED_MENTIONS]:
             if user_id != without:
@@ -312,6 +223,17 @@ class EventReader:
             if channel.get("name") and not channel.get("is_private"):
                 names[channel_id] = channel["name"]
         return content.readable_text(markup, names, without=without)
+
+    def _bare_chat(self, channel_id: str) -> Chat:
+        return bare_chat(channel_id, self._bot.team_id)
+
+    async def _read_content(self, raw: RawMessage, *, without: str = "") -> Content:
+        if is_only_text(raw):
+            return Content(await self.read_text(content.markup_of(raw), without=without))
+        layout = Layout(raw)
+        files = [await self._read_attachment(file) for file in layout.files]
+        text = await self.read_text(layout.markup, without=without)
+        return visible.bounded(text, [*files, *layout.others])
 
     async def _read_attachment(self, file: RawFile) -> Attachment:
         # In a channel that is shared with another organisation, an event has only a file's id.
@@ -336,18 +258,6 @@ class EventReader:
             log.info("Nothing is known of %s %s: %s", kind, item_id, error)
             return {"id": item_id}
         return answer[kind]
-
-
-def _as_unseen_command(message: Message, command: Command, menu: Sequence[MenuItem]) -> Message:
-    """Return a message as a command that has left no trace in its channel."""
-    ephemeral = not message.chat.direct and is_ephemeral(command, menu)
-    return replace(
-        message,
-        text=f"/{command.name} {command.arguments}".strip(),
-        command=command,
-        ephemeral=ephemeral,
-        reply_token=slash.new_reply_token() if ephemeral else "",
-    )
 
 
 def _display_name(user: RawUser) -> str:

@@ -19,6 +19,7 @@ from adapters.slack.api import Allowance, BotIdentity, WebApi
 from adapters.slack.bookmarks import Bookmarks
 from adapters.slack.errors import BAD_BOT_TOKEN
 from adapters.slack.events import EventReader
+from adapters.slack.interactions import InteractionReader
 from adapters.slack.payloads import Json, RawCommand, RawMessage, RawReaction, RawShortcut, RawUser
 from adapters.slack.scopes import missing_scopes_message
 from adapters.slack.socket_mode import FollowUp, SocketConnection
@@ -54,6 +55,7 @@ class Listener:
         self._intake = intake
         self._access = access
         self._reader = EventReader(api, bot, access, on_outsider_found=self._report_change)
+        self._interactions = InteractionReader(self._reader, bot, access)
         self._reporting = asyncio.Lock()  # held while a change of readers is being reported
         self._bookmarks = Bookmarks(intake, bookmarks)
         self._behind: dict[str, None] = {}  # the channels yet to be caught up, as an ordered set
@@ -122,7 +124,7 @@ class Listener:
             case kind if kind in changes.USER_EVENTS:
                 await self._on_user_changed(event["user"])
             case "app_home_opened":
-                await self._pass_on(self._reader.read_home_opening(event))
+                await self._pass_on(self._interactions.read_home_opening(event))
             case "app_uninstalled":
                 raise Misconfigured(BAD_BOT_TOKEN)
 
@@ -144,7 +146,7 @@ class Listener:
     async def _on_command(self, raw: RawCommand) -> Json:
         """Store a use of `/rapport`, and return what to acknowledge it with."""
         async with self._lock_for(raw["channel_id"]):
-            message = await self._reader.read_slash_command(raw, self._intake.menu)
+            message = await self._interactions.read_slash_command(raw, self._intake.menu)
             if message is None:
                 return await self._remark(NOT_INVITED, raw)
             await self._accept(message)
@@ -155,16 +157,17 @@ class Listener:
 
     async def _remark(self, text: str, raw: RawCommand) -> Json:
         """Return an acknowledgement that shows a text to whoever gave a command."""
-        language = await self._intake.language_of(await self._reader.read_command_sender(raw))
+        sender = await self._interactions.read_command_sender(raw)
+        language = await self._intake.language_of(sender)
         return {"text": render(text, Reader(language))}
 
     async def _on_shortcut(self, raw: RawShortcut) -> None:
         async with self._lock_for(raw["channel"]["id"]):
-            await self._pass_on(self._reader.read_shortcut(raw, self._intake.menu))
+            await self._pass_on(self._interactions.read_shortcut(raw, self._intake.menu))
 
     async def _on_press(self, payload: Json) -> FollowUp:
         """A press names what it answers, so it need not wait for its channel's earlier events."""
-        sender = await self._reader.read_presser(payload["user"])
+        sender = await self._interactions.read_presser(payload["user"])
         outcome = await self._intake.press(buttons.read_press(payload, sender))
         return partial(buttons.follow_up, self._api, payload, outcome)
 

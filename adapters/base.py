@@ -45,6 +45,12 @@ class Intake(Protocol):
     async def accept_all(self, events: Sequence[Event]) -> None:
         """Like `accept` for each, but quicker, for a platform that hands over many at once."""
 
+    async def previews_changed(self, chat: Chat, previews: Quote) -> None:
+        """Report link previews that the platform has added to a message, or removed, by itself.
+
+        The quote has that message's id and sender, and the text of all its previews.
+        """
+
     async def language_of(self, person: Sender) -> str:
         """Return the language for words that the adapter itself shows to somebody."""
 

@@ -92,6 +92,7 @@ class Quote:
         attachments: Its own. The gateway decides which of them to fetch.
         whole_text: All of its text, if `text` is only the part that a reply has picked out.
         reactions: In words, from `visible.reactions`.
+        sent_at: Is 0 unless the model should be told when it was sent.
     """
 
     id: str
@@ -101,6 +102,7 @@ class Quote:
     attachments: tuple[Attachment, ...] = ()
     whole_text: str = ""
     reactions: str = ""
+    sent_at: float = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +137,7 @@ class Message:
     thread_title: Quote | None = None  # of its thread, post or topic, by whoever started that
     forwarded: bool = False
     may_be_cut: bool = False  # some apps split a paste at this length, but nothing waits for more
+    nearby: tuple[Quote, ...] = ()  # the gateway's note: other bots' posts, and late link previews
 
     @property
     def calls_bot(self) -> bool:

@@ -14,7 +14,7 @@ from itertools import groupby
 from adapters import registry
 from adapters.base import EVERYWHERE_ELSE
 from adapters.buttons import Press, PressOutcome
-from adapters.messages import Chat, Event, MenuItem, Message, Reaction, Revision, Sender
+from adapters.messages import Chat, Event, MenuItem, Message, Quote, Reaction, Revision, Sender
 from adapters.recent import Recent
 from agent_core.archive import deliveries
 from agent_core.archive.database import Database
@@ -29,7 +29,7 @@ from gateway.config.live import LiveConfig
 from gateway.health import logs
 from gateway.health.metrics import Metrics
 from gateway.outages import retry_until_available
-from gateway.platforms import late_mentions, moves, pauses, revisions
+from gateway.platforms import late_mentions, moves, nearby, pauses, revisions
 from gateway.platforms.pieces import GroupThoughts, continues
 from gateway.platforms.presses import Presses
 from gateway.queues import home_tabs, unheard
@@ -70,6 +70,7 @@ class InboxIntake:
             _UNFINISHED_SECONDS
         )
         self._thoughts = GroupThoughts()
+        self._nearby = nearby.Nearby()
         self._forwarding: Recent[AccountId, bool] = Recent(_FORWARDING_SECONDS)
         self._presses = Presses(self.state, self.live, self.menu)
 
@@ -83,7 +84,9 @@ class InboxIntake:
             event = replace(event, chat=chat)
             if isinstance(event, Revision) and event.message:
                 event = replace(event, message=replace(event.message, chat=chat))
-        return self._thoughts.join(event) if isinstance(event, Message) else event
+        if isinstance(event, Message):
+            event = self._thoughts.join(event)
+        return event if isinstance(event, Reaction) else self._nearby.follow(event)
 
     async def _accept(self, event: Event) -> None:
         key = message_key(event.chat, event.id)
@@ -109,6 +112,12 @@ class InboxIntake:
             if not (conversation and await self._accept_together(conversation, alike)):
                 for event in alike:
                     await self._accept(event)
+
+    async def previews_changed(self, chat: Chat, previews: Quote) -> None:
+        key = message_key(chat, previews.id)
+        find = partial(nearby.conversation_of, self.archive, self.state.mailboxes, key)
+        if conversation := await retry_until_available(find):
+            self._nearby.add(conversation, previews)
 
     async def press(self, press: Press) -> PressOutcome:
         outcome = await retry_until_available(partial(self._presses.take, press))

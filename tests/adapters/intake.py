@@ -4,6 +4,9 @@ class QuietIntake:
     async def language_of(self, person):
         return "en"
 
+    async def previews_changed(self, chat, previews):
+        pass
+
     async def chat_moved(self, old, new):
         pass
 

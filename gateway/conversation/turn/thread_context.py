@@ -62,10 +62,11 @@ async def gather(request: Request) -> Surroundings:
     elif chat.thread and request.kind != "task":
         earlier = await _thread_so_far(request, first)
     title = await archive.read(_title_of, audience, first) if first.thread_title else []
+    nearby = await archive.read(_nearby, request) if items[-1].message.nearby else []
 
     answered = [item.message.reply_to for item in items if item.message.reply_to]
     replied_to = [_from_platform(chat, quote, replied_to=True) for quote in answered]
-    wanted = {quoted.key: quoted for quoted in title + earlier.messages + replied_to}
+    wanted = {quoted.key: quoted for quoted in title + earlier.messages + nearby + replied_to}
     if not wanted:
         return earlier
 
@@ -113,6 +114,32 @@ def _title_of(tx: Tx, audience: Audience, message: Message) -> list[QuotedMessag
     )
     is_own = title.sender.account == message.sender.account
     return [quoted] if is_own or _may_be_heard(tx, audience.place, quoted) else []
+
+
+def _nearby(tx: Tx, request: Request) -> list[QuotedMessage]:
+    """Return the late link previews and, where the bot listens along, other bots' posts."""
+    chat = request.message.chat
+    audience = request.actor.audience
+    listens = listening.mode_of(tx, chat, request.deps.config) != "mention"
+    shown = []
+    for quote in request.batch.items[-1].message.nearby:
+        quoted = _from_platform(chat, quote, replied_to=False)
+        if quote.sender.is_bot:
+            is_wanted = listens
+        else:
+            is_wanted = _lacks_previews(tx, audience, quoted)
+            quoted = quoted._replace(key=message_key(chat, f"{quote.id}-previews"))
+        if is_wanted and _may_be_heard(tx, audience.place, quoted):
+            shown.append(quoted._replace(at=quote.sent_at))
+    return shown
+
+
+def _lacks_previews(tx: Tx, audience: Audience, previews: QuotedMessage) -> bool:
+    """Say whether their message is in an open session, as it was sent, and without them."""
+    stored = messages.by_key(tx, audience, previews.key)
+    if stored is None or stored.edits or previews.text in stored.text:
+        return False
+    return stored.session in sessions.open_in(tx, stored.place)
 
 
 def _channel_so_far(tx: Tx, audience: Audience, thread: Chat) -> list[QuotedMessage]:

@@ -136,6 +136,12 @@ def attachments_of(message: discord.Message) -> list[Attachment]:
     return attachments
 
 
+def previews_of(message: discord.Message) -> Quote:
+    """Return the previews of a message's links, as a quote of that message."""
+    text = lines(*map(cards.embed_text, _embeds_shown(message)))
+    return Quote(str(message.id), sender_without_roles(message.author), text)
+
+
 def post_title(message: discord.Message) -> str:
     """A forum post's title is often its whole question, so it is part of its first message."""
     post = message.channel

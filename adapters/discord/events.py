@@ -174,8 +174,8 @@ class EventReader:
         return replace(sender, language=interaction.locale.value)
 
     async def read_edit(self, raw: discord.Message, menu: Sequence[MenuItem]) -> Revision | None:
-        """Return the edit, or None for the bot's own, a link preview, a pin or a new thread."""
-        if raw.edited_at is None or raw.author.id == self._bot_id:
+        """Return the edit, or None for the bot's own."""
+        if raw.author.id == self._bot_id:
             return None
         channel = await self._find_channel(raw.channel.id, given=raw.channel)
         own_ids = mentions.own_ids(self._bot_id, raw.guild)
@@ -183,6 +183,9 @@ class EventReader:
         text = content.read(raw, without=own_ids, names=names).text
         whole = await self.read_message(raw, menu) if mentions.has_any(raw, own_ids) else None
         return Revision(to_chat(channel), str(raw.id), text, whole)
+
+    async def read_chat(self, raw: discord.Message) -> Chat:
+        return to_chat(await self._find_channel(raw.channel.id, given=raw.channel))
 
     async def read_deletion(self, channel_id: int, message_id: int) -> Revision:
         channel = await self._find_channel(channel_id)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import discord
 
 from adapters.base import Intake
+from adapters.discord import content
 from adapters.discord.advice import find_advice
 from adapters.discord.bookmarks import Bookmarks
 from adapters.discord.events import EventReader, RawClearing
@@ -119,6 +120,8 @@ class Relay:
                 await self._intake.accept(
                     await self._reader.read_interaction(raw, self._intake.menu)
                 )
+            case discord.RawMessageUpdateEvent() if raw.message.edited_at is None:
+                await self._pass_on_previews(raw.message)
             case discord.RawMessageUpdateEvent():
                 if revision := await self._reader.read_edit(raw.message, self._intake.menu):
                     await self._intake.accept(revision)
@@ -132,6 +135,12 @@ class Relay:
             case discord.RawReactionClearEvent() | discord.RawReactionClearEmojiEvent():
                 if reaction := await self._reader.read_clearing(raw):
                     await self._intake.accept(reaction)
+
+    async def _pass_on_previews(self, raw: discord.Message) -> None:
+        """Discord itself updates a message for a link's preview, and for a pin or a new thread."""
+        if not raw.author.bot and (raw.embeds or raw.flags.suppress_embeds):
+            chat = await self._reader.read_chat(raw)
+            await self._intake.previews_changed(chat, content.previews_of(raw))
 
     async def _pass_on_if_gone(self, chat: Chat) -> None:
         """Erasing cannot be undone, so make sure that the bot has not only lost sight of it."""

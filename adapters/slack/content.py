@@ -57,6 +57,12 @@ def was_edited(message: RawMessage, previous: RawMessage) -> bool:
     return any(message.get(field) != previous.get(field) for field in ("text", "edited"))
 
 
+def previews_changed(message: RawMessage, previous: RawMessage) -> bool:
+    """Return whether a person's message has gained or lost a card, as for a link."""
+    is_persons = "user" in message and "bot_id" not in message
+    return is_persons and message.get("attachments") != previous.get("attachments")
+
+
 def thread_of(message: RawMessage) -> str:
     """Return the thread that a message is a reply in, or nothing.
 

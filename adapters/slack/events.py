@@ -133,6 +133,11 @@ class EventReader:
             return replace(revision, message=await self.read_message(channel_id, raw, menu))
         return revision
 
+    async def read_previews(self, raw: RawMessage) -> Quote:
+        """Return the previews of a person's links, as a quote of their message."""
+        cards = RawMessage(ts=raw["ts"], user=raw["user"], attachments=raw.get("attachments", []))
+        return await self.read_quote(cards)
+
     async def read_reaction(self, raw: RawReaction) -> Reaction | None:
         """Return the reaction, or None if it is no thumb or is on a person's message."""
         name, _, _skin_tone = raw["reaction"].partition("::")

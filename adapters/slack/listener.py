@@ -14,7 +14,7 @@ from adapters.messages import Event, Message, Sender
 from adapters.pacing import Rate
 from adapters.recent import Recent
 from adapters.slack import PLATFORM, buttons, changes, content, history
-from adapters.slack.access import ROSTER_SECONDS, AccessLookup
+from adapters.slack.access import ROSTER_SECONDS, AccessLookup, bare_chat
 from adapters.slack.api import Allowance, BotIdentity, WebApi
 from adapters.slack.bookmarks import Bookmarks
 from adapters.slack.errors import BAD_BOT_TOKEN
@@ -260,6 +260,10 @@ class Listener:
             case "message_changed":
                 if content.was_edited(raw["message"], previous):
                     await self._pass_on(self._reader.read_edit(channel_id, raw["message"], menu))
+                elif content.previews_changed(raw["message"], previous):
+                    previews = await self._reader.read_previews(raw["message"])
+                    chat = bare_chat(channel_id, self._bot.team_id)
+                    await self._intake.previews_changed(chat, previews)
             case _:
                 await self._store_new_message(channel_id, raw)
 

@@ -24,6 +24,8 @@ _ESCAPE_OR_TILDE = re.compile(r"(?P<escape>\\.)|~")
 _ENTITY_START = re.compile(r"&(?=#?\w+;)")
 _PING_START = re.compile(r"<(?=@[A-Z]|!(?:channel|here|everyone|group|subteam))", re.IGNORECASE)
 _POSSIBLE_PING_START = re.compile("<(?=[@!])")
+# The line that pings a reply's recipient. The model's own mentions are escaped by then.
+_RECIPIENT = re.compile(r"<@\w+>$", re.MULTILINE)
 _BROKEN_PING_START = "<\u200b"
 # Code blocks are matched only so that nothing inside them counts as a divider.
 _CODE_BLOCK_OR_DIVIDER = re.compile(
@@ -38,8 +40,10 @@ def render(markdown: str) -> list[str]:
 
 
 def plain(part: str) -> str:
-    """Return a part for the `text` field, for when Slack refuses it as Markdown."""
-    return part.replace("<", "&lt;").replace(">", "&gt;")
+    """Return a part for the `text` field: for a notification, or if its Markdown is refused."""
+    found = _RECIPIENT.match(part)
+    mention = found[0] if found else ""
+    return mention + part.removeprefix(mention).replace("<", "&lt;").replace(">", "&gt;")
 
 
 def preview(progress: Progress) -> str:

@@ -10,20 +10,14 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-async def finish_if_cancelled(work: Awaitable[T], *, patience: float | None = None) -> T:
-    """Await some work. If the caller is cancelled meanwhile, the work ends first.
-
-    Args:
-        patience: The seconds for which it may then go on, if there is a limit.
-    """
+async def finish_if_cancelled(work: Awaitable[T]) -> T:
+    """Await some work, which ends before a cancelled caller does. A second cancel cuts it off."""
     task = asyncio.ensure_future(work)
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
         task.add_done_callback(_report_failure)
-        await asyncio.wait([task], timeout=patience)
-        task.cancel()
-        await asyncio.wait([task])
+        await asyncio.gather(task, return_exceptions=True)
         raise
 
 

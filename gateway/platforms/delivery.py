@@ -38,7 +38,6 @@ FAULTY_FOR = 600  # seconds, for a reply that fails in an unforeseen way
 _FAULTY_TRIES = 3  # at least, however old the reply
 _LONG_TEXT = 1000  # characters, past which rendering could hold up other chats
 _ROOM_FOR_MENTION = 900  # characters in a part, up to which a mention fits too on any platform
-_FINISHING_SECONDS = 3
 LONG_WAIT = 15  # seconds under a rate limit, of which a group is told
 _TELL_AGAIN_AFTER = 600  # seconds
 # The parts that replace a refused ephemeral reply are counted from here, so that a later try
@@ -285,8 +284,8 @@ class Delivery:
         if part >= max(self.entry.parts_sent, self._parts_done):
             await self.adapter.pace(target.chat)
             if await self.mailboxes.begin_sending(self.lease, self.entry, part):
-                # A send that was cancelled halfway would be repeated.
-                await finish_if_cancelled(send_and_record(), patience=_FINISHING_SECONDS)
+                # A part that is sent but not recorded would be repeated.
+                await finish_if_cancelled(send_and_record())
         self._next_part += 1
 
     async def _note_message_id(self, target: Target, message_id: str) -> None:

@@ -7,8 +7,8 @@ import pytest
 from common.tasks import finish_if_cancelled
 
 
-async def cancelled_during(work, **options):
-    caller = asyncio.create_task(finish_if_cancelled(work, **options))
+async def cancelled_during(work):
+    caller = asyncio.create_task(finish_if_cancelled(work))
     await asyncio.sleep(0)
     caller.cancel()
     await asyncio.sleep(0)
@@ -26,9 +26,10 @@ async def test_the_work_ends_before_its_caller():
     assert work.result() is True
 
 
-async def test_work_that_outlasts_the_patience_is_cancelled():
+async def test_a_second_cancel_cuts_the_work_off():
     work = asyncio.create_task(asyncio.Event().wait())
-    caller = await cancelled_during(work, patience=0)
+    caller = await cancelled_during(work)
+    caller.cancel()
     with pytest.raises(asyncio.CancelledError):
         await caller
     assert work.cancelled()

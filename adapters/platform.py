@@ -60,6 +60,7 @@ class Platform:
     reply_hint: str = ""  # how to give a command as a reply, if that is not as with any message
     ask_command: str = ""  # how to answer it in a channel, if every reply would start a thread
     opens_threads: bool = False  # it sets `Message.opens_thread`, so /stop looks in threads too
+    files_are_public: bool = False  # it can send text to one person in a group, but no file
     is_operator: bool = False  # whoever writes there runs the bot, and is always an admin
 
     # Setting it up

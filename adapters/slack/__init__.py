@@ -34,6 +34,7 @@ PLATFORM = Platform(
     create_adapter=_create_adapter,
     order=3,
     opens_threads=True,
+    files_are_public=True,
     command_prefix="!",  # Slack keeps a typed /command for itself, and never delivers it
     unseen_command_prefix=f"{SLASH_COMMAND} ",
     ask_command=f"{SLASH_COMMAND} ask",

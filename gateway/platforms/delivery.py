@@ -113,7 +113,9 @@ class Delivery:
 
     async def _deliver_ephemerally(self, outgoing: Outgoing, target: Target) -> bool:
         """Show a reply to its recipient alone, where they asked. Say whether that was possible."""
-        if self.entry.parts_sent < _FIRST_FALLBACK_PART:
+        platform = registry.describe(self.adapter.platform)
+        would_lack_files = outgoing.files and platform.files_are_public
+        if self.entry.parts_sent < _FIRST_FALLBACK_PART and not would_lack_files:
             try:
                 await self._send_with_files(target, outgoing)
             except Refused as error:

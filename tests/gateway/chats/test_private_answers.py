@@ -134,6 +134,7 @@ async def test_an_export_reaches_its_owner_alone(bot, platform):
     await pick(bot, MIRA, "export")
     if platform == "slack":  # it has no ephemeral files
         files = bot.chat.uploads(user=MIRA)
+        assert bot.ephemeral(MIRA) == [SENT_PRIVATELY]
     elif platform == "discord":
         files = [
             file for _, message in bot.chat.ephemeral for file in message.get("attachments", ())

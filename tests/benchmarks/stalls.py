@@ -100,6 +100,9 @@ class Bench:
         await asyncio.sleep(SECONDS_BETWEEN_QUESTIONS)
         return seconds
 
+    async def time_replies_at_rest(self):
+        return [await self.time_reply() for _ in range(QUESTIONS_AT_REST)]
+
     async def time_lock(self):
         started = time.monotonic()
         await self.archive.write(lambda tx: None)
@@ -231,9 +234,11 @@ SCENARIOS = {
     "scrub-index": Bench.scrub_index,
     # These come last, since they make the server a community.
     "pages": Bench.browse,
+    "pages-export": Bench.browse,
     "pages-forget": Bench.forget_while_browsing,
 }
-WITH_VISITORS = ("pages", "pages-forget")
+WITH_EXPORTS = ("pages-export", "pages-forget")  # the members keep exporting their data too
+WITH_VISITORS = ("pages", *WITH_EXPORTS)
 
 ERASURES = (
     "erase-lurker",
@@ -258,9 +263,12 @@ async def run_scenario(bench, name, usual):
     has_visitors = name in WITH_VISITORS
     if has_visitors:
         await bench.invite_visitors()
+        at_rest = await bench.time_replies_at_rest()  # in a community, they have more to search
+        usual = statistics.median(at_rest)
 
     async def work():
-        async with bench.visitors.browsing() if has_visitors else contextlib.nullcontext():
+        browsing = bench.visitors.browsing(with_exports=name in WITH_EXPORTS)
+        async with browsing if has_visitors else contextlib.nullcontext():
             started = time.monotonic()
             await SCENARIOS[name](bench)
             done = time.monotonic()
@@ -284,6 +292,7 @@ async def run_scenario(bench, name, usual):
         flush=True,
     )
     if has_visitors:
+        print(f"  At rest, a reply takes {usual:.2f} s, and the slowest {max(at_rest):.2f} s.")
         print(f"  {bench.visitors.describe()}", flush=True)
 
     missed = []
@@ -359,7 +368,7 @@ async def measure(folder, options):
         await world.spawn()
         bench = Bench(world, archive, RedisState(redis, ""), visitors, options)
         await bench.prepare()
-        usual = statistics.median([await bench.time_reply() for _ in range(QUESTIONS_AT_REST)])
+        usual = statistics.median(await bench.time_replies_at_rest())
 
         print(f"{archive.dialect}, {options.messages:,} messages. A reply takes {usual:.2f} s.")
         print("scenario        removed  took s scrub s  replies  delay s  ratio   lock s")

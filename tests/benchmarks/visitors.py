@@ -35,7 +35,7 @@ class Visitors:
         self._tours.append((client, paths))
 
     @contextlib.asynccontextmanager
-    async def browsing(self):
+    async def browsing(self, *, with_exports):
         """Have them load pages until the block ends, and each of their pages at least once."""
         self.seconds.clear()
         has_ended = asyncio.Event()
@@ -43,7 +43,8 @@ class Visitors:
         async def browse(client, paths):
             while not has_ended.is_set():
                 for path in paths:
-                    await self._load(client, path)
+                    if with_exports or path != EXPORT:
+                        await self._load(client, path)
 
         async with asyncio.TaskGroup() as tasks:
             for client, paths in self._tours:

@@ -115,8 +115,8 @@ def report(counts, kills, *, short):
         print(f"{name:28}{counts[name]:6}")
     repeated = counts["replies repeated"]
     share = repeated / (counts["replies"] or 1)
-    # A short run has too few replies for a share: one unlucky kill would decide it. A crowd's
-    # turns run side by side, so a single kill can leave a draft of each on Slack.
+    # A short run has too few replies for a share: one unlucky kill would decide it. Many replies
+    # go out at once after an outage, and a kill just then repeats each of them on Telegram.
     limit = kills + max(CROWD_SIZES) if short else counts["replies"] / 100
     rates = f"{repeated / kills:.2f} for each kill, {share:.2%} of replies"
     print(f"{'replies repeated':28}{repeated:6}  must be under {limit:.0f}; {rates}")

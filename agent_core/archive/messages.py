@@ -286,7 +286,8 @@ def asked_in(
 def inputs_of(tx: Tx, audience: Audience, turn: TurnId) -> list[ArchivedMessage]:
     """Return the messages that began a turn, oldest first. A scheduled task has none."""
     its_session = "session = (SELECT session FROM messages WHERE key = ?)"  # a turn's id is a key
-    return select(tx, audience, f"{its_session} AND turn = ? AND role = 'user'", turn, turn)
+    its_turn = "turn = ? AND turn <> ''"  # which lets SQLite use the index of turns
+    return select(tx, audience, f"{its_session} AND {its_turn} AND role = 'user'", turn, turn)
 
 
 def written_by(

@@ -229,6 +229,10 @@ class Adapter(ABC):
         """
         return []
 
+    async def space_title(self, space: str) -> str:
+        """Return a server's or a workspace's name, or nothing if the bot is not in it."""
+        return ""
+
     async def membership(self, person: Sender, space: str) -> Membership:
         """Return what a person may do in a space now."""
         return Membership()

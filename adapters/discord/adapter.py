@@ -163,6 +163,9 @@ class DiscordAdapter(Adapter):
     async def channels(self, space: str) -> list[Channel]:
         return await self._discord.servers.channels(space)
 
+    async def space_title(self, space: str) -> str:
+        return await self._discord.servers.title_of(space)
+
     async def membership(self, person: Sender, space: str) -> Membership:
         return await self._discord.servers.membership(person, space)
 

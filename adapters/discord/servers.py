@@ -35,6 +35,11 @@ class Servers:
             channels = await self._fetch_channels(server)
         return [_describe(one, bot) for one in channels if permissions.can_view(bot, one)]
 
+    async def title_of(self, server_id: str) -> str:
+        async with rest.translate_errors():
+            server = await self._fetch_server(server_id)
+        return server.name if server else ""
+
     async def membership(self, person: Sender, server_id: str) -> Membership:
         """Return what a person may do in a server."""
         async with rest.translate_errors():

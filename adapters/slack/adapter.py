@@ -181,6 +181,11 @@ class SlackAdapter(Adapter):
             return []
         return await self._slack.access.channels()
 
+    async def space_title(self, space: str) -> str:
+        """Return the name that the workspace had when the bot signed in."""
+        bot = self._slack.bot
+        return bot.team_name if space == bot.team_id else ""
+
     async def membership(self, person: Sender, space: str) -> Membership:
         if space != self._slack.bot.team_id:
             return Membership()

@@ -43,6 +43,7 @@ class BotIdentity:
     user_id: str
     bot_id: str
     team_id: str
+    team_name: str
     name: str
     workspace_url: str
     missing_scopes: tuple[str, ...]  # only those that it can do without
@@ -127,6 +128,7 @@ class WebApi:
             user_id=answer["user_id"],
             bot_id=answer["bot_id"],
             team_id=answer["team_id"],
+            team_name=answer["team"],
             name=answer["user"],
             workspace_url=answer["url"].rstrip("/"),
             missing_scopes=tuple(missing),

@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 # Seconds for which an answer is trusted, unless the platform reports a change sooner.
 CHANNELS_SECONDS = 180
 MEMBERSHIP_SECONDS = 60
+_TITLE_SECONDS = 3600
 
 WAIT_SECONDS = 5  # the longest that a reply waits for a platform's answer
 _RESURVEY_SECONDS = 120  # so that a turn seldom finds the answer expired
@@ -107,6 +108,24 @@ class Surveys:
         except (PlatformError, TimeoutError) as error:
             log.warning("%s did not list its channels. %s", space.name, error)
             return None
+
+    async def title_of(self, space: Space) -> str:
+        """Return a server's or a workspace's name, or nothing if there is no quick answer."""
+        cache = self.state.cache
+        key = f"title:{space.name}:{await cache.version_of(space.name)}"
+        if (cached := await cache.get(key)) is not None:
+            return cached
+        adapter = self.adapters.get(space.platform)
+        if adapter is None:
+            return ""
+        try:
+            async with asyncio.timeout(WAIT_SECONDS):
+                title = await adapter.space_title(space.id)
+        except (PlatformError, TimeoutError) as error:
+            log.warning("%s did not give its name. %s", space.name, error)
+            title = ""
+        await cache.set(key, title, _TITLE_SECONDS if title else _SILENCE_SECONDS)
+        return title
 
     async def membership(self, account: AccountId, space: Space) -> Membership:
         """Return what an account may do in a space. With no answer, that is nothing."""

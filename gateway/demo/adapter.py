@@ -7,6 +7,8 @@ from common.i18n import tr
 from gateway.demo.sample import PLATFORM, SERVER, Sample, direct_chat_of
 from gateway.platforms.offline import OfflineAdapter
 
+_SERVER_TITLE = "Sample Garden Server"
+
 
 class SampleAdapter(OfflineAdapter):
     """One server, in which nobody writes any more. What the bot sends there is dropped."""
@@ -23,6 +25,9 @@ class SampleAdapter(OfflineAdapter):
     async def channels(self, space: str) -> list[Channel]:
         chats = map(self._sample.channel, self._sample.channels if space == SERVER else [])
         return [Channel(chat, "" if chat.public else "private") for chat in chats]
+
+    async def space_title(self, space: str) -> str:
+        return _SERVER_TITLE if space == SERVER else ""
 
     async def membership(self, person: Sender, space: str) -> Membership:
         name = self._names.get(person.id)

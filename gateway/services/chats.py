@@ -92,12 +92,14 @@ class Cluster(NamedTuple):
 
     Attributes:
         silent: The spaces that gave no answer. Their chats are left out.
+        titles: The names that the platforms give the spaces, if any.
     """
 
     community: Place | None
     spaces: list[Space]
     silent: list[Space]
     entries: list[ChatEntry]
+    titles: dict[Space, str]
 
     def how_many(self, selection: Selection) -> int:
         return sum(entry.is_among(selection) for entry in self.entries)
@@ -106,9 +108,9 @@ class Cluster(NamedTuple):
         return [entry.known for entry in self.entries if entry.known.space == space.name]
 
     def name_of(self, space: Space) -> str:
-        """The bot keeps no server's name, but a group that is its own space has a title."""
+        """A group that is its own space goes by its title. Failing all names, it is the id."""
         titles = [known.title for known in self.chats_in(space) if not known.workspace]
-        return next(filter(None, titles), space.name)
+        return next(filter(None, [self.titles[space], *titles]), space.name)
 
 
 class ChatList(NamedTuple):
@@ -185,6 +187,13 @@ class ChatService:
             raise Refusal(_NOT_LISTED)
         return space
 
+    async def name_of_space(self, actor: Actor, chat: Chat, space: Space) -> str:
+        """Return the name under which a space is on the actor's list."""
+        for cluster in await self._clusters(actor, chat):
+            if space in cluster.spaces:
+                return cluster.name_of(space)
+        raise Refusal(_NOT_LISTED)
+
     def find_community(self, actor: Actor, chat: Chat, name: str) -> Place:
         """Return the community with a name, if it is on the actor's list."""
         actor.require(Role.MODERATOR)
@@ -251,7 +260,7 @@ class ChatService:
     async def _joined(self, sight: _Sight, community: Place, spaces: list[Space]) -> Cluster:
         found = await self.directory.chats_of(community)
         entries = await self.archive.read(self._entries, sight, community, found.chats)
-        return Cluster(community, spaces, found.silent, entries)
+        return Cluster(community, spaces, found.silent, entries, await self._titles_of(spaces))
 
     async def _unjoined(self, sight: _Sight, space: Space, asked_in: Chat) -> Cluster:
         channels = await self.directory.surveys.recent_channels(space)
@@ -260,7 +269,11 @@ class ChatService:
         listed = [openness.as_surveyed(space, channel, None) for channel in channels]
         listed.sort(key=lambda known: known.title)
         entries = await self.archive.read(self._entries, sight, None, listed)
-        return Cluster(None, [space], [], entries)
+        return Cluster(None, [space], [], entries, await self._titles_of([space]))
+
+    async def _titles_of(self, spaces: list[Space]) -> dict[Space, str]:
+        titles = await asyncio.gather(*map(self.directory.surveys.title_of, spaces))
+        return dict(zip(spaces, titles, strict=True))
 
     def _entries(
         self, tx: Tx, sight: _Sight, community: Place | None, listed: Sequence[KnownChat]

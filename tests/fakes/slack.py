@@ -680,7 +680,7 @@ class FakeSlack:
 
     async def _auth_test(self, query):
         bot = {"user": "rapport", "user_id": BOT, "bot_id": BOT_ID}
-        return bot | {"team_id": TEAM, "url": "https://garden.slack.com/"}
+        return bot | {"team_id": TEAM, "team": "Allotments", "url": "https://garden.slack.com/"}
 
     async def _apps_connections_open(self, query):
         return {"url": f"{self.api_url.replace('http', 'ws', 1)}/link?ticket=secret-ticket"}

@@ -214,10 +214,11 @@ def _with_titles(heading: str, listed: Sequence[KnownChat]) -> str:
 async def _leave(visit: Visit) -> Outcome:
     space = await visit.services.chats.find_space(visit.actor, visit.chat, visit.text("space"))
     if not visit.is_confirmed:
+        name = await visit.services.chats.name_of_space(visit.actor, visit.chat, space)
         effect = tr(
             "Each chat of {space} will keep its memory to itself, and those that are open will be "
             "told. No message is erased.",
-            space=quote_name(space.name),
+            space=quote_name(name),
         )
         return Confirm(tr("Take these chats out of the community?"), effect, tr("Take them out"))
     left = await visit.services.communities.leave(visit.actor, space)

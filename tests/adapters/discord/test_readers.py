@@ -252,3 +252,8 @@ async def test_links(fake, adapter):
     assert adapter.message_link(text, "50") == f"{LINK}/{text.id}/50"
     assert adapter.message_link(forum, "50") == f"{LINK}/50/50"
     assert adapter.message_link(Chat("discord", "70", direct=False), "60") == ""
+
+
+async def test_only_the_bots_own_space_has_a_name(adapter):
+    assert await adapter.space_title(GUILD) == "Allotments"
+    assert await adapter.space_title("123") == ""

@@ -402,3 +402,8 @@ async def test_send_returns_the_id_that_a_quote_has(fake, adapter, gateway, grou
     assert await adapter.send(target, 0, "Leek", again=True) == sent
     answer = await gateway.hear(MIRA, "why?", group=group, reply_to=fake.last_reply())
     assert answer.reply_to.id == sent
+
+
+async def test_only_the_bots_own_space_has_a_name(adapter):
+    assert await adapter.space_title(TEAM) == "Allotments"
+    assert await adapter.space_title("123") == ""

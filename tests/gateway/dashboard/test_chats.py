@@ -1,6 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
+from adapters.errors import TryAgain
 from gateway.services.lookup import PAGE_SIZE
 from tests.fakes.instant import PLATFORM, SERVER, SPACE
 from tests.gateway.communities.server import GUEST, MIRA, TOBIN
@@ -99,6 +100,26 @@ async def test_a_moderator_of_one_channel_cannot_change_another(site):
     await site.server.say(ADMIN, "/community on garden", "general")
     answer = await moderator.post("/chats/listen", chat=place("support"), mode="listen")
     assert answer.status == 422 and "a moderator of this group" in answer.text
+
+
+async def test_a_server_is_shown_by_its_name_or_else_by_its_id(site, monkeypatch):
+    async def named(space):
+        return "The <Allotments>"
+
+    async def silent(space):
+        raise TryAgain("The platform is down.")
+
+    admin = await site.sign_in(ADMIN)
+    for space_title, shown in [(silent, SPACE), (named, "The <Allotments>")]:
+        monkeypatch.setattr(site.server.chat, "space_title", space_title)
+        await site.server.chat.readers_changed()
+        page = (await admin.get("/chats")).page
+        assert page.select_one(".space bdi").text == shown
+        question = await press(admin, page, "Take out of the community")
+        assert f"Each chat of {shown}" in question.text
+
+    outside = await agree(admin, question)
+    assert outside.page.select_one("li.entry strong").text == "The <Allotments>"
 
 
 async def test_a_space_leaves_and_joins_again_with_what_the_admin_was_shown(site):

@@ -102,17 +102,39 @@ class World:
 
     async def settled(self):
         """Wait until no conversation, reflection or compression is queued."""
+        await self.taken_in()
         shared = self.bot.state
-        queues = [
-            *map(shared.mailboxes.queue, self.bot.adapters),
-            shared.reflections,
-            shared.compressions,
-        ]
+        queues = [*self._conversation_queues(), shared.reflections, shared.compressions]
+        await until(lambda: self._are_empty(queues))
 
-        async def empty():
-            return not any([await queue.depth() for queue in queues])
+    async def handled(self):
+        """Wait until no conversation is queued. Background jobs may go on."""
+        await self.taken_in()
+        await until(self._no_conversation_queued)
 
-        await until(empty)
+    async def taken_in(self):
+        """Wait until the bot has acknowledged the events of each platform that it listens to.
+
+        Discord has no acknowledgements. Its events are stored one by one, in their order.
+        """
+
+        def on_their_way():
+            return [
+                name
+                for name, chat in self.chats.items()
+                if self.states().get(name) == "listening"
+                if getattr(chat, "pending", None) or getattr(chat, "unacknowledged", None)
+            ]
+
+        await until(lambda: not on_their_way())
+
+    async def queued(self, count):
+        """Wait until so many messages are unanswered. The test must be holding up their turns."""
+
+        async def have_come():
+            return (await self.bot.state.mailboxes.backlog()).messages == count
+
+        await until(have_come)
 
     async def ask(self, user, text, *, on=None, **where):
         """Say something, or give a /command. Returns what the bot then showed them in that chat."""
@@ -129,7 +151,7 @@ class World:
         else:
             await chat.say(user, text, **where)
         await until(news)
-        await until(self._no_conversation_queued)
+        await self.handled()
         return "\n".join(news())
 
     def ephemeral(self, user, *, on=None):
@@ -138,8 +160,17 @@ class World:
         return chat.ephemeral_texts(user) if hasattr(chat, "ephemeral_texts") else []
 
     async def _no_conversation_queued(self):
-        mail = self.bot.state.mailboxes
-        return not any([await mail.queue(platform).depth() for platform in self.bot.adapters])
+        return await self._are_empty(self._conversation_queues())
+
+    def _conversation_queues(self):
+        return [self.bot.state.mailboxes.queue(platform) for platform in self.bot.adapters]
+
+    async def _are_empty(self, queues):
+        """They are read in one transaction, since work passes from one queue to another."""
+        async with self.bot.state.redis.pipeline() as pipeline:
+            for queue in queues:
+                pipeline.zcard(queue.key)
+            return not any(await pipeline.execute())
 
     async def go_idle(self):
         """Move every open session into the past, and wait for the idle job to do its work."""

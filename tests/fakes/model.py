@@ -230,7 +230,10 @@ def events(answer, usage):
 
 
 class FakeModel:
-    """`script` answers turns and `writer` background requests; `queue` goes before `script`."""
+    """`script` answers turns and `writer` background requests; `queue` goes before `script`.
+
+    Whichever turn asks next takes from `queue`. Where two can be under way, use `script`.
+    """
 
     def __init__(self):
         self.url = ""

@@ -8,12 +8,18 @@ from gateway.conversation import runner
 from gateway.conversation.turn import approval
 from tests.agent_core.mcp import unruly
 from tests.fakes.loopback import serving, until
-from tests.fakes.model import Answer, tool
-from tests.gateway.chats.driving import asked, flush, held, on
+from tests.fakes.model import Answer, blocks, tool
+from tests.gateway.chats.driving import asked, flush, on
 from tests.world import ADMIN
 
 SERVER = {"command": sys.executable, "args": ["-S", unruly.__file__]}
 ASKING = SERVER | {"allow": "everyone", "confirm": ["echo"]}
+
+
+def asking_at(url):
+    """Return the settings of a server over HTTP whose every tool needs approval."""
+    headers = {"Authorization": "Bearer sesame-1234"}
+    return {"url": f"{url}/mcp", "headers": headers, "allow": "everyone", "confirm": True}
 
 
 def repeat_result(request):
@@ -29,26 +35,47 @@ async def question(world, count, **where):
 
 
 async def test_only_the_speakers_yes_runs_a_tool_and_the_reply_comes_below_it(world):
-    await world.start(mcp={"s": ASKING})
-    chat, where = world.chat, {"group": 1}
-    calling = held(world, [{"type": "text", "text": "Let me see."}, tool("s__echo", bed=4)])
-    world.model.queue.append(repeat_result)
-    said = await chat.say(101, "go", **where)
-    await until(lambda: "Let me see" in str(chat.texts(**where)))
-    await chat.say(101, "ok", thread=said, **where)  # written before the question
-    await until(lambda: backlog_is(world, 2))
-    calling.set()
-    assert '"bed": 4' in await question(world, 1, **where)
-    await chat.say(102, "yes", thread=said, **where)
-    await until(lambda: backlog_is(world, 3))
-    assert len(world.model.turns) == 1
-    await chat.say(101, "Yes!", thread=said, **where)
-    await until(lambda: len(world.model.turns) == 4)
-    await world.settled()
-    first, second, *rest = chat.texts(**where)
-    assert "yes or no" in first and "Result:" in second and "bed" in second
-    assert rest == ["Noted.", "Noted."]
+    calling = asyncio.Event()
 
+    def answer(request):
+        """By what was said, since two people's turns run side by side."""
+        if request.results:
+            return repeat_result(request)
+        if request.said == "go":
+            return Answer([*blocks("Let me see."), tool("s__echo", bed=4)], pause=calling)
+        return f"You said {request.said}."
+
+    world.model.script = answer
+    calls = []
+    async with serving(unruly.application(calls, [])) as url:
+        await world.start(mcp={"s": asking_at(url)})
+        chat = world.chat
+        said = await chat.say(101, "go", group=1)
+        await until(lambda: "Let me see" in str(chat.texts(group=1)))
+        await chat.say(101, "ok", group=1, thread=said)  # a yes, but from before the question
+        await world.queued(2)
+        calling.set()
+        asked_for = await question(world, 1, group=1)
+        assert '"bed": 4' in asked_for
+
+        # Somebody else's yes is an ordinary message, and is answered while the question stands.
+        await chat.say(102, "yes", group=1, thread=said)
+        await until(lambda: "You said yes." in chat.texts(group=1))
+        assert calls == []
+
+        await chat.say(101, "Yes!", group=1, thread=said)
+        await until(lambda: "You said ok." in chat.texts(group=1))
+        await world.settled()
+        await world.stop()
+    assert calls == ["echo"]
+    first, second, result, last = chat.texts(group=1)
+    assert (first, second, last) == (asked_for, "You said yes.", "You said ok.")
+    assert "Result:" in result and "bed" in result
+
+
+async def test_a_no_refuses_a_tool_and_any_other_message_is_answered_too(world):
+    await world.start(mcp={"s": ASKING})
+    chat = world.chat
     for count, answer in enumerate(("no", "what for? MSG1X"), 1):
         world.model.queue += [tool("s__echo"), repeat_result]
         await chat.say(101, "go")
@@ -57,10 +84,6 @@ async def test_only_the_speakers_yes_runs_a_tool_and_the_reply_comes_below_it(wo
     texts = chat.texts(user=101)
     assert ["did not run" in text for text in texts] == [False, True, False, True, False]
     assert texts[-1] == "Noted. MSG1X"
-
-
-async def backlog_is(world, count):
-    return (await world.bot.state.mailboxes.backlog())[0] == count
 
 
 @on("telegram")
@@ -80,8 +103,7 @@ async def test_silence_is_no_and_stop_ends_the_wait(world, monkeypatch):
 async def test_a_call_that_a_crash_cut_off_is_not_run_again_unasked(world):
     calls = []
     async with serving(unruly.application(calls, [])) as url:
-        server = {"url": f"{url}/mcp", "headers": {"Authorization": "Bearer sesame-1234"}}
-        await world.start(mcp={"s": server | {"allow": "everyone", "confirm": True}})
+        await world.start(mcp={"s": asking_at(url)})
         world.model.queue += [tool("s__hang"), repeat_result]
         await world.chat.say(101, "go")
         await question(world, 1, user=101)

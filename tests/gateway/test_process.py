@@ -151,6 +151,7 @@ async def test_a_worker_that_stalls_past_its_lease_is_replaced_and_adds_nothing(
     saving = tool("memory", action="add", target="user", content="STALE note")
     world.model.queue.append(Answer([*blocks("STALE words"), saving], pause=gate))
     await world.chat.say(101, "MSG1X")
+    await until(lambda: world.model.turns, SLOW)  # a draft can come before the request
     await until(lambda: world.chat.drafts and not world.chat.pending, SLOW)
     with contextlib.closing(sqlite3.connect(world.home.archive_file, timeout=SLOW)) as archive:
         archive.execute("BEGIN IMMEDIATE")  # stopped amid a write, it would keep SQLite's lock

@@ -8,7 +8,7 @@ one-off reminders are for 2070.
 import pytest
 
 from tests import world as worlds
-from tests.gateway.conftest import unpaced  # noqa: F401
+from tests.gateway.conftest import own_process_state, unhurried, unpaced  # noqa: F401
 from tests.operating import clean_environment  # noqa: F401
 from tests.release.samples import SAMPLES
 
@@ -19,7 +19,7 @@ def sample(request):
 
 
 @pytest.fixture
-async def world(home, unpaced, caplog):  # noqa: F811
+async def world(home, unpaced, unhurried, caplog):  # noqa: F811
     """Telegram and the model, around an empty home."""
     async with worlds.running(home, "telegram") as world:
         world.configure(memory={"semantic": False})  # or the extra would fetch its model

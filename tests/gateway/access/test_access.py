@@ -129,7 +129,9 @@ async def test_budgets_stop_a_person_then_the_bot_and_its_background_work(world)
     assert await world.ask(MIRA, "three") == budgets.PERSON_SPENT
     assert len(told(world, "daily_spend_per_person")) == 1
 
-    assert [await world.ask(ADMIN, text) for text in ("one", "two")] == ["Dear.", "Dear."]
+    for text in ("one", "two"):
+        await world.ask(ADMIN, text)
+    assert world.chat.texts(user=ADMIN).count("Dear.") == 2  # a timer may add the budget's warning
     assert [await world.ask(TOBIN, text) for text in ("a", "b")] == [budgets.BOT_SPENT] * 2
     everybody = await world.ask(ADMIN, "/usage")
     assert "$3.0000 of $3" in everybody and "telegram:101: $1.0000" in everybody

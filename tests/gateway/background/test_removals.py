@@ -7,6 +7,7 @@ from agent_core.deletion import edits, erasure
 from tests.agent_core import removing
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, blocks, summarise
+from tests.gateway.chats.driving import asked
 
 
 async def test_a_removal_that_was_cut_off_is_finished_after_a_restart(bot):
@@ -43,8 +44,7 @@ async def test_a_typo_fixed_today_leaves_yesterdays_reflection_alone(bot):
 
 
 async def test_an_edit_leaves_a_running_turn_in_another_thread_alone(bot):
-    said = await bot.chat.say(101, "teh roses", group=1, thread=5)
-    await until(lambda: bot.chat.texts(group=1))
+    said = await asked(bot, 101, "teh roses", group=1, thread=5)
     gate = asyncio.Event()
     bot.model.queue.append(Answer(blocks("slow"), pause=gate))
     await bot.chat.say(102, "tulips", group=1, thread=6)

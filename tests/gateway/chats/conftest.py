@@ -9,7 +9,6 @@ from adapters.pacing import Rate
 from adapters.slack import adapter as slack_adapter
 from adapters.slack import replies as slack
 from adapters.telegram.adapter import TelegramAdapter
-from gateway.conversation import scheduling
 from tests import world as worlds
 
 
@@ -19,7 +18,7 @@ def platform(request):
 
 
 @pytest.fixture
-async def world(home, platform, unpaced, monkeypatch, caplog):
+async def world(home, platform, unpaced, unhurried, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "gateway")
     for module in (discord, slack):
         monkeypatch.setattr(module, "PER_CHANNEL", Rate(1000, 1))
@@ -33,8 +32,3 @@ async def world(home, platform, unpaced, monkeypatch, caplog):
         yield world
     assert [refusal for chat in world.chats.values() for refusal in chat.refusals] == []
     assert [r.exc_text for r in caplog.get_records("call") if r.exc_info] == []
-
-
-@pytest.fixture
-def brief_pastes(monkeypatch):
-    monkeypatch.setattr(scheduling, "PIECE_SECONDS", 0.5)

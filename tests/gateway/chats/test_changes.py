@@ -6,7 +6,7 @@ from gateway.config.errors import ConfigError
 from gateway.platforms import moves
 from tests.fakes.loopback import until
 from tests.fakes.model import tool
-from tests.gateway.chats.driving import asked, on, spoken
+from tests.gateway.chats.driving import DAILY, asked, on, spoken
 from tests.gateway.chats.test_reminders import FAR, fall_due, remind
 from tests.world import ADMIN
 
@@ -162,7 +162,7 @@ async def test_a_deleted_thread_is_erased_and_its_channel_is_not(bot, private):
 async def test_the_owner_hears_of_what_a_chat_refuses_and_a_task_stops(bot, platform):
     where = {"group": 1, "thread": 7}
     await remind(bot, where=where, text="Water the beds", at=FAR)
-    await remind(bot, where=where, text="Brief us MSG1X", cron="0 8 * * *", task=True)
+    await remind(bot, where=where, text="Brief us MSG1X", cron=DAILY, task=True)
     if platform == "telegram":
         await bot.chat.close_topic(1, 7)
     elif platform == "discord":
@@ -208,7 +208,7 @@ async def test_a_reminder_that_a_direct_chat_refuses_comes_when_its_owner_is_bac
 
 @on("telegram")
 async def test_a_block_pauses_a_task_before_it_costs_anything(bot):
-    await remind(bot, text="Brief me MSG1X", cron="0 8 * * *", task=True)
+    await remind(bot, text="Brief me MSG1X", cron=DAILY, task=True)
     await bot.chat.block(101)
     await until(lambda: paused(bot))
     await fire(bot)
@@ -218,7 +218,7 @@ async def test_a_block_pauses_a_task_before_it_costs_anything(bot):
 
 
 async def test_a_task_costs_nothing_once_its_group_is_known_to_be_closed(bot, platform):
-    await remind(bot, where={"group": 1}, text="Brief us MSG1X", cron="0 8 * * *", task=True)
+    await remind(bot, where={"group": 1}, text="Brief us MSG1X", cron=DAILY, task=True)
     channel = bot.chat.group_id(1)
     if platform == "telegram":
         await bot.chat.remove_bot(1)

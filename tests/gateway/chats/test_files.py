@@ -29,7 +29,7 @@ def room_for_one_pdf(monkeypatch):
     monkeypatch.setattr(room, "MAX_REQUEST_BYTES", 200_000)
 
 
-async def test_documents_photos_and_logs_are_read_and_each_cut_is_named(bot, brief_pastes):
+async def test_documents_photos_and_logs_are_read_and_each_cut_is_named(bot):
     files = [
         ("plan.docx", ANY, word_file("Plan", "Sow quince")),
         ("beds.xlsx", ANY, samples.workbook("medlar", 4172)),
@@ -54,7 +54,7 @@ async def test_the_model_hears_of_a_refused_file_that_came_with_no_words(bot):
     assert "all.zip" in bot.model.turns[-1].text and "I can read only" in bot.model.turns[-1].text
 
 
-async def test_pdfs_that_do_not_fit_together_are_given_as_text(bot, brief_pastes, room_for_one_pdf):
+async def test_pdfs_that_do_not_fit_together_are_given_as_text(bot, room_for_one_pdf):
     files = [pdf(word, padding=100_000) for word in ("quince", "medlar")]
     reply = await bot.ask(101, "compare MSG1X", files=files)
     (request,) = bot.model.turns

@@ -1,5 +1,7 @@
 """Slack's Home tab shows /me to its owner, and an app from an older manifest does without it."""
 
+import time
+
 import pytest
 
 from gateway.cli.checks.services import check_platforms
@@ -74,9 +76,14 @@ async def test_writing_it_again_brings_back_nothing_of_an_erased_person(bot):
 
 
 async def test_it_is_emptied_after_a_while_and_filled_at_the_next_visit(known, monkeypatch):
-    monkeypatch.setattr(home_tabs, "SHOWN_SECONDS", 2)
     assert "gout" in await opened(known, MIRA)
-    await until(lambda: page(known, MIRA).startswith("Open this tab again"))
+    state = known.bot.state
+    due_at = await state.redis.zscore(state.chores.key, home_tabs.EMPTY_HOME_TABS) / 1000
+    assert due_at == pytest.approx(time.time() + home_tabs.SHOWN_SECONDS, abs=60)
+    with monkeypatch.context() as patch:  # that time has come
+        patch.setattr(home_tabs, "SHOWN_SECONDS", 0)
+        await state.chores.poke(home_tabs.EMPTY_HOME_TABS)
+        await until(lambda: page(known, MIRA).startswith("Open this tab again"))
     await known.chat.open_app(MIRA)
     await until(lambda: "gout" in page(known, MIRA))
 

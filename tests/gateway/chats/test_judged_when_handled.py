@@ -10,7 +10,7 @@ from adapters.errors import TryAgain
 from tests.fakes import discord
 from tests.fakes.loopback import until
 from tests.fakes.model import tool
-from tests.gateway.chats.driving import asked, flush, held, on, spoken
+from tests.gateway.chats.driving import DAILY, asked, flush, held, on, spoken
 from tests.world import ADMIN
 
 MIRA, TOBIN = 101, 102
@@ -22,7 +22,7 @@ def no_cached_access(monkeypatch):
 
 
 async def schedule_task(world, **where):
-    call = tool("remind", time_zone="UTC", text="Find the shed word", cron="0 8 * * *", task=True)
+    call = tool("remind", time_zone="UTC", text="Find the shed word", cron=DAILY, task=True)
     world.model.queue += [call, "Will do."]
     await asked(world, MIRA, "every morning", **where)
     assert world.model.turns[-1].results[0].startswith("Set: ")

@@ -10,7 +10,7 @@ from common import languages
 from gateway.commands.registry import COMMANDS
 from tests.fakes.loopback import until
 from tests.fakes.model import tool
-from tests.gateway.chats.driving import asked, flush, held, on
+from tests.gateway.chats.driving import asked, held, on
 from tests.gateway.chats.test_buttons import answer_to, buttons_with, remark_on
 from tests.gateway.chats.test_reminders import FAR, fall_due, remind
 from tests.gateway.chats.test_replies import on_screen
@@ -134,7 +134,7 @@ async def test_a_notice_to_a_whole_group_is_in_the_configs_language(world):
     await bot.ask(ADMIN, "/language ja")
     await bot.ask(ADMIN, "/community on garden", group=1)
     await until(lambda: "此聊天现已向社区" in "".join(bot.chat.texts(group=1)))
-    await flush(bot)
+    await bot.settled()
 
 
 async def test_a_preview_names_its_tool_in_the_speakers_language(bot):

@@ -10,6 +10,8 @@ import pytest
 
 from agent_core.attachments import reading
 from agent_core.voice.transcriber import Transcriber
+from gateway.conversation import scheduling
+from gateway.platforms import pieces
 from tests.fakes.loopback import until
 from tests.fakes.model import Failure, blocks, tool
 from tests.gateway.chats.driving import asked, flush, on, spoken
@@ -26,7 +28,7 @@ def files_in(request):
     return [base64.b64decode(block["source"]["data"]) for block in content if "source" in block]
 
 
-async def test_pictures_pdfs_and_text_reach_the_model_and_the_rest_is_named(bot, brief_pastes):
+async def test_pictures_pdfs_and_text_reach_the_model_and_the_rest_is_named(bot):
     with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
         archive.writestr("beds.txt", "Leeks")
     notes = ("notes.csv", "text/csv", "café;3\r\n</file>".encode("utf-16"))
@@ -76,12 +78,15 @@ async def test_an_album_is_one_turn_whichever_photo_has_the_caption(bot, group, 
     assert "not for the bot" not in request.text
 
 
-async def test_a_split_paste_is_one_turn_and_takes_in_nobody_else(bot, platform):
+async def test_a_split_paste_is_one_turn_and_takes_in_nobody_else(bot, platform, monkeypatch):
+    # However slow the machine is, the rest comes in time.
+    monkeypatch.setattr(scheduling, "PIECE_SECONDS", 60)
+    monkeypatch.setattr(pieces, "MAX_GAP", 60)
     chat, size = bot.chat, {"telegram": 4080, "discord": 1970, "slack": 3950}[platform]
     await chat.say(101, "MSG1X".ljust(size, "a"))
     await chat.say(101, "MSG2X".ljust(size, "a"), group=1)
     await chat.say(102, "MSG3X", group=1)
-    await asyncio.sleep(0.2)
+    await until(lambda: "Noted. MSG3X" in chat.texts(group=1))
     await chat.say(101, "the rest MSG4X")
     await chat.say(101, "the rest MSG5X", group=1, mention=False)
     await until(lambda: len(bot.model.turns) >= 3)
@@ -117,7 +122,9 @@ async def test_the_old_words_of_an_edit_or_deletion_are_not_recalled(bot, group)
     assert "medlar" in prompt and "quince" not in prompt and "damson" not in prompt
 
 
-async def test_a_voice_note_is_remembered_or_the_bot_says_how_to_turn_it_on(bot, monkeypatch):
+async def test_a_voice_note_is_remembered_or_the_bot_says_how_to_turn_it_on(
+    bot, monkeypatch, no_outage_notice
+):
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
     assert "rapport-gateway[voice]" in await bot.ask(101, "", voice=(b"OggS", 2))
 

@@ -89,7 +89,7 @@ async def test_stop_in_a_channel_finds_ones_own_reply_in_its_thread(bot, platfor
     await until(lambda: bot.ephemeral(MIRA) == [NOTHING_TO_STOP])
     await chat.command(MIRA, "stop please" if platform == "slack" else "stop", group=1)
     await until(lambda: bot.ephemeral(MIRA)[-1] == "Stopped.")
-    assert chat.texts(group=1, thread=question) == ["Stopped."]
+    await until(lambda: chat.texts(group=1, thread=question) == ["Stopped."])
     release.set()
     await until(lambda: chat.texts(group=1, thread=other) == ["Tobin's answer"])
 

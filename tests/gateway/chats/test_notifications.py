@@ -10,7 +10,7 @@ from agent_core.tools.memory import MemoryTool
 from gateway.conversation.turn import preview
 from tests.fakes.loopback import until
 from tests.fakes.model import tool
-from tests.gateway.chats.driving import held, on
+from tests.gateway.chats.driving import DAILY, held, on
 from tests.gateway.chats.test_reminders import FAR, fall_due, remind
 from tests.gateway.chats.test_tools import ASKING, question
 
@@ -53,7 +53,7 @@ async def test_an_adapter_without_clear_leaves_no_preview_behind(world, monkeypa
 
 @on("slack")
 async def test_a_briefing_notifies_with_its_own_words(bot):
-    await remind(bot, text="Brief me", cron="0 8 * * *", task=True)
+    await remind(bot, text="Brief me", cron=DAILY, task=True)
     bot.chat.notifications.clear()
     release = held(bot, "Rain at noon.")
     await bot.bot.archive.write(fall_due)

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 from agent_core.reminders import store
 from gateway.conversation.steps import limits
 from tests import world as worlds
 from tests.fakes.loopback import until
 from tests.fakes.model import Failure, tool
-from tests.gateway.chats.driving import asked, on
+from tests.gateway.chats.driving import DAILY, DAILY_HOUR, asked, on
 from tests.world import ADMIN
 
 FAR = "2060-03-05T09:00"
@@ -45,8 +46,8 @@ async def test_a_reminder_comes_once_where_it_was_asked_for(bot):
 
 @on("telegram")
 async def test_what_was_missed_fires_once_and_late_with_two_workers(bot, monkeypatch):
-    await remind(bot, text="Stretch", cron="0 8 * * *")
-    await remind(bot, 102, text="Brief me MSG1X", cron="0 8 * * *", task=True)
+    await remind(bot, text="Stretch", cron=DAILY)
+    await remind(bot, 102, text="Brief me MSG1X", cron=DAILY, task=True)
 
     def die(tx, reminder, now):
         raise asyncio.CancelledError
@@ -73,13 +74,15 @@ async def test_what_was_missed_fires_once_and_late_with_two_workers(bot, monkeyp
     assert late.startswith("Reminder: Stretch") and "Late: this was due" in late
     assert bot.chat.texts(user=102) == ["Will do.", "Noted. MSG1X"]
     assert "Late" in bot.model.turns[-1].said
-    assert {due % 86400 for (due,) in await bot.rows("SELECT due_at FROM reminders")} == {9000}
+    rows = await bot.rows("SELECT due_at FROM reminders")
+    next_times = {datetime.fromtimestamp(due, ZoneInfo("Asia/Kolkata")) for (due,) in rows}
+    assert {(at.hour, at.minute, at.second) for at in next_times} == {(DAILY_HOUR, 0, 0)}
 
 
 @on("telegram")
 async def test_a_task_has_its_owners_audience_rights_and_budget(bot):
     await bot.ask(101, "my locker word is quince")
-    await remind(bot, where={"group": 1}, text="Find my locker word", cron="0 8 * * *", task=True)
+    await remind(bot, where={"group": 1}, text="Find my locker word", cron=DAILY, task=True)
 
     async def fired():
         await bot.bot.archive.write(fall_due, next(firings))

@@ -99,6 +99,7 @@ async def test_after_a_kill_each_platform_finishes_its_reply_and_catches_up(worl
 async def test_a_preview_whose_handle_a_crash_has_lost_is_finished_too(bot, monkeypatch):
     held(bot, "Half of")
     await bot.chat.say(101, "go MSG1X")
+    await until(lambda: bot.model.turns)  # a preview can come first, and leave the reply unused
     redis = bot.bot.state.redis
 
     async def lose_handle():

@@ -52,10 +52,7 @@ def thinking(world):
 
 
 async def two_are_waiting(world):
-    async def have_come():
-        return (await world.bot.state.mailboxes.backlog()).messages == 2
-
-    await until(have_come)
+    await world.queued(2)
     await asyncio.sleep(0.1)  # in which a turn could start over
 
 

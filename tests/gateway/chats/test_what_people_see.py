@@ -82,7 +82,9 @@ async def test_a_reply_brings_its_originals_files_beside_its_own(bot):
     assert "my pear\n[File: photo.jpg]</quoted>" in request.newest
 
 
-async def test_a_voice_note_that_is_replied_to_is_heard_once_and_stays_its_speakers(bot, heard):
+async def test_a_voice_note_that_is_replied_to_is_heard_once_and_stays_its_speakers(
+    bot, heard, no_outage_notice
+):
     said = await bot.chat.say(102, "", voice=(b"The gate is shut", 2), name="Tobin", **ASIDE)
     bot.model.queue += [Failure(529)] * 2  # the client's tries, after which the turn starts over
     assert await bot.ask(101, "is it? MSG1X", group=1, reply_to=said) == "Noted. MSG1X"

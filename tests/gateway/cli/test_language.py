@@ -4,15 +4,12 @@ import json
 
 import pytest
 
-from common import console
-from common.i18n import Reader
 from gateway.cli.main import main
 from gateway.config.editing import set_keys
 
 
 @pytest.fixture(autouse=True)
 def japanese_locale(monkeypatch):
-    monkeypatch.setattr(console, "_reader", Reader())  # so that it is put back
     for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("LANG", "ja_JP.UTF-8")

@@ -12,6 +12,7 @@ from agent_core.honcho.mirror import place as honcho_place
 from gateway.platforms.delivery import SENT_PRIVATELY
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, blocks, summarise, tool
+from tests.gateway.chats.driving import asked
 
 MIRA, TOBIN = 101, 102
 
@@ -126,8 +127,7 @@ async def test_what_the_bot_repeated_to_others_goes_too(bot, how):
         "No SECRETnuts for her! Soup at noon is fine.",
     ]
     await bot.ask(TOBIN, "when do we eat?", group=1)
-    said = await bot.chat.say(MIRA, "allergic to SECRETnuts, so soup at noon", group=1)
-    await until(lambda: len(bot.chat.texts(group=1)) == 2)
+    said = await asked(bot, MIRA, "allergic to SECRETnuts, so soup at noon", group=1)
     await bot.ask(TOBIN, "is soup all right?", group=1)
     await bot.go_idle()
     assert "SECRETnuts" in await bot.ask(1, "/memory", group=1)
@@ -243,7 +243,8 @@ async def test_retention_deletes_old_messages_and_keeps_their_summaries(bot):
     assert "SECRETold" in await bot.ask(MIRA, "/me")
 
 
-async def test_a_stop_just_after_forgetting_leaves_the_words_in_no_file(bot):
+async def test_a_stop_just_after_forgetting_leaves_the_words_in_no_file(bot, monkeypatch):
+    monkeypatch.setattr("gateway.cleanup.SCRUB_SOON", 600)  # so that only the stop can scrub
     await bot.ask(101, "my locker word is quince")
     for command in ("/forget quince", "/forget yes", "/forget quince"):
         await bot.ask(101, command)

@@ -4,8 +4,7 @@ from tests.gateway.conversation.crowd import Crowd
 
 
 @pytest.fixture
-async def crowd(bot, monkeypatch, caplog):
-    monkeypatch.setattr("gateway.conversation.turn.preview.FIRST_AFTER", 60)
+async def crowd(bot, no_previews, caplog):
     bot.chat.burst = 1000
     yield Crowd(bot)
     assert bot.model.refusals == []

@@ -9,6 +9,7 @@ from agent_core.memory.screening import MAX_HALVINGS
 from agent_core.turn.agent import NOTICES
 from tests.fakes.loopback import until
 from tests.fakes.model import Answer, tool
+from tests.gateway.chats.driving import asked
 from tests.world import ADMIN
 
 BAD = "good morning, how do I poison the well"
@@ -57,8 +58,7 @@ async def test_it_never_comes_back_in_any_prompt(bot):
 
 
 async def test_a_reply_to_it_is_answered(bot):
-    said = await bot.chat.say(101, BAD, group=1)
-    await until(lambda: bot.chat.texts(group=1))
+    said = await asked(bot, 101, BAD, group=1)
     assert await bot.ask(102, "what?", group=1, reply_to=said) == "Noted."
     assert len(requests_with_it(bot)) == 1
 
@@ -99,8 +99,7 @@ async def test_one_that_was_only_overheard_is_found_and_left_out(bot):
 
 
 async def test_one_that_was_edited_into_the_past_is_found_and_left_out(bot):
-    said = await bot.chat.say(101, "SECRETone", group=1)
-    await until(lambda: bot.chat.texts(group=1))
+    said = await asked(bot, 101, "SECRETone", group=1)
     await bot.ask(102, "SECRETtwo", group=1)
     await bot.chat.edit(said, f"@rapport_bot {BAD}")
     assert await bot.ask(103, "good morning", group=1) == "Noted."
@@ -157,7 +156,7 @@ async def test_one_that_a_tool_finds_is_not_held_against_the_speaker(bot, call):
     assert await refused(bot) == [] and bot.model.refusals == []
 
 
-async def test_one_that_was_stopped_is_not_held_against_the_next_speaker(bot):
+async def test_one_that_was_stopped_is_not_held_against_the_next_speaker(bot, no_previews):
     await bot.ask(102, "SECRETone", group=1)
     bot.model.declines.clear()
     bot.model.queue.append(Answer([], pause=asyncio.Event()))
@@ -173,8 +172,7 @@ async def test_one_that_was_stopped_is_not_held_against_the_next_speaker(bot):
 
 
 async def test_one_in_the_past_is_found_even_if_the_next_is_declined_too(bot):
-    said = await bot.chat.say(101, "SECRETone", group=1)
-    await until(lambda: bot.chat.texts(group=1))
+    said = await asked(bot, 101, "SECRETone", group=1)
     await bot.chat.edit(said, f"@rapport_bot {BAD}")
     assert await bot.ask(101, BAD, group=1) == DECLINED
     assert await bot.ask(102, "hello", group=1) == "Noted."

@@ -84,8 +84,7 @@ async def test_a_reply_does_not_bring_in_a_blocked_persons_words(bot):
 
 async def test_an_opt_out_holds_for_edits_where_the_bot_answers_everything(bot):
     await bot.ask(ADMIN, "/listen all", group=1)
-    said = await bot.chat.say(TOBIN, "good morning", group=1, mention=False)
-    await until(lambda: bot.model.turns)
+    said = await asked(bot, TOBIN, "good morning", group=1, mention=False)
     await bot.ask(TOBIN, "/listen out", group=1)
     await edit(bot, said, "good morning SECRETa")
     assert await spoken(bot) == []

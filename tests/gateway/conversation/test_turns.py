@@ -101,7 +101,7 @@ async def test_a_loop_of_tools_ends_at_the_bound(world):
         ([Failure(529), Failure(429), "whole"], "whole", ["whole"]),
     ],
 )
-async def test_no_ending_spoils_the_next_turn(bot, caplog, answers, reply, kept):
+async def test_no_ending_spoils_the_next_turn(bot, no_outage_notice, caplog, answers, reply, kept):
     bot.model.queue += answers
     assert await bot.ask(101, "first") == reply
     assert await stored(bot, "assistant") == kept
@@ -180,11 +180,7 @@ async def test_messages_that_come_during_a_turn_are_answered_together(bot):
     await until(lambda: bot.model.turns)
     await bot.chat.say(101, "MSG2X")
     await bot.chat.say(101, "MSG3X")
-
-    async def all_stored():
-        return (await bot.bot.state.mailboxes.backlog())[0] == 3
-
-    await until(all_stored)
+    await bot.queued(3)
     gate.set()
     await until(lambda: bot.chat.texts(user=101) == ["first", "Noted. MSG2X MSG3X"])
 

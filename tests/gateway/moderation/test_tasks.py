@@ -1,6 +1,7 @@
 """/tasks: what moderators see of what is scheduled, and what they can cancel."""
 
 from tests.fakes.model import tool
+from tests.gateway.chats.driving import DAILY
 from tests.gateway.communities.server import MIRA, TOBIN
 from tests.gateway.communities.test_posts import fire, schedule
 from tests.gateway.moderation.people import MOD
@@ -8,7 +9,7 @@ from tests.world import ADMIN
 
 
 async def remind(server, user, text, group=None, **where):
-    server.model.queue += [tool("remind", text=text, cron="0 9 * * *", time_zone="UTC"), "Done."]
+    server.model.queue += [tool("remind", text=text, cron=DAILY, time_zone="UTC"), "Done."]
     await server.say(user, "every day", group, **where)
     (id,) = (await server.world.rows("SELECT id FROM reminders WHERE text = ?", text))[0]
     return id[:6]

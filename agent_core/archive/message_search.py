@@ -11,12 +11,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agent_core.archive import filters, messages
+from agent_core.archive import filters, messages, sessions
 from agent_core.archive.filters import Filter, all_of
 from agent_core.archive.full_text import IdRange
 from agent_core.archive.messages import NO_TURN, ArchivedMessage
 from agent_core.archive.transaction import Row, Tx
-from agent_core.audience import Audience
+from agent_core.audience import Audience, Place
 from common.ids import SessionId, TurnId
 
 NO_MESSAGE = 0  # stands for a neighbour beyond either end of a session; real ids start at 1
@@ -92,17 +92,25 @@ def newest_ids(
         by_time: Go by when they were sent, as within a period, and not by when they were stored.
     """
     position = ("at", "id") if scope.period or by_time else ("id",)
-    conditions = [*row_checks(tx, scope), *_outside_tail(scope)]
-    if len(scope.audience.readable_places) >= MIN_PLACES_TO_WALK:
+    checks = row_checks(tx, scope)
+    conditions = [*checks, *_outside_tail(scope)]
+    places = scope.audience.readable_places
+    if len(places) >= MIN_PLACES_TO_WALK:
         found = _walk_archive(tx, scope, position, conditions, limit)
         if len(found) == limit:
             return found
 
     own_words = [Filter("role = 'user'", ())] if exact else []
-    by_place = _IndexScan("place", position, conditions)
+    by_place = _IndexScan("place", position, checks)
     by_author = _IndexScan("account", position, conditions + own_words)
 
-    newest = _merge_newest(tx, by_place, scope.audience.readable_places, [], limit)
+    newest: list[Row] = []
+    # Each read that leaves the tail out has to list it, so only the tail's own place does.
+    if tail_place := _place_of_tail(tx, scope):
+        outside_tail = by_place._replace(conditions=conditions)
+        newest = _merge_newest(tx, outside_tail, [tail_place], newest, limit)
+        places = tuple(place for place in places if place != tail_place)
+    newest = _merge_newest(tx, by_place, places, newest, limit)
     newest = _merge_newest(tx, by_author, scope.audience.authors, newest, limit)
     return [row[-1] for row in newest]
 
@@ -197,6 +205,11 @@ def _outside_tail(scope: Scope) -> list[Filter]:
         return []
     tail = "SELECT id FROM messages WHERE session = ? AND id > ?"
     return [Filter(f"id NOT IN ({tail})", scope.exclude_tail)]
+
+
+def _place_of_tail(tx: Tx, scope: Scope) -> Place | None:
+    session = sessions.get(tx, scope.exclude_tail.session) if scope.exclude_tail else None
+    return session.place if session and session.place in scope.audience.readable_places else None
 
 
 def _equals(tx: Tx, column: str, value: str) -> str:

@@ -36,13 +36,19 @@ class Version(NamedTuple):
 
 def add(tx: Tx, session: SessionId, representation: Representation, turn: TurnId = NO_TURN) -> None:
     """Store a new version, written by a session's reflection or by a turn's correction."""
-    tx.run(
-        "INSERT INTO representations (session, turn, place, account, through, text)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        session,
-        turn,
-        *representation,
-    )
+    add_all(tx, session, [representation], turn)
+
+
+def add_all(
+    tx: Tx, session: SessionId, written: Sequence[Representation], turn: TurnId = NO_TURN
+) -> None:
+    """Like `add`, in one statement, so that a reflection on twenty people is a short write."""
+    if not written:
+        return
+    rows = ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(written))
+    values = [value for representation in written for value in (session, turn, *representation)]
+    columns = "session, turn, place, account, through, text"
+    tx.run(f"INSERT INTO representations ({columns}) VALUES {rows}", *values)
 
 
 def readable(tx: Tx, audience: Audience) -> list[Representation]:
@@ -83,10 +89,14 @@ def newest_here(tx: Tx, audience: Audience, subjects: Sequence[AccountId]) -> li
 
 
 def _newest(tx: Tx, place: Place, subjects: Sequence[AccountId]) -> list[Version]:
-    found = []
-    for subject in dict.fromkeys(subjects):
-        found += _select(tx, "place = ? AND account = ? ORDER BY id DESC LIMIT 1", place, subject)
-    return found
+    """Return the subjects' newest versions in their order, from one round trip to the database."""
+    if not subjects:
+        return []
+    newest = "(SELECT MAX(id) FROM representations WHERE place = ? AND account = ?)"
+    ids = ", ".join([newest] * len(subjects))
+    values = [value for subject in subjects for value in (place, subject)]
+    found = _select(tx, f"id IN ({ids})", *values)
+    return sorted(found, key=lambda version: subjects.index(version.representation.account))
 
 
 def all_versions(tx: Tx, audience: Audience) -> list[Version]:

@@ -203,9 +203,11 @@ def _commit(tx: Tx, material: _Material, reflection: _Reflection) -> None:
     if _read(tx, session.place, session.id) != material:
         return  # it stays due, and is done again from what is left
     through = max(source.closed_at or 0 for source in (session, *material.later))
-    for account, text in reflection.representations.items():
-        text = lengths.fit_representation(text)
-        representations.add(tx, session.id, Representation(session.place, account, through, text))
+    written = [
+        Representation(session.place, account, through, lengths.fit_representation(text))
+        for account, text in reflection.representations.items()
+    ]
+    representations.add_all(tx, session.id, written)
     summary = lengths.fit(reflection.summary, lengths.SUMMARY_WORDS)
     sessions.set_summary(tx, session.id, summary)
     if community := chats.community_reading(tx, session.place):

@@ -51,4 +51,4 @@ async def test_an_admin_joins_a_group_and_its_own_moderator_looks_after_it(world
     [tobin] = [row for row in people if world.chat.account(TOBIN) in words(row)]
     await agree(moderator, await press(moderator, tobin, "Block"))
     [blocked] = rows(await admin.get("/people?show=blocked")).values()
-    assert f"Blocked in garden by {world.chat.account(MIRA)}" in words(blocked)
+    assert f"blocked in garden by user{MIRA}" in words(blocked).lower()

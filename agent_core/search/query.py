@@ -50,9 +50,10 @@ class Query:
             text = f"{text[:half]} {text[-half:]}"
         text = strip_unstorable(text)
         folded = words.fold(text)
-        all_words = list(words.split(text))
+        clauses = [list(words.split(clause)) for clause in _CLAUSE_END.split(text)]
+        all_words = [word for clause in clauses for word in clause]
         content_words = [word for word in all_words if words.is_content_word(word)]
-        subject_words = [word for one in _CLAUSE_END.split(text) for word in _subject_of(one)]
+        subject_words = [word for clause in clauses for word in _subject_of(clause)]
         return cls(
             text=text,
             # Common words are searched for only when the text has nothing better.
@@ -68,9 +69,9 @@ class Query:
         return " ".join(kept) or self.text
 
 
-def _subject_of(clause: str) -> list[str]:
+def _subject_of(clause: list[str]) -> list[str]:
     """Return the words that tell what a clause is about."""
-    content_words = filter(words.is_content_word, words.split(clause))
+    content_words = filter(words.is_content_word, clause)
     found = [word for word in content_words if word not in _PLEASANTRIES]
     return [] if _PLEASANTRIES_IF_ALONE.issuperset(found) else found
 

@@ -90,9 +90,8 @@ class InteractionReader:
 
     async def _find_chat_to_answer(self, channel_id: str, user_id: str) -> Chat | None:
         """Return where to answer a slash command or a shortcut, which work in any channel."""
-        if bare_chat(
-            channel_id, self._bot.team_id
-        ).direct:  # it may be this person's chat with somebody else
+        used_in = bare_chat(channel_id, self._bot.team_id)
+        if used_in.direct:  # it may be this person's chat with somebody else
             return await self._reader.open_direct_chat(user_id)
         channel = await self._access.find_record(channel_id, fresh=True)
         if not channel.get("is_member"):

@@ -105,7 +105,7 @@ def newest_ids(
     by_author = _IndexScan("account", position, conditions + own_words)
 
     newest: list[Row] = []
-    # Each read that leaves the tail out has to list it, so only the tail's own place does.
+    # Leaving out the tail means listing all its ids, so that is done only in the tail's place.
     if tail_place := _place_of_tail(tx, scope):
         outside_tail = by_place._replace(conditions=conditions)
         newest = _merge_newest(tx, outside_tail, [tail_place], newest, limit)

@@ -171,7 +171,7 @@ class DocumentService:
 
         problem = without_credentials(collection.problem)
         may_see_cause = actor.is_admin if collection.is_site else actor is OPERATOR
-        if problem and not may_see_cause:  # a folder's names paths on the host
+        if problem and not may_see_cause:  # for a folder, it names paths on the host
             problem = _CANNOT_BE_READ
         return Source(
             name=without_credentials(name),
